@@ -1,0 +1,184 @@
+/* What the core asks of a kind of device. Back ends decide nothing: they run what they are given.
+
+   One thread at a time uses an open device, with one exception: free, unload, exec_destroy and
+   close may come from any thread, the first three while another thread is at work. Several open
+   devices, also of the same ordinal, work at once. Nothing blocks unless it says so, and nothing is
+   freed, unloaded or destroyed while queued work needs it, streams and events excepted. After a
+   fault inside a kernel, calls return FAULTED and those that release things still work. */
+#ifndef GG_BACKEND_BACKEND_H
+#define GG_BACKEND_BACKEND_H
+
+#include "compile/program.h"
+
+typedef void *Handle; /* a back end's own device, module, function, stream, event or executable */
+
+typedef struct Dim3 {
+  uint32_t x, y, z;
+} Dim3;
+
+typedef struct Launch {
+  Handle function;
+  Dim3 grid, block; /* checked against the limits; never zero */
+  Dim3 cluster;     /* all zeros for none */
+  uint32_t shared;  /* dynamic bytes, which the function's attribute already allows */
+  bool cooperative;
+} Launch;
+
+/* The two ranges are disjoint, and at least one is in the device's reach. */
+typedef struct Copy {
+  void *to;
+  const void *from;
+  size_t bytes;
+  bool to_pageable, from_pageable; /* plain host memory, which a GPU's driver has never seen */
+} Copy;
+
+typedef struct Fill {
+  void *to;
+  size_t count;
+  uint32_t pattern;
+  uint8_t width; /* 1, 2 or 4 bytes */
+} Fill;
+
+/* A library's own stream-based call. CUDA runs it at once, with the context current, on the stream
+   or on one that captures it for a graph. The CPU runs it in its turn, with a null stream; a
+   failure there is a fault. */
+typedef struct Call {
+  Status (*run)(void *data, void *native_stream, const void *arguments);
+  void *data;
+} Call;
+
+typedef enum WorkKind {
+  WORK_NONE, /* only keeps order */
+  WORK_LAUNCH,
+  WORK_COPY,
+  WORK_FILL,
+  WORK_CALL,
+  /* Conditionals exist in executables only. Each has a value that launches set: see Step.decides.
+   */
+  WORK_IF,     /* runs its body if the value is not zero */
+  WORK_SWITCH, /* runs the body that the value numbers, if there is one */
+  WORK_WHILE   /* runs its body for as long as the value is not zero, testing first */
+} WorkKind;
+
+/* A back end copies what it keeps of a Work, the arguments too. Sizes are never zero. */
+typedef struct Work {
+  WorkKind kind;
+  uint32_t arguments_size;
+  const void *arguments; /* of a launch, packed as its Signature says, or of a call */
+  union {
+    Launch launch;
+    Copy copy;
+    Fill fill;
+    Call call;
+    uint32_t bodies; /* of a conditional; a body may be empty */
+  };
+} Work;
+
+enum { NO_STEP = -1 };
+
+/* One node of an executable. Steps are numbered in an order in which they could run. */
+typedef struct Step {
+  Work work;
+  const int32_t *after; /* distinct earlier steps of the same body */
+  uint32_t after_count;
+  int32_t parent; /* the earlier conditional that holds this step, or NO_STEP */
+  uint32_t body;  /* in which of its bodies */
+  /* A conditional, or NO_STEP. The back end writes that conditional's handle over the first 8 bytes
+     of this launch's arguments, and the kernel passes it to cudaGraphSetConditional. The first
+     launch to decide a conditional comes before it, in the same body. */
+  int32_t decides;
+  bool disabled; /* a launch, copy, fill or call that only keeps order for now */
+} Step;
+
+/* In the order of CUfunction_attribute. */
+typedef enum FunctionAttribute {
+  ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+  ATTRIBUTE_SHARED_SIZE_BYTES,
+  ATTRIBUTE_CONST_SIZE_BYTES,
+  ATTRIBUTE_LOCAL_SIZE_BYTES,
+  ATTRIBUTE_NUM_REGS,
+  ATTRIBUTE_PTX_VERSION,
+  ATTRIBUTE_BINARY_VERSION,
+  ATTRIBUTE_CACHE_MODE_CA,
+  ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+  ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+  ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET,
+  ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+  ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+  ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
+  ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+  ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+  ATTRIBUTE_COUNT
+} FunctionAttribute;
+
+/* What the core needs to know of a device. */
+typedef struct Traits {
+  char model[128]; /* "NVIDIA H100 80GB HBM3" */
+  char target[32]; /* for the back end's compiler */
+  size_t memory;
+  Dim3 max_grid, max_block;
+  uint32_t max_threads_per_block, max_threads_per_processor, processors;
+  uint32_t max_shared; /* static plus dynamic bytes of a block, after the opt-in */
+  bool clusters, cooperative;
+  bool switches; /* WORK_SWITCH */
+} Traits;
+
+typedef struct Backend {
+  const char *name;
+  bool host_memory; /* its memory is plain host memory */
+  const Compiler *compiler;
+
+  /* Starts the driver. Fails, saying why, rather than count no devices. */
+  Status (*count)(int *devices);
+  /* Appends lines of "label: value" on the driver and the compiler, or on why there is none. */
+  void (*describe)(Text *text);
+  Status (*open)(int ordinal, Handle *device, Traits *traits);
+  void (*close)(Handle device);
+  /* The `index`th attribute, named in snake case. False past the last; a null name is a gap. */
+  bool (*attribute)(Handle device, int index, const char **name, int *value);
+
+  /* Aligned to 256 bytes. Pinned memory has one address for host and device. May be EXHAUSTED. */
+  Status (*alloc)(Handle device, size_t bytes, bool pinned, void **address);
+  void (*free)(Handle device, void *address, size_t bytes, bool pinned);
+  /* Copies between the device and the host now, whatever the streams are doing. Blocks. */
+  Status (*transfer)(Handle device, const Copy *copy);
+
+  /* The program outlives the module; functions and variables die with it. */
+  Status (*load)(Handle device, const Program *program, Handle *module);
+  void (*unload)(Handle device, Handle module);
+  Status (*function)(Handle device, Handle module, const Signature *kernel, Handle *function);
+  Status (*variable)(Handle device, Handle module, const Variable *variable, void **address);
+  Status (*get_attribute)(Handle device, Handle function, FunctionAttribute which, int *value);
+  Status (*set_attribute)(Handle device, Handle function, FunctionAttribute which, int value);
+  /* How many such blocks fit one multiprocessor. A `*block` of 0 is replaced by the best size. */
+  Status (*occupancy)(Handle device, Handle function, uint32_t shared, int *block, int *blocks);
+
+  Status (*stream_create)(Handle device, Handle *stream);
+  /* Borrows a CUstream, where null is the legacy default stream. The CPU makes a new stream. */
+  Status (*stream_wrap)(Handle device, void *native, Handle *stream);
+  void (*stream_destroy)(Handle device, Handle stream); /* its queued work still runs */
+  Status (*issue)(Handle device, Handle stream, const Work *work);
+  /* Later work waits for the event's latest record, made on any device of this back end. */
+  Status (*stream_wait)(Handle device, Handle stream, Handle event);
+
+  Status (*event_create)(Handle device, bool timed, Handle *event);
+  void (*event_destroy)(Handle device, Handle event);
+  Status (*event_record)(Handle device, Handle event, Handle stream);
+  /* Blocks for up to `milliseconds`, and then what finished kernels printed is on stdout. With 0
+     it only looks. */
+  Status (*event_wait)(Handle device, Handle event, int milliseconds, bool *done);
+  Status (*event_elapsed)(Handle device, Handle earlier, Handle later, double *seconds);
+
+  Status (*exec_build)(Handle device, const Step *steps, size_t count, Handle *exec);
+  /* Gives step `index` new work of the same kind, or disables it, for later launches only. Edges do
+     not change. After a failure the executable is only good for destroying. */
+  Status (*exec_patch)(Handle device, Handle exec, size_t index, const Step *step);
+  /* The core orders each launch of an executable after the one before. */
+  Status (*exec_launch)(Handle device, Handle exec, Handle stream);
+  void (*exec_destroy)(Handle device, Handle exec);
+} Backend;
+
+extern const Backend cpu_backend;
+extern const Backend cuda_backend; /* built without the toolkit, it only counts and describes */
+
+#endif

@@ -1,0 +1,147 @@
+#include "base/dtype.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/suggest.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "integers are narrowed by memcpy");
+
+const DTypeInfo dtypes[DT_NONE] = {
+    [DT_BOOL] = {"bool", "bool", 'b', 1},
+    [DT_INT8] = {"int8", "signed char", 'i', 1},
+    [DT_INT16] = {"int16", "short", 'i', 2},
+    [DT_INT32] = {"int32", "int", 'i', 4},
+    [DT_INT64] = {"int64", "long long", 'i', 8},
+    [DT_UINT8] = {"uint8", "unsigned char", 'u', 1},
+    [DT_UINT16] = {"uint16", "unsigned short", 'u', 2},
+    [DT_UINT32] = {"uint32", "unsigned int", 'u', 4},
+    [DT_UINT64] = {"uint64", "unsigned long long", 'u', 8},
+    [DT_FLOAT16] = {"float16", "__half", 'f', 2},
+    [DT_BFLOAT16] = {"bfloat16", "__nv_bfloat16", 'f', 2},
+    [DT_FLOAT32] = {"float32", "float", 'f', 4},
+    [DT_FLOAT64] = {"float64", "double", 'f', 8},
+    [DT_COMPLEX64] = {"complex64", "float2", 'c', 8},
+    [DT_COMPLEX128] = {"complex128", "double2", 'c', 16},
+};
+
+Status dtype_parse(const char *name, DType *out) {
+  for (*out = 0; *out < DT_NONE; ++*out)
+    if (strcmp(name, dtypes[*out].name) == 0) return OK;
+  Suggestion nearest = {.word = name};
+  for (DType t = 0; t < DT_NONE; t++) {
+    if (strcmp(name, dtypes[t].c_name) == 0)
+      return fail("unknown dtype '%s' (did you mean '%s'?)", name, dtypes[t].name);
+    suggest_offer(&nearest, dtypes[t].name);
+  }
+  return fail_unknown(&nearest, "dtype");
+}
+
+bool number_whole(Number n, int64_t *out) {
+  if (n.kind == NUMBER_COMPLEX) return false;
+  if (n.kind != NUMBER_FLOAT) *out = n.integer;
+  else if (n.real >= -0x1p63 && n.real < 0x1p63 && n.real == floor(n.real)) *out = (int64_t)n.real;
+  else return false;
+  return true;
+}
+
+NumberText number_text(Number n) {
+  NumberText out;
+  size_t room = sizeof out.text;
+  switch (n.kind) {
+    case NUMBER_BOOLEAN: snprintf(out.text, room, "%s", n.integer ? "true" : "false"); break;
+    case NUMBER_INTEGER: snprintf(out.text, room, "%" PRId64, n.integer); break;
+    case NUMBER_COMPLEX: snprintf(out.text, room, "{%g, %g}", n.real, n.imaginary); break;
+    case NUMBER_FLOAT:
+      snprintf(out.text, room, "%.15g", n.real);
+      if (strtod(out.text, NULL) != n.real) snprintf(out.text, room, "%.17g", n.real);
+  }
+  return out;
+}
+
+/* Both 16-bit floats are IEEE formats that differ in how many bits the fraction gets. */
+static int fraction_bits(DType dtype) { return dtype == DT_FLOAT16 ? 10 : 7; }
+
+static uint16_t half_encode(double x, int bits) {
+  int bias = (1 << (14 - bits)) - 1, infinity = (2 * bias + 1) << bits;
+  int sign = signbit(x) ? 0x8000 : 0;
+  if (isnan(x)) return (uint16_t)(infinity | 1 << (bits - 1));
+  if (isinf(x)) return (uint16_t)(sign | infinity);
+  int exponent = x == 0 || ilogb(x) < 1 - bias ? 1 - bias : ilogb(x);
+  /* The leading 1 of the significand, and a carry out of it, add themselves to the exponent. */
+  int code = ((exponent + bias - 1) << bits) + (int)nearbyint(ldexp(fabs(x), bits - exponent));
+  return (uint16_t)(sign | (code < infinity ? code : infinity));
+}
+
+static double half_decode(uint16_t code, int bits) {
+  int bias = (1 << (14 - bits)) - 1;
+  int exponent = (code & 0x7fff) >> bits, fraction = code & ((1 << bits) - 1);
+  double size = exponent == 0 ? ldexp(fraction, 1 - bias - bits)
+                              : ldexp(fraction + (1 << bits), exponent - bias - bits);
+  if (exponent == 2 * bias + 1) size = fraction ? NAN : INFINITY;
+  return code & 0x8000 ? -size : size;
+}
+
+static Status store_integer(Number n, DType dtype, void *to) {
+  const DTypeInfo *type = &dtypes[dtype];
+  int64_t whole;
+  if (dtype == DT_UINT64 && n.kind == NUMBER_FLOAT && n.real >= 0x1p63 && n.real < 0x1p64) {
+    memcpy(to, &(uint64_t){(uint64_t)n.real}, 8);
+    return OK;
+  }
+  bool fits = number_whole(n, &whole);
+  if (!fits && n.real != floor(n.real))
+    return fail("%s is not a whole number, as %s needs", number_text(n).text, type->name);
+  if (fits) {
+    int spare = 64 - 8 * type->size;
+    if (type->kind == 'u') fits = whole >= 0 && (uint64_t)whole <= UINT64_MAX >> spare;
+    else fits = whole <= INT64_MAX >> spare && whole >= -(INT64_MAX >> spare) - 1;
+  }
+  if (!fits) return fail("%s is out of range for %s", number_text(n).text, type->name);
+  memcpy(to, &whole, type->size);
+  return OK;
+}
+
+Status number_store(Number n, DType dtype, void *to) {
+  double real = number_real(n), imaginary = n.kind == NUMBER_COMPLEX ? n.imaginary : 0;
+  if (n.kind == NUMBER_COMPLEX && dtypes[dtype].kind != 'c')
+    return fail("the complex number %s does not fit %s", number_text(n).text, dtypes[dtype].name);
+  switch (dtype) {
+    case DT_BOOL: memcpy(to, &(bool){real != 0}, 1); break;
+    case DT_FLOAT16:
+    case DT_BFLOAT16: memcpy(to, &(uint16_t){half_encode(real, fraction_bits(dtype))}, 2); break;
+    case DT_FLOAT32: memcpy(to, &(float){(float)real}, 4); break;
+    case DT_FLOAT64: memcpy(to, &real, 8); break;
+    case DT_COMPLEX64: memcpy(to, (float[]){(float)real, (float)imaginary}, 8); break;
+    case DT_COMPLEX128: memcpy(to, (double[]){real, imaginary}, 16); break;
+    default: return store_integer(n, dtype, to);
+  }
+  return OK;
+}
+
+Number number_load(DType dtype, const void *from) {
+  union {
+    uint64_t bits;
+    float f[2];
+    double d[2];
+  } raw = {0};
+  memcpy(&raw, from, dtypes[dtype].size);
+  switch (dtype) {
+    case DT_BOOL: return (Number){NUMBER_BOOLEAN, .integer = raw.bits != 0};
+    case DT_INT8: return number_integer((int8_t)raw.bits);
+    case DT_INT16: return number_integer((int16_t)raw.bits);
+    case DT_INT32: return number_integer((int32_t)raw.bits);
+    case DT_FLOAT16:
+    case DT_BFLOAT16: return number_float(half_decode((uint16_t)raw.bits, fraction_bits(dtype)));
+    case DT_FLOAT32: return number_float(raw.f[0]);
+    case DT_FLOAT64: return number_float(raw.d[0]);
+    case DT_COMPLEX64: return (Number){NUMBER_COMPLEX, .real = raw.f[0], .imaginary = raw.f[1]};
+    case DT_COMPLEX128: return (Number){NUMBER_COMPLEX, .real = raw.d[0], .imaginary = raw.d[1]};
+    default:
+      if (dtype == DT_UINT64 && raw.bits > INT64_MAX) return number_float((double)raw.bits);
+      return number_integer((int64_t)raw.bits);
+  }
+}

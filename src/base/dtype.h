@@ -1,0 +1,77 @@
+/* Element types, and exact conversion between them and Lua's numbers. */
+#ifndef GG_BASE_DTYPE_H
+#define GG_BASE_DTYPE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+typedef enum DType {
+  DT_BOOL,
+  DT_INT8,
+  DT_INT16,
+  DT_INT32,
+  DT_INT64,
+  DT_UINT8,
+  DT_UINT16,
+  DT_UINT32,
+  DT_UINT64,
+  DT_FLOAT16,
+  DT_BFLOAT16,
+  DT_FLOAT32,
+  DT_FLOAT64,
+  DT_COMPLEX64,
+  DT_COMPLEX128,
+  DT_NONE /* also how many there are */
+} DType;
+
+enum { LARGEST_ELEMENT = 16 };
+
+typedef struct DTypeInfo {
+  const char *name;   /* NumPy's */
+  const char *c_name; /* CUDA C's */
+  char kind;          /* NumPy's: b, i, u, f or c */
+  unsigned char size;
+} DTypeInfo;
+
+extern const DTypeInfo dtypes[DT_NONE];
+
+Status dtype_parse(const char *name, DType *out);
+
+typedef enum NumberKind { NUMBER_INTEGER, NUMBER_FLOAT, NUMBER_BOOLEAN, NUMBER_COMPLEX } NumberKind;
+
+typedef struct Number {
+  NumberKind kind;
+  union {
+    int64_t integer; /* also a boolean */
+    struct {
+      double real, imaginary;
+    };
+  };
+} Number;
+
+static inline Number number_integer(int64_t i) { return (Number){NUMBER_INTEGER, .integer = i}; }
+static inline Number number_float(double x) { return (Number){NUMBER_FLOAT, .real = x}; }
+
+static inline double number_real(Number n) {
+  return n.kind == NUMBER_FLOAT || n.kind == NUMBER_COMPLEX ? n.real : (double)n.integer;
+}
+
+/* False if `n` has a fraction or lies outside 64 bits. */
+bool number_whole(Number n, int64_t *out);
+
+typedef struct NumberText {
+  char text[64];
+} NumberText;
+
+NumberText number_text(Number n);
+
+/* Floats are rounded to nearest. A number that an integer type cannot hold exactly is refused. */
+Status number_store(Number n, DType dtype, void *to);
+
+/* A uint64 above 2^63 - 1 comes back as the nearest float, never as a negative integer. */
+Number number_load(DType dtype, const void *from);
+
+#endif

@@ -1,0 +1,9 @@
+#include "base/embedded.h"
+
+#include <string.h>
+
+const char *embedded_find(const char *path) {
+  for (const Embedded *file = embedded_files; file->path; file++)
+    if (strcmp(file->path, path) == 0) return file->text;
+  return NULL;
+}

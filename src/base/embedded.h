@@ -1,0 +1,16 @@
+/* The files under lua/ and src/kernels/, which the build puts inside the library. */
+#ifndef GG_BASE_EMBEDDED_H
+#define GG_BASE_EMBEDDED_H
+
+#include <stddef.h>
+
+typedef struct Embedded {
+  const char *path; /* "lua/gpugraph/format.lua", "kernels/control.cu" */
+  const char *text; /* NUL-terminated */
+} Embedded;
+
+extern const Embedded embedded_files[]; /* ends with a null path */
+
+const char *embedded_find(const char *path); /* NULL if there is none */
+
+#endif

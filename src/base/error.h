@@ -1,0 +1,36 @@
+/* How C code reports failure: it returns a Status and leaves a message for the calling thread. */
+#ifndef GG_BASE_ERROR_H
+#define GG_BASE_ERROR_H
+
+typedef enum Status {
+  OK,
+  FAILED,     /* refused; nothing has changed */
+  EXHAUSTED,  /* device memory ran out; a retry may work once garbage is collected */
+  FAULTED,    /* a kernel faulted and the device is lost for good */
+  INTERRUPTED /* the user gave up a wait */
+} Status;
+
+#define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#define TRY(call)                                                                                  \
+  do {                                                                                             \
+    Status status_ = (call);                                                                       \
+    if (status_ != OK) return status_;                                                             \
+  } while (0)
+
+enum { ERROR_SIZE = 8192 }; /* longer messages are cut */
+
+const char *error_message(void);
+
+/* The arguments may include error_message() itself. */
+PRINTF_LIKE(1) void error_set(const char *format, ...);
+
+/* Macros, so that compilers and analysers see which status comes back. */
+#define fail(...) (error_set(__VA_ARGS__), FAILED)
+#define fail_as(status, ...) (error_set(__VA_ARGS__), (status))
+
+/* Puts "context: " before the message of a failure, and passes `status` on. */
+PRINTF_LIKE(2) Status error_within(Status status, const char *format, ...);
+
+#endif

@@ -1,0 +1,24 @@
+/* Growable strings. Appending never reports failure: check text_status once, at the end. */
+#ifndef GG_BASE_TEXT_H
+#define GG_BASE_TEXT_H
+
+#include "base/mem.h"
+
+typedef struct Text {
+  char *data; /* NUL-terminated; NULL while nothing has been added */
+  size_t size, capacity;
+  bool failed;
+} Text;
+
+void text_add(Text *text, const void *data, size_t size);
+void text_put(Text *text, const char *string);
+PRINTF_LIKE(2) void text_format(Text *text, const char *format, ...);
+Status text_status(const Text *text);
+void text_free(Text *text);
+
+static inline const char *text_string(const Text *text) { return text->data ? text->data : ""; }
+
+/* Appends a whole file, unless it is larger than `limit` bytes. */
+Status text_read_file(Text *text, const char *path, size_t limit);
+
+#endif

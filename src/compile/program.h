@@ -1,0 +1,88 @@
+/* From CUDA C to a program: machine code, and what the compiler knows about it. */
+#ifndef GG_COMPILE_PROGRAM_H
+#define GG_COMPILE_PROGRAM_H
+
+#include "base/dtype.h"
+#include "base/text.h"
+
+typedef VECTOR(char *) Strings;
+
+/* Everything that decides what a compilation gives. It borrows all that it points to. */
+typedef struct Source {
+  const char *text;
+  size_t size;
+  const char *file; /* what diagnostics call it: a .cu file, or the script that holds the text */
+  int line;         /* the line of `file` on which the text starts */
+  Strings defines;  /* "N=4" */
+  Strings include;  /* folders */
+  Strings options;  /* as NVRTC spells them */
+  Strings names;    /* kernels wanted by name, such as instances of templates */
+} Source;
+
+typedef enum ParameterKind {
+  PARAMETER_SCALAR, /* a number, bool or enum */
+  PARAMETER_VECTOR, /* float4 and the like */
+  PARAMETER_STRUCT, /* anything else passed by value */
+  PARAMETER_POINTER
+} ParameterKind;
+
+typedef struct Parameter {
+  char *name; /* "arg1", "arg2", ... where the source gives none */
+  char *type; /* as C spells it: "const float *" */
+  ParameterKind kind;
+  DType dtype;   /* of the value or pointee, or of its lanes; DT_NONE for void, structs, pointers */
+  uint8_t lanes; /* 4 for float4 and for a pointer to it; otherwise 1 */
+  bool is_char;  /* points to plain char, which stands for either 8-bit dtype */
+  bool read_only;        /* points to const */
+  uint32_t target_align; /* what a pointer's value must be a multiple of */
+  uint32_t offset, size; /* its place among the packed arguments */
+} Parameter;
+
+typedef struct Signature {
+  char *name;   /* "ns::blur"; for one of Source.names, exactly that string */
+  char *symbol; /* what the back end finds it by */
+  VECTOR(Parameter) parameters;
+  uint32_t size; /* of the packed arguments: each at its own alignment, no padding after the last */
+} Signature;
+
+/* A __device__ or __constant__ variable. */
+typedef struct Variable {
+  char *name; /* "ns::table" */
+  char *symbol;
+  size_t size;
+  DType dtype;   /* of its innermost elements; DT_UINT8 where no dtype fits */
+  bool constant; /* kernels cannot write it */
+} Variable;
+
+/* Owns all that it points to. */
+typedef struct Program {
+  Text image;                /* what the back end loads */
+  Text ptx;                  /* empty on the CPU */
+  Text log;                  /* warnings */
+  VECTOR(Signature) kernels; /* in source order, then Source.names not among those */
+  VECTOR(Variable) variables;
+  Strings files; /* every file that the source included, for the cache to watch */
+} Program;
+
+enum { SOURCE_LIMIT = 16 << 20, ARGUMENTS_LIMIT = 32764 };
+
+/* `target` is a back end's own word for a kind of device, such as "sm_90". */
+typedef struct Compiler {
+  /* Appends what tells this compiler from other versions and installs, without loading it. */
+  Status (*identify)(const char *target, Text *identity);
+  /* Fills a zeroed program. A failure's message has the diagnostics, at the user's own lines. */
+  Status (*compile)(const char *target, const Source *source, Program *program);
+} Compiler;
+
+/* Compiles, or reads the disk cache. On failure `program` is left empty. Thread-safe. */
+Status program_build(const Compiler *compiler, const char *target, const Source *source,
+                     Program *program);
+void program_free(Program *program);
+
+/* Whether arguments packed for one kernel suit the other; the parameters' names do not count. */
+bool signature_matches(const Signature *a, const Signature *b);
+
+/* Appends a line on where the cache is and how much it holds, or why there is none. */
+void cache_describe(Text *text);
+
+#endif
