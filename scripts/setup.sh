@@ -1,0 +1,81 @@
+# shellcheck shell=bash
+# What run, test and lint share: getting the tools, and building. Source it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+jobs=$(nproc)
+missing=()
+extras=()
+
+say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
+die() {
+  say "$@"
+  exit 1
+}
+
+has_tool() { command -v "$1" >/dev/null; }
+has_rock() { lua5.4 -e "require '$1'" 2>/dev/null; }
+
+# Looks where the compiler and CMake would.
+has_header() {
+  local prefix prefixes flags=()
+  IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}"
+  for prefix in "${prefixes[@]}"; do flags+=(-I "$prefix/include"); done
+  "${CC:-cc}" "${flags[@]}" -E -x c - <<<"#include <$1>" &>/dev/null
+}
+
+has_lua_headers() {
+  has_header lua5.4/lua.h || has_header lua54/lua.h || has_header lua.h
+}
+
+# need PACKAGE TEST...: notes Debian's PACKAGE as missing unless TEST passes.
+need() { "${@:2}" || missing+=("$1"); }
+
+# Like need, for what only one feature uses: it comes along with other packages, never by itself.
+want() { "${@:2}" || extras+=("$1"); }
+
+need_for_running() {
+  need gcc has_tool "${CC:-cc}"
+  need g++ has_tool "${CXX:-c++}"
+  need libc6-dev has_header stdio.h
+  need cmake has_tool cmake
+  need make has_tool make
+  need lua5.4 has_tool lua5.4
+  need liblua5.4-dev has_lua_headers
+  need libxxhash-dev has_header xxhash.h
+  need libpng-dev has_header png.h
+  need libedit-dev has_header histedit.h
+  need libdlpack-dev has_header dlpack/dlpack.h
+  want graphviz has_tool dot
+}
+
+install_missing() {
+  ((${#missing[@]})) || return 0
+  local packages=("${missing[@]}" "${extras[@]}") apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  has_tool apt-get || die "please install what Debian calls: ${packages[*]}"
+  if ((EUID != 0)); then
+    has_tool sudo || die "please run as root: apt-get install ${packages[*]}"
+    apt=(sudo "${apt[@]}")
+  fi
+  say "installing ${packages[*]}"
+  { "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "${packages[@]}"; } \
+    </dev/null >&2 || die "could not install: ${packages[*]}"
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1 </dev/null) && return
+  printf '%s\n' "$output" >&2
+  return 1
+}
+
+# configure FOLDER [CMAKE OPTION...]
+configure() { quietly cmake -S "$root" -B "$@"; }
+
+build() {
+  if [[ ! -x $root/build/gpugraph ]]; then
+    say "building in $root/build"
+    configure "$root/build" || die "CMake failed"
+  fi
+  quietly cmake --build "$root/build" -j "$jobs" || die "the build failed"
+}

@@ -1,0 +1,170 @@
+/* The gpugraph program: Lua 5.4 with the module built in. */
+#include <getopt.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <lauxlib.h>
+#include <lua.h>
+#include <lualib.h>
+
+#include "gpugraph.h"
+
+enum { EXIT_USAGE = 2 };
+
+static const char usage[] =
+    "usage: gpugraph [--device D] [-e code] [script [args]]\n"
+    "\n"
+    "Runs Lua that compiles CUDA C kernels and replays them as graphs.\n"
+    "\n"
+    "  -d, --device D  run on D (cuda, cuda:1, cpu), whatever GPUGRAPH_DEVICE says\n"
+    "  -e code         run code before the script, with the module as `gpu`\n"
+    "      --info      describe the devices, the compilers and the cache\n"
+    "  -v, --version   print the version\n"
+    "  -h, --help      print this\n"
+    "\n"
+    "A script named - is read from standard input, as is one that is piped in.\n";
+
+typedef struct Command {
+  int argc;
+  char **argv;
+  int script; /* its index in argv; argc if there is none */
+  const char *device;
+  const char **snippets;
+  int snippet_count;
+  bool info;
+} Command;
+
+static int add_traceback(lua_State *L) {
+  if (lua_isstring(L, 1)) {
+    luaL_traceback(L, L, lua_tostring(L, 1), 1);
+  } else if (!luaL_callmeta(L, 1, "__tostring") || !lua_isstring(L, -1)) {
+    const char *message = lua_pushfstring(L, "(error object is a %s value)", luaL_typename(L, 1));
+    luaL_traceback(L, L, message, 1);
+  }
+  return 1;
+}
+
+/* Calls the user's code, which lies below its arguments. Its errors go on with a traceback. */
+static void call_traced(lua_State *L, int arguments) {
+  int handler = lua_gettop(L) - arguments;
+  lua_pushcfunction(L, add_traceback);
+  lua_insert(L, handler);
+  if (lua_pcall(L, arguments, 0, handler) != LUA_OK) lua_error(L);
+  lua_remove(L, handler);
+}
+
+static void push_module(lua_State *L) { luaL_requiref(L, "gpugraph", luaopen_gpugraph, 0); }
+
+static void set_arg(lua_State *L, const Command *command) {
+  int zero = command->script < command->argc ? command->script : 0;
+  lua_newtable(L);
+  for (int i = 0; i < command->argc; i++) {
+    lua_pushstring(L, command->argv[i]);
+    lua_rawseti(L, -2, i - zero);
+  }
+  lua_setglobal(L, "arg");
+}
+
+/* Calls a function of the module with one string or none, and leaves its result. */
+static void call_module(lua_State *L, const char *function, const char *argument) {
+  push_module(L);
+  lua_getfield(L, -1, function);
+  lua_remove(L, -2);
+  if (argument) lua_pushstring(L, argument);
+  lua_call(L, argument ? 1 : 0, 1);
+}
+
+static void run_snippet(lua_State *L, const char *code) {
+  push_module(L);
+  lua_setglobal(L, "gpu");
+  if (luaL_loadbuffer(L, code, strlen(code), "=(command line)") != LUA_OK) lua_error(L);
+  call_traced(L, 0);
+}
+
+/* A null path is standard input. */
+static void run_script(lua_State *L, const char *path, char **arguments, int count) {
+  if (luaL_loadfile(L, path) != LUA_OK) lua_error(L);
+  luaL_checkstack(L, count + 1, "too many arguments to the script");
+  for (int i = 0; i < count; i++) lua_pushstring(L, arguments[i]);
+  call_traced(L, count);
+}
+
+static int run_protected(lua_State *L) {
+  const Command *command = lua_touserdata(L, 1);
+  luaL_checkversion(L);
+  luaL_openlibs(L);
+  push_module(L);
+  set_arg(L, command);
+  lua_gc(L, LUA_GCGEN, 0, 0);
+
+  if (command->device) call_module(L, "device", command->device);
+  if (command->info) {
+    call_module(L, "info", NULL);
+    size_t size;
+    const char *info = luaL_tolstring(L, -1, &size);
+    printf("%s%s", info, size > 0 && info[size - 1] == '\n' ? "" : "\n");
+  }
+  for (int i = 0; i < command->snippet_count; i++) run_snippet(L, command->snippets[i]);
+
+  if (command->script < command->argc) {
+    char **script = command->argv + command->script;
+    const char *path = strcmp(*script, "-") == 0 ? NULL : *script;
+    run_script(L, path, script + 1, command->argc - command->script - 1);
+  } else if (command->snippet_count == 0 && !command->info) {
+    if (isatty(STDIN_FILENO)) fputs(usage, stdout);
+    else run_script(L, NULL, NULL, 0);
+  }
+  return 0;
+}
+
+static int complain(const char *message) {
+  fflush(stdout);
+  fprintf(stderr, "gpugraph: %s\n", message);
+  return EXIT_FAILURE;
+}
+
+static int run(Command *command) {
+  /* The variable makes it the default of every coroutine, and of the script's own children. */
+  if (command->device && setenv("GPUGRAPH_DEVICE", command->device, 1) != 0)
+    return complain("not enough memory");
+  lua_State *L = luaL_newstate();
+  if (!L) return complain("not enough memory");
+  lua_pushcfunction(L, run_protected);
+  lua_pushlightuserdata(L, command);
+  int status = lua_pcall(L, 1, 0, 0) == LUA_OK ? EXIT_SUCCESS : complain(lua_tostring(L, -1));
+  lua_close(L);
+  return status;
+}
+
+static int parse_and_run(Command *command) {
+  static const struct option options[] = {{"device", required_argument, NULL, 'd'},
+                                          {"info", no_argument, NULL, 'I'},
+                                          {"version", no_argument, NULL, 'v'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+  int option;
+  /* The + stops at the script, whose options are its own. */
+  while ((option = getopt_long(command->argc, command->argv, "+d:e:hv", options, NULL)) != -1) {
+    switch (option) {
+      case 'd': command->device = optarg; break;
+      case 'e': command->snippets[command->snippet_count++] = optarg; break;
+      case 'I': command->info = true; break;
+      case 'v': puts("gpugraph " GG_VERSION " (" LUA_RELEASE ")"); return EXIT_SUCCESS;
+      case 'h': fputs(usage, stdout); return EXIT_SUCCESS;
+      default: fputs("Try 'gpugraph --help'.\n", stderr); return EXIT_USAGE;
+    }
+  }
+  command->script = optind;
+  return run(command);
+}
+
+int main(int argc, char **argv) {
+  Command command = {.argc = argc, .argv = argv, .snippets = calloc(argc, sizeof(char *))};
+  if (!command.snippets) return complain("not enough memory");
+  int status = parse_and_run(&command);
+  free(command.snippets);
+  return status;
+}
