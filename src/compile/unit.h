@@ -1,0 +1,29 @@
+/* A source and the user's own headers, made fit for a compiler of device code.
+
+   A compiler goes: unit_prepare, scan_text, reflect_plan, compile, reflect_record. */
+#ifndef GG_COMPILE_UNIT_H
+#define GG_COMPILE_UNIT_H
+
+#include "compile/program.h"
+
+typedef struct UnitFile {
+  char name[32]; /* what the other files include it as: "gg_file_1.h" */
+  char *path;    /* what diagnostics call it */
+  Text text;     /* starts with a #line directive */
+} UnitFile;
+
+/* The compiler must find every file under its `name`, and the embedded kernels/host.h as
+   "gg_host.h", which takes the place of each host-only header. Other includes are left alone. */
+typedef struct Unit {
+  VECTOR(UnitFile) files; /* the source comes first */
+  Strings folders;        /* Source.include, and those that options name */
+  bool open_ended;        /* the compiler may read files of the user's that are not listed here */
+} Unit;
+
+/* Both fill a zeroed unit, which needs unit_free even after a failure. */
+Status unit_read(const Source *source, Unit *unit);
+/* Also blanks the host code, keeping every line and column. */
+Status unit_prepare(const Source *source, Unit *unit);
+void unit_free(Unit *unit);
+
+#endif

@@ -1,0 +1,20 @@
+// Takes the place of every host-only header. A struct that kernels use may have members of these
+// types, so they have their usual size and nothing else.
+#ifndef __GG_HOST_H
+#define __GG_HOST_H
+
+namespace std {
+#ifndef _GLIBCXX_VECTOR
+template <class, class = void> class vector { void *__opaque[3]; };
+#endif
+#ifndef _STRINGFWD_H
+class string { void *__opaque[4]; };
+#endif
+} // namespace std
+namespace thrust {}
+
+typedef struct CUstream_st *cudaStream_t;
+typedef struct CUevent_st *cudaEvent_t;
+typedef struct cublasContext *cublasHandle_t;
+
+#endif

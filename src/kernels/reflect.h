@@ -1,0 +1,127 @@
+// Spells types into mangled names, which src/compile/reflect.c reads back. It comes before the
+// user's source, has no functions, and uses only reserved names.
+#ifndef __GG_REFLECT_H
+#define __GG_REFLECT_H
+
+#ifdef __CUDACC_RTC__
+#define __GG_CARRIER __device__
+struct __half;
+struct __half2;
+struct __nv_bfloat16;
+struct __nv_bfloat162;
+#else
+#define __GG_CARRIER // the prelude has declared those four, and the vector types
+#endif
+
+namespace __gg {
+
+typedef unsigned long long __word;
+template <__word __n> struct __is { static constexpr __word __value = __n; };
+
+// An element: NumPy's kind letter (B for bfloat16), the bytes of a lane, and the lanes. 0 if none.
+template <__word __kind, __word __bytes, __word __lanes = 1>
+struct __lanes_of : __is<__kind | __bytes << 8 | __lanes << 16> {};
+
+template <class _T, bool = __is_enum(_T)> struct __element : __is<0> {};
+template <class _T> struct __element<_T, true> : __element<__underlying_type(_T)> {};
+
+// std::complex and its namesakes in cuda::std and thrust, told by their members.
+template <class _T> struct __complex_of : __is<0> {};
+template <> struct __complex_of<float> : __lanes_of<'c', 8> {};
+template <> struct __complex_of<double> : __lanes_of<'c', 16> {};
+template <class _T, class = void> struct __complex : __is<0> {};
+template <template <class> class _C, class _T>
+struct __complex<_C<_T>, decltype(void(((_C<_T> *)0)->real() + ((_C<_T> *)0)->imag()))>
+    : __is<sizeof(_C<_T>) == 2 * sizeof(_T) ? __complex_of<_T>::__value : 0> {};
+template <template <class> class _C> struct __element<_C<float>, false> : __complex<_C<float>> {};
+template <template <class> class _C> struct __element<_C<double>, false> : __complex<_C<double>> {};
+
+#define __GG_ELEMENT(type, ...)                                                                    \
+  template <> struct __element<type> : __lanes_of<__VA_ARGS__> {};
+#define __GG_FAMILY(type, stem, kind)                                                              \
+  __GG_ELEMENT(type, kind, sizeof(type))                                                           \
+  __GG_ELEMENT(stem##1, kind, sizeof(type), 1)                                                     \
+  __GG_ELEMENT(stem##2, kind, sizeof(type), 2)                                                     \
+  __GG_ELEMENT(stem##3, kind, sizeof(type), 3)                                                     \
+  __GG_ELEMENT(stem##4, kind, sizeof(type), 4)
+#ifdef __CUDACC_RTC__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1215, 1444 // CUDA 13 deprecates double4 and its like
+#endif
+__GG_FAMILY(signed char, char, 'i')
+__GG_FAMILY(short, short, 'i')
+__GG_FAMILY(int, int, 'i')
+__GG_FAMILY(long, long, 'i')
+__GG_FAMILY(long long, longlong, 'i')
+__GG_FAMILY(unsigned char, uchar, 'u')
+__GG_FAMILY(unsigned short, ushort, 'u')
+__GG_FAMILY(unsigned, uint, 'u')
+__GG_FAMILY(unsigned long, ulong, 'u')
+__GG_FAMILY(unsigned long long, ulonglong, 'u')
+__GG_FAMILY(float, float, 'f')
+__GG_FAMILY(double, double, 'f')
+#ifdef __CUDACC_RTC__
+#pragma nv_diagnostic pop
+#endif
+__GG_ELEMENT(dim3, 'u', 4, 3)
+__GG_ELEMENT(bool, 'b', 1)
+__GG_ELEMENT(char, 'C', 1)
+__GG_ELEMENT(wchar_t, 'i', 4)
+__GG_ELEMENT(char16_t, 'u', 2)
+__GG_ELEMENT(char32_t, 'u', 4)
+__GG_ELEMENT(__half, 'f', 2)
+__GG_ELEMENT(__half2, 'f', 2, 2)
+__GG_ELEMENT(__nv_bfloat16, 'B', 2)
+__GG_ELEMENT(__nv_bfloat162, 'B', 2, 2)
+#undef __GG_FAMILY
+#undef __GG_ELEMENT
+
+// A type without its qualifiers and array bounds.
+template <class _T, bool __c = false> struct __bare {
+  typedef _T __type;
+  static constexpr bool __constant = __c;
+};
+template <class _T> struct __bare<const _T> : __bare<_T, true> {};
+template <class _T> struct __bare<volatile _T> : __bare<_T> {};
+template <class _T> struct __bare<const volatile _T> : __bare<_T, true> {};
+template <class _T> struct __inner : __bare<_T> {};
+template <class _T, decltype(sizeof 0) __n> struct __inner<_T[__n]> : __inner<_T> {};
+
+template <class _T, class = void> struct __align : __is<1> {};
+template <class _T> struct __align<_T, decltype(void(sizeof(_T)))> : __is<alignof(_T)> {};
+template <> struct __align<void> : __is<1> {};
+template <class _R, class... _A> struct __align<_R(_A...)> : __is<1> {};
+
+// Bits 0-19 hold the element, 20-22 the flags, and the rest two sizes.
+enum : __word { __pointer = 1 << 20, __read_only = 1 << 21, __reference = 1 << 22 };
+template <class _T>
+struct __contents : __is<__element<typename __inner<_T>::__type>::__value |
+                         (__inner<_T>::__constant ? __word(__read_only) : 0)> {};
+template <class _T>
+struct __code : __is<__contents<_T>::__value | __word(alignof(_T)) << 24 | sizeof(_T) << 40> {};
+template <class _T>
+struct __code<_T *> : __is<__contents<_T>::__value | __pointer |
+                           __align<typename __inner<_T>::__type>::__value << 24 | 8ull << 40> {};
+template <class _T> struct __code<_T *__restrict__> : __code<_T *> {};
+template <class _T> struct __code<_T &> : __is<__reference> {};
+template <class _T> struct __code<_T &&> : __is<__reference> {};
+
+// The first word only marks where the words begin.
+template <class, __word...> struct __answer;
+template <class> struct __kernel;
+template <class... _A> struct __kernel<void (*)(_A...)> {
+  typedef __answer<void(_A...), 7777777777777777777, __code<_A>::__value...> __type;
+};
+#ifdef __cpp_noexcept_function_type
+template <class... _A> struct __kernel<void (*)(_A...) noexcept> : __kernel<void (*)(_A...)> {};
+#endif
+template <class> struct __variable;
+template <class _T> struct __variable<_T *> {
+  typedef __answer<void(), 7777777777777777777, __contents<_T>::__value, sizeof(_T)> __type;
+};
+
+template <int, class> __GG_CARRIER char __carrier;
+
+} // namespace __gg
+
+#endif
