@@ -1,0 +1,93 @@
+/* What the files of the CUDA back end share. Each cuda_x fills the slot x of backend.h. */
+#ifndef GG_BACKEND_CUDA_CUDA_BACKEND_H
+#define GG_BACKEND_CUDA_CUDA_BACKEND_H
+
+#include "backend/backend.h"
+#include "backend/cuda/driver.h"
+
+typedef struct Gpu {
+  CUdevice device;
+  CUcontext context; /* the primary one, which the host application may be using too */
+  size_t memory;
+  CUmemoryPool pool; /* null where plain allocations serve */
+  CUstream errands;  /* for allocations and transfers, which must not queue behind kernels */
+  CUstream capture;  /* turns calls into graphs */
+  CUevent overdue;   /* the last wait was for this, and timed out */
+} Gpu;
+
+/* Releases enter this way. If it fails, the context has gone, and all that it held. */
+static inline bool gpu_try_enter(const Gpu *gpu) {
+  return !cu.forked && cu.CtxPushCurrent(gpu->context) == CUDA_SUCCESS;
+}
+
+static inline Status gpu_enter(const Gpu *gpu) {
+  return check(cu.forked ? CUDA_ERROR_NOT_INITIALIZED : cu.CtxPushCurrent(gpu->context),
+               "use the device");
+}
+
+/* Gives the thread its own context back, and passes `status` on. */
+static inline Status gpu_leave(Status status) {
+  CUcontext ours;
+  cu.CtxPopCurrent(&ours);
+  return status;
+}
+
+typedef struct GpuStream {
+  CUstream native;
+  bool borrowed;
+} GpuStream;
+
+typedef struct GpuFunction {
+  CUfunction native;
+  size_t count; /* of parameters */
+  uint32_t *offsets;
+  void *pointers[]; /* scratch for function_arguments */
+} GpuFunction;
+
+/* Packed arguments as the driver takes them, good until the next call for this function. */
+static inline void **function_arguments(GpuFunction *function, const void *packed) {
+  for (size_t i = 0; i < function->count; i++)
+    function->pointers[i] = (char *)packed + function->offsets[i];
+  return function->pointers;
+}
+
+enum { MOST_LAUNCH_ATTRIBUTES = 2 };
+
+/* Lists what a launch needs beyond its sizes, and returns how many there are. */
+unsigned launch_attributes(const Launch *launch, CUlaunchAttribute *attributes);
+
+/* With the context current. */
+Status pool_create(Gpu *gpu);
+
+bool cuda_attribute(Handle device, int index, const char **name, int *value);
+
+Status cuda_alloc(Handle device, size_t bytes, bool pinned, void **address);
+void cuda_free(Handle device, void *address, size_t bytes, bool pinned);
+Status cuda_transfer(Handle device, const Copy *copy);
+
+Status cuda_load(Handle device, const Program *program, Handle *module);
+void cuda_unload(Handle device, Handle module);
+Status cuda_function(Handle device, Handle module, const Signature *kernel, Handle *function);
+Status cuda_variable(Handle device, Handle module, const Variable *variable, void **address);
+Status cuda_get_attribute(Handle device, Handle function, FunctionAttribute which, int *value);
+Status cuda_set_attribute(Handle device, Handle function, FunctionAttribute which, int value);
+Status cuda_occupancy(Handle device, Handle function, uint32_t shared, int *block, int *blocks);
+
+Status cuda_stream_create(Handle device, Handle *stream);
+Status cuda_stream_wrap(Handle device, void *native, Handle *stream);
+void cuda_stream_destroy(Handle device, Handle stream);
+Status cuda_issue(Handle device, Handle stream, const Work *work);
+Status cuda_stream_wait(Handle device, Handle stream, Handle event);
+
+Status cuda_event_create(Handle device, bool timed, Handle *event);
+void cuda_event_destroy(Handle device, Handle event);
+Status cuda_event_record(Handle device, Handle event, Handle stream);
+Status cuda_event_wait(Handle device, Handle event, int milliseconds, bool *done);
+Status cuda_event_elapsed(Handle device, Handle earlier, Handle later, double *seconds);
+
+Status cuda_exec_build(Handle device, const Step *steps, size_t count, Handle *exec);
+Status cuda_exec_patch(Handle device, Handle exec, size_t index, const Step *step);
+Status cuda_exec_launch(Handle device, Handle exec, Handle stream);
+void cuda_exec_destroy(Handle device, Handle exec);
+
+#endif

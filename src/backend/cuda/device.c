@@ -1,0 +1,139 @@
+/* Opening and closing a GPU, and the back end's table. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/cuda/cuda_backend.h"
+#include "backend/cuda/nvrtc_compiler.h"
+
+enum { FIRST_WITH_CLUSTERS = 90 };
+
+static Status cuda_count(int *devices) {
+  TRY(driver_start());
+  *devices = cu.devices;
+  return OK;
+}
+
+static void cuda_describe(Text *text) {
+  driver_describe(text);
+  nvrtc_describe(text);
+}
+
+/* Every driver that we accept knows the attributes that are read this way. */
+static uint32_t property(const Gpu *gpu, CUdevice_attribute which) {
+  int value = 0;
+  cu.DeviceGetAttribute(&value, which, gpu->device);
+  return (uint32_t)value;
+}
+
+static Dim3 property_xyz(const Gpu *gpu, CUdevice_attribute x) {
+  return (Dim3){property(gpu, x), property(gpu, x + 1), property(gpu, x + 2)};
+}
+
+/* GPUGRAPH_CUDA_ARCH=sm_80 treats a newer GPU as that one, to test the paths for old GPUs. Its
+   kernels are then loaded from their PTX. */
+static Status read_architecture(const Gpu *gpu, unsigned *architecture) {
+  *architecture = 10 * property(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                  property(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  const char *limit = getenv("GPUGRAPH_CUDA_ARCH");
+  if (!limit || !*limit) return OK;
+  char *end = NULL;
+  unsigned long older = strncmp(limit, "sm_", 3) == 0 ? strtoul(limit + 3, &end, 10) : 0;
+  if (older == 0 || *end) return fail("GPUGRAPH_CUDA_ARCH must be like sm_80, not '%s'", limit);
+  if (older < *architecture) *architecture = (unsigned)older;
+  return OK;
+}
+
+static Status read_traits(Gpu *gpu, Traits *traits) {
+  unsigned architecture;
+  TRY(read_architecture(gpu, &architecture));
+  TRY(check(cu.DeviceTotalMem(&gpu->memory, gpu->device), "measure the device's memory"));
+  *traits = (Traits){
+      .memory = gpu->memory,
+      .max_grid = property_xyz(gpu, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
+      .max_block = property_xyz(gpu, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
+      .max_threads_per_block = property(gpu, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+      .max_threads_per_processor =
+          property(gpu, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+      .processors = property(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+      .max_shared = property(gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+      .clusters =
+          architecture >= FIRST_WITH_CLUSTERS && property(gpu, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH),
+      .cooperative = property(gpu, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH),
+      .switches = cu.features >= DRIVER_WITH_SWITCH,
+  };
+  snprintf(traits->target, sizeof traits->target, "sm_%u/%d", architecture, cu.version / 1000);
+  return check(cu.DeviceGetName(traits->model, sizeof traits->model, gpu->device),
+               "name the device");
+}
+
+static Status furnish(Gpu *gpu) {
+  TRY(check(cu.StreamCreate(&gpu->errands, CU_STREAM_NON_BLOCKING), "create a stream"));
+  return pool_create(gpu);
+}
+
+static Status attach(Gpu *gpu, int ordinal, Traits *traits) {
+  TRY(check(cu.DeviceGet(&gpu->device, ordinal), "find the device"));
+  TRY(read_traits(gpu, traits));
+  CUcontext context;
+  TRY(check(cu.DevicePrimaryCtxRetain(&context, gpu->device), "open the device"));
+  gpu->context = context;
+  TRY(gpu_enter(gpu));
+  return gpu_leave(furnish(gpu));
+}
+
+static void cuda_close(Handle device) {
+  Gpu *gpu = device;
+  if (gpu->context && gpu_try_enter(gpu)) {
+    if (gpu->pool) cu.MemPoolDestroy(gpu->pool);
+    if (gpu->errands) cu.StreamDestroy(gpu->errands);
+    if (gpu->capture) cu.StreamDestroy(gpu->capture);
+    gpu_leave(OK);
+  }
+  if (gpu->context && !cu.forked) cu.DevicePrimaryCtxRelease(gpu->device);
+  mem_free(gpu);
+}
+
+static Status cuda_open(int ordinal, Handle *device, Traits *traits) {
+  TRY(driver_start());
+  Gpu *gpu = mem_alloc(sizeof *gpu);
+  if (!gpu) return FAILED;
+  Status status = attach(gpu, ordinal, traits);
+  if (status == OK) *device = gpu;
+  else cuda_close(gpu);
+  return status;
+}
+
+const Backend cuda_backend = {
+    .name = "cuda",
+    .compiler = &nvrtc_compiler,
+    .count = cuda_count,
+    .describe = cuda_describe,
+    .open = cuda_open,
+    .close = cuda_close,
+    .attribute = cuda_attribute,
+    .alloc = cuda_alloc,
+    .free = cuda_free,
+    .transfer = cuda_transfer,
+    .load = cuda_load,
+    .unload = cuda_unload,
+    .function = cuda_function,
+    .variable = cuda_variable,
+    .get_attribute = cuda_get_attribute,
+    .set_attribute = cuda_set_attribute,
+    .occupancy = cuda_occupancy,
+    .stream_create = cuda_stream_create,
+    .stream_wrap = cuda_stream_wrap,
+    .stream_destroy = cuda_stream_destroy,
+    .issue = cuda_issue,
+    .stream_wait = cuda_stream_wait,
+    .event_create = cuda_event_create,
+    .event_destroy = cuda_event_destroy,
+    .event_record = cuda_event_record,
+    .event_wait = cuda_event_wait,
+    .event_elapsed = cuda_event_elapsed,
+    .exec_build = cuda_exec_build,
+    .exec_patch = cuda_exec_patch,
+    .exec_launch = cuda_exec_launch,
+    .exec_destroy = cuda_exec_destroy,
+};

@@ -1,0 +1,303 @@
+/* Executables: a list of steps as a CUDA graph, instantiated once and then patched in place. */
+#include <string.h>
+
+#include "backend/cuda/cuda_backend.h"
+
+/* What a later step or a patch must know of a step. */
+typedef struct GpuNode {
+  CUgraphNode native;
+  union {
+    struct { /* a launch; a patch cannot change these */
+      Dim3 cluster;
+      bool cooperative;
+    };
+    struct { /* a conditional */
+      CUgraphConditionalHandle handle;
+      CUgraph *bodies; /* the driver's */
+    };
+  };
+  bool has_handle, disabled;
+} GpuNode;
+
+typedef struct GpuExec {
+  CUgraph graph; /* kept because patches name nodes by their handles in it */
+  CUgraphExec native;
+  GpuNode nodes[];
+} GpuExec;
+
+/* Where a new node goes. */
+typedef struct Place {
+  CUgraph graph;
+  VECTOR(CUgraphNode) after;
+} Place;
+
+/* Room for the arguments of a launch that decides a conditional. */
+typedef char Scratch[ARGUMENTS_LIMIT];
+
+static CUDA_KERNEL_NODE_PARAMS launch_params(const GpuExec *exec, const Step *step,
+                                             Scratch scratch) {
+  const Launch *launch = &step->work.launch;
+  GpuFunction *function = launch->function;
+  const void *packed = step->work.arguments;
+  if (step->decides != NO_STEP) {
+    packed = memcpy(scratch, packed, step->work.arguments_size);
+    memcpy(scratch, &exec->nodes[step->decides].handle, sizeof(CUgraphConditionalHandle));
+  }
+  Dim3 grid = launch->grid, block = launch->block;
+  return (CUDA_KERNEL_NODE_PARAMS){
+      function->native, grid.x,         grid.y,
+      grid.z,           block.x,        block.y,
+      block.z,          launch->shared, function_arguments(function, packed)};
+}
+
+static CUDA_MEMCPY3D copy_params(const Copy *copy) {
+  return (CUDA_MEMCPY3D){
+      .srcMemoryType = copy->from_pageable ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_UNIFIED,
+      .srcHost = copy->from,
+      .srcDevice = device_pointer(copy->from),
+      .dstMemoryType = copy->to_pageable ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_UNIFIED,
+      .dstHost = copy->to,
+      .dstDevice = device_pointer(copy->to),
+      .WidthInBytes = copy->bytes,
+      .Height = 1,
+      .Depth = 1,
+  };
+}
+
+static CUDA_MEMSET_NODE_PARAMS fill_params(const Fill *fill) {
+  return (CUDA_MEMSET_NODE_PARAMS){
+      .dst = device_pointer(fill->to),
+      .value = fill->pattern & (UINT32_MAX >> (32 - 8 * fill->width)),
+      .elementSize = fill->width,
+      .width = fill->count,
+      .height = 1,
+  };
+}
+
+/* The caller destroys the graph. Relaxed mode lets the library set itself up during its first call,
+   and restricts no other thread of the host. */
+static Status capture_call(Gpu *gpu, const Work *work, CUgraph *graph) {
+  if (!gpu->capture)
+    TRY(check(cu.StreamCreate(&gpu->capture, CU_STREAM_NON_BLOCKING), "create a stream"));
+  TRY(check(cu.StreamBeginCapture(gpu->capture, CU_STREAM_CAPTURE_MODE_RELAXED),
+            "capture the call"));
+  Status status = work->call.run(work->call.data, gpu->capture, work->arguments);
+  CUresult ended = cu.StreamEndCapture(gpu->capture, graph);
+  if (status == OK) return check(ended, "capture the call");
+  if (ended == CUDA_SUCCESS) cu.GraphDestroy(*graph);
+  return status;
+}
+
+/* A conditional's handle is made when the first step needs it, in the body that holds both. */
+static Status ensure_handle(const Gpu *gpu, CUgraph graph, GpuNode *conditional) {
+  if (conditional->has_handle) return OK;
+  conditional->has_handle = true;
+  return check(cu.GraphConditionalHandleCreate(&conditional->handle, graph, gpu->context, 0, 0),
+               "create a condition");
+}
+
+static Status add_launch(const Gpu *gpu, GpuExec *exec, const Place *place, const Step *step,
+                         GpuNode *node) {
+  const Launch *launch = &step->work.launch;
+  if (step->decides != NO_STEP) TRY(ensure_handle(gpu, place->graph, &exec->nodes[step->decides]));
+  Scratch scratch;
+  CUDA_KERNEL_NODE_PARAMS params = launch_params(exec, step, scratch);
+  CUresult result = cu.GraphAddKernelNode(&node->native, place->graph, place->after.at,
+                                          place->after.count, &params);
+  CUlaunchAttribute attributes[MOST_LAUNCH_ATTRIBUTES];
+  unsigned count = launch_attributes(launch, attributes);
+  for (unsigned i = 0; i < count && result == CUDA_SUCCESS; i++)
+    result = cu.GraphKernelNodeSetAttribute(node->native, attributes[i].id, &attributes[i].value);
+  node->cluster = launch->cluster;
+  node->cooperative = launch->cooperative;
+  return check(result, "add the kernel to a graph");
+}
+
+static Status add_copy(const Gpu *gpu, const Place *place, const Copy *copy, GpuNode *node) {
+  CUDA_MEMCPY3D params = copy_params(copy);
+  return check(cu.GraphAddMemcpyNode(&node->native, place->graph, place->after.at,
+                                     place->after.count, &params, gpu->context),
+               "add the copy to a graph");
+}
+
+static Status add_fill(const Gpu *gpu, const Place *place, const Fill *fill, GpuNode *node) {
+  CUDA_MEMSET_NODE_PARAMS params = fill_params(fill);
+  return check(cu.GraphAddMemsetNode(&node->native, place->graph, place->after.at,
+                                     place->after.count, &params, gpu->context),
+               "add the fill to a graph");
+}
+
+static Status add_empty(const Place *place, GpuNode *node) {
+  return check(
+      cu.GraphAddEmptyNode(&node->native, place->graph, place->after.at, place->after.count),
+      "add a node to a graph");
+}
+
+static Status add_call(Gpu *gpu, const Place *place, const Work *work, GpuNode *node) {
+  CUgraph child;
+  TRY(capture_call(gpu, work, &child));
+  CUresult result = cu.GraphAddChildGraphNode(&node->native, place->graph, place->after.at,
+                                              place->after.count, child);
+  cu.GraphDestroy(child);
+  if (result == CUDA_ERROR_NOT_SUPPORTED)
+    return fail("a call in a graph cannot allocate on its stream, or hold a conditional; give it a "
+                "workspace");
+  return check(result, "add the call to a graph");
+}
+
+static CUgraphConditionalNodeType conditional_type(WorkKind kind) {
+  if (kind == WORK_IF) return CU_GRAPH_COND_TYPE_IF;
+  if (kind == WORK_WHILE) return CU_GRAPH_COND_TYPE_WHILE;
+  return CU_GRAPH_COND_TYPE_WHILE + 1; /* SWITCH, which headers before 12.8 lack */
+}
+
+static Status add_conditional(const Gpu *gpu, const Place *place, const Work *work, GpuNode *node) {
+  TRY(ensure_handle(gpu, place->graph, node));
+  CUgraphNodeParams params;
+  memset(&params, 0, sizeof params); /* the driver checks the padding too */
+  params.type = CU_GRAPH_NODE_TYPE_CONDITIONAL;
+  params.conditional.handle = node->handle;
+  params.conditional.type = conditional_type(work->kind);
+  params.conditional.size = work->kind == WORK_SWITCH ? work->bodies : 1;
+  params.conditional.ctx = gpu->context;
+  CUresult result = cu.GraphAddNode(&node->native, place->graph, place->after.at, NULL,
+                                    place->after.count, &params);
+  node->bodies = params.conditional.phGraph_out;
+  return check(result, "add the conditional to a graph");
+}
+
+static Status locate(const GpuExec *exec, const Step *step, Place *place) {
+  place->graph =
+      step->parent == NO_STEP ? exec->graph : exec->nodes[step->parent].bodies[step->body];
+  TRY(VECTOR_RESERVE(place->after, step->after_count));
+  place->after.count = step->after_count;
+  for (size_t i = 0; i < step->after_count; i++)
+    place->after.at[i] = exec->nodes[step->after[i]].native;
+  return OK;
+}
+
+static Status add_step(Gpu *gpu, GpuExec *exec, Place *place, const Step *step, GpuNode *node) {
+  const Work *work = &step->work;
+  TRY(locate(exec, step, place));
+  switch (work->kind) {
+    case WORK_NONE: return add_empty(place, node);
+    case WORK_LAUNCH: return add_launch(gpu, exec, place, step, node);
+    case WORK_COPY: return add_copy(gpu, place, &work->copy, node);
+    case WORK_FILL: return add_fill(gpu, place, &work->fill, node);
+    case WORK_CALL: /* CUDA cannot disable a child graph */
+      node->disabled = step->disabled;
+      return step->disabled ? add_empty(place, node) : add_call(gpu, place, work, node);
+    default: return add_conditional(gpu, place, work, node);
+  }
+}
+
+static bool can_disable(WorkKind kind) {
+  return kind == WORK_LAUNCH || kind == WORK_COPY || kind == WORK_FILL;
+}
+
+static Status set_disabled(const GpuExec *exec, GpuNode *node, bool disabled) {
+  if (node->disabled == disabled) return OK;
+  node->disabled = disabled;
+  return check(cu.GraphNodeSetEnabled(exec->native, node->native, !disabled), "switch the node");
+}
+
+static Status instantiate(GpuExec *exec) {
+  CUDA_GRAPH_INSTANTIATE_PARAMS params = {0};
+  CUgraphExec native;
+  TRY(check(cu.GraphInstantiateWithParams(&native, exec->graph, &params), "instantiate the graph"));
+  exec->native = native;
+  return OK;
+}
+
+static Status build(Gpu *gpu, GpuExec *exec, const Step *steps, size_t count) {
+  Status status = check(cu.GraphCreate(&exec->graph, 0), "create a graph");
+  Place place = {0};
+  for (size_t i = 0; i < count && status == OK; i++)
+    status = add_step(gpu, exec, &place, &steps[i], &exec->nodes[i]);
+  mem_free((void *)place.after.at);
+  TRY(status);
+  TRY(instantiate(exec));
+  for (size_t i = 0; i < count; i++)
+    if (can_disable(steps[i].work.kind))
+      TRY(set_disabled(exec, &exec->nodes[i], steps[i].disabled));
+  return OK;
+}
+
+Status cuda_exec_build(Handle device, const Step *steps, size_t count, Handle *exec) {
+  GpuExec *built = mem_alloc(sizeof *built + count * sizeof(GpuNode));
+  if (!built) return FAILED;
+  Status status = gpu_enter(device);
+  if (status == OK) status = gpu_leave(build(device, built, steps, count));
+  if (status == OK) *exec = built;
+  else cuda_exec_destroy(device, built);
+  return status;
+}
+
+static Status patch_launch(const GpuExec *exec, const GpuNode *node, const Step *step) {
+  const Launch *launch = &step->work.launch;
+  if (launch->cooperative != node->cooperative ||
+      memcmp(&launch->cluster, &node->cluster, sizeof(Dim3)) != 0)
+    return fail("CUDA cannot change how a node's blocks are grouped");
+  Scratch scratch;
+  CUDA_KERNEL_NODE_PARAMS params = launch_params(exec, step, scratch);
+  return check(cu.GraphExecKernelNodeSetParams(exec->native, node->native, &params),
+               "update the kernel");
+}
+
+static Status patch_copy(const Gpu *gpu, const GpuExec *exec, const GpuNode *node,
+                         const Copy *copy) {
+  CUDA_MEMCPY3D params = copy_params(copy);
+  return check(cu.GraphExecMemcpyNodeSetParams(exec->native, node->native, &params, gpu->context),
+               "update the copy");
+}
+
+static Status patch_fill(const Gpu *gpu, const GpuExec *exec, const GpuNode *node,
+                         const Fill *fill) {
+  CUDA_MEMSET_NODE_PARAMS params = fill_params(fill);
+  return check(cu.GraphExecMemsetNodeSetParams(exec->native, node->native, &params, gpu->context),
+               "update the fill");
+}
+
+static Status patch_call(Gpu *gpu, const GpuExec *exec, const GpuNode *node, const Step *step) {
+  if (step->disabled != node->disabled) return fail("CUDA cannot switch a call on or off");
+  if (step->disabled) return OK;
+  CUgraph child;
+  TRY(capture_call(gpu, &step->work, &child));
+  CUresult result = cu.GraphExecChildGraphNodeSetParams(exec->native, node->native, child);
+  cu.GraphDestroy(child);
+  return check(result, "update the call");
+}
+
+static Status patch(Gpu *gpu, const GpuExec *exec, GpuNode *node, const Step *step) {
+  const Work *work = &step->work;
+  if (work->kind == WORK_CALL) return patch_call(gpu, exec, node, step);
+  if (!can_disable(work->kind)) return OK; /* there is nothing to change */
+  TRY(set_disabled(exec, node, step->disabled));
+  if (step->disabled) return OK; /* the patch that enables it will bring its work */
+  if (work->kind == WORK_LAUNCH) return patch_launch(exec, node, step);
+  if (work->kind == WORK_COPY) return patch_copy(gpu, exec, node, &work->copy);
+  return patch_fill(gpu, exec, node, &work->fill);
+}
+
+Status cuda_exec_patch(Handle device, Handle exec, size_t index, const Step *step) {
+  GpuExec *patched = exec;
+  TRY(gpu_enter(device));
+  return gpu_leave(patch(device, patched, &patched->nodes[index], step));
+}
+
+Status cuda_exec_launch(Handle device, Handle exec, Handle stream) {
+  const GpuExec *launched = exec;
+  const GpuStream *on = stream;
+  TRY(gpu_enter(device));
+  return gpu_leave(check(cu.GraphLaunch(launched->native, on->native), "launch the graph"));
+}
+
+void cuda_exec_destroy(Handle device, Handle exec) {
+  GpuExec *doomed = exec;
+  if (gpu_try_enter(device)) {
+    if (doomed->native) cu.GraphExecDestroy(doomed->native);
+    if (doomed->graph) cu.GraphDestroy(doomed->graph);
+    gpu_leave(OK);
+  }
+  mem_free(doomed);
+}

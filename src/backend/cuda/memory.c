@@ -1,0 +1,57 @@
+/* Device and pinned memory. The core does the caching. */
+#include "backend/cuda/cuda_backend.h"
+
+/* cuMemFree waits for every running kernel, and freeing to a pool does not. But other GPUs can copy
+   from a pool only if they are its peers, so a machine with several has plain allocations. */
+Status pool_create(Gpu *gpu) {
+  int supported = 0;
+  cu.DeviceGetAttribute(&supported, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, gpu->device);
+  if (!supported || cu.devices > 1) return OK;
+  CUmemPoolProps properties = {
+      .allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+      .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = gpu->device}};
+  return check(cu.MemPoolCreate(&gpu->pool, &properties), "create a memory pool");
+}
+
+static CUresult allocate(const Gpu *gpu, size_t bytes, CUdeviceptr *address) {
+  if (bytes > gpu->memory) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (!gpu->pool) return cu.MemAlloc(address, bytes);
+  CUresult result = cu.MemAllocFromPoolAsync(address, bytes, gpu->pool, gpu->errands);
+  /* Once its stream has reached it, an allocation is valid on all. */
+  return result == CUDA_SUCCESS ? cu.StreamSynchronize(gpu->errands) : result;
+}
+
+Status cuda_alloc(Handle device, size_t bytes, bool pinned, void **address) {
+  TRY(gpu_enter(device));
+  if (pinned) {
+    unsigned flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
+    return gpu_leave(check(cu.MemHostAlloc(address, bytes, flags), "allocate pinned memory"));
+  }
+  CUdeviceptr memory = 0;
+  Status status = check(allocate(device, bytes, &memory), "allocate device memory");
+  if (status == OK) *address = plain_pointer(memory);
+  return gpu_leave(status);
+}
+
+void cuda_free(Handle device, void *address, size_t bytes, bool pinned) {
+  const Gpu *gpu = device;
+  if (!gpu_try_enter(gpu)) return;
+  if (pinned) {
+    cu.MemFreeHost(address);
+  } else if (gpu->pool) {
+    cu.MemFreeAsync(device_pointer(address), gpu->errands);
+    cu.StreamSynchronize(gpu->errands); /* which is when a pool gives idle memory back */
+  } else {
+    cu.MemFree(device_pointer(address));
+  }
+  gpu_leave(OK);
+}
+
+Status cuda_transfer(Handle device, const Copy *copy) {
+  const Gpu *gpu = device;
+  TRY(gpu_enter(gpu));
+  CUresult result = cu.MemcpyAsync(device_pointer(copy->to), device_pointer(copy->from),
+                                   copy->bytes, gpu->errands);
+  if (result == CUDA_SUCCESS) result = cu.StreamSynchronize(gpu->errands);
+  return gpu_leave(check(result, "copy"));
+}
