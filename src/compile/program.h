@@ -7,6 +7,10 @@
 
 typedef VECTOR(char *) Strings;
 
+/* For a list that owns its strings. */
+Status strings_add(Strings *strings, const char *data, size_t size);
+void strings_free(Strings *strings);
+
 /* Everything that decides what a compilation gives. It borrows all that it points to. */
 typedef struct Source {
   const char *text;
@@ -61,7 +65,7 @@ typedef struct Program {
   Text log;                  /* warnings */
   VECTOR(Signature) kernels; /* in source order, then Source.names not among those */
   VECTOR(Variable) variables;
-  Strings files; /* every file that the source included, for the cache to watch */
+  Strings files; /* the user's headers that the source included; program_build lists them */
 } Program;
 
 enum { SOURCE_LIMIT = 16 << 20, ARGUMENTS_LIMIT = 32764 };
@@ -73,6 +77,9 @@ typedef struct Compiler {
   /* Fills a zeroed program. A failure's message has the diagnostics, at the user's own lines. */
   Status (*compile)(const char *target, const Source *source, Program *program);
 } Compiler;
+
+/* For Compiler.identify: appends a file's path, size and time of change. */
+void identify_file(Text *identity, const char *path);
 
 /* Compiles, or reads the disk cache. On failure `program` is left empty. Thread-safe. */
 Status program_build(const Compiler *compiler, const char *target, const Source *source,

@@ -9,6 +9,7 @@
 typedef struct UnitFile {
   char name[32]; /* what the other files include it as: "gg_file_1.h" */
   char *path;    /* what diagnostics call it */
+  int line;      /* where it starts there */
   Text text;     /* starts with a #line directive */
 } UnitFile;
 
@@ -17,6 +18,7 @@ typedef struct UnitFile {
 typedef struct Unit {
   VECTOR(UnitFile) files; /* the source comes first */
   Strings folders;        /* Source.include, and those that options name */
+  Strings skipped;        /* host code that device code mentions: a name, then a note on it */
   bool open_ended;        /* the compiler may read files of the user's that are not listed here */
 } Unit;
 
@@ -24,6 +26,8 @@ typedef struct Unit {
 Status unit_read(const Source *source, Unit *unit);
 /* Also blanks the host code, keeping every line and column. */
 Status unit_prepare(const Source *source, Unit *unit);
+/* Adds a note to a failure's diagnostics for each name in them that was skipped as host code. */
+void unit_explain(const Unit *unit, Text *diagnostics);
 void unit_free(Unit *unit);
 
 #endif

@@ -13,6 +13,8 @@ struct __nv_bfloat162;
 #define __GG_CARRIER // the prelude has declared those four, and the vector types
 #endif
 
+namespace std {} // for a `using namespace std` whose headers were for the host
+
 namespace __gg {
 
 typedef unsigned long long __word;

@@ -1,0 +1,11 @@
+/* The folder of compiled programs. Any number of processes may use it at once. */
+#ifndef GG_COMPILE_CACHE_H
+#define GG_COMPILE_CACHE_H
+
+#include "compile/entry.h"
+
+/* Trouble with the cache is a miss, or an entry not kept; never an error. */
+bool cache_load(Digest key, Program *program);
+void cache_store(Digest key, const Program *program);
+
+#endif

@@ -1,0 +1,76 @@
+#include "compile/demangle.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "compile/reflect.h"
+
+static char *(*cxa_demangle)(const char *mangled, char *buffer, size_t *size, int *status);
+
+static void load_demangler(void) {
+  void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+  if (!library) library = dlopen("libc++abi.so.1", RTLD_LAZY);
+  if (library) *(void **)&cxa_demangle = dlsym(library, "__cxa_demangle");
+}
+
+/* The first of `stops` outside brackets, or else the end of the string. */
+static const char *find_outside(const char *at, const char *stops) {
+  for (int depth = 0; *at && (depth > 0 || !strchr(stops, *at)); at++)
+    depth += (strchr("(<[", *at) != NULL) - (strchr(")>]", *at) != NULL);
+  return at;
+}
+
+/* "float const* restrict*" becomes "const float *restrict *". */
+static Status add_type(Strings *types, const char *start, const char *end) {
+  const char *marks = find_outside(start, "*&,)"), *base_end = marks;
+  Text text = {0};
+  static const char *const qualifiers[] = {" volatile", " const"};
+  bool has[2] = {false, false};
+  for (size_t q = 0; q < 2; q++) {
+    size_t size = strlen(qualifiers[q]);
+    has[q] = (size_t)(base_end - start) > size && !memcmp(base_end - size, qualifiers[q], size);
+    if (has[q]) base_end -= size;
+  }
+  text_format(&text, "%s%s%.*s%s%.*s", has[1] ? "const " : "", has[0] ? "volatile " : "",
+              (int)(base_end - start), start, marks < end ? " " : "", (int)(end - marks), marks);
+  Status status = text_status(&text);
+  if (status == OK) status = strings_add(types, text.data, text.size);
+  text_free(&text);
+  return status;
+}
+
+Status demangle_parameters(const char *mangled, Strings *types) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, load_demangler);
+  int failure;
+  char *plain = cxa_demangle ? cxa_demangle(mangled, NULL, NULL, &failure) : NULL;
+  const char *at = plain ? strstr(plain, "void (") : NULL;
+  Status status = OK;
+  if (at) at += strlen("void (");
+  while (status == OK && at && *at && *at != ')') {
+    const char *end = find_outside(at, ",)");
+    status = add_type(types, at, end);
+    at = end + strspn(end, ", ");
+  }
+  free(plain);
+  return status;
+}
+
+bool reflect_plain_name(const char *symbol, Text *name) {
+  if (strncmp(symbol, "_Z", 2) != 0) return text_put(name, symbol), true;
+  bool nested = symbol[2] == 'N';
+  const char *at = symbol + 2 + nested, *separator = "";
+  do {
+    char *word;
+    size_t size = strtoul(at + (*at == 'L'), &word, 10);
+    if (size == 0 || strnlen(word, size) < size) return false;
+    if (strncmp(word, "_GLOBAL__N", 10) != 0 && strncmp(word, "_INTERNAL", 9) != 0) {
+      text_format(name, "%s%.*s", separator, (int)size, word);
+      separator = "::";
+    }
+    at = word + size;
+  } while (nested && *at != 'E');
+  return *at != 'I';
+}

@@ -1,0 +1,11 @@
+/* Types as C programmers write them, from mangled names. */
+#ifndef GG_COMPILE_DEMANGLE_H
+#define GG_COMPILE_DEMANGLE_H
+
+#include "compile/program.h"
+
+/* Appends the parameter types of the first `void (...)` in a mangled name. Appends none if there is
+   no C++ library on this machine to read it, or if that library gives up. */
+Status demangle_parameters(const char *mangled, Strings *types);
+
+#endif

@@ -1,0 +1,9 @@
+/* Keeps what device code can reach by name, and blanks the rest of a unit. */
+#ifndef GG_COMPILE_PRUNE_H
+#define GG_COMPILE_PRUNE_H
+
+#include "compile/unit.h"
+
+Status prune_host_code(const Source *source, Unit *unit);
+
+#endif

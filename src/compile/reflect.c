@@ -1,0 +1,262 @@
+#include "compile/reflect.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/suggest.h"
+#include "compile/demangle.h"
+
+/* These agree with kernels/reflect.h. */
+static const char CARRIER[] = "_ZN4__gg9__carrierILi", FIRST_WORD[] = "Ly7777777777777777777E";
+enum { POINTER = 1 << 20, READ_ONLY = 1 << 21, REFERENCE = 1 << 22 };
+
+typedef VECTOR(uint64_t) Words;
+
+/* "blur(float *, int)" picks an overload. */
+static void put_address(Text *text, const char *name) {
+  size_t stem = strcspn(name, "(<"), size = strlen(name);
+  bool is_cast = stem == 0 || strncmp(name, "static_cast", 11) == 0;
+  if (is_cast || *name == '&') text_put(text, name);
+  else if (name[size - 1] != ')') text_format(text, "&%s", name);
+  else {
+    for (int depth = 0; stem < size && (depth > 0 || name[stem] != '('); stem++)
+      depth += (name[stem] == '<') - (name[stem] == '>');
+    text_format(text, "static_cast<void (*)%s>(&%.*s)", name + stem, (int)stem, name);
+  }
+}
+
+static void probe_free(Probe *probe) {
+  mem_free(probe->name);
+  mem_free(probe->address);
+  mem_free(probe->carrier);
+}
+
+Status reflect_probe(Probes *probes, const char *name, bool is_kernel) {
+  Text address = {0}, carrier = {0};
+  put_address(&address, name);
+  text_format(&carrier, "&__gg::__carrier<%zu, __gg::%s<decltype(%s)>::__type>", probes->count,
+              is_kernel ? "__kernel" : "__variable", text_string(&address));
+  Probe probe = {mem_string(name), address.data, carrier.data, is_kernel};
+  if (probe.name && text_status(&address) == OK && text_status(&carrier) == OK &&
+      VECTOR_PUSH(*probes, probe) == OK)
+    return OK;
+  probe_free(&probe);
+  return FAILED;
+}
+
+void probes_free(Probes *probes) {
+  for (size_t i = 0; i < probes->count; i++) probe_free(&probes->at[i]);
+  mem_free(probes->at);
+  *probes = (Probes){0};
+}
+
+/* `probes` has room for them all, so those in `known` stay where they are. */
+static Status find_or_add(Probes *probes, Map *known, const char *name, bool is_kernel,
+                          Probe **probe) {
+  uint64_t key = key_of_string(name) ^ (is_kernel ? 0 : 2);
+  if ((*probe = map_get(known, key))) return OK;
+  TRY(reflect_probe(probes, name, is_kernel));
+  *probe = &probes->at[probes->count - 1];
+  return map_set(known, key, *probe);
+}
+
+static Status plan(const Scan *scan, const Source *source, Probes *probes, Map *known) {
+  Probe *probe;
+  TRY(VECTOR_RESERVE(*probes, scan->kernels.count + source->names.count + scan->variables.count));
+  for (size_t i = 0; i < scan->kernels.count; i++) {
+    const Declared *kernel = &scan->kernels.at[i];
+    if (kernel->is_template || kernel->in_macro) continue;
+    size_t before = probes->count;
+    TRY(find_or_add(probes, known, kernel->name, true, &probe));
+    probe->doubtful = probes->count == before;
+  }
+  for (size_t i = 0; i < source->names.count; i++) {
+    const char *name = source->names.at[i];
+    if (!*name || strpbrk(name, "\n\r;{}#\"\\") || strstr(name, "/*") || strstr(name, "//"))
+      return fail("'%s' is not the name of a kernel", name);
+    TRY(find_or_add(probes, known, name, true, &probe));
+    probe->wanted = true;
+  }
+  for (size_t i = 0; i < scan->variables.count; i++) {
+    if (scan->variables.at[i].in_macro) continue;
+    TRY(find_or_add(probes, known, scan->variables.at[i].name, false, &probe));
+    probe->constant = scan->variables.at[i].constant;
+  }
+  return OK;
+}
+
+Status reflect_plan(const Scan *scan, const Source *source, Probes *probes) {
+  Map known = {0};
+  Status status = plan(scan, source, probes, &known);
+  map_free(&known);
+  return status;
+}
+
+long reflect_index(const char *mangled) {
+  if (strncmp(mangled, CARRIER, sizeof CARRIER - 1) != 0) return -1;
+  return strtol(mangled + sizeof CARRIER - 1, NULL, 10);
+}
+
+/* Whether `name`, with any arguments after it, refers to `kernel`. */
+static bool refers_to(const char *name, const Declared *kernel) {
+  name += strspn(name, "&:");
+  size_t size = strcspn(name, "<( ");
+  return !kernel->in_macro && strncmp(name, kernel->name, size) == 0 && !kernel->name[size];
+}
+
+bool reflect_knows(const Scan *scan, const char *name) {
+  for (size_t i = 0; i < scan->kernels.count; i++)
+    if (refers_to(name, &scan->kernels.at[i])) return true;
+  return *name == '(' || strncmp(name, "static_cast", 11) == 0;
+}
+
+Status reflect_refuse(const Scan *scan, const char *name, const char *diagnostics) {
+  size_t plain = 0, templates = 0;
+  Suggestion nearest = {.word = name};
+  for (size_t i = 0; i < scan->kernels.count; i++) {
+    const Declared *kernel = &scan->kernels.at[i];
+    if (refers_to(name, kernel)) ++*(kernel->is_template ? &templates : &plain);
+    else if (!kernel->in_macro) suggest_offer(&nearest, kernel->name);
+  }
+  if (!reflect_knows(scan, name)) return fail_unknown(&nearest, "kernel");
+  if (!strpbrk(name, "<(")) {
+    if (plain + templates > 1 && plain)
+      return fail("kernel '%s' is overloaded: add its parameter types, as in '%s(float *, int)'",
+                  name, name);
+    if (templates)
+      return fail("kernel '%s' is a template: add its arguments, as in '%s<float>'", name, name);
+  }
+  return fail("the source has no kernel '%s'%s%s", name, *diagnostics ? ":\n" : "", diagnostics);
+}
+
+/* Also gives the name without the words, since demanglers refuse long names. */
+static Status read_words(const char *mangled, Words *words, Text *rest) {
+  const char *at = strstr(mangled, FIRST_WORD);
+  if (!at) return fail("cannot read the compiler's answer '%s'", mangled);
+  at += sizeof FIRST_WORD - 1;
+  text_add(rest, mangled, (size_t)(at - mangled));
+  for (char *end; at[0] == 'L' && at[1] == 'y'; at = end + (*end == 'E'))
+    TRY(VECTOR_PUSH(*words, strtoull(at + 2, &end, 10)));
+  text_put(rest, at);
+  return text_status(rest);
+}
+
+static DType dtype_of(uint64_t word) {
+  char kind = (char)(word & 255);
+  if (kind == 'B') return DT_BFLOAT16;
+  if (kind == 'C') return DT_INT8;
+  DType t = 0;
+  while (t < DT_NONE && (dtypes[t].kind != kind || dtypes[t].size != (word >> 8 & 255))) t++;
+  return t;
+}
+
+static Parameter decode(uint64_t word, uint32_t after) {
+  uint32_t align = word >> 24 & 0xFFFF, lanes = word >> 16 & 15;
+  Parameter p = {.dtype = dtype_of(word),
+                 .lanes = lanes ? (uint8_t)lanes : 1,
+                 .target_align = 1,
+                 .size = (uint32_t)(word >> 40)};
+  if (word & POINTER) {
+    p.kind = PARAMETER_POINTER;
+    p.is_char = (word & 255) == 'C';
+    p.read_only = word & READ_ONLY;
+    p.target_align = align;
+    align = p.size;
+  } else if (p.dtype == DT_NONE) p.kind = PARAMETER_STRUCT;
+  else p.kind = p.lanes > 1 ? PARAMETER_VECTOR : PARAMETER_SCALAR;
+  p.offset = (uint32_t)round_up(after, align ? align : 1);
+  return p;
+}
+
+static bool same_names(const Strings *a, const Strings *b) {
+  for (size_t i = 0; i < a->count; i++)
+    if (strcmp(a->at[i], b->at[i]) != 0) return false;
+  return true;
+}
+
+/* The parameters' names, where all the definitions that could be this kernel's agree on them. */
+static const Strings *names_of(const Scan *scan, const char *name, size_t count) {
+  const Strings *names = NULL;
+  bool from_macro = !reflect_knows(scan, name);
+  for (size_t i = 0; i < scan->kernels.count; i++) {
+    const Declared *kernel = &scan->kernels.at[i];
+    if (kernel->parameters.count != count) continue;
+    if (from_macro ? !kernel->in_macro : !refers_to(name, kernel)) continue;
+    if (names && !same_names(names, &kernel->parameters)) return NULL;
+    names = &kernel->parameters;
+  }
+  return names;
+}
+
+static Status label(Parameter *p, size_t index, const Strings *names, const char *type) {
+  Text name = {0}, spelling = {0};
+  if (names && *names->at[index]) text_put(&name, names->at[index]);
+  else text_format(&name, "arg%zu", index + 1);
+  if (type) text_put(&spelling, type);
+  else
+    text_format(&spelling, "%s%s%.0d%s", p->read_only ? "const " : "",
+                p->dtype == DT_NONE ? "struct" : dtypes[p->dtype].c_name,
+                p->lanes > 1 ? p->lanes : 0, p->kind == PARAMETER_POINTER ? " *" : "");
+  p->name = name.data;
+  p->type = spelling.data;
+  TRY(text_status(&name));
+  return text_status(&spelling);
+}
+
+static Status record_parameters(Signature *kernel, const Words *words, const Strings *names,
+                                const Strings *types) {
+  for (size_t i = 0; i < words->count; i++) {
+    TRY(VECTOR_PUSH(kernel->parameters, decode(words->at[i], kernel->size)));
+    Parameter *p = &kernel->parameters.at[i];
+    TRY(label(p, i, names, types->count == words->count ? types->at[i] : NULL));
+    if (words->at[i] & REFERENCE)
+      return fail("kernel '%s': parameter '%s' is a reference (%s); take a pointer or a value",
+                  kernel->name, p->name, p->type);
+    kernel->size = p->offset + p->size;
+    if (kernel->size > ARGUMENTS_LIMIT)
+      return fail("kernel '%s': its parameters take more than %d bytes", kernel->name,
+                  ARGUMENTS_LIMIT);
+  }
+  return OK;
+}
+
+static Status record_kernel(const Scan *scan, const Probe *probe, const char *symbol,
+                            const Words *words, const char *mangled, Program *program) {
+  TRY(VECTOR_PUSH(program->kernels, (Signature){0}));
+  Signature *kernel = &program->kernels.at[program->kernels.count - 1];
+  if (!(kernel->name = mem_string(probe->name)) || !(kernel->symbol = mem_string(symbol)))
+    return FAILED;
+  Strings types = {0};
+  Status status = demangle_parameters(mangled, &types);
+  if (status == OK)
+    status = record_parameters(kernel, words, names_of(scan, probe->name, words->count), &types);
+  strings_free(&types);
+  return status;
+}
+
+static Status record_variable(const Probe *probe, const char *symbol, const Words *words,
+                              Program *program) {
+  if (words->count != 2) return fail("cannot read the compiler's answer on '%s'", probe->name);
+  DType dtype = dtype_of(words->at[0]);
+  TRY(VECTOR_PUSH(program->variables,
+                  (Variable){.size = words->at[1],
+                             .dtype = dtype == DT_NONE ? DT_UINT8 : dtype,
+                             .constant = probe->constant || words->at[0] & READ_ONLY}));
+  Variable *variable = &program->variables.at[program->variables.count - 1];
+  variable->name = mem_string(probe->name);
+  variable->symbol = mem_string(symbol);
+  return variable->name && variable->symbol ? OK : FAILED;
+}
+
+Status reflect_record(const Scan *scan, const Probe *probe, const char *symbol, const char *mangled,
+                      Program *program) {
+  Words words = {0};
+  Text rest = {0};
+  Status status = read_words(mangled, &words, &rest);
+  if (status == OK)
+    status = probe->is_kernel ? record_kernel(scan, probe, symbol, &words, rest.data, program)
+                              : record_variable(probe, symbol, &words, program);
+  mem_free(words.at);
+  text_free(&rest);
+  return status;
+}
