@@ -3,12 +3,18 @@
 #ifndef __GG_HOST_H
 #define __GG_HOST_H
 
+// The real headers bring these with them, and sources come to rely on that.
+#include <limits.h>
+#include <stdint.h>
+
 namespace std {
 #ifndef _GLIBCXX_VECTOR
 template <class, class = void> class vector { void *__opaque[3]; };
 #endif
 #ifndef _STRINGFWD_H
-class string { void *__opaque[4]; };
+class string {
+  void *__opaque[4];
+};
 #endif
 } // namespace std
 namespace thrust {}

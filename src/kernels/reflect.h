@@ -13,7 +13,7 @@ struct __nv_bfloat162;
 #define __GG_CARRIER // the prelude has declared those four, and the vector types
 #endif
 
-namespace std {} // for a `using namespace std` whose headers were for the host
+namespace std {} // namespace std
 
 namespace __gg {
 
@@ -31,10 +31,10 @@ template <class _T> struct __element<_T, true> : __element<__underlying_type(_T)
 template <class _T> struct __complex_of : __is<0> {};
 template <> struct __complex_of<float> : __lanes_of<'c', 8> {};
 template <> struct __complex_of<double> : __lanes_of<'c', 16> {};
-template <class _T, class = void> struct __complex : __is<0> {};
+template <class _T, class = void> struct __complex : __is<0>{};
 template <template <class> class _C, class _T>
 struct __complex<_C<_T>, decltype(void(((_C<_T> *)0)->real() + ((_C<_T> *)0)->imag()))>
-    : __is<sizeof(_C<_T>) == 2 * sizeof(_T) ? __complex_of<_T>::__value : 0> {};
+    : __is<sizeof(_C<_T>) == 2 * sizeof(_T) ? __complex_of<_T>::__value : 0>{};
 template <template <class> class _C> struct __element<_C<float>, false> : __complex<_C<float>> {};
 template <template <class> class _C> struct __element<_C<double>, false> : __complex<_C<double>> {};
 

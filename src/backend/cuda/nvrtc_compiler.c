@@ -1,0 +1,311 @@
+/* One compilation gives the code and answers the probes. The scan can be wrong, since it does not
+   preprocess; then we drop the probes that failed, add what the PTX shows, and compile again. */
+#include "backend/cuda/nvrtc_compiler.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/cuda/nvrtc_library.h"
+#include "backend/cuda/nvrtc_log.h"
+#include "base/embedded.h"
+#include "compile/reflect.h"
+#include "compile/unit.h"
+
+/* What a source includes, and the embedded file that it gets. */
+static const struct {
+  const char *file, *names[14];
+} stand_ins[] = {
+    {"kernels/reflect.h", {"gg_reflect.h"}},
+    {"kernels/host.h", {"gg_host.h"}},
+    {"kernels/nvrtc/stdint.h", {"stdint.h", "cstdint", "inttypes.h", "cinttypes"}},
+    {"kernels/nvrtc/limits.h", {"limits.h", "climits"}},
+    {"kernels/nvrtc/float.h", {"float.h", "cfloat"}},
+    {"kernels/nvrtc/math.h", {"math.h", "cmath"}},
+    {"kernels/nvrtc/libc.h",
+     {"stddef.h", "cstddef", "stdio.h", "cstdio", "stdlib.h", "cstdlib", "string.h", "cstring",
+      "assert.h", "cassert", "time.h", "ctime", "stdbool.h", "initializer_list"}},
+    {"kernels/nvrtc/algorithm.h", {"algorithm"}},
+    {"kernels/nvrtc/type_traits.h", {"type_traits", "utility"}},
+    {"kernels/nvrtc/numeric_limits.h", {"limits"}},
+    {"kernels/nvrtc/array.h", {"array"}},
+    {"kernels/nvrtc/complex.h", {"complex"}},
+    {"kernels/nvrtc/cub.h", {"cub/cub.cuh"}},
+};
+
+typedef VECTOR(const char *) Borrowed;
+
+typedef struct Job {
+  Nvrtc nvrtc;
+  Unit unit;
+  Scan scan;
+  Probes probes; /* one that has been dropped has no carrier */
+  Strings options;
+  Borrowed header_names, header_texts;
+  nvrtcProgram compiled; /* this and the log are of the latest round */
+  Log log;
+} Job;
+
+static int driver_major(const char *target) {
+  const char *slash = strchr(target, '/');
+  return slash ? (int)strtol(slash + 1, NULL, 10) : 0;
+}
+
+static Status check(const Job *job, nvrtcResult result) {
+  return result == NVRTC_SUCCESS ? OK : fail("NVRTC failed: %s", job->nvrtc.GetErrorString(result));
+}
+
+static Status add_option(Job *job, const char *first, const char *second, const char *third) {
+  Text text = {0};
+  text_format(&text, "%s%s%s", first, second, third);
+  if (text_status(&text) == OK && VECTOR_PUSH(job->options, text.data) == OK) return OK;
+  text_free(&text);
+  return FAILED;
+}
+
+static bool has_option(const Source *source, const char *brief, const char *full) {
+  for (size_t i = 0; i < source->options.count; i++)
+    if (strncmp(source->options.at[i], brief, strlen(brief)) == 0 ||
+        strncmp(source->options.at[i], full, strlen(full)) == 0)
+      return true;
+  return false;
+}
+
+static Status add_architecture(Job *job, const char *target) {
+  int wanted = strncmp(target, "sm_", 3) == 0 ? (int)strtol(target + 3, NULL, 10) : 0;
+  if (wanted <= 0) return fail("'%s' is not a CUDA target such as 'sm_90'", target);
+  int count = 0, best = 0;
+  TRY(check(job, job->nvrtc.GetNumSupportedArchs(&count)));
+  int *supported = mem_array((size_t)count, sizeof *supported);
+  if (!supported) return FAILED;
+  job->nvrtc.GetSupportedArchs(supported);
+  for (int i = 0; i < count; i++)
+    if (supported[i] <= wanted && supported[i] > best) best = supported[i];
+  mem_free(supported);
+  if (!best)
+    return fail("NVRTC %d.%d no longer compiles for sm_%d: set CUDA_HOME to an older toolkit",
+                job->nvrtc.major, job->nvrtc.minor, wanted);
+  return add_option(job, best == wanted ? "-arch=sm_" : "-arch=compute_",
+                    number_text(number_integer(best)).text, "");
+}
+
+static Status list_options(Job *job, const char *target, const Source *source) {
+  if (!has_option(source, "-arch", "--gpu-architecture")) TRY(add_architecture(job, target));
+  if (!has_option(source, "-std", "--std")) TRY(add_option(job, "-std=c++17", "", ""));
+  TRY(add_option(job, "-default-device", "", ""));
+  /* As with nvcc, the math library needs no #include. */
+  TRY(add_option(job, "--pre-include=", "math.h", ""));
+  TRY(add_option(job, "--pre-include=", "gg_reflect.h", ""));
+  if (*job->nvrtc.include) {
+    TRY(add_option(job, "-I", job->nvrtc.include, ""));
+    TRY(add_option(job, "-I", job->nvrtc.include, "/cccl"));
+  }
+  for (size_t i = 0; job->unit.open_ended && i < source->include.count; i++)
+    TRY(add_option(job, "-I", source->include.at[i], ""));
+  for (size_t i = 0; i < source->defines.count; i++)
+    TRY(add_option(job, "-D", source->defines.at[i], ""));
+  for (size_t i = 0; i < source->options.count; i++)
+    TRY(add_option(job, source->options.at[i], "", ""));
+  return OK;
+}
+
+static Status add_header(Job *job, const char *name, const char *text) {
+  TRY(VECTOR_PUSH(job->header_names, name));
+  return VECTOR_PUSH(job->header_texts, text);
+}
+
+static Status list_headers(Job *job) {
+  for (size_t i = 0; i < COUNT_OF(stand_ins); i++)
+    for (size_t n = 0; n < COUNT_OF(stand_ins[i].names) && stand_ins[i].names[n]; n++)
+      TRY(add_header(job, stand_ins[i].names[n], embedded_find(stand_ins[i].file)));
+  for (size_t i = 1; i < job->unit.files.count; i++)
+    TRY(add_header(job, job->unit.files.at[i].name, job->unit.files.at[i].text.data));
+  return OK;
+}
+
+/* Replaces `text` with one of the compilation's outputs. */
+static Status fetch(const Job *job, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+                    nvrtcResult (*get)(nvrtcProgram, char *), Text *text) {
+  size_t size = 0;
+  text_free(text);
+  TRY(check(job, get_size(job->compiled, &size)));
+  if (!(text->data = mem_alloc(size + 1))) return FAILED;
+  text->size = size;
+  text->capacity = size + 1;
+  return size ? check(job, get(job->compiled, text->data)) : OK;
+}
+
+static Status compile_once(Job *job, nvrtcResult *result) {
+  const Nvrtc *nvrtc = &job->nvrtc;
+  const UnitFile *source = &job->unit.files.at[0];
+  if (job->compiled) nvrtc->DestroyProgram(&job->compiled);
+  job->compiled = NULL;
+  TRY(check(job, nvrtc->CreateProgram(&job->compiled, source->text.data, "source.cu",
+                                      (int)job->header_names.count, job->header_texts.at,
+                                      job->header_names.at)));
+  for (size_t i = 0; i < job->probes.count; i++) {
+    const Probe *probe = &job->probes.at[i];
+    if (!probe->carrier) continue;
+    TRY(check(job, nvrtc->AddNameExpression(job->compiled, probe->address)));
+    TRY(check(job, nvrtc->AddNameExpression(job->compiled, probe->carrier)));
+  }
+  *result = nvrtc->CompileProgram(job->compiled, (int)job->options.count,
+                                  (const char *const *)job->options.at);
+  Text raw = {0};
+  log_free(&job->log);
+  Status status = fetch(job, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog, &raw);
+  if (status == OK) status = log_sort(raw.data, &job->log);
+  text_free(&raw);
+  return status;
+}
+
+static Status refuse(const Job *job, const Probe *probe) {
+  Text complaint = {0};
+  log_blames(&job->log, probe->address, &complaint);
+  Status status = reflect_refuse(&job->scan, probe->name, text_string(&complaint));
+  text_free(&complaint);
+  return status;
+}
+
+/* Succeeds if another round, with fewer probes, could. */
+static Status drop_failed_probes(Job *job, nvrtcResult result) {
+  bool dropped = false;
+  for (size_t i = 0; !job->log.has_errors && i < job->probes.count; i++) {
+    Probe *probe = &job->probes.at[i];
+    if (!probe->carrier || !(log_blames(&job->log, probe->address, NULL) ||
+                             log_blames(&job->log, probe->carrier, NULL)))
+      continue;
+    if (probe->wanted) return refuse(job, probe);
+    mem_free(probe->carrier);
+    probe->carrier = NULL;
+    dropped = true;
+  }
+  if (dropped) return OK;
+  unit_explain(&job->unit, &job->log.user);
+  if (job->log.user.size) return fail("%s", job->log.user.data);
+  return job->log.probes.size ? fail("%s", job->log.probes.data) : check(job, result);
+}
+
+static bool is_probed(const Job *job, const char *name) {
+  for (size_t i = 0; i < job->probes.count; i++)
+    if (strcmp(job->probes.at[i].name, name) == 0) return true;
+  return false;
+}
+
+/* The toolkit's headers have variables too, which are none of the user's business. */
+static bool is_users(const Job *job, const char *name) {
+  bool from_macros = job->scan.marks.count > 0;
+  for (size_t i = 0; i < job->scan.variables.count; i++)
+    from_macros |= job->scan.variables.at[i].in_macro;
+  return from_macros && *name != '$' && strncmp(name, "__", 2) != 0 && !strstr(name, "cuda::") &&
+         !strstr(name, "thrust::");
+}
+
+/* Adds a probe if this line of PTX declares a kernel or variable that the scan missed. */
+static Status probe_line(Job *job, const char *line, size_t size) {
+  const char *end = line + strcspn(line, "([=;\n"), *start;
+  bool is_kernel = memmem(line, size, ".entry ", 7), constant = memmem(line, size, ".const ", 7);
+  if (*line != '.' || !(is_kernel || constant || memmem(line, size, ".global ", 8))) return OK;
+  while (end[-1] == ' ') end--;
+  for (start = end; start > line && start[-1] != ' ';) start--;
+  char *symbol = mem_copy(start, (size_t)(end - start));
+  if (!symbol) return FAILED;
+  Text name = {0};
+  bool plain = reflect_plain_name(symbol, &name);
+  Status status = text_status(&name);
+  if (status == OK && plain && name.size && (is_kernel || is_users(job, name.data)) &&
+      !is_probed(job, name.data) &&
+      (status = reflect_probe(&job->probes, name.data, is_kernel)) == OK)
+    job->probes.at[job->probes.count - 1].constant = constant;
+  text_free(&name);
+  mem_free(symbol);
+  return status;
+}
+
+static Status compile_until_settled(Job *job, Program *program) {
+  for (;;) {
+    nvrtcResult result;
+    TRY(compile_once(job, &result));
+    if (result != NVRTC_SUCCESS) {
+      TRY(drop_failed_probes(job, result));
+      continue;
+    }
+    TRY(fetch(job, job->nvrtc.GetPTXSize, job->nvrtc.GetPTX, &program->ptx));
+    program->ptx.size = strlen(program->ptx.data);
+    size_t before = job->probes.count;
+    for (const char *line = program->ptx.data; *line; line += *line == '\n') {
+      size_t size = strcspn(line, "\n");
+      TRY(probe_line(job, line, size));
+      line += size;
+    }
+    if (job->probes.count == before) return OK;
+  }
+}
+
+static Status collect(Job *job, Program *program) {
+  for (size_t i = 0; i < job->probes.count; i++) {
+    const Probe *probe = &job->probes.at[i];
+    const char *symbol, *answer;
+    if (!probe->carrier) continue;
+    TRY(check(job, job->nvrtc.GetLoweredName(job->compiled, probe->address, &symbol)));
+    TRY(check(job, job->nvrtc.GetLoweredName(job->compiled, probe->carrier, &answer)));
+    TRY(reflect_record(&job->scan, probe, symbol, answer, program));
+  }
+  program->log = job->log.user;
+  job->log.user = (Text){0};
+  TRY(fetch(job, job->nvrtc.GetCUBINSize, job->nvrtc.GetCUBIN, &program->image));
+  if (program->image.size) return OK;
+  if (!program->ptx.size) return fail("with these options NVRTC gives no code that can be loaded");
+  text_add(&program->image, program->ptx.data, program->ptx.size + 1);
+  return text_status(&program->image);
+}
+
+static Status run(Job *job, const char *target, const Source *source, Program *program) {
+  TRY(nvrtc_find(driver_major(target), &job->nvrtc));
+  TRY(nvrtc_load(&job->nvrtc));
+  TRY(unit_prepare(source, &job->unit));
+  /* Headers first, for the macros that they define. */
+  for (size_t i = 1; i <= job->unit.files.count; i++) {
+    const Text *text = &job->unit.files.at[i % job->unit.files.count].text;
+    TRY(scan_text(text->data, text->size, &job->scan));
+  }
+  TRY(reflect_plan(&job->scan, source, &job->probes));
+  TRY(list_options(job, target, source));
+  TRY(list_headers(job));
+  TRY(compile_until_settled(job, program));
+  return collect(job, program);
+}
+
+static Status compile(const char *target, const Source *source, Program *program) {
+  Job *job = mem_alloc(sizeof *job);
+  if (!job) return FAILED;
+  Status status = run(job, target, source, program);
+  if (job->compiled) job->nvrtc.DestroyProgram(&job->compiled);
+  log_free(&job->log);
+  mem_free(job->header_names.at);
+  mem_free(job->header_texts.at);
+  strings_free(&job->options);
+  probes_free(&job->probes);
+  scan_free(&job->scan);
+  unit_free(&job->unit);
+  mem_free(job);
+  return status;
+}
+
+static Status identify(const char *target, Text *identity) {
+  Nvrtc nvrtc;
+  TRY(nvrtc_find(driver_major(target), &nvrtc));
+  identify_file(identity, nvrtc.path);
+  identify_file(identity, nvrtc.include);
+  return text_status(identity);
+}
+
+const Compiler nvrtc_compiler = {identify, compile};
+
+void nvrtc_describe(Text *text) {
+  Nvrtc nvrtc;
+  if (nvrtc_find(0, &nvrtc) != OK || nvrtc_load(&nvrtc) != OK)
+    text_format(text, "NVRTC: none (%s)\n", error_message());
+  else
+    text_format(text, "NVRTC: %d.%d (%s%s)\n", nvrtc.major, nvrtc.minor, nvrtc.path,
+                *nvrtc.include ? "" : ", without the toolkit's headers");
+}

@@ -1,0 +1,30 @@
+// The rest of the C library. NVRTC has built in what a device can do of it.
+#ifndef __GG_LIBC_H
+#define __GG_LIBC_H
+
+#ifndef NULL
+#define NULL 0
+#endif
+#ifndef offsetof
+#define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))
+#endif
+#define EXIT_SUCCESS 0
+#define EXIT_FAILURE 1
+#define RAND_MAX 2147483647
+
+typedef unsigned short ushort;
+typedef unsigned int uint;
+typedef unsigned long ulong;
+typedef long ssize_t;
+
+namespace std {
+using ::free;
+using ::malloc;
+using ::memcpy;
+using ::memset;
+using ::printf;
+using ::ptrdiff_t;
+using ::size_t;
+} // namespace std
+
+#endif
