@@ -25,6 +25,11 @@ static const char *find_outside(const char *at, const char *stops) {
 /* "float const* restrict*" becomes "const float *restrict *". */
 static Status add_type(Strings *types, const char *start, const char *end) {
   const char *marks = find_outside(start, "*&,)"), *base_end = marks;
+  const char *declarator = memmem(start, (size_t)(marks - start), " (*", 3);
+  if (declarator && !memchr(start, '<', (size_t)(declarator - start))) {
+    base_end = declarator;
+    marks = declarator + 1;
+  }
   Text text = {0};
   static const char *const qualifiers[] = {" volatile", " const"};
   bool has[2] = {false, false};
@@ -41,11 +46,18 @@ static Status add_type(Strings *types, const char *start, const char *end) {
   return status;
 }
 
+static void erase(char *text, const char *noise) {
+  size_t size = strlen(noise);
+  while ((text = strstr(text, noise))) memmove(text, text + size, strlen(text + size) + 1);
+}
+
 Status demangle_parameters(const char *mangled, Strings *types) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, load_demangler);
   int failure;
   char *plain = cxa_demangle ? cxa_demangle(mangled, NULL, NULL, &failure) : NULL;
+  if (plain) erase(plain, "(anonymous namespace)::");
+  if (plain) erase(plain, "__4::"); /* the version of cuda::std */
   const char *at = plain ? strstr(plain, "void (") : NULL;
   Status status = OK;
   if (at) at += strlen("void (");

@@ -110,13 +110,25 @@ bool reflect_knows(const Scan *scan, const char *name) {
   return *name == '(' || strncmp(name, "static_cast", 11) == 0;
 }
 
+/* A name in a namespace is as near as its last part. */
+static void offer_kernel(Suggestion *nearest, const char *name) {
+  const char *colon = strrchr(name, ':');
+  Suggestion part = {.word = nearest->word};
+  suggest_offer(nearest, name);
+  if (colon) suggest_offer(&part, colon + 1);
+  if (!part.best[0] || part.distance >= nearest->distance || strlen(name) >= sizeof part.best)
+    return;
+  memcpy(nearest->best, name, strlen(name) + 1);
+  nearest->distance = part.distance;
+}
+
 Status reflect_refuse(const Scan *scan, const char *name, const char *diagnostics) {
   size_t plain = 0, templates = 0;
   Suggestion nearest = {.word = name};
   for (size_t i = 0; i < scan->kernels.count; i++) {
     const Declared *kernel = &scan->kernels.at[i];
     if (refers_to(name, kernel)) ++*(kernel->is_template ? &templates : &plain);
-    else if (!kernel->in_macro) suggest_offer(&nearest, kernel->name);
+    else if (!kernel->in_macro) offer_kernel(&nearest, kernel->name);
   }
   if (!reflect_knows(scan, name)) return fail_unknown(&nearest, "kernel");
   if (!strpbrk(name, "<(")) {

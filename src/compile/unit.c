@@ -207,6 +207,11 @@ void unit_explain(const Unit *unit, Text *diagnostics) {
   for (size_t i = 0; i + 1 < unit->skipped.count; i += 2)
     if (quotes(text_string(diagnostics), unit->skipped.at[i]))
       text_format(diagnostics, "\n%s", unit->skipped.at[i + 1]);
+  const char *text = text_string(diagnostics);
+  if (strstr(text, "open source file") || strstr(text, "No such file") ||
+      strstr(text, "' file not found"))
+    text_put(diagnostics, "\nnote: add the header's folder to include={...}; if only host code "
+                          "needs it, put its #include under #ifndef __CUDA_ARCH__");
 }
 
 void unit_free(Unit *unit) {

@@ -25,7 +25,10 @@ template <__word __kind, __word __bytes, __word __lanes = 1>
 struct __lanes_of : __is<__kind | __bytes << 8 | __lanes << 16> {};
 
 template <class _T, bool = __is_enum(_T)> struct __element : __is<0> {};
-template <class _T> struct __element<_T, true> : __element<__underlying_type(_T)> {};
+// Compilers disagree on whether a plain enum is signed, but all promote it to int.
+template <class _T, class _U, class = int> struct __enumeration : __element<_U> {};
+template <class _T> struct __enumeration<_T, unsigned, decltype(+_T())> : __lanes_of<'i', 4> {};
+template <class _T> struct __element<_T, true> : __enumeration<_T, __underlying_type(_T)> {};
 
 // std::complex and its namesakes in cuda::std and thrust, told by their members.
 template <class _T> struct __complex_of : __is<0> {};
@@ -64,6 +67,10 @@ __GG_FAMILY(float, float, 'f')
 __GG_FAMILY(double, double, 'f')
 #ifdef __CUDACC_RTC__
 #pragma nv_diagnostic pop
+#if __CUDACC_VER_MAJOR__ >= 13
+__GG_ELEMENT(double4_16a, 'f', 8, 4)
+__GG_ELEMENT(double4_32a, 'f', 8, 4)
+#endif
 #endif
 __GG_ELEMENT(dim3, 'u', 4, 3)
 __GG_ELEMENT(bool, 'b', 1)
