@@ -124,6 +124,7 @@ static Status resolve(Reading *r, size_t from, const char *name, bool quoted, co
   for (size_t i = 0; !index && !host && i < r->unit->folders.count; i++)
     TRY(look_in(r, r->unit->folders.at[i], strlen(r->unit->folders.at[i]), name, &index));
   *to = index ? r->unit->files.at[index].name : host ? "gg_host.h" : NULL;
+  if (!*to && r->unit->stand_in) *to = r->unit->stand_in(name);
   return OK;
 }
 

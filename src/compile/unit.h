@@ -20,6 +20,8 @@ typedef struct Unit {
   Strings folders;        /* Source.include, and those that options name */
   Strings skipped;        /* host code that device code mentions: a name, then a note on it */
   bool open_ended;        /* the compiler may read files of the user's that are not listed here */
+  /* May be set beforehand: what to include in place of any other header, or NULL to leave it. */
+  const char *(*stand_in)(const char *name);
 } Unit;
 
 /* Both fill a zeroed unit, which needs unit_free even after a failure. */

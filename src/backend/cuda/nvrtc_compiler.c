@@ -13,7 +13,7 @@
 
 /* What a source includes, and the embedded file that it gets. */
 static const struct {
-  const char *file, *names[14];
+  const char *file, *names[16];
 } stand_ins[] = {
     {"kernels/reflect.h", {"gg_reflect.h"}},
     {"kernels/host.h", {"gg_host.h"}},
@@ -113,10 +113,22 @@ static Status add_header(Job *job, const char *name, const char *text) {
   return VECTOR_PUSH(job->header_texts, text);
 }
 
-static Status list_headers(Job *job) {
+static const char *stand_in_for(const char *name) {
   for (size_t i = 0; i < COUNT_OF(stand_ins); i++)
-    for (size_t n = 0; n < COUNT_OF(stand_ins[i].names) && stand_ins[i].names[n]; n++)
-      TRY(add_header(job, stand_ins[i].names[n], embedded_find(stand_ins[i].file)));
+    for (const char *const *known = stand_ins[i].names; *known; known++)
+      if (strcmp(name, *known) == 0) return stand_ins[i].file;
+  return NULL;
+}
+
+/* C++'s names are left out, or they would capture the `#include "limits"` by which the toolkit's
+   library means its own file. The user's files reach those through stand_in_for. */
+static Status list_headers(Job *job) {
+  for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
+    const char *text = embedded_find(stand_ins[i].file);
+    TRY(add_header(job, stand_ins[i].file, text));
+    for (const char *const *name = stand_ins[i].names; *name; name++)
+      if (strchr(*name, '.')) TRY(add_header(job, *name, text));
+  }
   for (size_t i = 1; i < job->unit.files.count; i++)
     TRY(add_header(job, job->unit.files.at[i].name, job->unit.files.at[i].text.data));
   return OK;
@@ -241,15 +253,21 @@ static Status compile_until_settled(Job *job, Program *program) {
   }
 }
 
-static Status collect(Job *job, Program *program) {
+static Status record_probes(Job *job, bool instances, Program *program) {
   for (size_t i = 0; i < job->probes.count; i++) {
     const Probe *probe = &job->probes.at[i];
     const char *symbol, *answer;
-    if (!probe->carrier) continue;
+    if (!probe->carrier || instances != (strpbrk(probe->name, "<(") != NULL)) continue;
     TRY(check(job, job->nvrtc.GetLoweredName(job->compiled, probe->address, &symbol)));
     TRY(check(job, job->nvrtc.GetLoweredName(job->compiled, probe->carrier, &answer)));
     TRY(reflect_record(&job->scan, probe, symbol, answer, program));
   }
+  return OK;
+}
+
+static Status collect(Job *job, Program *program) {
+  TRY(record_probes(job, false, program));
+  TRY(record_probes(job, true, program));
   program->log = job->log.user;
   job->log.user = (Text){0};
   TRY(fetch(job, job->nvrtc.GetCUBINSize, job->nvrtc.GetCUBIN, &program->image));
@@ -262,6 +280,7 @@ static Status collect(Job *job, Program *program) {
 static Status run(Job *job, const char *target, const Source *source, Program *program) {
   TRY(nvrtc_find(driver_major(target), &job->nvrtc));
   TRY(nvrtc_load(&job->nvrtc));
+  job->unit.stand_in = stand_in_for;
   TRY(unit_prepare(source, &job->unit));
   /* Headers first, for the macros that they define. */
   for (size_t i = 1; i <= job->unit.files.count; i++) {

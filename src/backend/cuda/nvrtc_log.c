@@ -33,7 +33,7 @@ Status log_sort(const char *raw, Log *log) {
     if (*raw != ' ') {
       bool is_error = line_has(raw, size, "error: ") || line_has(raw, size, "error #");
       bool ours =
-          strncmp(raw, PROBES, sizeof PROBES - 1) == 0 || strncmp(raw, "gg_reflect", 10) == 0;
+          strncmp(raw, PROBES, sizeof PROBES - 1) == 0 || line_has(raw, size, "gg_reflect.h(");
       if (!line_has(raw, size, ": note")) to = !ours ? &log->user : is_error ? &log->probes : NULL;
       else if (ours) to = NULL;
       log->has_errors |= is_error && !ours;
