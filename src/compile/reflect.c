@@ -189,6 +189,8 @@ static bool same_names(const Strings *a, const Strings *b) {
 /* The parameters' names, where all the definitions that could be this kernel's agree on them. */
 static const Strings *names_of(const Scan *scan, const char *name, size_t count) {
   const Strings *names = NULL;
+  const char *colon = strrchr(name, ':'); /* a macro may have opened its namespace */
+  if (colon && !reflect_knows(scan, name)) name = colon + 1;
   bool from_macro = !reflect_knows(scan, name);
   for (size_t i = 0; i < scan->kernels.count; i++) {
     const Declared *kernel = &scan->kernels.at[i];

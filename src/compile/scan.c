@@ -45,7 +45,7 @@ static size_t declarator_name(const Scanner *s, size_t i, size_t end) {
     if (t.kind == '=') break;
     if (t.kind == '<') i = tokens_close_angle(s->tokens, i);
     else if (t.kind == '(' && (next == '*' || next == '&')) name = none, end = t.last;
-    else if (t.kind != TOKEN_WORD) i = t.last;
+    else if (t.kind != TOKEN_WORD) typed |= t.kind == '{', i = t.last;
     else if (token_is_attribute(t) && next == '(') {
       typed |= token_among(t, "decltype __typeof__");
       i = at(s, i + 1).last;
@@ -146,7 +146,8 @@ static Status scan_declaration(Scanner *s, size_t *position) {
     if (t.kind == TOKEN_LITERAL) marks &= ~(unsigned)EXTERN; /* extern "C" */
     function |= token_is(t, "operator");
     valued |= t.kind == '=' && !function;
-    if (t.kind == '(' && word != SIZE_MAX && !valued && at(s, i + 1).kind != '*') {
+    if (t.kind == '(' && word != SIZE_MAX && !valued && at(s, i + 1).kind != '*' &&
+        (at(s, i + 1).kind != TOKEN_LITERAL || at(s, t.last + 1).kind != ';')) {
       function = true;
       /* The last wins, since a macro for launch bounds may come first. */
       if (marks & GLOBAL) name = word, open = i;

@@ -157,7 +157,7 @@ static Status compile_once(Job *job, nvrtcResult *result) {
   for (size_t i = 0; i < job->probes.count; i++) {
     const Probe *probe = &job->probes.at[i];
     if (!probe->carrier) continue;
-    TRY(check(job, nvrtc->AddNameExpression(job->compiled, probe->address)));
+    if (probe->address) TRY(check(job, nvrtc->AddNameExpression(job->compiled, probe->address)));
     TRY(check(job, nvrtc->AddNameExpression(job->compiled, probe->carrier)));
   }
   *result = nvrtc->CompileProgram(job->compiled, (int)job->options.count,
@@ -183,12 +183,15 @@ static Status drop_failed_probes(Job *job, nvrtcResult result) {
   bool dropped = false;
   for (size_t i = 0; !job->log.has_errors && i < job->probes.count; i++) {
     Probe *probe = &job->probes.at[i];
-    if (!probe->carrier || !(log_blames(&job->log, probe->address, NULL) ||
-                             log_blames(&job->log, probe->carrier, NULL)))
-      continue;
+    if (!probe->carrier) continue;
+    bool unknown = log_blames(&job->log, probe->carrier, NULL);
+    if (!unknown && !(probe->address && log_blames(&job->log, probe->address, NULL))) continue;
     if (probe->wanted) return refuse(job, probe);
-    mem_free(probe->carrier);
-    probe->carrier = NULL;
+    /* A __managed__ variable has no constant address, but outside namespaces its name will do. */
+    bool managed = !unknown && !probe->is_kernel && !strchr(probe->name, ':');
+    char **expression = managed ? &probe->address : &probe->carrier;
+    mem_free(*expression);
+    *expression = NULL;
     dropped = true;
   }
   if (dropped) return OK;
@@ -205,7 +208,7 @@ static bool is_probed(const Job *job, const char *name) {
 
 /* The toolkit's headers have variables too, which are none of the user's business. */
 static bool is_users(const Job *job, const char *name) {
-  bool from_macros = job->scan.marks.count > 0;
+  bool from_macros = false;
   for (size_t i = 0; i < job->scan.variables.count; i++)
     from_macros |= job->scan.variables.at[i].in_macro;
   return from_macros && *name != '$' && strncmp(name, "__", 2) != 0 && !strstr(name, "cuda::") &&
@@ -256,9 +259,10 @@ static Status compile_until_settled(Job *job, Program *program) {
 static Status record_probes(Job *job, bool instances, Program *program) {
   for (size_t i = 0; i < job->probes.count; i++) {
     const Probe *probe = &job->probes.at[i];
-    const char *symbol, *answer;
+    const char *symbol = probe->name, *answer;
     if (!probe->carrier || instances != (strpbrk(probe->name, "<(") != NULL)) continue;
-    TRY(check(job, job->nvrtc.GetLoweredName(job->compiled, probe->address, &symbol)));
+    if (probe->address)
+      TRY(check(job, job->nvrtc.GetLoweredName(job->compiled, probe->address, &symbol)));
     TRY(check(job, job->nvrtc.GetLoweredName(job->compiled, probe->carrier, &answer)));
     TRY(reflect_record(&job->scan, probe, symbol, answer, program));
   }

@@ -11,9 +11,9 @@
   X(Version)                                                                                       \
   X(GetErrorString)                                                                                \
   X(GetNumSupportedArchs)                                                                          \
-  X(GetSupportedArchs) X(CreateProgram) X(DestroyProgram) X(AddNameExpression) X(CompileProgram)   \
-      X(GetLoweredName) X(GetProgramLogSize) X(GetProgramLog) X(GetPTXSize) X(GetPTX)              \
-          X(GetCUBINSize) X(GetCUBIN)
+  X(GetSupportedArchs)                                                                             \
+  X(CreateProgram) X(DestroyProgram) X(AddNameExpression) X(CompileProgram) X(GetLoweredName)      \
+      X(GetProgramLogSize) X(GetProgramLog) X(GetPTXSize) X(GetPTX) X(GetCUBINSize) X(GetCUBIN)
 
 typedef struct Nvrtc {
   char path[PATH_MAX];
