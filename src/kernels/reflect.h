@@ -34,12 +34,12 @@ template <class _T> struct __element<_T, true> : __enumeration<_T, __underlying_
 template <class _T> struct __complex_of : __is<0> {};
 template <> struct __complex_of<float> : __lanes_of<'c', 8> {};
 template <> struct __complex_of<double> : __lanes_of<'c', 16> {};
-template <class _T, class = void> struct __complex : __is<0>{};
+template <class _T, class = void> struct __complex_element : __is<0>{};
 template <template <class> class _C, class _T>
-struct __complex<_C<_T>, decltype(void(((_C<_T> *)0)->real() + ((_C<_T> *)0)->imag()))>
+struct __complex_element<_C<_T>, decltype(void(((_C<_T> *)0)->real() + ((_C<_T> *)0)->imag()))>
     : __is<sizeof(_C<_T>) == 2 * sizeof(_T) ? __complex_of<_T>::__value : 0>{};
-template <template <class> class _C> struct __element<_C<float>, false> : __complex<_C<float>> {};
-template <template <class> class _C> struct __element<_C<double>, false> : __complex<_C<double>> {};
+template <template <class> class _C> struct __element<_C<float>, false> : __complex_element<_C<float>> {};
+template <template <class> class _C> struct __element<_C<double>, false> : __complex_element<_C<double>> {};
 
 #define __GG_ELEMENT(type, ...)                                                                    \
   template <> struct __element<type> : __lanes_of<__VA_ARGS__> {};

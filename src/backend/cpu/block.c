@@ -1,0 +1,190 @@
+/* A kernel's entry runs threads in a plain loop. Only when one has to wait does it keep the stack
+   that it is on, while the loop goes on in another fiber. The block then proceeds in rounds: every
+   thread runs until it waits or ends, and then the waits that are complete are released. So between
+   rounds the live threads are exactly those that wait. */
+#include "backend/cpu/block.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "backend/cpu/module.h"
+#include "backend/cpu/trap.h"
+#include "backend/cpu/worker.h"
+
+/* A guard costs two mappings, so stacks share one. The lowest of a group is the first to run. */
+enum { STACKS_PER_GUARD = 16, CACHE_LINE = 64, PRINT_LIMIT = 16 << 10 };
+
+#define EACH_LANE(lane, lanes)                                                                     \
+  for (unsigned lane##s_left = (lanes), lane;                                                      \
+       lane##s_left && ((lane) = (unsigned)__builtin_ctz(lane##s_left), true);                     \
+       lane##s_left &= lane##s_left - 1)
+
+static CpuWorker *worker_of(Block *block) {
+  return (CpuWorker *)((char *)block - offsetof(CpuWorker, block));
+}
+
+static void switch_to(Block *block, Fiber *next) {
+  Fiber *self = block->running;
+  if (next == self) return;
+  block->running = next;
+  fiber_switch(self, next);
+  if (block->abandoned) trap_leave(&worker_of(block)->trap);
+}
+
+/* A long jump must start from the worker's own stack. */
+static void fault(GgBlock *abi, const char *what) {
+  Block *block = (Block *)abi;
+  Trap *trap = &worker_of(block)->trap;
+  snprintf(trap->what, sizeof trap->what, "%s", what);
+  block->abandoned = true;
+  switch_to(block, block->fibers);
+  trap_leave(trap);
+}
+
+/* The lanes that may go on together with `lane`; none if it must wait longer. */
+static unsigned meeting_of(const Warp *warp, unsigned lane) {
+  unsigned mask = warp->masks[lane], met = 0;
+  if (mask & warp->at_barrier) return 0;
+  unsigned expected = warp->at_meeting & (mask ? mask : ~0u);
+  EACH_LANE(other, expected) {
+    if (warp->masks[other] == mask && (mask || warp->values[other] == warp->values[lane]))
+      met |= 1u << other;
+  }
+  return !mask || met == expected ? met : 0;
+}
+
+static void release_lanes(Block *block, unsigned warp, unsigned lanes) {
+  unsigned turns = block->turns;
+  EACH_LANE(lane, lanes) block->ready[turns++] = block->waiting[warp * GG_WARP + lane];
+  block->turns = turns;
+}
+
+/* Released lanes stay in `at_meeting` to the end: those that wait for them must see them live. */
+static unsigned complete_meetings(Warp *warp) {
+  unsigned released = 0;
+  EACH_LANE(lane, warp->at_meeting) {
+    if (released >> lane & 1) continue;
+    unsigned met = meeting_of(warp, lane);
+    EACH_LANE(member, met) {
+      warp->outcome.values[member] = warp->values[member];
+      warp->outcome.met[member] = met;
+    }
+    released |= met;
+  }
+  warp->at_meeting &= ~released;
+  return released;
+}
+
+static void report_deadlock(Block *block, unsigned warp) {
+  unsigned lane = (unsigned)__builtin_ctz(block->warps[warp].at_meeting);
+  char what[192];
+  block->abi.rank = warp * GG_WARP + lane;
+  snprintf(what, sizeof what,
+           "deadlock: it waits for the lanes 0x%08x of its warp, but some of them wait at "
+           "__syncthreads or with another mask",
+           block->warps[warp].masks[lane]);
+  fault(&block->abi, what);
+}
+
+static void begin_round(Block *block) {
+  unsigned warps = (block->threads + GG_WARP - 1) / GG_WARP;
+  block->turn = block->turns = 0;
+  for (unsigned w = 0; w < warps; w++) release_lanes(block, w, complete_meetings(&block->warps[w]));
+  if (block->turns) return;
+  for (unsigned w = 0; w < warps; w++) {
+    if (block->warps[w].at_meeting) report_deadlock(block, w);
+    release_lanes(block, w, block->warps[w].at_barrier);
+    block->warps[w].at_barrier = 0;
+  }
+  block->abi.votes = block->votes;
+  block->votes = 0;
+}
+
+/* With no thread left, that is the worker's own stack, which is then in block_run. */
+static Fiber *next_in_turn(Block *block) {
+  if (block->turn == block->turns) begin_round(block);
+  return block->turns ? block->ready[block->turn++] : block->fibers;
+}
+
+static void run_threads(Block *block) {
+  block->kernel->entry(&block->abi);
+  if (!block->started) return; /* no thread has waited */
+  block->started = block->threads;
+  switch_to(block, next_in_turn(block));
+}
+
+static void fiber_body(void) {
+  Block *block = &worker_current()->block;
+  for (;;) run_threads(block);
+}
+
+static Fiber *spare_fiber(Block *block) {
+  if (block->fibers_used == block->fibers_made) {
+    size_t n = block->fibers_made;
+    char *stack = block->stacks + (n + n / STACKS_PER_GUARD + 1) * FIBER_STACK;
+    if (n % STACKS_PER_GUARD == 0 &&
+        mprotect(stack, (size_t)STACKS_PER_GUARD * FIBER_STACK, PROT_READ | PROT_WRITE))
+      fault(&block->abi, "no memory for the stacks of the block's threads");
+    size_t stagger = n % 61 * CACHE_LINE; /* or all the tops would share a set of the cache */
+    fiber_init(&block->fibers[++block->fibers_made], stack, FIBER_STACK - stagger, fiber_body);
+  }
+  return &block->fibers[++block->fibers_used];
+}
+
+static void wait_for_turn(Block *block, unsigned rank) {
+  block->waiting[rank] = block->running;
+  if (block->started < block->threads) block->abi.rank = block->started = rank + 1;
+  switch_to(block, block->started < block->threads ? spare_fiber(block) : next_in_turn(block));
+  block->abi.rank = rank;
+}
+
+static void barrier(GgBlock *abi, int vote) {
+  Block *block = (Block *)abi;
+  unsigned rank = abi->rank;
+  block->warps[rank / GG_WARP].at_barrier |= 1u << rank % GG_WARP;
+  block->votes += vote != 0;
+  wait_for_turn(block, rank);
+}
+
+static const GgWarp *meet(GgBlock *abi, unsigned mask, unsigned long long value) {
+  Block *block = (Block *)abi;
+  unsigned rank = abi->rank;
+  Warp *warp = &block->warps[rank / GG_WARP];
+  unsigned lane = rank % GG_WARP, self = 1u << lane;
+  warp->at_meeting |= self;
+  warp->masks[lane] = !mask || mask & self ? mask : self;
+  warp->values[lane] = value;
+  wait_for_turn(block, rank);
+  return &warp->outcome;
+}
+
+/* A bad "%s" faults in the formatting, where no lock is held. */
+static void print(GgBlock *abi, const char *format, va_list values) {
+  CpuWorker *worker = worker_of((Block *)abi);
+  char text[PRINT_LIMIT];
+  int size = vsnprintf(text, sizeof text, format, values);
+  if (size <= 0) return;
+  worker->trap.armed = false;
+  cpu_print(worker->device, text, size < PRINT_LIMIT ? (size_t)size : PRINT_LIMIT - 1);
+  worker->trap.armed = true;
+}
+
+void block_init(Block *block, char *stacks) {
+  block->abi = (GgBlock){.barrier = barrier, .meet = meet, .print = print, .fault = fault};
+  block->stacks = stacks;
+  block->running = block->fibers;
+}
+
+void block_prepare(Block *block, const Work *launch) {
+  Dim3 grid = launch->launch.grid, size = launch->launch.block;
+  block->kernel = ((const CpuFunction *)launch->launch.function)->kernel;
+  block->threads = size.x * size.y * size.z;
+  block->abi.grid = (GgIndex){grid.x, grid.y, grid.z};
+  block->abi.size = (GgIndex){size.x, size.y, size.z};
+  block->abi.arguments = launch->arguments;
+}
+
+void block_run(Block *block) {
+  block->abi.rank = block->started = block->fibers_used = 0;
+  run_threads(block);
+}

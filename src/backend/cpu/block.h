@@ -1,0 +1,41 @@
+/* Runs the threads of one block on one worker. */
+#ifndef GG_BACKEND_CPU_BLOCK_H
+#define GG_BACKEND_CPU_BLOCK_H
+
+#include "backend/cpu/device.h"
+#include "backend/cpu/fiber.h"
+
+enum {
+  FIBER_STACK = 256 << 10,
+  FIBER_STACKS = FIBER_STACK * (GG_BLOCK_THREADS + GG_BLOCK_THREADS / 8) /* with guards */
+};
+
+typedef struct Warp {
+  GgWarp outcome;
+  unsigned at_barrier, at_meeting; /* lanes that wait */
+  unsigned masks[GG_WARP];
+  unsigned long long values[GG_WARP];
+} Warp;
+
+typedef struct Block {
+  GgBlock abi;
+  const GgKernel *kernel;
+  unsigned threads, started, votes;
+  bool abandoned; /* a thread on some fiber has faulted */
+  char *stacks;   /* address space, made usable as it is needed */
+  Fiber *running;
+  unsigned fibers_made, fibers_used; /* besides the first, which is the worker's own stack */
+  unsigned turn, turns;
+  Fiber *ready[GG_BLOCK_THREADS];
+  Fiber *waiting[GG_BLOCK_THREADS]; /* by rank */
+  Fiber fibers[GG_BLOCK_THREADS];
+  Warp warps[GG_BLOCK_THREADS / GG_WARP];
+} Block;
+
+void block_init(Block *block, char *stacks);
+void block_prepare(Block *block, const Work *launch);
+
+/* Runs the block at `abi.index`. After a fault it does not return, and must not be called again. */
+void block_run(Block *block);
+
+#endif

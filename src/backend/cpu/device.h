@@ -1,0 +1,77 @@
+/* An open CPU device, as the files of this back end share it. */
+#ifndef GG_BACKEND_CPU_DEVICE_H
+#define GG_BACKEND_CPU_DEVICE_H
+
+#include <pthread.h>
+#include <time.h>
+
+#include "backend/backend.h"
+#include "kernels/cpu/abi.h"
+
+typedef struct CpuWorker CpuWorker;
+typedef struct CpuStream CpuStream;
+typedef struct CpuGrid CpuGrid;
+
+enum { FAULT_SIZE = 1024, OUTPUT_SIZE = 64 << 10 };
+
+typedef struct CpuDevice {
+  Refs refs; /* the core's, and one for each record of an event, which other devices may hold */
+  int ordinal;
+  int threads;  /* how many workers may share a launch */
+  bool shuffle; /* the test mode */
+  size_t memory;
+  atomic_size_t allocated;
+  atomic_int guarded; /* allocations that have guard pages */
+  atomic_bool faulted;
+  atomic_int calls; /* for idle workers to come and look for work; changed under the lock */
+
+  pthread_mutex_t lock; /* guards all below, and every stream and queue */
+  pthread_cond_t called, progressed;
+  CpuWorker *workers;
+  int worker_count, idle, busy;
+  bool closing;
+  CpuStream *active; /* the streams that have work queued */
+  CpuGrid *grids;    /* launches that would like help */
+  uint64_t random;
+  char fault[FAULT_SIZE]; /* the first */
+  size_t output_size;
+  char output[OUTPUT_SIZE]; /* what kernels have printed since the last wait */
+} CpuDevice;
+
+void cpu_release(CpuDevice *device);
+
+/* FAULTED, once every kernel of a faulted device has stopped. Not with the lock held. */
+Status cpu_status(CpuDevice *device);
+PRINTF_LIKE(2) void cpu_fault(CpuDevice *device, const char *format, ...);
+
+void cpu_print(CpuDevice *device, const char *text, size_t size);
+void cpu_flush(CpuDevice *device); /* with the lock held */
+
+Status cpu_alloc(Handle handle, size_t bytes, bool pinned, void **address);
+void cpu_free(Handle handle, void *address, size_t bytes, bool pinned);
+Status cpu_transfer(Handle handle, const Copy *copy);
+void cpu_fill(const Fill *fill);
+
+enum { MICROSECOND = 1000, MILLISECOND = 1000000, SECOND = 1000000000 };
+
+static inline int64_t cpu_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (int64_t)now.tv_sec * SECOND + now.tv_nsec;
+}
+
+/* False once the deadline has passed. */
+static inline bool cpu_sleep(CpuDevice *device, pthread_cond_t *condition, int64_t deadline) {
+  struct timespec until = {deadline / SECOND, deadline % SECOND};
+  return pthread_cond_timedwait(condition, &device->lock, &until) == 0;
+}
+
+/* A number below `bound`, by SplitMix64. */
+static inline uint32_t random_below(uint64_t *state, uint32_t bound) {
+  uint64_t z = *state += 0x9E3779B97F4A7C15u;
+  z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9u;
+  z = (z ^ z >> 27) * 0x94D049BB133111EBu;
+  return (uint32_t)((z >> 32) * bound >> 32);
+}
+
+#endif

@@ -1,0 +1,101 @@
+/* Spreads a launch's blocks over workers. It starts on one, and asks for help if it lasts. */
+#include "backend/cpu/module.h"
+#include "backend/cpu/worker.h"
+
+enum { WORTH_SHARING = 40 * MICROSECOND, BATCH_TIME = 20 * MICROSECOND };
+
+struct CpuGrid {
+  CpuGrid *next;
+  const Work *launch;
+  uint64_t blocks;
+  int helpers;
+  bool shared;
+  _Alignas(64) _Atomic uint64_t taken;
+};
+
+static void share(CpuDevice *device, CpuGrid *grid) {
+  uint64_t left = grid->blocks - grid->taken;
+  pthread_mutex_lock(&device->lock);
+  grid->shared = true;
+  grid->next = device->grids;
+  device->grids = grid;
+  workers_call(device, left < (uint64_t)device->threads ? (int)left : device->threads - 1);
+  pthread_mutex_unlock(&device->lock);
+}
+
+static void run_batch(CpuWorker *worker, uint64_t first, uint64_t count) {
+  GgIndex size = worker->block.abi.grid, *index = &worker->block.abi.index;
+  uint64_t row = first / size.x;
+  *index =
+      (GgIndex){(unsigned)(first % size.x), (unsigned)(row % size.y), (unsigned)(row / size.y)};
+  worker->trap.armed = true;
+  for (; count && !worker->device->faulted; count--) {
+    block_run(&worker->block);
+    if (++index->x < size.x) continue;
+    index->x = 0;
+    if (++index->y == size.y) index->y = 0, index->z++;
+  }
+  worker->trap.armed = false;
+}
+
+/* Batches grow until taking one costs nothing beside running it. */
+static void take_blocks(CpuWorker *worker, CpuGrid *grid) {
+  CpuDevice *device = worker->device;
+  int64_t began = grid->blocks > 1 ? cpu_now() : 0, last = began;
+  for (uint64_t batch = 1; !device->faulted;) {
+    uint64_t first = atomic_fetch_add(&grid->taken, batch);
+    if (first >= grid->blocks) return;
+    run_batch(worker, first, batch < grid->blocks - first ? batch : grid->blocks - first);
+    if (first + batch >= grid->blocks) return;
+    int64_t now = cpu_now();
+    if (now - last < BATCH_TIME) batch *= 2;
+    else if (now - last > (int64_t)4 * BATCH_TIME) batch = (batch + 1) / 2;
+    last = now;
+    if (!grid->shared && device->threads > 1 && now - began > WORTH_SHARING) share(device, grid);
+  }
+}
+
+static void report_fault(CpuWorker *worker, const CpuGrid *grid) {
+  const CpuFunction *function = grid->launch->launch.function;
+  const GgBlock *abi = &worker->block.abi;
+  unsigned row = abi->rank / abi->size.x;
+  GgIndex block = abi->index,
+          thread = {abi->rank % abi->size.x, row % abi->size.y, row / abi->size.y};
+  cpu_fault(worker->device, "kernel '%s' faulted in block (%u, %u, %u), thread (%u, %u, %u): %s",
+            function->name, block.x, block.y, block.z, thread.x, thread.y, thread.z,
+            trap_describe(&worker->trap));
+}
+
+static void take_part(CpuWorker *worker, CpuGrid *grid) {
+  block_prepare(&worker->block, grid->launch);
+  if (sigsetjmp(worker->trap.exit, 0)) report_fault(worker, grid);
+  else take_blocks(worker, grid);
+}
+
+void grid_run(CpuWorker *worker, const Work *launch) {
+  CpuDevice *device = worker->device;
+  Dim3 size = launch->launch.grid;
+  CpuGrid grid = {.launch = launch, .blocks = (uint64_t)size.x * size.y * size.z};
+  take_part(worker, &grid);
+  if (!grid.shared) return;
+  pthread_mutex_lock(&device->lock);
+  CpuGrid **link = &device->grids;
+  while (*link != &grid) link = &(*link)->next;
+  *link = grid.next;
+  while (grid.helpers) pthread_cond_wait(&device->progressed, &device->lock);
+  pthread_mutex_unlock(&device->lock);
+}
+
+bool grid_help(CpuWorker *worker) {
+  CpuDevice *device = worker->device;
+  CpuGrid *grid = device->grids;
+  while (grid && (grid->taken >= grid->blocks || grid->helpers + 1 >= device->threads))
+    grid = grid->next;
+  if (!grid || device->faulted) return false;
+  grid->helpers++;
+  pthread_mutex_unlock(&device->lock);
+  take_part(worker, grid);
+  pthread_mutex_lock(&device->lock);
+  if (--grid->helpers == 0) pthread_cond_broadcast(&device->progressed);
+  return true;
+}

@@ -1,0 +1,94 @@
+/* Device memory. An allocation ends against guard pages, so that an overrun faults. Each costs the
+   process two of its few thousand mappings, so small ones move to the heap once there are many. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "backend/cpu/device.h"
+
+enum { ALIGNMENT = 256, GUARD = 1 << 20, GUARDED_LIMIT = 4096, LARGE = 4 << 20 };
+enum { JUNK = 0x7B, POISON = 0xFB }; /* huge as integers and as floats */
+
+static size_t page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
+
+/* This tells the two kinds apart: the heap's never do. */
+static bool ends_a_page(const char *address, size_t size) {
+  return (uintptr_t)(address + size) % page_size() == 0;
+}
+
+static char *alloc_guarded(CpuDevice *device, size_t size) {
+  size_t span = round_up(size, page_size()), whole = GUARD + span + GUARD;
+  char *mapping = mmap(NULL, whole, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return NULL;
+  if (mprotect(mapping + GUARD, span, PROT_READ | PROT_WRITE)) {
+    munmap(mapping, whole);
+    return NULL;
+  }
+  if (size >= LARGE) madvise(mapping + GUARD, span, MADV_HUGEPAGE);
+  device->guarded++;
+  return mapping + GUARD + span - size;
+}
+
+static char *alloc_on_heap(size_t size) {
+  void *block;
+  if (posix_memalign(&block, (size_t)2 * ALIGNMENT, size + ALIGNMENT)) return NULL;
+  return (char *)block + (ends_a_page(block, size) ? ALIGNMENT : 0);
+}
+
+Status cpu_alloc(Handle handle, size_t bytes, bool pinned, void **address) {
+  CpuDevice *device = handle;
+  TRY(cpu_status(device));
+  size_t size = round_up(bytes ? bytes : 1, ALIGNMENT);
+  char *memory = NULL;
+  if (bytes <= device->memory - device->allocated)
+    memory = size >= LARGE || device->guarded < GUARDED_LIMIT ? alloc_guarded(device, size)
+                                                              : alloc_on_heap(size);
+  if (!memory)
+    return fail_as(EXHAUSTED, "cpu:%d has no room for %zu bytes", device->ordinal, bytes);
+  device->allocated += bytes;
+  if (device->shuffle) memset(memory, JUNK, size);
+  *address = memory;
+  return OK;
+}
+
+void cpu_free(Handle handle, void *address, size_t bytes, bool pinned) {
+  CpuDevice *device = handle;
+  char *memory = address;
+  size_t size = round_up(bytes ? bytes : 1, ALIGNMENT);
+  device->allocated -= bytes;
+  if (ends_a_page(memory, size)) {
+    size_t span = round_up(size, page_size());
+    munmap(memory + size - span - GUARD, GUARD + span + GUARD);
+    device->guarded--;
+    return;
+  }
+  if (device->shuffle) {
+    memset(memory, POISON, size);
+    __asm__ volatile("" : : "r"(memory) : "memory"); /* or the stores would be dropped as dead */
+  }
+  free(memory - (uintptr_t)memory % ((size_t)2 * ALIGNMENT));
+}
+
+Status cpu_transfer(Handle handle, const Copy *copy) {
+  TRY(cpu_status(handle));
+  memcpy(copy->to, copy->from, copy->bytes);
+  return OK;
+}
+
+void cpu_fill(const Fill *fill) {
+  enum { RUN = 16 << 10 }; /* stays in the cache while it is copied along */
+  char *to = fill->to;
+  size_t bytes = fill->count * fill->width;
+  if (fill->width == 1 || fill->pattern == 0) {
+    memset(to, (int)fill->pattern, bytes);
+    return;
+  }
+  uint16_t narrow = (uint16_t)fill->pattern;
+  memcpy(to, fill->width == 2 ? (const void *)&narrow : &fill->pattern, fill->width);
+  for (size_t done = fill->width, run; done < bytes; done += run) {
+    run = done < RUN ? done : RUN;
+    if (run > bytes - done) run = bytes - done;
+    memcpy(to + done, to, run);
+  }
+}

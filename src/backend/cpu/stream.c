@@ -1,0 +1,334 @@
+/* A stream is a queue of entries, and an event points at the mark that it last put into one.
+
+   In the test mode an entry runs only once it is wanted, which a wait on the host makes it. One
+   worker at a time then takes single steps, from streams drawn at random. */
+#include "backend/cpu/stream.h"
+
+#include <sched.h>
+#include <string.h>
+
+#include "backend/cpu/exec.h"
+#include "backend/cpu/module.h"
+#include "backend/cpu/worker.h"
+
+/* A host that only ever looks at an event must see it finish in the test mode too. */
+enum { LOOKS_PER_WAIT = 1000, LINGER = 30 * MICROSECOND };
+
+typedef enum EntryKind { ENTRY_WORK, ENTRY_EXEC, ENTRY_MARK, ENTRY_WAIT } EntryKind;
+
+typedef struct Entry Entry;
+
+struct Entry {
+  Entry *next;
+  EntryKind kind;
+  bool wanted;
+  union {
+    Work work;
+    struct {
+      CpuExec *exec;
+      Action *patches;
+      bool begun;
+    };
+    struct {
+      Refs refs; /* the queue, the event, and waits */
+      atomic_bool reached, asked;
+      CpuDevice *device;
+      CpuStream *stream; /* valid until it is reached */
+      Entry *next_asked;
+      int64_t time;
+    };
+    Entry *awaited;
+  };
+  _Alignas(max_align_t) char arguments[];
+};
+
+struct CpuStream {
+  CpuStream *next; /* among the active */
+  Entry *first, *last;
+  Entry *unwanted; /* the first such entry; all after it are too */
+  bool busy, destroyed;
+};
+
+typedef struct CpuEvent {
+  Entry *mark;
+  bool timed;
+  int looks;
+} CpuEvent;
+
+static void mark_release(Entry *mark) {
+  if (!mark || !refs_drop(&mark->refs)) return;
+  cpu_release(mark->device);
+  mem_free(mark);
+}
+
+/* --- Wanting --- */
+
+/* Wants a stream's entries up to `end`, and adds the marks that they wait for to `*asked`. */
+static void want_entries(CpuStream *stream, const Entry *end, Entry **asked) {
+  for (Entry *entry = stream->unwanted; entry && !end->wanted; entry = entry->next) {
+    entry->wanted = true;
+    stream->unwanted = entry->next;
+    if (entry->kind != ENTRY_WAIT || atomic_exchange(&entry->awaited->asked, true)) continue;
+    refs_add(&entry->awaited->refs);
+    entry->awaited->next_asked = *asked;
+    *asked = entry->awaited;
+  }
+}
+
+/* A device stays locked for as long as the marks are its own, so that a seed gives one order. */
+static void want_marks(Entry *asked) {
+  while (asked) {
+    CpuDevice *device = asked->device;
+    refs_add(&device->refs);
+    pthread_mutex_lock(&device->lock);
+    while (asked && asked->device == device) {
+      Entry *mark = asked;
+      asked = mark->next_asked;
+      if (!mark->reached) want_entries(mark->stream, mark, &asked);
+      mark_release(mark);
+    }
+    if (device->active) workers_call(device, 1);
+    pthread_mutex_unlock(&device->lock);
+    cpu_release(device);
+  }
+}
+
+static void want_mark(Entry *mark) {
+  if (atomic_exchange(&mark->asked, true)) return;
+  refs_add(&mark->refs);
+  want_marks(mark);
+}
+
+void streams_want_all(CpuDevice *device) {
+  Entry *asked = NULL;
+  pthread_mutex_lock(&device->lock);
+  for (CpuStream *stream = device->active; stream; stream = stream->next)
+    want_entries(stream, stream->last, &asked);
+  if (device->active) workers_call(device, 1);
+  pthread_mutex_unlock(&device->lock);
+  want_marks(asked);
+}
+
+/* --- Serving --- */
+
+static bool can_advance(const CpuDevice *device, const CpuStream *stream, bool *polling) {
+  const Entry *entry = stream->first;
+  if (stream->busy) return false;
+  if (device->faulted) return true; /* the queues only drain */
+  if (!entry->wanted) return false;
+  if (entry->kind != ENTRY_WAIT || entry->awaited->reached) return true;
+  *polling |= entry->awaited->device != device;
+  return false;
+}
+
+static CpuStream *choose_stream(CpuDevice *device, bool *polling) {
+  if (device->shuffle && device->busy) return NULL;
+  CpuStream *chosen = NULL;
+  uint32_t choices = 0;
+  for (CpuStream *stream = device->active; stream; stream = stream->next) {
+    if (!can_advance(device, stream, polling)) continue;
+    if (++choices == 1 || !device->shuffle || !random_below(&device->random, choices))
+      chosen = stream;
+  }
+  if (chosen && !device->shuffle && (choices > 1 || *polling)) workers_call(device, 1);
+  return chosen;
+}
+
+/* True when the entry is finished. */
+static bool run_entry(CpuWorker *worker, Entry *entry) {
+  if (entry->kind == ENTRY_WORK) {
+    worker_perform(worker, &entry->work);
+    return true;
+  }
+  if (!entry->begun) cpu_exec_begin(entry->exec, entry->patches);
+  entry->begun = true;
+  for (const Work *work; !worker->device->faulted && (work = cpu_exec_next(entry->exec));) {
+    worker_perform(worker, work);
+    if (worker->device->shuffle) return false;
+  }
+  return true;
+}
+
+static void reach_mark(Entry *mark) {
+  mark->time = cpu_now();
+  mark->reached = true;
+  pthread_cond_broadcast(&mark->device->progressed);
+  mark_release(mark);
+}
+
+static void retire_first(CpuDevice *device, CpuStream *stream) {
+  Entry *entry = stream->first;
+  stream->first = entry->next;
+  if (stream->unwanted == entry) stream->unwanted = entry->next;
+  if (entry->kind == ENTRY_WAIT) mark_release(entry->awaited);
+  if (entry->kind == ENTRY_EXEC && !entry->begun) cpu_exec_drop_patches(entry->patches);
+  if (entry->kind == ENTRY_MARK) reach_mark(entry);
+  else mem_free(entry);
+  if (stream->first) return;
+  CpuStream **link = &device->active;
+  while (*link != stream) link = &(*link)->next;
+  *link = stream->next;
+  if (stream->destroyed) mem_free(stream);
+  if (!device->active) pthread_cond_broadcast(&device->progressed);
+}
+
+bool streams_serve(CpuWorker *worker, bool *polling) {
+  CpuDevice *device = worker->device;
+  CpuStream *stream = choose_stream(device, polling);
+  if (!stream) return false;
+  Entry *entry = stream->first;
+  bool finished = true;
+  if ((entry->kind == ENTRY_WORK || entry->kind == ENTRY_EXEC) && !device->faulted) {
+    stream->busy = true;
+    device->busy++;
+    pthread_mutex_unlock(&device->lock);
+    finished = run_entry(worker, entry);
+    pthread_mutex_lock(&device->lock);
+    device->busy--;
+    stream->busy = false;
+  }
+  if (finished) retire_first(device, stream);
+  return true;
+}
+
+/* --- Streams --- */
+
+static Status make_entry(CpuDevice *device, EntryKind kind, size_t arguments, Entry **entry) {
+  TRY(cpu_status(device));
+  *entry = mem_alloc(sizeof(Entry) + arguments);
+  if (!*entry) return FAILED;
+  (*entry)->kind = kind;
+  (*entry)->wanted = !device->shuffle;
+  return OK;
+}
+
+static void enqueue(CpuDevice *device, CpuStream *stream, Entry *entry) {
+  pthread_mutex_lock(&device->lock);
+  if (!stream->first && entry->kind == ENTRY_MARK) {
+    reach_mark(entry);
+  } else {
+    if (stream->first) {
+      stream->last->next = entry;
+    } else {
+      stream->first = entry;
+      stream->next = device->active;
+      device->active = stream;
+      if (entry->wanted) workers_call(device, 1);
+    }
+    stream->last = entry;
+    if (!entry->wanted && !stream->unwanted) stream->unwanted = entry;
+  }
+  pthread_mutex_unlock(&device->lock);
+}
+
+Status cpu_stream_create(Handle device, Handle *stream) {
+  TRY(cpu_status(device));
+  *stream = mem_alloc(sizeof(CpuStream));
+  return *stream ? OK : FAILED;
+}
+
+Status cpu_stream_wrap(Handle device, void *native, Handle *stream) {
+  return cpu_stream_create(device, stream);
+}
+
+void cpu_stream_destroy(Handle device, Handle handle) {
+  CpuDevice *cpu = device;
+  CpuStream *stream = handle;
+  pthread_mutex_lock(&cpu->lock);
+  if (stream->first) stream->destroyed = true;
+  else mem_free(stream);
+  pthread_mutex_unlock(&cpu->lock);
+}
+
+Status cpu_issue(Handle device, Handle stream, const Work *work) {
+  size_t size = work->kind == WORK_LAUNCH || work->kind == WORK_CALL ? work->arguments_size : 0;
+  Entry *entry;
+  TRY(cpu_check_work(work));
+  TRY(make_entry(device, ENTRY_WORK, size, &entry));
+  if (size) memcpy(entry->arguments, work->arguments, size);
+  entry->work = *work;
+  entry->work.arguments = entry->arguments;
+  enqueue(device, stream, entry);
+  return OK;
+}
+
+Status cpu_exec_launch(Handle device, Handle exec, Handle stream) {
+  Entry *entry;
+  TRY(make_entry(device, ENTRY_EXEC, 0, &entry));
+  entry->exec = exec;
+  entry->patches = cpu_exec_take_patches(exec);
+  enqueue(device, stream, entry);
+  return OK;
+}
+
+Status cpu_stream_wait(Handle device, Handle stream, Handle event) {
+  Entry *mark = ((CpuEvent *)event)->mark, *entry;
+  if (!mark || mark->reached) return cpu_status(device);
+  TRY(make_entry(device, ENTRY_WAIT, 0, &entry));
+  refs_add(&mark->refs);
+  entry->awaited = mark;
+  enqueue(device, stream, entry);
+  return OK;
+}
+
+/* --- Events --- */
+
+Status cpu_event_create(Handle device, bool timed, Handle *event) {
+  TRY(cpu_status(device));
+  CpuEvent *made = mem_alloc(sizeof *made);
+  if (!made) return FAILED;
+  made->timed = timed;
+  *event = made;
+  return OK;
+}
+
+void cpu_event_destroy(Handle device, Handle handle) {
+  mark_release(((CpuEvent *)handle)->mark);
+  mem_free(handle);
+}
+
+Status cpu_event_record(Handle device, Handle handle, Handle stream) {
+  CpuEvent *event = handle;
+  Entry *mark;
+  TRY(make_entry(device, ENTRY_MARK, 0, &mark));
+  mark->refs = 2;
+  mark->device = device;
+  mark->stream = stream;
+  refs_add(&mark->device->refs);
+  mark_release(event->mark);
+  event->mark = mark;
+  event->looks = 0;
+  enqueue(device, stream, mark);
+  return OK;
+}
+
+Status cpu_event_wait(Handle device, Handle handle, int milliseconds, bool *done) {
+  CpuEvent *event = handle;
+  Entry *mark = event->mark;
+  *done = !mark;
+  if (!mark) return cpu_status(device);
+  CpuDevice *owner = mark->device;
+  if (owner->shuffle && !mark->reached && (milliseconds > 0 || ++event->looks == LOOKS_PER_WAIT))
+    want_mark(mark);
+  if (milliseconds <= 0 && !mark->reached) return cpu_status(owner);
+
+  int64_t now = cpu_now(), deadline = now + (int64_t)milliseconds * MILLISECOND;
+  while (!mark->reached && cpu_now() < now + LINGER) sched_yield();
+  pthread_mutex_lock(&owner->lock);
+  while (!mark->reached && !owner->faulted && cpu_sleep(owner, &owner->progressed, deadline)) {
+  }
+  *done = mark->reached;
+  cpu_flush(owner);
+  pthread_mutex_unlock(&owner->lock);
+  return cpu_status(owner);
+}
+
+Status cpu_event_elapsed(Handle device, Handle earlier, Handle later, double *seconds) {
+  const CpuEvent *from = earlier, *to = later;
+  TRY(cpu_status(device));
+  if (!from->timed || !to->timed) return fail("the event keeps no time");
+  if (!from->mark || !to->mark) return fail("the event has not been recorded");
+  if (!from->mark->reached || !to->mark->reached) return fail("the event has not been reached");
+  *seconds = (double)(to->mark->time - from->mark->time) / SECOND;
+  return OK;
+}

@@ -1,0 +1,178 @@
+#include "backend/cpu/worker.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "backend/cpu/stream.h"
+
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
+#endif
+
+/* A worker lives in one mapping, outside the heap, so that a kernel that overruns its shared memory
+   or its stack meets a guard. */
+enum {
+  GUARD = 1 << 20,
+  SIGNAL_STACK = 256 << 10,
+  SIGNAL_STACK_AT = 8 << 20,
+  SHARED_AT = SIGNAL_STACK_AT + SIGNAL_STACK + GUARD,
+  STACKS_AT = SHARED_AT + SHARED_SPACE + GUARD,
+  MAPPING = STACKS_AT + FIBER_STACKS
+};
+_Static_assert(sizeof(CpuWorker) <= SIGNAL_STACK_AT, "a worker must fit its place");
+
+enum {
+  THREAD_STACK = 4 << 20,
+  STREAMS_AT_ONCE = 32,
+  LINGER = 50 * MICROSECOND, /* waking a thread costs more than a small launch */
+  FOREIGN_POLL = 100 * MICROSECOND,
+  GRACE = 20 * MILLISECOND
+};
+
+CpuWorker *worker_current(void) {
+  char *shared = pthread_getspecific(trap_key());
+  return shared ? (CpuWorker *)(shared - SHARED_AT) : NULL;
+}
+
+void worker_perform(CpuWorker *worker, const Work *work) {
+  switch (work->kind) {
+    case WORK_LAUNCH: grid_run(worker, work); break;
+    case WORK_COPY: memcpy(work->copy.to, work->copy.from, work->copy.bytes); break;
+    case WORK_FILL: cpu_fill(&work->fill); break;
+    case WORK_CALL:
+      if (work->call.run(work->call.data, NULL, work->arguments) != OK)
+        cpu_fault(worker->device, "a library call failed: %s", error_message());
+      break;
+    default: break;
+  }
+}
+
+/* Other devices do not call our workers, so while a stream waits for one, a worker polls. */
+static void await_call(CpuDevice *device, bool polling) {
+  if (!device->calls && !polling) {
+    pthread_mutex_unlock(&device->lock);
+    for (int64_t end = cpu_now() + LINGER; !device->calls && cpu_now() < end;) sched_yield();
+    pthread_mutex_lock(&device->lock);
+  }
+  if (!device->calls) {
+    if (polling) cpu_sleep(device, &device->called, cpu_now() + FOREIGN_POLL);
+    else if (!device->closing) pthread_cond_wait(&device->called, &device->lock);
+  }
+  if (device->calls) device->calls--;
+  device->idle--;
+}
+
+static void *work(void *argument) {
+  CpuWorker *worker = argument;
+  CpuDevice *device = worker->device;
+  stack_t ours = {.ss_sp = (char *)worker + SIGNAL_STACK_AT, .ss_size = SIGNAL_STACK}, before;
+  sigaltstack(&ours, &before);
+  pthread_setspecific(trap_key(), (char *)worker + SHARED_AT);
+  pthread_setname_np(pthread_self(), "gpugraph");
+
+  pthread_mutex_lock(&device->lock);
+  await_call(device, false);
+  while (!device->closing) {
+    bool polling = false;
+    if (streams_serve(worker, &polling) || grid_help(worker)) continue;
+    device->idle++;
+    await_call(device, polling);
+  }
+  pthread_mutex_unlock(&device->lock);
+  sigaltstack(&before, NULL);
+  return NULL;
+}
+
+static int start_thread(CpuWorker *worker) {
+  pthread_attr_t attributes;
+  sigset_t mask;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, THREAD_STACK);
+  pthread_attr_setguardsize(&attributes, GUARD);
+  trap_block_signals(&mask);
+  int error = pthread_create(&worker->thread, &attributes, work, worker);
+  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+  pthread_attr_destroy(&attributes);
+  return error;
+}
+
+/* Returns an errno. The new worker counts as idle. */
+static int add_worker(CpuDevice *device) {
+  char *base = mmap(NULL, MAPPING, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (base == MAP_FAILED) return errno;
+  madvise(base, MAPPING, MADV_NOHUGEPAGE);
+  CpuWorker *worker = (CpuWorker *)base;
+  int error = ENOMEM;
+  if (!mprotect(base, SIGNAL_STACK_AT + SIGNAL_STACK, PROT_READ | PROT_WRITE) &&
+      !mprotect(base + SHARED_AT, SHARED_SPACE, PROT_READ | PROT_WRITE)) {
+    worker->device = device;
+    block_init(&worker->block, base + STACKS_AT);
+    error = start_thread(worker);
+  }
+  if (error) {
+    munmap(base, MAPPING);
+    return error;
+  }
+  worker->next = device->workers;
+  device->workers = worker;
+  device->worker_count++;
+  device->idle++;
+  return 0;
+}
+
+/* If no thread can be had, those that there are get to the work later. */
+void workers_call(CpuDevice *device, int count) {
+  while (device->calls < count) {
+    if (device->idle == device->calls &&
+        (device->worker_count >= device->threads + STREAMS_AT_ONCE || add_worker(device)))
+      return;
+    device->calls++;
+    pthread_cond_signal(&device->called);
+  }
+}
+
+Status workers_start(CpuDevice *device) {
+  TRY(trap_install());
+  pthread_mutex_lock(&device->lock);
+  int error = add_worker(device);
+  pthread_mutex_unlock(&device->lock);
+  return error ? fail("cannot start a thread for cpu:%d: %s", device->ordinal, strerror(error))
+               : OK;
+}
+
+/* Kernels end by themselves at the next block, unless they spin for the one that faulted. */
+static void await_progress(CpuDevice *device) {
+  if (cpu_sleep(device, &device->progressed, cpu_now() + GRACE) || !device->faulted) return;
+  for (CpuWorker *worker = device->workers; worker; worker = worker->next)
+    trap_halt(&worker->trap, worker->thread);
+}
+
+void workers_halt(CpuDevice *device) {
+  pthread_mutex_lock(&device->lock);
+  if (device->active) workers_call(device, 1);
+  while (device->active) await_progress(device);
+  cpu_flush(device);
+  pthread_mutex_unlock(&device->lock);
+}
+
+void workers_stop(CpuDevice *device) {
+  streams_want_all(device);
+  pthread_mutex_lock(&device->lock);
+  while (device->active) await_progress(device);
+  device->closing = true;
+  cpu_flush(device);
+  pthread_cond_broadcast(&device->called);
+  pthread_mutex_unlock(&device->lock);
+  for (CpuWorker *worker = device->workers, *next; worker; worker = next) {
+    next = worker->next;
+    pthread_join(worker->thread, NULL);
+    if (worker->block.fibers_made)
+      ASAN_UNPOISON_MEMORY_REGION(worker->block.stacks, FIBER_STACKS); /* frames that never end */
+    munmap(worker, MAPPING);
+  }
+}

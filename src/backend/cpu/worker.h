@@ -1,0 +1,33 @@
+/* A device's threads. Each serves a stream that has work, or helps with another's launch. */
+#ifndef GG_BACKEND_CPU_WORKER_H
+#define GG_BACKEND_CPU_WORKER_H
+
+#include "backend/cpu/block.h"
+#include "backend/cpu/trap.h"
+
+enum { SHARED_SPACE = 16 << 20 }; /* for the __shared__ variables of all a module's kernels */
+
+struct CpuWorker {
+  CpuWorker *next;
+  CpuDevice *device;
+  pthread_t thread;
+  Trap trap;
+  Block block;
+};
+
+Status workers_start(CpuDevice *device);
+void workers_stop(CpuDevice *device); /* after the queued work */
+void workers_halt(CpuDevice *device); /* ends the running kernels of a faulted device */
+
+/* With the lock held: sees to it that `count` workers are on their way to look for work. */
+void workers_call(CpuDevice *device, int count);
+
+CpuWorker *worker_current(void); /* NULL on other threads */
+
+/* Does a launch, copy, fill or call, without the lock. A failure faults the device. */
+void worker_perform(CpuWorker *worker, const Work *work);
+
+void grid_run(CpuWorker *worker, const Work *launch);
+bool grid_help(CpuWorker *worker); /* with the lock held; false if no launch needs it */
+
+#endif

@@ -1,0 +1,47 @@
+/* What the CPU back end and the kernels that it compiles agree on. Both C and C++. */
+#ifndef GG_KERNELS_CPU_ABI_H
+#define GG_KERNELS_CPU_ABI_H
+
+#define GG_WARP 32
+#define GG_BLOCK_THREADS 1024
+#define GG_DEFAULT_SHARED (48 << 10)
+#define GG_MAX_SHARED (227 << 10)
+
+typedef struct GgIndex {
+  unsigned x, y, z;
+} GgIndex;
+
+/* Where a warp's lanes meet. The outcome holds until the lane that reads it waits again. */
+typedef struct GgWarp {
+  unsigned long long values[GG_WARP]; /* what each lane brought */
+  unsigned met[GG_WARP];              /* the lanes that each one met, itself included */
+} GgWarp;
+
+typedef struct GgBlock GgBlock;
+
+/* The block that a worker is running. */
+struct GgBlock {
+  GgIndex grid, size, index;
+  volatile unsigned rank; /* of the running thread, x fastest; an entry starts from it */
+  unsigned votes; /* at the last barrier */
+  const void *arguments;
+
+  void (*barrier)(GgBlock *block, int vote);
+  /* Waits for the live lanes of `mask`. With no mask, meets those that bring the same value. */
+  const GgWarp *(*meet)(GgBlock *block, unsigned mask, unsigned long long value);
+  void (*print)(GgBlock *block, const char *format, __builtin_va_list values);
+  void (*fault)(GgBlock *block, const char *what); /* does not return */
+};
+
+typedef struct GgUsage {
+  unsigned shared, max_threads;
+} GgUsage;
+
+/* A module exports one for each kernel. */
+typedef struct GgKernel {
+  GgUsage usage; /* filled in between compiling and linking */
+  /* Runs threads one after another, and returns after the last or after one that had to wait. */
+  void (*entry)(GgBlock *block);
+} GgKernel;
+
+#endif

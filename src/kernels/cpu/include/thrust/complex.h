@@ -1,0 +1,6 @@
+#pragma once
+#include <complex>
+
+namespace thrust {
+using namespace ::std;
+}

@@ -1,0 +1,72 @@
+// What CUDA C has without any #include, for a C++ compiler. It reads no system header.
+#define __CUDACC__ 1
+#define __CUDA_ARCH__ 900
+#define __GPUGRAPH_CPU__ 1
+
+#define __forceinline__ inline
+#define __noinline__ __attribute__((noinline))
+#define __align__(n) __attribute__((aligned(n)))
+#define __builtin_align__(n) __align__(n)
+#define __grid_constant__
+#define __maxnreg__(n)
+#define __builtin_assume(condition) ((void)0)
+
+// src/backend/cpu/diagnostics.c words the error.
+#define __GG_GPU_ONLY(what) __attribute__((unavailable("gpu only: " what)))
+#define __cluster_dims__(...) _Pragma("GCC error \"gpu only: a thread block cluster\"")
+
+#include "abi.h"
+#include "vectors.h"
+
+typedef decltype(sizeof 0) size_t;
+typedef long ptrdiff_t;
+typedef long clock_t;
+struct __half;
+struct __half2;
+struct __nv_bfloat16;
+struct __nv_bfloat162;
+#define NULL __null
+#define offsetof(type, member) __builtin_offsetof(type, member)
+
+#include "../reflect.h"
+
+// A C++ compiler would move accesses through such pointers across barriers.
+#define __restrict__
+#define __restrict
+
+#include "threads.h"
+#include "warps.h"
+#include "atomics.h"
+#include "functions.h"
+#include "intrinsics.h"
+
+extern "C" {
+void *memcpy(void *, const void *, size_t) noexcept;
+void *memset(void *, int, size_t) noexcept;
+void *malloc(size_t) noexcept;
+void free(void *) noexcept;
+}
+#pragma GCC diagnostic ignored "-Winline-new-delete"
+inline void *operator new(size_t size) { return malloc(size); }
+inline void *operator new[](size_t size) { return malloc(size); }
+inline void operator delete(void *block) noexcept { free(block); }
+inline void operator delete[](void *block) noexcept { free(block); }
+inline void operator delete(void *block, size_t) noexcept { free(block); }
+inline void operator delete[](void *block, size_t) noexcept { free(block); }
+
+void __gg_inline_ptx() __attribute__((error("gpu only: inline PTX")));
+typedef unsigned long long cudaTextureObject_t, cudaSurfaceObject_t;
+#define __GG_TEXTURE(name)                                                                         \
+  template <class _T = float, class... _A> __GG_GPU_ONLY("a texture or surface") _T name(_A...);
+__GG_TEXTURE(tex1D) __GG_TEXTURE(tex1Dfetch) __GG_TEXTURE(tex2D) __GG_TEXTURE(tex3D)
+__GG_TEXTURE(tex1DLod) __GG_TEXTURE(tex2DLod) __GG_TEXTURE(tex3DLod) __GG_TEXTURE(tex2Dgather)
+__GG_TEXTURE(tex1DLayered) __GG_TEXTURE(tex2DLayered) __GG_TEXTURE(texCubemap)
+__GG_TEXTURE(surf1Dread) __GG_TEXTURE(surf2Dread) __GG_TEXTURE(surf3Dread)
+__GG_TEXTURE(surf1Dwrite) __GG_TEXTURE(surf2Dwrite) __GG_TEXTURE(surf3Dwrite)
+
+#include <math.h>
+namespace cuda {
+namespace std = ::std;
+}
+
+#define __GG_PRELUDE_ENDS
