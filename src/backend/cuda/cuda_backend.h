@@ -13,6 +13,7 @@ typedef struct Gpu {
   CUstream errands;  /* for allocations and transfers, which must not queue behind kernels */
   CUstream capture;  /* turns calls into graphs */
   CUevent overdue;   /* the last wait was for this, and timed out */
+  bool prints;       /* some module has had printf in it */
 } Gpu;
 
 /* Releases enter this way. If it fails, the context has gone, and all that it held. */
@@ -39,16 +40,36 @@ typedef struct GpuStream {
 
 typedef struct GpuFunction {
   CUfunction native;
-  size_t count; /* of parameters */
+  Dim3 cluster;       /* that it requires, or all zeros */
+  size_t count, size; /* of its parameters */
   uint32_t *offsets;
-  void *pointers[]; /* scratch for function_arguments */
+  void *extra[5], *pointers[]; /* scratch for launch_arguments */
 } GpuFunction;
 
-/* Packed arguments as the driver takes them, good until the next call for this function. */
-static inline void **function_arguments(GpuFunction *function, const void *packed) {
+static inline bool launch_is_plain(const Launch *launch) {
+  return !launch->cluster.x && !launch->cooperative;
+}
+
+/* The driver's two ways to take arguments, of which one is null. */
+typedef struct GpuArguments {
+  void **pointers, **extra;
+} GpuArguments;
+
+/* Good until the next call for the same function. The driver takes one packed block faster than a
+   pointer to each argument, but not for every kind of launch. */
+static inline GpuArguments launch_arguments(const Launch *launch, const void *packed) {
+  GpuFunction *function = launch->function;
+  if (function->count > 0 && launch_is_plain(launch)) {
+    function->extra[0] = CU_LAUNCH_PARAM_BUFFER_POINTER;
+    function->extra[1] = (void *)packed;
+    function->extra[2] = CU_LAUNCH_PARAM_BUFFER_SIZE;
+    function->extra[3] = &function->size;
+    function->extra[4] = CU_LAUNCH_PARAM_END;
+    return (GpuArguments){.extra = function->extra};
+  }
   for (size_t i = 0; i < function->count; i++)
     function->pointers[i] = (char *)packed + function->offsets[i];
-  return function->pointers;
+  return (GpuArguments){.pointers = function->pointers};
 }
 
 enum { MOST_LAUNCH_ATTRIBUTES = 2 };

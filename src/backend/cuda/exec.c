@@ -44,10 +44,23 @@ static CUDA_KERNEL_NODE_PARAMS launch_params(const GpuExec *exec, const Step *st
     memcpy(scratch, &exec->nodes[step->decides].handle, sizeof(CUgraphConditionalHandle));
   }
   Dim3 grid = launch->grid, block = launch->block;
-  return (CUDA_KERNEL_NODE_PARAMS){
-      function->native, grid.x,         grid.y,
-      grid.z,           block.x,        block.y,
-      block.z,          launch->shared, function_arguments(function, packed)};
+  GpuArguments arguments = launch_arguments(launch, packed);
+  return (CUDA_KERNEL_NODE_PARAMS){.func = function->native,
+                                   .gridDimX = grid.x,
+                                   .gridDimY = grid.y,
+                                   .gridDimZ = grid.z,
+                                   .blockDimX = block.x,
+                                   .blockDimY = block.y,
+                                   .blockDimZ = block.z,
+                                   .sharedMemBytes = launch->shared,
+                                   .kernelParams = arguments.pointers,
+                                   .extra = arguments.extra};
+}
+
+/* A node keeps its cluster through a patch, even one that came with the function being replaced. */
+static Dim3 cluster_of(const Launch *launch) {
+  const GpuFunction *function = launch->function;
+  return launch->cluster.x ? launch->cluster : function->cluster;
 }
 
 static CUDA_MEMCPY3D copy_params(const Copy *copy) {
@@ -108,7 +121,7 @@ static Status add_launch(const Gpu *gpu, GpuExec *exec, const Place *place, cons
   unsigned count = launch_attributes(launch, attributes);
   for (unsigned i = 0; i < count && result == CUDA_SUCCESS; i++)
     result = cu.GraphKernelNodeSetAttribute(node->native, attributes[i].id, &attributes[i].value);
-  node->cluster = launch->cluster;
+  node->cluster = cluster_of(launch);
   node->cooperative = launch->cooperative;
   return check(result, "add the kernel to a graph");
 }
@@ -182,7 +195,10 @@ static Status add_step(Gpu *gpu, GpuExec *exec, Place *place, const Step *step, 
   switch (work->kind) {
     case WORK_NONE: return add_empty(place, node);
     case WORK_LAUNCH: return add_launch(gpu, exec, place, step, node);
-    case WORK_COPY: return add_copy(gpu, place, &work->copy, node);
+    case WORK_COPY:
+      if (step->parent != NO_STEP && (work->copy.to_pageable || work->copy.from_pageable))
+        return fail("a copy inside a loop or branch on a GPU needs its host memory to be pinned");
+      return add_copy(gpu, place, &work->copy, node);
     case WORK_FILL: return add_fill(gpu, place, &work->fill, node);
     case WORK_CALL: /* CUDA cannot disable a child graph */
       node->disabled = step->disabled;
@@ -235,8 +251,9 @@ Status cuda_exec_build(Handle device, const Step *steps, size_t count, Handle *e
 
 static Status patch_launch(const GpuExec *exec, const GpuNode *node, const Step *step) {
   const Launch *launch = &step->work.launch;
+  Dim3 cluster = cluster_of(launch);
   if (launch->cooperative != node->cooperative ||
-      memcmp(&launch->cluster, &node->cluster, sizeof(Dim3)) != 0)
+      memcmp(&cluster, &node->cluster, sizeof(Dim3)) != 0)
     return fail("CUDA cannot change how a node's blocks are grouped");
   Scratch scratch;
   CUDA_KERNEL_NODE_PARAMS params = launch_params(exec, step, scratch);
@@ -292,6 +309,7 @@ Status cuda_exec_launch(Handle device, Handle exec, Handle stream) {
   return gpu_leave(check(cu.GraphLaunch(launched->native, on->native), "launch the graph"));
 }
 
+/* With a conditional in the graph, this waits for every kernel that runs on the device. */
 void cuda_exec_destroy(Handle device, Handle exec) {
   GpuExec *doomed = exec;
   if (gpu_try_enter(device)) {

@@ -37,7 +37,7 @@ void cuda_free(Handle device, void *address, size_t bytes, bool pinned) {
   const Gpu *gpu = device;
   if (!gpu_try_enter(gpu)) return;
   if (pinned) {
-    cu.MemFreeHost(address);
+    cu.MemFreeHost(address); /* waits for every running kernel */
   } else if (gpu->pool) {
     cu.MemFreeAsync(device_pointer(address), gpu->errands);
     cu.StreamSynchronize(gpu->errands); /* which is when a pool gives idle memory back */
@@ -47,6 +47,8 @@ void cuda_free(Handle device, void *address, size_t bytes, bool pinned) {
   gpu_leave(OK);
 }
 
+/* Running kernels do not hold this up. An upload can wait, though, if many streams have copies
+   queued behind one: streams share the hardware's queues, whatever their priority. */
 Status cuda_transfer(Handle device, const Copy *copy) {
   const Gpu *gpu = device;
   TRY(gpu_enter(gpu));

@@ -1,4 +1,7 @@
-/* Loaded programs, with their functions and variables. */
+/* Loaded programs, with their functions and variables. To load or unload one, the driver waits for
+   every kernel that runs on the device. */
+#include <string.h>
+
 #include "backend/cuda/cuda_backend.h"
 #include "base/map.h"
 
@@ -25,6 +28,9 @@ static Status load_image(const Program *program, CUmodule *module) {
 }
 
 Status cuda_load(Handle device, const Program *program, Handle *module) {
+  Gpu *gpu = device;
+  if (memmem(text_string(&program->image), program->image.size, "vprintf", strlen("vprintf")))
+    gpu->prints = true;
   GpuModule *loaded = mem_alloc(sizeof *loaded);
   if (!loaded) return FAILED;
   Status status = gpu_enter(device);
@@ -68,6 +74,13 @@ static Status check_signature(CUfunction function, const Signature *kernel) {
               count);
 }
 
+static void read_cluster(GpuFunction *function) {
+  int size[3] = {0};
+  for (int i = 0; i < 3; i++)
+    cu.FuncGetAttribute(&size[i], CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + i, function->native);
+  function->cluster = (Dim3){size[0], size[1], size[2]};
+}
+
 static GpuFunction *function_create(CUfunction native, const Signature *kernel) {
   size_t count = kernel->parameters.count;
   GpuFunction *function = mem_alloc(sizeof *function + count * (sizeof(void *) + sizeof(uint32_t)));
@@ -75,7 +88,12 @@ static GpuFunction *function_create(CUfunction native, const Signature *kernel) 
   function->native = native;
   function->count = count;
   function->offsets = (uint32_t *)(function->pointers + count);
-  for (size_t i = 0; i < count; i++) function->offsets[i] = kernel->parameters.at[i].offset;
+  for (size_t i = 0; i < count; i++) {
+    const Parameter *parameter = &kernel->parameters.at[i];
+    function->offsets[i] = parameter->offset;
+    function->size = (size_t)parameter->offset + parameter->size;
+  }
+  read_cluster(function);
   return function;
 }
 
@@ -133,6 +151,7 @@ Status cuda_get_attribute(Handle device, Handle function, FunctionAttribute whic
 Status cuda_set_attribute(Handle device, Handle function, FunctionAttribute which, int value) {
   TRY(gpu_enter(device));
   CUresult result = cu.FuncSetAttribute(native_of(function), (CUfunction_attribute)which, value);
+  read_cluster(function);
   return gpu_leave(check(result, "set the attribute"));
 }
 

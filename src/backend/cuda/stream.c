@@ -58,18 +58,19 @@ unsigned launch_attributes(const Launch *launch, CUlaunchAttribute *attributes) 
 
 static CUresult issue_launch(CUstream stream, const Launch *launch, const void *packed) {
   GpuFunction *function = launch->function;
-  void **arguments = function_arguments(function, packed);
+  GpuArguments arguments = launch_arguments(launch, packed);
   Dim3 grid = launch->grid, block = launch->block;
-  if (!launch->cluster.x && !launch->cooperative)
+  if (launch_is_plain(launch))
     return cu.LaunchKernel(function->native, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                           launch->shared, stream, arguments, NULL);
+                           launch->shared, stream, arguments.pointers, arguments.extra);
   CUlaunchAttribute attributes[MOST_LAUNCH_ATTRIBUTES];
   unsigned count = launch_attributes(launch, attributes);
   CUlaunchConfig config = {grid.x,  grid.y,         grid.z, block.x,    block.y,
                            block.z, launch->shared, stream, attributes, count};
-  return cu.LaunchKernelEx(&config, function->native, arguments, NULL);
+  return cu.LaunchKernelEx(&config, function->native, arguments.pointers, arguments.extra);
 }
 
+/* Blocks until its turn if both ends are on the host, even pinned, or the target is pageable. */
 static CUresult issue_copy(CUstream stream, const Copy *copy) {
   return cu.MemcpyAsync(device_pointer(copy->to), device_pointer(copy->from), copy->bytes, stream);
 }
@@ -149,7 +150,8 @@ static CUresult await_event(Gpu *gpu, CUevent event, int milliseconds) {
   if (milliseconds == 0) return cu.EventQuery(event);
   CUresult result = poll_event(event, milliseconds, gpu->overdue == event);
   gpu->overdue = result == CUDA_ERROR_NOT_READY ? event : NULL;
-  return result == CUDA_SUCCESS ? cu.EventSynchronize(event) : result; /* flushes device printf */
+  if (result == CUDA_ERROR_NOT_READY || (result == CUDA_SUCCESS && !gpu->prints)) return result;
+  return cu.EventSynchronize(event); /* flushes printf and assert, at the cost of a second query */
 }
 
 Status cuda_event_wait(Handle device, Handle event, int milliseconds, bool *done) {
