@@ -27,21 +27,20 @@ static bool is_chatter(const char *line, size_t size) {
 /* A message is a heading at the margin and the indented lines below it. */
 Status log_sort(const char *raw, Log *log) {
   Text *to = &log->user;
+  bool wanted = true;
   for (size_t size; *raw; raw += size + (raw[size] == '\n')) {
     size = strcspn(raw, "\n");
     if (size == 0 || is_chatter(raw, size)) continue;
     if (*raw != ' ') {
       bool is_error = line_has(raw, size, "error: ") || line_has(raw, size, "error #");
-      bool ours =
-          strncmp(raw, PROBES, sizeof PROBES - 1) == 0 || line_has(raw, size, "gg_reflect.h(");
-      if (!line_has(raw, size, ": note")) to = !ours ? &log->user : is_error ? &log->probes : NULL;
-      else if (ours) to = NULL;
+      bool ours = line_has(raw, size, PROBES) || line_has(raw, size, "gg_reflect.h(");
+      wanted = !ours || is_error;
+      if (!line_has(raw, size, ": note")) to = ours ? &log->probes : &log->user;
       log->has_errors |= is_error && !ours;
     }
-    if (!to) continue;
+    if (!wanted) continue;
     if (to->size) text_put(to, "\n");
-    const char *ours = to == &log->user ? memmem(raw, size, PROBES, sizeof PROBES - 1) : NULL;
-    const char *place = ours ? memmem(raw, size, " at line ", 9) : NULL;
+    const char *place = line_has(raw, size, PROBES) ? memmem(raw, size, " at line ", 9) : NULL;
     if (*raw != ' ') put_heading(to, raw, size);
     else text_add(to, raw, place ? (size_t)(place - raw) : size);
   }
