@@ -179,6 +179,15 @@ describe("sources", function()
     assert.is_nil(message:find "gg_" or message:find "__gg" or message:find "__nv")
   end)
 
+  it("get an error for a misspelt __global__", function()
+    support.raises(function() gpu.module "__globl__ void k() {}" end, "__globl__")
+  end)
+
+  it("may take __global__ from a define", function()
+    local source = "KERNEL void k(float *out) { *out = 8; }"
+    assert.equal(8, result_of(gpu.kernel(source, {defines = {KERNEL = "__global__"}})))
+  end)
+
   it("are refused when namespaces nest without end", function()
     support.raises(function() gpu.module(("namespace a {"):rep(10000)) end, "nest")
   end)

@@ -40,10 +40,10 @@ typedef struct Waiter {
 
 typedef struct Name {
   VECTOR(Waiter) waiters;
-  unsigned traits;  /* of the macro with this name */
-  size_t local_in;  /* one more than the last piece that declared a local of this name */
-  bool is_function; /* and the next two: whether it has such definitions */
-  bool for_host, for_device;
+  unsigned traits; /* of the macro with this name */
+  size_t local_in; /* one more than the last piece that declared a local of this name */
+  size_t usable;   /* functions of this name that a device could run */
+  bool is_function, for_host;
   bool reached;
 } Name;
 
@@ -126,7 +126,12 @@ static Status add_macro(Pruner *p, Token word, Lexer body) {
 }
 
 /* Twice, for macros that use ones defined further on. */
-static Status add_macros(Pruner *p) {
+static Status add_macros(Pruner *p, const Strings *defines) {
+  for (size_t i = 0; i < defines->count; i++) {
+    Lexer body = {defines->at[i], strchr(defines->at[i], '\0'), true};
+    Token name = lexer_next(&body);
+    if (name.kind == TOKEN_WORD) TRY(add_macro(p, name, body));
+  }
   for (int pass = 0; pass < 2; pass++)
     for (size_t file = p->unit->files.count; file-- > 0;)
       for (size_t i = 0; i < p->tokens[file].directives.count; i++) {
@@ -175,6 +180,13 @@ static Status read_declaration(Pruner *p, Piece *piece, size_t i, size_t limit) 
   if (macro && macro->traits & STATEMENT)
     piece->d = (Declaration){.start = i, .end = next.kind == '(' ? next.last + 1 : i + 1};
   else TRY(outline_read(tokens, i, limit, &piece->d, &p->declared));
+  /* The compiler must get to see a misspelt __global__. */
+  if (!macro && token_is(next, "void") && token_at(tokens, i).kind == TOKEN_WORD &&
+      !token_among(token_at(tokens, i),
+                   "static inline extern constexpr virtual friend typedef const volatile "
+                   "__host__ __forceinline__ __noinline__ __inline__ __inline"))
+    piece->traits |= DEVICE;
+  if (p->unit->files.at[piece->file].whole) piece->traits |= DEVICE;
   for (; i < piece->d.end; i++) {
     if (i && i == piece->d.members) i = token_at(tokens, i).last;
     piece->traits |=
@@ -207,26 +219,42 @@ static bool is_plain_function(const Piece *piece) {
   return piece->d.kind == DECLARES_FUNCTION && !(piece->traits & DEVICE);
 }
 
-/* A function that calls host functions is one too. */
-static Status spread_host_calls(Pruner *p) {
-  for (int pass = 0; pass < 3; pass++)
-    for (size_t n = 0; n < p->pieces.count; n++) {
-      Piece *piece = &p->pieces.at[n];
-      if (piece->d.kind != DECLARES_FUNCTION) continue;
-      for (size_t i = piece->d.name + 1; pass && is_plain_function(piece) && i < piece->d.end;
-           i++) {
-        const Name *callee = find(p, token_at(piece->tokens, i));
-        if (callee && callee->for_host && !callee->for_device &&
-            token_at(piece->tokens, i + 1).kind == '(')
-          piece->waits |= NEVER;
-      }
-      Name *name;
-      TRY(intern(p, token_at(piece->tokens, piece->d.name), &name));
-      name->is_function = true;
-      name->for_device |= piece->traits & DEVICE;
-      name->for_host |= piece->waits & NEVER;
-    }
+static bool only_for_host(const Name *name) { return name && name->for_host && !name->usable; }
+
+static bool needs_host(const Pruner *p, const Piece *piece) {
+  if (!piece->d.has_body)
+    return !piece->is_member && only_for_host(find(p, token_at(piece->tokens, piece->d.name)));
+  for (size_t i = piece->d.name + 1; i < piece->d.end; i++)
+    if (token_at(piece->tokens, i + 1).kind == '(' &&
+        only_for_host(find(p, token_at(piece->tokens, i))))
+      return true;
+  return false;
+}
+
+static Status count_definitions(Pruner *p) {
+  for (size_t i = 0; i < p->pieces.count; i++) {
+    const Piece *piece = &p->pieces.at[i];
+    Name *name;
+    if (piece->d.kind != DECLARES_FUNCTION) continue;
+    TRY(intern(p, token_at(piece->tokens, piece->d.name), &name));
+    name->is_function = true;
+    if (piece->waits & NEVER) name->for_host = true;
+    else name->usable += piece->d.has_body || piece->traits & DEVICE;
+  }
   return OK;
+}
+
+/* A function that calls host functions is one too. Callees mostly come first, so few passes do. */
+static void spread_host_calls(Pruner *p) {
+  for (int pass = 0; pass < 3; pass++)
+    for (size_t i = 0; i < p->pieces.count; i++) {
+      Piece *piece = &p->pieces.at[i];
+      if (!is_plain_function(piece) || piece->waits & NEVER || !needs_host(p, piece)) continue;
+      Name *name = find(p, token_at(piece->tokens, piece->d.name));
+      piece->waits |= NEVER;
+      name->for_host = true;
+      name->usable -= piece->d.has_body;
+    }
 }
 
 static Status satisfy(Pruner *p, size_t index, unsigned reason) {
@@ -338,10 +366,11 @@ static Status prune(Pruner *p, const Source *source) {
     const Text *text = &p->unit->files.at[i].text;
     TRY(tokens_read((Lexer){text->data, text->data + text->size}, &p->tokens[i]));
   }
-  TRY(add_macros(p));
+  TRY(add_macros(p, &source->defines));
   for (size_t i = 0; i < p->unit->files.count; i++)
     TRY(add_pieces(p, i, 0, p->tokens[i].code.count, 0, (Token){""}));
-  TRY(spread_host_calls(p));
+  TRY(count_definitions(p));
+  spread_host_calls(p);
 
   for (size_t i = 0; i < p->pieces.count; i++) TRY(satisfy(p, i, 0));
   TRY(reach_strings(p, &source->names));

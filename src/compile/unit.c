@@ -1,5 +1,6 @@
 #include "compile/unit.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -114,15 +115,27 @@ static Status look_in(Reading *r, const char *folder, size_t size, const char *n
   return status;
 }
 
+/* Each compiler has its own idea of the toolkit's headers. */
+static bool is_toolkit(const char *folder) {
+  char path[PATH_MAX];
+  struct stat info;
+  return snprintf(path, sizeof path, "%s/crt/host_defines.h", folder) < PATH_MAX &&
+         stat(path, &info) == 0;
+}
+
 /* Gives what to include in place of `name`, or NULL to leave it to the compiler. */
 static Status resolve(Reading *r, size_t from, const char *name, bool quoted, const char **to) {
   const char *path = r->unit->files.at[from].path, *slash = strrchr(path, '/');
   bool host = is_host_header(name);
   size_t index = 0;
   if (quoted) TRY(look_in(r, path, slash ? (size_t)(slash - path) + 1 : 0, name, &index));
-  /* The user's folders may well include the toolkit's. */
-  for (size_t i = 0; !index && !host && i < r->unit->folders.count; i++)
-    TRY(look_in(r, r->unit->folders.at[i], strlen(r->unit->folders.at[i]), name, &index));
+  bool search = !host || r->unit->files.at[from].whole; /* CUB needs the Thrust beside it */
+  for (size_t i = 0; !index && search && i < r->unit->folders.count; i++) {
+    const char *folder = r->unit->folders.at[i];
+    if (!is_toolkit(folder)) TRY(look_in(r, folder, strlen(folder), name, &index));
+  }
+  if (index && !quoted) r->unit->files.at[index].whole = true;
+  else if (index) r->unit->files.at[index].whole |= r->unit->files.at[from].whole;
   *to = index ? r->unit->files.at[index].name : host ? "gg_host.h" : NULL;
   if (!*to && r->unit->stand_in) *to = r->unit->stand_in(name);
   return OK;
@@ -191,8 +204,17 @@ Status unit_read(const Source *source, Unit *unit) {
   return status;
 }
 
+/* What came through <> stays whole only if it was written with NVRTC in mind. */
+static void settle_libraries(Unit *unit) {
+  bool aware = false;
+  for (size_t i = 0; i < unit->files.count; i++)
+    aware |= unit->files.at[i].whole && strstr(unit->files.at[i].text.data, "__CUDACC_RTC__");
+  for (size_t i = 0; i < unit->files.count; i++) unit->files.at[i].whole &= aware;
+}
+
 Status unit_prepare(const Source *source, Unit *unit) {
   TRY(unit_read(source, unit));
+  settle_libraries(unit);
   return prune_host_code(source, unit);
 }
 

@@ -10,6 +10,7 @@ typedef struct UnitFile {
   char name[32]; /* what the other files include it as: "gg_file_1.h" */
   char *path;    /* what diagnostics call it */
   int line;      /* where it starts there */
+  bool whole;    /* part of a library that keeps its own host code from NVRTC */
   Text text;     /* starts with a #line directive */
 } UnitFile;
 

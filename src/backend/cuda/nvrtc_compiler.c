@@ -281,16 +281,30 @@ static Status collect(Job *job, Program *program) {
   return text_status(&program->image);
 }
 
+/* The source comes last, after the macros that it may use. */
+static Status scan_unit(Job *job, const Strings *defines) {
+  Text macros = {0};
+  for (size_t i = 0; i < defines->count; i++) {
+    int name = (int)strcspn(defines->at[i], "=");
+    const char *value = defines->at[i] + name;
+    text_format(&macros, "#define %.*s %s\n", name, defines->at[i], value + (*value == '='));
+  }
+  Status status = text_status(&macros);
+  if (status == OK) status = scan_text(text_string(&macros), macros.size, &job->scan);
+  text_free(&macros);
+  for (size_t i = 1; status == OK && i <= job->unit.files.count; i++) {
+    const Text *text = &job->unit.files.at[i % job->unit.files.count].text;
+    status = scan_text(text->data, text->size, &job->scan);
+  }
+  return status;
+}
+
 static Status run(Job *job, const char *target, const Source *source, Program *program) {
   TRY(nvrtc_find(driver_major(target), &job->nvrtc));
   TRY(nvrtc_load(&job->nvrtc));
   job->unit.stand_in = stand_in_for;
   TRY(unit_prepare(source, &job->unit));
-  /* Headers first, for the macros that they define. */
-  for (size_t i = 1; i <= job->unit.files.count; i++) {
-    const Text *text = &job->unit.files.at[i % job->unit.files.count].text;
-    TRY(scan_text(text->data, text->size, &job->scan));
-  }
+  TRY(scan_unit(job, &source->defines));
   TRY(reflect_plan(&job->scan, source, &job->probes));
   TRY(list_options(job, target, source));
   TRY(list_headers(job));

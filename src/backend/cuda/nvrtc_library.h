@@ -12,8 +12,9 @@
   X(GetErrorString)                                                                                \
   X(GetNumSupportedArchs)                                                                          \
   X(GetSupportedArchs)                                                                             \
-  X(CreateProgram) X(DestroyProgram) X(AddNameExpression) X(CompileProgram) X(GetLoweredName)      \
-      X(GetProgramLogSize) X(GetProgramLog) X(GetPTXSize) X(GetPTX) X(GetCUBINSize) X(GetCUBIN)
+  X(CreateProgram)                                                                                 \
+  X(DestroyProgram) X(AddNameExpression) X(CompileProgram) X(GetLoweredName) X(GetProgramLogSize)  \
+      X(GetProgramLog) X(GetPTXSize) X(GetPTX) X(GetCUBINSize) X(GetCUBIN)
 
 typedef struct Nvrtc {
   char path[PATH_MAX];
