@@ -86,6 +86,17 @@ describe("an existing .cu file", function()
     }))
   end)
 
+  it("leaves whole a library that was written for NVRTC", function()
+    assert.equal(9, result_of(load {
+      ["main.cu"] = "#include <lib.h>\n__global__ void k(float *out) { *out = CALL(nine); }",
+      ["lib.h"] = [[
+        #ifdef __CUDACC_RTC__
+        #endif
+        inline int lib_nine() { return 9; }
+        #define CALL(name) lib_##name()]],
+    }))
+  end)
+
   it("may open a brace once in each branch of a conditional", function()
     assert.equal(5, result_of(load {["main.cu"] = [[
       #ifdef _WIN32

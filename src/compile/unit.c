@@ -115,12 +115,15 @@ static Status look_in(Reading *r, const char *folder, size_t size, const char *n
   return status;
 }
 
-/* Each compiler has its own idea of the toolkit's headers. */
-static bool is_toolkit(const char *folder) {
+static bool holds(const char *folder, const char *name) {
   char path[PATH_MAX];
   struct stat info;
-  return snprintf(path, sizeof path, "%s/crt/host_defines.h", folder) < PATH_MAX &&
-         stat(path, &info) == 0;
+  return snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX && stat(path, &info) == 0;
+}
+
+/* Each compiler has its own version of the toolkit's headers. */
+static bool is_toolkit(const char *folder) {
+  return holds(folder, "crt/host_defines.h") || holds(folder, "cuda/std/version");
 }
 
 /* Gives what to include in place of `name`, or NULL to leave it to the compiler. */
@@ -129,8 +132,7 @@ static Status resolve(Reading *r, size_t from, const char *name, bool quoted, co
   bool host = is_host_header(name);
   size_t index = 0;
   if (quoted) TRY(look_in(r, path, slash ? (size_t)(slash - path) + 1 : 0, name, &index));
-  bool search = !host || r->unit->files.at[from].whole; /* CUB needs the Thrust beside it */
-  for (size_t i = 0; !index && search && i < r->unit->folders.count; i++) {
+  for (size_t i = 0; !index && !host && i < r->unit->folders.count; i++) {
     const char *folder = r->unit->folders.at[i];
     if (!is_toolkit(folder)) TRY(look_in(r, folder, strlen(folder), name, &index));
   }

@@ -13,8 +13,16 @@
   X(GetNumSupportedArchs)                                                                          \
   X(GetSupportedArchs)                                                                             \
   X(CreateProgram)                                                                                 \
-  X(DestroyProgram) X(AddNameExpression) X(CompileProgram) X(GetLoweredName) X(GetProgramLogSize)  \
-      X(GetProgramLog) X(GetPTXSize) X(GetPTX) X(GetCUBINSize) X(GetCUBIN)
+  X(DestroyProgram)                                                                                \
+  X(AddNameExpression)                                                                             \
+  X(CompileProgram)                                                                                \
+  X(GetLoweredName)                                                                                \
+  X(GetProgramLogSize)                                                                             \
+  X(GetProgramLog)                                                                                 \
+  X(GetPTXSize)                                                                                    \
+  X(GetPTX)                                                                                        \
+  X(GetCUBINSize)                                                                                  \
+  X(GetCUBIN)
 
 typedef struct Nvrtc {
   char path[PATH_MAX];
