@@ -57,7 +57,21 @@ function support.census()
   return counts
 end
 
--- Errors
+-- Assertions
+
+-- Asserts that a buffer holds a table's values.
+function support.holds(buffer, expected) assert.same(expected, buffer:totable()) end
+
+-- Asserts that a graph's nodes, in order, depend directly on the nodes at these positions.
+function support.has_edges(graph, expected)
+  local positions, actual = {}, {}
+  for position, node in ipairs(graph.nodes) do
+    positions[node], actual[position] = position, {}
+    for i, edge in ipairs(node:dependencies()) do actual[position][i] = positions[edge.node] end
+    table.sort(actual[position])
+  end
+  assert.same(expected, actual)
+end
 
 -- Asserts that `text` holds each of the plain strings that follow it.
 function support.contains(text, ...)
@@ -149,6 +163,12 @@ function support.compile_c(source, output, ...)
   support.output_of(support.execute {os.getenv "CC" or "cc", "-Wall", "-Werror", "-Iinclude",
     "-I" .. lua_headers, source, "-o", output, ...})
   return output
+end
+
+-- Builds probe.c, and returns a Lua expression that loads it.
+function support.probe()
+  local library = support.compile_c("spec/support/probe.c", "probe.so", "-shared", "-fPIC")
+  return ("assert(package.loadlib(%q, 'luaopen_probe'))()"):format(library)
 end
 
 return support

@@ -1,0 +1,228 @@
+local gpu = require "gpugraph"
+local kernels = require "spec.support.kernels"
+local support = require "spec.support"
+
+local holds, raises, launch = support.holds, support.raises, kernels.launch
+
+local function int(value) return gpu.full(1, value, "int32") end
+local function adding(y, amount) return function() launch.add_int(y, amount) end end
+
+describe("gpu.while_", function()
+  it("tests first, on the device, and counts its passes", function()
+    local left, total, count = int(0), int(0), int(-1)
+    local g = gpu.graph(function()
+      local node = gpu.while_(left, function()
+        launch.add_int(total, 10)
+        launch.add_int(left, -1)
+      end, {count = count})
+      assert.equal("while", node.kind)
+    end)
+    for _, passes in ipairs {5, 0, 1000} do
+      left:fill(passes)
+      total:fill(0)
+      g:replay()
+      assert.same({10 * passes, passes}, {total:item(), count:item()})
+    end
+    assert.same({1, 2, 3}, {#g.nodes, #g.nodes[1].nodes, g:stats().nodes})
+    assert.equal(1, g:stats().instantiations)
+  end)
+
+  it("stops after max passes, which may be a param", function()
+    local yes, total, count = int(1), int(0), gpu.zeros(1, "int64")
+    local g = gpu.graph(function()
+      gpu.while_(yes, adding(total:fill(0), 1), {max = gpu.param("max", 3), count = count})
+    end)
+    for _, max in ipairs {3, 0, 7} do
+      g:replay {max = max}
+      assert.same({max, max}, {total:item(), count:item()})
+    end
+    assert.same({7, 1}, {g.nodes[2].args.max, g:stats().instantiations})
+    raises(function() g:set {max = -1} end, "max")
+  end)
+
+  it("counts max afresh at each entry", function()
+    local yes, total = int(1), int(0)
+    gpu.graph(function()
+      gpu.while_(yes, function() gpu.while_(yes, adding(total, 1), {max = 4}) end, {max = 3})
+    end):replay(2)
+    holds(total, {24})
+  end)
+
+  it("may have an empty body", function()
+    local count = int(0)
+    gpu.while_(int(1), function() end, {max = 5, count = count})
+    holds(count, {5})
+  end)
+
+  it("orders each pass after the one before", function()
+    local a, b, yes = gpu.full(1, 1), gpu.zeros(1), int(1)
+    gpu.while_(yes, function()
+      b:copy_from(a)
+      launch.saxpy(1, b, a)
+    end, {max = 10})
+    holds(a, {1024})
+  end)
+
+  it("restores a buffer that its body creates on every pass", function()
+    local total = gpu.zeros(1)
+    gpu.while_(int(1), function()
+      local scratch = gpu.buffer {1}
+      launch.add(scratch, 1)
+      launch.saxpy(1, scratch, total)
+    end, {max = 3})
+    holds(total, {6})
+  end)
+end)
+
+describe("gpu.if_", function()
+  it("takes one branch at each replay", function()
+    local flag, y = int(0), int(0)
+    local g = gpu.graph(function()
+      assert.equal("if", gpu.if_(flag, adding(y, 1), adding(y, 10)).kind)
+      gpu.if_(flag, adding(y, 100))
+    end)
+    g:replay()
+    holds(y, {10})
+    flag:fill(-3)
+    g:replay()
+    holds(y, {111})
+  end)
+
+  it("decides once, even if the branch changes the flag", function()
+    local flag, y = int(1), int(0)
+    gpu.if_(flag, function() flag:fill(0) end, adding(y, 1))
+    gpu.if_(flag, adding(y, 10), function() flag:fill(1) end)
+    assert.same({0, 1}, {y:item(), flag:item()})
+  end)
+
+  it("takes any non-zero value as true", function()
+    local cases = {
+      {"bool", true, false}, {"uint8", 128, 0}, {"int16", 256, 0}, {"int64", 1 << 40, 0},
+      {"float16", 0.25, -0.0}, {"float32", 0.5, -0.0}, {"float64", 1e-300, -0.0},
+    }
+    for _, case in ipairs(cases) do
+      local y = int(0)
+      gpu.if_(gpu.full(1, case[2], case[1]), adding(y, 1))
+      gpu.if_(gpu.full(1, case[3], case[1]), adding(y, 10))
+      assert.equal(1, y:item(), case[1])
+    end
+  end)
+
+  it("is ordered by its flag and by what its branches touch", function()
+    local flag, x, y, apart = gpu.zeros(1), gpu.zeros(1), gpu.zeros(1), gpu.zeros(1)
+    local g = gpu.graph(function()
+      launch.slow_set(flag, 1)
+      launch.slow_set(x, 7)
+      apart:fill(1)
+      gpu.if_(flag, function() launch.copy(y, x) end)
+      launch.add(y, 1)
+    end)
+    support.has_edges(g, {{}, {}, {}, {1, 2}, {4}})
+    g:replay()
+    holds(y, {8})
+  end)
+
+  it("can copy from a table inside a branch", function()
+    local y = gpu.zeros(2)
+    gpu.if_(int(1), function() y:copy_from {1, 2} end)
+    holds(y, {1, 2})
+  end)
+end)
+
+describe("gpu.switch", function()
+  it("counts from 1, and runs nothing out of range", function()
+    local index, y = gpu.zeros(1, "int64"), int(0)
+    local g = gpu.graph(function()
+      y:fill(0)
+      local node = gpu.switch(index, {adding(y, 10), function() end, adding(y, 30)})
+      assert.equal("switch", node.kind)
+    end)
+    for _, case in ipairs {{1, 10}, {2, 0}, {3, 30}, {0, 0}, {4, 0}, {-1, 0}, {(1 << 32) + 1, 0}} do
+      index:fill(case[1])
+      g:replay()
+      assert.equal(case[2], y:item(), "index " .. case[1])
+    end
+  end)
+
+  it("decides once, even if a case changes the index", function()
+    local index, y = int(1), int(0)
+    gpu.switch(index, {adding(index, 1), adding(y, 1)})
+    assert.same({2, 0}, {index:item(), y:item()})
+  end)
+end)
+
+describe("conditionals", function()
+  it("nest six deep", function()
+    local yes, two, y = int(1), int(2), int(0)
+    local function level(depth)
+      if depth == 0 then return adding(y, 1) end
+      return function()
+        gpu.while_(yes, function()
+          gpu.if_(yes, function() gpu.switch(two, {adding(y, 1000), level(depth - 1)}) end)
+        end, {max = 3})
+      end
+    end
+    gpu.graph(level(2)):replay(2)
+    holds(y, {18})
+  end)
+
+  it("follow params and edits in their bodies, in place", function()
+    local yes, y, inside = int(1), int(0), nil
+    local g = gpu.graph(function()
+      gpu.if_(gpu.param("flag", yes), function()
+        inside = launch.add_int(y, 1)
+        launch.add_int(y, gpu.param("step", 10))
+      end)
+    end)
+    g:replay()
+    inside:set {value = 2}
+    g:replay {step = 100}
+    inside.enabled = false
+    g:replay()
+    g:replay {flag = int(0)}
+    assert.same({213, 1}, {y:item(), g:stats().instantiations})
+  end)
+
+  it("can be disabled and removed", function()
+    local yes, y = int(1), int(0)
+    local g = gpu.graph(function() gpu.if_(yes, adding(y, 1)) end)
+    local node = g.nodes[1]
+    for _, enabled in ipairs {true, false, true} do
+      node.enabled = enabled
+      g:replay()
+    end
+    local inside = node.nodes[1]
+    node:remove()
+    g:replay()
+    assert.same({2, 0}, {y:item(), g:stats().nodes})
+    raises(function() inside:set {value = 1} end, "removed")
+  end)
+
+  it("leave nothing behind when a body raises", function()
+    local yes, y = int(1), int(0)
+    local function failing()
+      launch.add_int(y, 100)
+      error "in the body"
+    end
+    local g = gpu.graph(function()
+      raises(function() gpu.if_(yes, adding(y, 10), failing) end, "in the body")
+      launch.add_int(y, 1)
+    end)
+    raises(function() gpu.while_(yes, failing, {max = 1}) end, "in the body")
+    g:replay()
+    assert.same({1, 1}, {y:item(), g:stats().nodes})
+  end)
+
+  it("refuse bad arguments", function()
+    local no, nothing = int(0), function() end
+    raises(function() gpu.if_(true, nothing) end, "uffer")
+    raises(function() gpu.if_(gpu.zeros(2), nothing) end, "element")
+    raises(function() gpu.if_(no) end, "function")
+    raises(function() gpu.switch(no, {nothing, 2}) end, "function")
+    raises(function() gpu.while_(no, nothing, {maxx = 1}) end, "maxx", "max")
+    raises(function() gpu.while_(no, nothing, {max = 1.5}) end, "max")
+    raises(function() gpu.while_(no, nothing, {count = gpu.zeros(2, "int32")}) end, "count")
+    local far = gpu.zeros(1, {device = support.other_device})
+    raises(function() gpu.if_(no, function() launch.add(far, 1) end) end, far.device.name)
+  end)
+end)

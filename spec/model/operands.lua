@@ -1,0 +1,116 @@
+-- What the model's operations work on. Each operand has a plain meaning and a gpugraph value.
+--
+--   storage  {cells=, handle=}: a list of 32-bit words, and the buffer that should equal it
+--   number   an integer, or {param=, times=, plus=}
+--   view     {storage= or param=, first=number, count=}
+--
+-- `values` maps the names of params to literals: integers, and views with no param in them.
+local gpu = require "gpugraph"
+
+local operands = {
+  STORAGE_SIZE = 12,
+  PARAM_SIZE = 8, -- of every buffer param
+  SMALL = 3, -- number params stay within 0..SMALL, so they can be sizes, limits and offsets
+}
+
+local random = math.random
+
+function operands.pick(list) return list[random(#list)] end
+function operands.one_in(n) return random(n) == 1 end
+function operands.is_view(operand) return type(operand) == "table" and operand.count ~= nil end
+
+local pick, one_in = operands.pick, operands.one_in
+
+function operands.storage(size)
+  local cells = {}
+  for i = 1, size do cells[i] = random(0, 9) end
+  return {cells = cells}
+end
+
+function operands.allocate(storage)
+  storage.handle = gpu.buffer(storage.cells, "uint32")
+  return storage
+end
+
+-- Choosing. A scope lists the `storages` to use, and the names of any `numbers` and `buffers`.
+
+function operands.small(scope)
+  if scope.numbers and one_in(3) then return {param = pick(scope.numbers), times = 1, plus = 0} end
+  return random(0, operands.SMALL)
+end
+
+function operands.number(scope)
+  if scope.numbers and one_in(3) then
+    return {param = pick(scope.numbers), times = random(3), plus = random(0, 2)}
+  end
+  return random(0, 99)
+end
+
+function operands.view(scope, count)
+  local view, size = {count = count}, operands.STORAGE_SIZE
+  if scope.buffers and one_in(3) then
+    view.param, size = pick(scope.buffers), operands.PARAM_SIZE
+  else
+    view.storage = pick(scope.storages)
+  end
+  local starts = size - count + 1
+  if scope.numbers and starts > operands.SMALL and one_in(4) then
+    view.first = {param = pick(scope.numbers), times = 1, plus = random(starts - operands.SMALL)}
+  else
+    view.first = random(starts)
+  end
+  return view
+end
+
+-- A literal that can stand where `operand` does.
+function operands.literal_like(operand, storages)
+  if operands.is_view(operand) then return operands.view({storages = storages}, operand.count) end
+  return random(0, operands.SMALL)
+end
+
+-- Meaning
+
+function operands.resolve(operand, values)
+  if type(operand) == "number" then return operand end
+  if not operand.count then return values[operand.param] * operand.times + operand.plus end
+  local base = operand.param and values[operand.param] or {storage = operand.storage, first = 1}
+  local first = base.first + operands.resolve(operand.first, values) - 1
+  return {storage = base.storage, first = first, count = operand.count}
+end
+
+function operands.get(view, i) return view.storage.cells[view.first + i - 1] end
+function operands.set(view, i, word) view.storage.cells[view.first + i - 1] = word & 0xffffffff end
+
+function operands.overlap(a, b)
+  return a.storage == b.storage and a.first < b.first + b.count and b.first < a.first + a.count
+end
+
+function operands.note_params(operand, names)
+  if type(operand) == "number" then return end
+  if operand.param then names[operand.param] = true end
+  if operand.first then operands.note_params(operand.first, names) end
+end
+
+-- The gpugraph value. `param` gives the gpugraph param of a name.
+function operands.real(operand, param)
+  if type(operand) == "number" then return operand end
+  if not operand.count then
+    local value = param(operand.param)
+    if operand.times ~= 1 then value = operand.times * value end
+    return operand.plus ~= 0 and value + operand.plus or value
+  end
+  local base = operand.param and param(operand.param) or operand.storage.handle
+  if operand.param and operand.count == operands.PARAM_SIZE then return base end
+  return base:narrow(operands.real(operand.first, param), operand.count)
+end
+
+function operands.describe(operand)
+  if type(operand) == "number" then return tostring(operand) end
+  if not operand.count then
+    return ("%d*%s+%d"):format(operand.times, operand.param, operand.plus)
+  end
+  return ("%s:narrow(%s, %d)"):format(operand.param or operand.storage.name,
+    operands.describe(operand.first), operand.count)
+end
+
+return operands

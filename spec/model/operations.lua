@@ -1,0 +1,350 @@
+-- The kinds of operation that random programs are made of. An operation is a table with its `kind`,
+-- its operands by name in `args`, any `bodies` (lists of operations) and, once recorded, its
+-- `node`. To add a kind, call `define` with:
+--
+--   weight                how often it is chosen
+--   choose(scope)         a new operation, or nil if none suits the scope
+--   issue(op, a, param)   does it in gpugraph, with the real operands `a`; may return its node
+--   apply(op, a, values)  does it in the model, with the resolved operands `a`
+--   valid(op, a)          optional: whether gpugraph should accept these operands
+--   settable              the operands that node:set may change
+local gpu = require "gpugraph"
+local operands = require "spec.model.operands"
+
+local operations = {}
+
+local random, pick, one_in = math.random, operands.pick, operands.one_in
+local get, set, view = operands.get, operands.set, operands.view
+
+local module = gpu.module [[
+  // One thread each, so that overlapping operands have one right result.
+  __global__ void mix(int n, unsigned a, const unsigned *x, unsigned *y) {
+    for (int i = 0; i < n; i++) y[i] = y[i] * 3 + x[i] + a;
+  }
+  __global__ void stir(int n, unsigned a, const unsigned *x, unsigned *y) {
+    for (int i = 0; i < n; i++) y[i] = y[i] * 5 + (x[i] ^ a);
+  }
+  __global__ void fold(unsigned m, const unsigned *x, unsigned *y) { *y = (*x >> 1) % m; }
+  __global__ void bump(unsigned a, unsigned *y) { y[blockIdx.x] = y[blockIdx.x] * 7 + a; }
+]]
+
+local kernels, single = {}, {}
+for _, name in ipairs(module.kernels) do
+  kernels[name] = module:kernel(name)
+  single[name] = kernels[name] {grid = 1, block = 1}
+end
+operations.kernels = kernels
+
+local kinds, lottery = {}, {}
+
+local function define(name, kind)
+  kind.name, kinds[name] = name, kind
+  for _ = 1, kind.weight do table.insert(lottery, kind) end
+end
+
+local function map_args(op, convert, context)
+  local converted = {}
+  for name, operand in pairs(op.args) do converted[name] = convert(operand, context) end
+  return converted
+end
+
+local function shallow_copy(original)
+  local copy = {}
+  for key, value in pairs(original) do copy[key] = value end
+  return copy
+end
+
+-- Lists of operations
+
+function operations.valid(ops, values)
+  for _, op in ipairs(ops) do
+    if op.kind.valid and not op.kind.valid(op, map_args(op, operands.resolve, values)) then
+      return false
+    end
+    for _, body in ipairs(op.bodies or {}) do
+      if not operations.valid(body, values) then return false end
+    end
+  end
+  return true
+end
+
+function operations.choose(scope, count)
+  local ops = {}
+  while #ops < count do
+    local kind = pick(lottery)
+    local op = kind.choose(scope)
+    if op then op.kind = kind end
+    if op and operations.valid({op}, scope.values) then
+      table.insert(ops, op.prelude or op)
+      if op.prelude then table.insert(ops, op) end
+    end
+  end
+  return ops
+end
+
+function operations.issue(ops, param)
+  for _, op in ipairs(ops) do
+    op.node = op.kind.issue(op, map_args(op, operands.real, param), param)
+  end
+end
+
+function operations.apply(ops, values)
+  for _, op in ipairs(ops) do
+    if not op.disabled then op.kind.apply(op, map_args(op, operands.resolve, values), values) end
+  end
+end
+
+-- Calls visit(op, list, position) on each operation, those in bodies too.
+function operations.walk(ops, visit)
+  for position, op in ipairs(ops) do
+    visit(op, ops, position)
+    for _, body in ipairs(op.bodies or {}) do operations.walk(body, visit) end
+  end
+end
+
+-- The sorted names of the params that some operation uses.
+function operations.params(ops)
+  local used, names = {}, {}
+  operations.walk(ops, function(op)
+    for _, operand in pairs(op.args) do operands.note_params(operand, used) end
+  end)
+  for name in pairs(used) do table.insert(names, name) end
+  table.sort(names)
+  return names
+end
+
+-- One replay of {ops=, scratch=}, where `scratch` maps storages to the cells that they start with.
+function operations.replay(graph, values)
+  for storage, cells in pairs(graph.scratch) do table.move(cells, 1, #cells, 1, storage.cells) end
+  operations.apply(graph.ops, values)
+end
+
+function operations.describe(ops, indent)
+  local lines = {}
+  for _, op in ipairs(ops) do
+    local words = {}
+    for name, text in pairs(map_args(op, operands.describe)) do
+      table.insert(words, name .. "=" .. text)
+    end
+    table.sort(words)
+    table.insert(lines, ("%s%s %s\n"):format(indent, op.kernel or op.kind.name,
+      table.concat(words, " ")))
+    for i, body in ipairs(op.bodies or op.inner and {op.inner.ops} or {}) do
+      table.insert(lines, ("%s %d:\n"):format(indent, i))
+      table.insert(lines, operations.describe(body, indent .. "  "))
+    end
+  end
+  return table.concat(lines)
+end
+
+-- Kernels, fills and copies
+
+local function some_count() return one_in(8) and operands.PARAM_SIZE or random(4) end
+
+define("mix", {
+  weight = 8,
+  settable = {"a", "x", "y"},
+  choose = function(scope)
+    local n = some_count()
+    local args = {a = operands.number(scope), x = view(scope, n), y = view(scope, n)}
+    return {kernel = "mix", args = args}
+  end,
+  issue = function(op, a) return single[op.kernel](op.args.y.count, a.a, a.x, a.y) end,
+  apply = function(op, a)
+    for i = 1, a.y.count do
+      local x, y = get(a.x, i), get(a.y, i)
+      set(a.y, i, op.kernel == "mix" and y * 3 + x + a.a or y * 5 + (x ~ a.a))
+    end
+  end,
+})
+
+define("bump", {
+  weight = 3,
+  settable = {"a", "y"},
+  choose = function(scope)
+    local y = view(scope, operands.SMALL)
+    return {args = {threads = operands.small(scope), a = operands.number(scope), y = y}}
+  end,
+  issue = function(_, a) return kernels.bump {threads = a.threads, block = 1} (a.a, a.y) end,
+  apply = function(_, a)
+    for i = 1, a.threads do set(a.y, i, get(a.y, i) * 7 + a.a) end
+  end,
+})
+
+-- Gives a conditional a value that is small, and often zero.
+define("fold", {
+  weight = 0,
+  settable = {"x", "y"},
+  issue = function(op, a) return single.fold(op.modulus, a.x, a.y) end,
+  apply = function(op, a) set(a.y, 1, (get(a.x, 1) >> 1) % op.modulus) end,
+})
+
+local function fold_into(scope, y, modulus)
+  return {kind = kinds.fold, modulus = modulus, args = {x = view(scope, 1), y = y}}
+end
+
+define("fill", {
+  weight = 2,
+  settable = {"buffer", "value"},
+  choose = function(scope)
+    return {args = {buffer = view(scope, some_count()), value = operands.number(scope)}}
+  end,
+  issue = function(_, a) a.buffer:fill(a.value) end,
+  apply = function(_, a)
+    for i = 1, a.buffer.count do set(a.buffer, i, a.value) end
+  end,
+})
+
+define("copy", {
+  weight = 3,
+  settable = {"to", "from"},
+  choose = function(scope)
+    local n = some_count()
+    return {args = {to = view(scope, n), from = view(scope, n)}}
+  end,
+  valid = function(_, a) return not operands.overlap(a.to, a.from) end,
+  issue = function(_, a) a.to:copy_from(a.from) end,
+  apply = function(_, a)
+    for i = 1, a.to.count do set(a.to, i, get(a.from, i)) end
+  end,
+})
+
+-- Lua steps
+
+define("host", {
+  weight = 1,
+  settable = {},
+  choose = function(scope)
+    if scope.depth > 0 then return nil end
+    local plain = {storages = scope.storages}
+    return {declared = not one_in(3), args = {x = view(plain, 1), y = view(plain, 1)}}
+  end,
+  issue = function(op, a)
+    return gpu.host(function() a.y[1] = (a.y[1] * 9 + a.x[1]) & 0xffffffff end,
+      op.declared and {reads = {a.x}, writes = {a.y}} or nil)
+  end,
+  apply = function(_, a) set(a.y, 1, get(a.y, 1) * 9 + get(a.x, 1)) end,
+})
+
+-- Control flow
+
+local function conditional(scope, operand, bodies)
+  if scope.depth >= 2 then return nil end
+  local inside = shallow_copy(scope)
+  inside.depth = scope.depth + 1
+  local op = {args = {[operand] = view(scope, 1)}, bodies = {}}
+  for i = 1, bodies do op.bodies[i] = operations.choose(inside, random(0, 2)) end
+  op.prelude = fold_into(scope, op.args[operand], bodies + 2)
+  return op
+end
+
+local function body_functions(op, param)
+  local functions = {}
+  for i, body in ipairs(op.bodies) do
+    functions[i] = function() operations.issue(body, param) end
+  end
+  return functions
+end
+
+define("if", {
+  weight = 1,
+  settable = {"flag"},
+  choose = function(scope) return conditional(scope, "flag", random(2)) end,
+  issue = function(op, a, param)
+    return gpu.if_(a.flag, table.unpack(body_functions(op, param)))
+  end,
+  apply = function(op, a, values)
+    operations.apply(op.bodies[get(a.flag, 1) ~= 0 and 1 or 2] or {}, values)
+  end,
+})
+
+define("switch", {
+  weight = 1,
+  settable = {"index"},
+  choose = function(scope) return conditional(scope, "index", random(3)) end,
+  issue = function(op, a, param) return gpu.switch(a.index, body_functions(op, param)) end,
+  apply = function(op, a, values) operations.apply(op.bodies[get(a.index, 1)] or {}, values) end,
+})
+
+define("while", {
+  weight = 1,
+  settable = {"flag", "max"},
+  choose = function(scope)
+    local op = conditional(scope, "flag", 1)
+    if not op then return nil end
+    op.args.max = operands.small(scope)
+    if one_in(2) then op.args.count = {storage = scope.new_counter(), first = 1, count = 1} end
+    if one_in(2) then table.insert(op.bodies[1], fold_into(scope, op.args.flag, 3)) end
+    return op
+  end,
+  issue = function(op, a, param)
+    return gpu.while_(a.flag, body_functions(op, param)[1], {max = a.max, count = a.count})
+  end,
+  apply = function(op, a, values)
+    local passes = 0
+    while passes < a.max and get(a.flag, 1) ~= 0 do
+      operations.apply(op.bodies[1], values)
+      passes = passes + 1
+    end
+    if a.count then set(a.count, 1, passes) end
+  end,
+})
+
+-- Nesting
+
+local function snapshot(ops)
+  local copies = {}
+  for i, op in ipairs(ops) do
+    local copy = shallow_copy(op)
+    copy.node, copy.args, copy.bodies = nil, shallow_copy(op.args), op.bodies and {}
+    for j, body in ipairs(op.bodies or {}) do copy.bodies[j] = snapshot(body) end
+    copies[i] = copy
+  end
+  return copies
+end
+
+-- How many operations a list holds in all, and whether one is a Lua step.
+local function survey(ops)
+  local size, has_step = 0, false
+  operations.walk(ops, function(op)
+    local inner_size, inner_step = 0, false
+    if op.inner then inner_size, inner_step = survey(op.inner.ops) end
+    size, has_step = size + 1 + inner_size, has_step or inner_step or op.kind == kinds.host
+  end)
+  return size, has_step
+end
+
+local function nested_values(op, a) return setmetatable(a, {__index = op.inner.values}) end
+
+define("graph", {
+  weight = 2,
+  choose = function(scope)
+    local graph = scope.graphs and #scope.graphs > 0 and pick(scope.graphs)
+    if not graph then return nil end
+    local size, has_step = survey(graph.ops)
+    if size > 16 or has_step and scope.depth > 0 then return nil end
+    local op = {source = graph.real, args = {}, settable = {}}
+    op.inner = {
+      ops = snapshot(graph.ops),
+      values = shallow_copy(graph.values),
+      scratch = shallow_copy(graph.scratch),
+    }
+    for _, name in ipairs(operations.params(graph.ops)) do
+      if one_in(2) then
+        op.args[name] = operands.is_view(graph.values[name]) and view(scope, operands.PARAM_SIZE)
+          or operands.small(scope)
+        table.insert(op.settable, name)
+      end
+    end
+    return op
+  end,
+  valid = function(op, a) return operations.valid(op.inner.ops, nested_values(op, a)) end,
+  issue = function(op, a)
+    local source = op.source
+    op.source = nil -- the copy must not need it
+    return source:replay(a)
+  end,
+  apply = function(op, a) operations.replay(op.inner, nested_values(op, a)) end,
+})
+
+return operations

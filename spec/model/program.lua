@@ -1,0 +1,276 @@
+-- One random program: it records, replays and edits graphs both in gpugraph and in plain Lua, and
+-- raises as soon as a buffer differs.
+local gpu = require "gpugraph"
+local operands = require "spec.model.operands"
+local operations = require "spec.model.operations"
+
+local random, pick, one_in = math.random, operands.pick, operands.one_in
+
+local ACTIONS = 16
+
+local World = {}
+World.__index = World
+
+function World:say(format, ...)
+  if self.log then table.insert(self.log, format:format(...)) end
+end
+
+function World:name(prefix)
+  self.names = self.names + 1
+  return prefix .. self.names
+end
+
+function World:new_storage(size)
+  local storage = operands.storage(size)
+  storage.name = self:name "s"
+  self:say("%s = {%s}", storage.name, table.concat(storage.cells, ", "))
+  return storage
+end
+
+function World:renew(i)
+  self.storages[i] = operands.allocate(self:new_storage(operands.STORAGE_SIZE))
+end
+
+function World:check(storage)
+  local expected = table.concat(storage.cells, " ")
+  local actual = table.concat(storage.handle:totable(), " ")
+  self:say("read %s", storage.name)
+  if actual ~= expected then
+    error(("%s differs from the model\n  is      %s\n  against %s"):format(storage.name, actual,
+      expected), 0)
+  end
+end
+
+function World:scope()
+  return {
+    storages = {table.unpack(self.storages)},
+    depth = 0,
+    new_counter = function()
+      table.insert(self.counters, operands.allocate(self:new_storage(1)))
+      return self.counters[#self.counters]
+    end,
+  }
+end
+
+-- Recording
+
+-- Fills and copies do not return their nodes, so all are found by position.
+local function attach_nodes(ops, nodes, first)
+  local position = first
+  for _, op in ipairs(ops) do
+    local node = nodes[position]
+    assert(node and (op.node == nil or op.node == node), "the nodes are not in recorded order")
+    op.node, position = node, position + 1
+    local inside = 1
+    for _, body in ipairs(op.bodies or {}) do inside = attach_nodes(body, node.nodes, inside) end
+  end
+  return position
+end
+
+function World:record(graph, count)
+  local scope = self:scope()
+  scope.values, scope.graphs = graph.values, {}
+  scope.numbers = {self:name "n", self:name "n", self:name "n"}
+  scope.buffers = {self:name "b", self:name "b"}
+  for _, name in ipairs(scope.numbers) do graph.values[name] = random(0, operands.SMALL) end
+  for _, name in ipairs(scope.buffers) do
+    graph.values[name] = operands.view({storages = self.storages}, operands.PARAM_SIZE)
+  end
+  for _, other in ipairs(self.graphs) do
+    if other ~= graph then table.insert(scope.graphs, other) end
+  end
+  local scratch = one_in(4) and self:new_storage(operands.STORAGE_SIZE)
+  if scratch then
+    graph.scratch[scratch] = {table.unpack(scratch.cells)}
+    table.insert(scope.storages, scratch)
+  end
+
+  local ops, params = operations.choose(scope, count), {}
+  if self.log then
+    self:say("record %s%s\n%s", graph.name, scratch and ", creating " .. scratch.name or "",
+      operations.describe(ops, "  "))
+    for _, name in ipairs(operations.params(ops)) do
+      self:say("  where %s = %s", name, operands.describe(graph.values[name]))
+    end
+  end
+  graph.real:record(function()
+    if scratch then operands.allocate(scratch) end
+    operations.issue(ops, function(name)
+      params[name] = params[name] or gpu.param(name, operands.real(graph.values[name]))
+      return params[name]
+    end)
+  end)
+  if scratch then scratch.handle = nil end
+  attach_nodes(ops, graph.real.nodes, #graph.ops + 1)
+  table.move(ops, 1, #ops, #graph.ops + 1, graph.ops)
+end
+
+function World:new_graph()
+  local graph = {name = self:name "g", real = gpu.graph(), ops = {}, values = {}, scratch = {}}
+  self:record(graph, random(2, 7))
+  table.insert(self.graphs, graph)
+end
+
+-- Changes some params in the model, and returns the same changes for gpugraph.
+function World:rebind(graph)
+  local changes = {}
+  for _, name in ipairs(operations.params(graph.ops)) do
+    if one_in(2) then
+      local old = graph.values[name]
+      graph.values[name] = operands.literal_like(old, self.storages)
+      if operations.valid(graph.ops, graph.values) then
+        changes[name] = operands.real(graph.values[name])
+        self:say("set %s of %s to %s", name, graph.name, operands.describe(graph.values[name]))
+      else
+        graph.values[name] = old
+      end
+    end
+  end
+  return changes
+end
+
+-- Edits: each gets the world, a graph, and one of its operations with its list and position.
+
+local edits = {}
+
+local function set_argument(world, graph, op)
+  local settable = op.settable or op.kind.settable
+  if #settable == 0 then return end
+  local name = pick(settable)
+  local old = op.args[name]
+  op.args[name] = operands.literal_like(old, world.storages)
+  if operations.valid(graph.ops, graph.values) then
+    world:say("  set %s to %s", name, operands.describe(op.args[name]))
+    op.node:set {[name] = operands.real(op.args[name])}
+  else
+    op.args[name] = old
+  end
+end
+table.insert(edits, set_argument)
+table.insert(edits, set_argument)
+
+table.insert(edits, function(world, _, op)
+  op.disabled = not op.disabled
+  world:say("  enabled = %s", not op.disabled)
+  op.node.enabled = not op.disabled
+end)
+
+table.insert(edits, function(world, _, op)
+  if op.kernel then
+    op.kernel = op.kernel == "mix" and "stir" or "mix"
+    world:say("  kernel = %s", op.kernel)
+    op.node.kernel = operations.kernels[op.kernel]
+  elseif op.args.threads then
+    op.args.threads = random(0, operands.SMALL)
+    world:say("  threads = %d", op.args.threads)
+    op.node:configure {threads = op.args.threads}
+  end
+end)
+
+table.insert(edits, function(world, _, op, list, position)
+  if position > 1 and one_in(2) then
+    local earlier = random(position - 1)
+    world:say("  after node %d", earlier)
+    op.node:after(list[earlier].node)
+  else
+    world:say "  remove"
+    table.remove(list, position).node:remove()
+  end
+end)
+
+-- Actions: each gets the world and one of its graphs.
+
+local actions = {}
+
+local function action(weight, fn)
+  for _ = 1, weight do table.insert(actions, fn) end
+end
+
+action(14, function(world, graph)
+  local values = one_in(2) and world:rebind(graph)
+  local times = one_in(5) and random(0, 3) or 1
+  world:say("replay %s %d times", graph.name, times)
+  if values then graph.real:replay(values, times) else graph.real:replay(times) end
+  for _ = 1, times do operations.replay(graph, graph.values) end
+end)
+
+action(2, function(world, graph) graph.real:set(world:rebind(graph)) end)
+
+action(9, function(world, graph)
+  local places = {}
+  operations.walk(graph.ops, function(...) table.insert(places, {...}) end)
+  if #places == 0 then return end
+  local number = random(#places)
+  world:say("edit operation %d of %s", number, graph.name)
+  pick(edits)(world, graph, table.unpack(places[number]))
+end)
+
+action(1, function(world, graph)
+  local changes = {no_such_param = 1}
+  for _, name in ipairs(operations.params(graph.ops)) do
+    changes[name] = operands.real(operands.literal_like(graph.values[name], world.storages))
+  end
+  world:say("refused set of %s", graph.name)
+  assert(not pcall(graph.real.set, graph.real, changes), "an unknown param was accepted")
+end)
+
+action(2, function(world) world:new_graph() end)
+action(1, function(world, graph) world:record(graph, random(2)) end)
+
+action(3, function(world)
+  local ops = operations.choose(world:scope(), 1)
+  if world.log then world:say("run at once\n%s", operations.describe(ops, "  ")) end
+  operations.issue(ops)
+  operations.apply(ops)
+end)
+
+action(2, function(world) world:check(pick(world.storages)) end)
+
+action(1, function(world)
+  local storage, i, word = pick(world.storages), random(operands.STORAGE_SIZE), random(0, 9)
+  world:say("%s[%d] = %d", storage.name, i, word)
+  storage.handle[i], storage.cells[i] = word, word
+end)
+
+-- Graphs go on using the old storage, and what they read from it still shows.
+action(1, function(world)
+  local i = random(#world.storages)
+  local old = world.storages[i]
+  world:say("let go of %s", old.name)
+  if one_in(2) then old.handle:close() end
+  old.handle = nil
+  world:renew(i)
+end)
+
+action(1, function(world)
+  if #world.graphs == 1 then return end
+  local graph = table.remove(world.graphs, random(#world.graphs))
+  world:say("let go of %s", graph.name)
+  if one_in(2) then graph.real:close() end
+end)
+
+action(1, function(world)
+  world:say "collect"
+  collectgarbage(one_in(4) and "collect" or "step")
+end)
+
+-- Runs the program of a seed on some streams. What it does is added to `log`, if there is one.
+return function(seed, streams, log)
+  math.randomseed(seed)
+  local world = {storages = {}, counters = {}, graphs = {}, names = 0, log = log}
+  setmetatable(world, World)
+  for i = 1, 3 do world:renew(i) end
+  world:new_graph()
+  for _ = 1, ACTIONS do
+    local act, graph = pick(actions), pick(world.graphs)
+    if one_in(3) then
+      local stream = random(#streams)
+      world:say("on stream %d:", stream)
+      gpu.use(streams[stream], function() act(world, graph) end)
+    else
+      act(world, graph)
+    end
+  end
+  for _, storage in ipairs(world.storages) do world:check(storage) end
+  for _, storage in ipairs(world.counters) do world:check(storage) end
+end

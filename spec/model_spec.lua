@@ -1,0 +1,40 @@
+-- GPUGRAPH_MODEL_PROGRAMS says how many programs to run, and GPUGRAPH_MODEL_SEED the first seed.
+-- A run of one program shows its steps if it fails.
+local gpu = require "gpugraph"
+local run_program = require "spec.model.program"
+local support = require "spec.support"
+local testing = require "gpugraph.testing"
+
+local function setting(name, default)
+  local text = os.getenv(name)
+  return text and assert(math.tointeger(tonumber(text)), name .. " must be an integer") or default
+end
+
+-- The message of the first program that fails, if one does.
+local function first_failure(first, count)
+  local streams = {gpu.stream(), gpu.stream()}
+  for seed = first, first + count - 1 do
+    local log = count == 1 and {} or nil
+    local ok, message = xpcall(run_program, debug.traceback, seed, streams, log)
+    if not ok then
+      return ("with GPUGRAPH_MODEL_SEED=%d GPUGRAPH_MODEL_PROGRAMS=1:\n%s\n%s"):format(seed,
+        table.concat(log or {}, "\n"), message)
+    end
+  end
+end
+
+describe("random programs", function()
+  it("match a plain Lua model", function()
+    local failure = first_failure(setting("GPUGRAPH_MODEL_SEED", 1),
+      setting("GPUGRAPH_MODEL_PROGRAMS", 400))
+    assert(not failure, failure)
+  end)
+
+  for _, rule in ipairs {"read after write", "write after read", "write after write"} do
+    it("differ from the model without the edges for " .. rule, function()
+      if not support.shuffled then support.skip "only a shuffled run is sure to show it" end
+      testing.break_rule(rule)
+      support.contains(first_failure(1, 400) or "no program failed", "differs from the model")
+    end)
+  end
+end)
