@@ -119,7 +119,7 @@ static bool parse_inclusion(const char *at, Message *place) {
 
 void diagnostics_format(const char *said, const Unit *unit, const char *folder, bool carets,
                         Text *text) {
-  Message message, context = {0};
+  Message message, context = {0}, last = {0};
   int shown = 0;
   for (const char *at = said; *at && shown < MOST_SHOWN; at = next_line(at)) {
     bool included = parse_inclusion(at, &message);
@@ -130,8 +130,13 @@ void diagnostics_format(const char *said, const Unit *unit, const char *folder, 
       Message place = message;
       if (!is_users(&message, folder) && !find_cause(next_line(at), folder, &place) && context.line)
         place = context;
-      show(unit, &place, &message, carets, text);
       context = (Message){0};
+      if (shown && place.line == last.line && message.text_size == last.text_size &&
+          memcmp(message.text, last.text, (size_t)last.text_size) == 0)
+        continue;
+      show(unit, &place, &message, carets, text);
+      last = message;
+      last.line = place.line;
       shown++;
     }
   }
