@@ -11,8 +11,7 @@
 #include "backend/cpu/trap.h"
 #include "backend/cpu/worker.h"
 
-/* A guard costs two mappings, so stacks share one. The lowest of a group is the first to run. */
-enum { STACKS_PER_GUARD = 16, CACHE_LINE = 64, PRINT_LIMIT = 16 << 10 };
+enum { LOOK_AHEAD = 3, CACHE_LINE = 64, PRINT_LIMIT = 16 << 10 };
 
 #define EACH_LANE(lane, lanes)                                                                     \
   for (unsigned lane##s_left = (lanes), lane;                                                      \
@@ -103,6 +102,8 @@ static void begin_round(Block *block) {
 /* With no thread left, that is the worker's own stack, which is then in block_run. */
 static Fiber *next_in_turn(Block *block) {
   if (block->turn == block->turns) begin_round(block);
+  if (block->turn + LOOK_AHEAD < block->turns)
+    fiber_prefetch(block->ready[block->turn + LOOK_AHEAD]);
   return block->turns ? block->ready[block->turn++] : block->fibers;
 }
 
@@ -121,13 +122,15 @@ static void fiber_body(void) {
 static Fiber *spare_fiber(Block *block) {
   if (block->fibers_used == block->fibers_made) {
     size_t n = block->fibers_made;
-    char *stack = block->stacks + (n + n / STACKS_PER_GUARD + 1) * FIBER_STACK;
+    char *stack = block->stacks + n * FIBER_STACK + (n / STACKS_PER_GUARD + 1) * STACK_GUARD;
     if (n % STACKS_PER_GUARD == 0 &&
         mprotect(stack, (size_t)STACKS_PER_GUARD * FIBER_STACK, PROT_READ | PROT_WRITE))
       fault(&block->abi, "no memory for the stacks of the block's threads");
     size_t stagger = n % 61 * CACHE_LINE; /* or all the tops would share a set of the cache */
     fiber_init(&block->fibers[++block->fibers_made], stack, FIBER_STACK - stagger, fiber_body);
   }
+  if (block->fibers_used + LOOK_AHEAD < block->fibers_made)
+    fiber_prefetch(&block->fibers[block->fibers_used + LOOK_AHEAD + 1]);
   return &block->fibers[++block->fibers_used];
 }
 

@@ -5,9 +5,13 @@
 #include "backend/cpu/device.h"
 #include "backend/cpu/fiber.h"
 
+/* A guard costs two mappings, so stacks share one; the lowest of a group is the first to run. An
+   odd number of pages keeps their tops from crowding a few sets of the TLB. */
 enum {
-  FIBER_STACK = 256 << 10,
-  FIBER_STACKS = FIBER_STACK * (GG_BLOCK_THREADS + GG_BLOCK_THREADS / 8) /* with guards */
+  FIBER_STACK = 260 << 10,
+  STACKS_PER_GUARD = 16,
+  STACK_GUARD = 256 << 10,
+  FIBER_STACKS = (FIBER_STACK + STACK_GUARD / STACKS_PER_GUARD) * GG_BLOCK_THREADS
 };
 
 typedef struct Warp {

@@ -18,4 +18,12 @@ typedef ucontext_t Fiber;
 void fiber_init(Fiber *fiber, char *stack, size_t size, void (*body)(void));
 void fiber_switch(Fiber *from, Fiber *to);
 
+/* Starts to fetch what a switch to `fiber` will read first. */
+static inline void fiber_prefetch(const Fiber *fiber) {
+#ifdef FIBERS_IN_ASSEMBLY
+  for (int offset = 0; offset < 256; offset += 64)
+    __builtin_prefetch((const char *)fiber->stack_pointer + offset);
+#endif
+}
+
 #endif

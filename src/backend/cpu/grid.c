@@ -10,7 +10,7 @@ struct CpuGrid {
   uint64_t blocks;
   int helpers;
   bool shared;
-  _Alignas(64) _Atomic uint64_t taken;
+  _Atomic uint64_t taken;
 };
 
 static void share(CpuDevice *device, CpuGrid *grid) {

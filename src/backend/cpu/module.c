@@ -143,7 +143,7 @@ static int resident_blocks(const int *attributes, int block, uint32_t shared) {
   if (block > attributes[ATTRIBUTE_MAX_THREADS_PER_BLOCK] ||
       shared > (uint32_t)attributes[ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES])
     return 0;
-  int by_threads = PROCESSOR_THREADS / (int)round_up((size_t)block, GG_WARP);
+  int by_threads = PROCESSOR_THREADS / GG_WARP / ((block - 1) / GG_WARP + 1);
   int by_shared =
       PROCESSOR_SHARED / ((int)shared + attributes[ATTRIBUTE_SHARED_SIZE_BYTES] + RESERVED_SHARED);
   int blocks = by_threads < by_shared ? by_threads : by_shared;

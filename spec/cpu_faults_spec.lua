@@ -1,0 +1,167 @@
+-- What the CPU back end does with kernels that fault or need a GPU, and with its host's process.
+local gpu = require "gpugraph"
+local lfs = require "lfs"
+local support = require "spec.support"
+
+local function on_cpu(code, env)
+  env = env or {}
+  env.GPUGRAPH_DEVICE = "cpu:0"
+  return support.run(code, {env = env})
+end
+
+describe("a fault in a kernel on the CPU", function()
+  local source = [[
+    #include <assert.h>
+    __device__ __noinline__ int descend(int n) {
+      volatile int frame[64];
+      frame[1] = n;
+      return descend(n + 1) + frame[1];
+    }
+    __global__ void risky(int how, int *p, int zero) {
+      __shared__ int s[4];
+      if (how == 1 && threadIdx.x == 3) __syncwarp();
+      __syncthreads();
+      if (blockIdx.x != 70 || threadIdx.x != 33) return;
+      if (how == 2) p[64] = 1;
+      if (how == 3) *(volatile int *)(size_t)zero = 1;
+      if (how == 4) __trap();
+      assert(how != 5);
+      if (how == 6) *p = how / zero;
+      if (how == 7) *p = descend(0);
+      if (how == 8) s[zero - 200000] = 1, *p = s[zero];
+      if (how == 9) printf("%s", (char *)(size_t)(zero + 8));
+    }]]
+  local faults = {
+    {"a deadlock", "deadlock", "thread (3, 0, 0)"},
+    {"an overrun", "illegal memory access", "block (70, 0, 0), thread (33, 0, 0)"},
+    {"a null pointer", "illegal memory access"},
+    {"__trap", "__trap"},
+    {"a failed assertion", "assertion 'how != 5' failed at"},
+    {"a division by zero", "division"},
+    {"a stack overflow", "illegal memory access"},
+    {"a wild index into shared memory", "illegal memory access"},
+    {"a bad string in printf", "illegal memory access"},
+  }
+
+  for how, fault in ipairs(faults) do
+    it("is an error that lasts, on that device alone: " .. fault[1], function()
+      if fault[2] == "division" and not support.execute {"uname", "-m"}.stdout:find "x86" then
+        support.skip "only x86 traps a division"
+      end
+      local output = support.output_of(on_cpu(([[
+        local risky, p = gpu.kernel(%q), gpu.zeros(64, "int32")
+        print(select(2, pcall(function() risky {grid = 100, block = 64} (%d, p, 0) gpu.sync() end)))
+        print(select(2, pcall(function() return gpu.zeros(1000):totable() end)))
+        print(gpu.full(1, 7, {device = "cpu:1", dtype = "int32"}):item())]]):format(source, how)))
+      local first, second, other = output:match "^(.-risky.-)\n(.*risky.*)\n(.-)\n$"
+      assert(first, output)
+      support.contains(first, table.unpack(fault, 2))
+      support.contains(second, fault[2])
+      assert.equal("7", other)
+    end)
+  end
+
+  it("stops a kernel that spins on another stream", function()
+    if support.shuffled then support.skip "the test mode runs one kernel at a time" end
+    local output = support.output_of(on_cpu [=[
+      local module = gpu.module [[
+        __global__ void spin(const volatile int *flag) { while (!*flag) {} }
+        __global__ void trap() { __trap(); }]]
+      local one, flag = {grid = 1, block = 1}, gpu.zeros(1, "int32")
+      gpu.sync()
+      gpu.use(gpu.stream(), function() module:kernel "spin" (one)(flag) end)
+      print(pcall(function() module:kernel "trap" (one)() gpu.sync() end))]=])
+    support.contains(output, "false", "__trap")
+  end)
+end)
+
+describe("what needs a GPU", function()
+  local groups = "#include <cooperative_groups.h>\nusing namespace cooperative_groups;"
+  local cases = {
+    ["inline PTX"] = '\n__global__ void k(int *p) { asm("mov.u32 %0, %%laneid;" : "=r"(*p)); }',
+    ["tensor core"] = "\n#include <mma.h>",
+    ["CUB"] = "\n#include <cub/cub.cuh>",
+    ["texture"] = "\n__global__ void k(int *p) { *p = tex2D<int>(1, 0, 0); }",
+    ["cluster"] = "\n__global__ void __cluster_dims__(2, 1, 1) k() {}",
+    ["grid-wide sync"] = groups .. "__global__ void k() { this_grid().sync(); }",
+  }
+  for what, source in pairs(cases) do
+    it("is refused on the CPU, at its line: " .. what, function()
+      local path = support.write_file(support.temp_dir() .. "/gpu_only.cu", source)
+      support.raises(function()
+        gpu.use("cpu:0", function() return gpu.module_file(path).kernels end)
+      end, "gpu_only.cu:2:", what, "needs a GPU")
+    end)
+  end
+
+  it("does no harm in a function that no kernel calls", function()
+    gpu.use("cpu:0", function()
+      assert.equal("k", gpu.kernel [[
+        __device__ inline void unused() { asm volatile("membar.gl;"); }
+        __global__ void k() { asm volatile("" ::: "memory"); }]].name)
+    end)
+  end)
+end)
+
+describe("the CPU back end's host", function()
+  local launch = [[
+    local p = gpu.zeros(1, "int32")
+    gpu.kernel "__global__ void k(int *p) { *p = 5; }" {grid = 1, block = 1} (p)
+    print(p:item())]]
+
+  it("keeps its own signal handlers, and may ignore its children", function()
+    local folder = support.temp_dir()
+    local library = support.compile_c(support.write_file(folder .. "/host.c", [[
+      #include <signal.h>
+      #include <unistd.h>
+      static void caught(int number) { _exit(42); }
+      int prepare(void *L) { return signal(SIGSEGV, caught), signal(SIGCHLD, SIG_IGN), 0; }
+      int crash(void *L) { return *(volatile int *)8; }]]), "host.so", "-shared", "-fPIC")
+    local code = "package.loadlib(%q, 'prepare')() %s io.flush() package.loadlib(%q, 'crash')()"
+    local result = on_cpu(code:format(library, launch, library), {GPUGRAPH_CACHE = folder})
+    assert.same({42, "5\n"}, {result.status, result.stdout})
+  end)
+
+  it("is left no temporary files", function()
+    local folder = support.temp_dir()
+    local code = launch .. "assert(not pcall(function() return gpu.module 'int int'.kernels end))"
+    assert.equal("5\n", support.output_of(on_cpu(code,
+      {TMPDIR = folder, GPUGRAPH_CACHE = support.temp_dir()})))
+    for name in lfs.dir(folder) do assert.matches("^%.%.?$", name) end
+  end)
+
+  it("is told of a bad setting", function()
+    local settings = {GPUGRAPH_CXX = "/no/c++", GPUGRAPH_CPU_THREADS = "0", GPUGRAPH_SHUFFLE = "x"}
+    for name, value in pairs(settings) do
+      local result = on_cpu(launch, {[name] = value})
+      assert.equal(1, result.status)
+      support.contains(result.stderr, name, "'" .. value .. "'")
+    end
+  end)
+end)
+
+describe("the test mode", function()
+  -- The kernel's const is a lie, so no edge orders its launches.
+  local function orders(seed)
+    return support.output_of(on_cpu([=[
+      local append = gpu.kernel [[
+        __global__ void append(const int *p, int digit) { *(int *)p = *p * 10 + digit; }]]
+      local p = gpu.zeros(1, "int32")
+      local g = gpu.graph(function()
+        for digit = 1, 2 do append {grid = 1, block = 1} (p, digit) end
+      end)
+      for _ = 1, 40 do
+        p:fill(0)
+        g:replay()
+        gpu.sync()
+        io.write(p:item(), " ")
+      end]=], {GPUGRAPH_SHUFFLE = seed}))
+  end
+
+  it("runs unordered nodes in either order, the same for one seed", function()
+    local first = orders "1"
+    support.contains(first, "12", "21")
+    assert.equal(first, orders "1")
+    assert.not_equal(first, orders "2")
+  end)
+end)
