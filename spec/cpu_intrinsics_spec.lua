@@ -71,7 +71,7 @@ describe("warp and block functions:", function()
     {"__any_sync(~0u, t == 40)", function(t) return t // 32 end},
     {"__all_sync(~0u, t != 40)", function(t) return 1 - t // 32 end},
     {"__match_any_sync(~0u, t / 4)", function(_, lane) return 15 << lane // 4 * 4 end},
-    {"[&] { int same; return __match_all_sync(~0u, t / 40, &same) + (long long)same; }()",
+    {"[&] { int same; long long m = __match_all_sync(~0u, t / 40, &same); return m + same; }()",
       function(t) return t < 32 and FULL + 1 or 0 end},
     {"__reduce_add_sync(~0u, t)", function(t) return 496 + t // 32 * 1024 end},
     {"__reduce_min_sync(~0u, 5 - t)", function(t) return -26 - t // 32 * 32 end},
@@ -169,7 +169,7 @@ describe("the math library:", function()
   check_expressions({type = "double", tolerance = 1e-6, locals = ones}, {
     {"expf(f) + logf(3 * f) + sinf(f)", exp(1) + log(3) + math.sin(1)},
     {"__expf(f) + __logf(3 * f) + __cosf(f)", exp(1) + log(3) + math.cos(1), tolerance = 1e-5},
-    {"pow(2 * f, 10) + pow(2.0, 0.5f * f)", 1024 + sqrt(2)},
+    {"pow(2 * f, 10) + pow(2.0, 0.5 * d)", 1024 + sqrt(2)},
     {"sizeof(sqrt(f)) + 10 * sizeof(sqrt(d))", 84},
     {"rsqrtf(2 * f) + rcbrt(8 * d)", 1 / sqrt(2) + 0.5},
     {"sinpi(1e6 * d) + cospif(0.5f * f)", 0},
