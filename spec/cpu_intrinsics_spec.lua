@@ -208,6 +208,7 @@ describe("16-bit floats:", function()
     {"__half2int_rn(__float2half(2.5f * f))", 2},
     {"(float)((h + h) * (h + h + h) - h / (h + h))", 5.5},
     {"(float)__hadd(__int2half_rn(2048), h)", 2048},
+    {"[&] { volatile half v[1]; v[0] = h; half back = v[0]; return (float)back; }()", 1},
     {"(float)hsqrt(__float2half(9 * f))", 3},
     {"(h < h + h) + 2 * __hisnan(hsqrt(-h)) + 4 * __hgeu(hsqrt(-h), h)", 7},
     {"__high2float(__hfma2(pair, pair, pair))", 12},

@@ -55,10 +55,13 @@ struct __GG_H {
   constexpr __GG_H(__GG_RAW raw) : __x(raw.x) {}
   template <class _T, typename __gg::__arithmetic<_T>::type = 0>
   __GG_H(_T x, __gg::__rounding mode = __gg::__rn) : __x(__format::narrow(double(x), mode)) {}
-  __GG_H(const __GG_H &) = default;
-  __GG_H &operator=(const __GG_H &) = default;
 
+  // Volatile values are read and written by way of their bits.
+  __GG_H &operator=(__GG_RAW raw) { return __x = raw.x, *this; }
+  void operator=(__GG_RAW raw) volatile { __x = raw.x; }
   operator __GG_RAW() const { return {__x}; }
+  operator __GG_RAW() const volatile { return {__x}; }
+
   operator float() const { return __format::widen(__x); }
   // Integers saturate, and can only be asked for by a cast.
   template <class _I, typename __gg::__arithmetic<_I>::type = 0, class = decltype(_I() % 1)>
