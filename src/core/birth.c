@@ -1,0 +1,68 @@
+#include "core/birth.h"
+
+static Status birth_prepare(const Op *op, Task *task) { return OK; }
+static const char *birth_value_name(const Op *op, size_t i) { return NULL; }
+
+const OpType birth_op = {"restore", birth_prepare, birth_value_name, .spans_devices = true};
+
+Op birth_of(const Buffer *buffer, const void *element, Value values[BIRTH_VALUES]) {
+  Fill fill = {0};
+  if (element) fill_pattern(element, dtypes[buffer->layout->dtype].size, 0, &fill);
+  values[BIRTH_SNAPSHOT] = (Value){VALUE_NULL};
+  values[BIRTH_PATTERN] = value_number(number_integer(fill.pattern));
+  values[BIRTH_WIDTH] = value_number(number_integer(fill.width));
+  return (Op){&birth_op, values, BIRTH_VALUES, .tag = (int64_t)buffer->storage->id};
+}
+
+static Status take_snapshot(Op *op, Storage *storage) {
+  Value *snapshot = &op->values[BIRTH_SNAPSHOT];
+  if (op->values[BIRTH_WIDTH].number.integer || snapshot->kind != VALUE_NULL) return OK;
+  Buffer copy;
+  TRY(buffer_new((Placement){storage->device}, DT_UINT8, 1, &(int64_t){(int64_t)storage->bytes}, &copy));
+  Value ends[] = {value_buffer(copy), value_buffer((Buffer){storage, 0, copy.layout})};
+  Status status = op_issue(&(Op){&copy_op, ends, 2, .device = storage->device}, NULL);
+  if (status == OK) *snapshot = ends[0];
+  else buffer_clear(&copy);
+  return status;
+}
+
+static Status find_written(Node *first, Map *births, Map *written) {
+  for (Node *node = first; node; node = node_walk(node, NULL)) {
+    if (node->op.type == &birth_op) TRY(map_set(births, (uint64_t)node->op.tag, node));
+    if (births->count == 0) continue;
+    Task *task;
+    TRY(node_error(op_prepare(&node->op, node->graph->context, &task), node));
+    for (size_t i = 0; i < task->accesses.count; i++) {
+      const Access *access = &task->accesses.at[i];
+      if (access->write && access->lo < access->hi && map_get(births, access->storage->id))
+        TRY(map_set(written, access->storage->id, access->storage));
+    }
+  }
+  for (Node *node = first; node && written->count; node = node_walk(node, NULL)) {
+    Storage *storage = node->op.type == &birth_op ? map_get(written, (uint64_t)node->op.tag) : NULL;
+    if (storage) TRY(take_snapshot(&node->op, storage));
+  }
+  return OK;
+}
+
+Status births_find_written(Node *first, Map *written) {
+  Map births = {0};
+  Status status = find_written(first, &births, written);
+  map_free(&births);
+  return status;
+}
+
+Status birth_restore(const Op *op, Storage *storage, Task *task) {
+  TRY(task_use_storage(task, storage, true));
+  if (op->values[BIRTH_SNAPSHOT].kind == VALUE_BUFFER) {
+    const Buffer *snapshot = &op->values[BIRTH_SNAPSHOT].buffer;
+    task->work.kind = WORK_COPY;
+    task->work.copy = (Copy){storage->address, buffer_address(snapshot), storage->bytes};
+    return task_use(task, snapshot, false, BIRTH_SNAPSHOT);
+  }
+  uint8_t width = (uint8_t)op->values[BIRTH_WIDTH].number.integer;
+  task->work.kind = WORK_FILL;
+  task->work.fill = (Fill){storage->address, storage->bytes / width,
+                           (uint32_t)op->values[BIRTH_PATTERN].number.integer, width};
+  return OK;
+}

@@ -1,0 +1,23 @@
+/* Buffers made while a graph records. If the graph writes one, each replay first restores it, at
+   the place where it was made. A hidden node marks that place, without owning the buffer. */
+#ifndef GG_CORE_BIRTH_H
+#define GG_CORE_BIRTH_H
+
+#include "core/graph.h"
+
+/* tag: the storage's id. values: what it held. */
+extern const OpType birth_op;
+
+enum { BIRTH_SNAPSHOT, BIRTH_PATTERN, BIRTH_WIDTH, BIRTH_VALUES };
+
+/* `element` is what fills the buffer, or null. Without a pattern, a copy is taken once it is known
+   that the graph writes the buffer. */
+Op birth_of(const Buffer *buffer, const void *element, Value values[BIRTH_VALUES]);
+
+/* Among `first` and the nodes that follow it, finds the storages that are both made and written,
+   by id, and takes the copies that are missing. */
+Status births_find_written(Node *first, Map *written);
+
+Status birth_restore(const Op *op, Storage *storage, Task *task);
+
+#endif

@@ -1,0 +1,45 @@
+/* Everything that one Lua state has open. One thread at a time uses a context.
+
+   Only the Lua state and the handles of the C interface count as owners. Each lets go of its
+   buffers and graphs before it lets go of the context, so nothing inside holds a count. */
+#ifndef GG_CORE_CONTEXT_H
+#define GG_CORE_CONTEXT_H
+
+#include "base/map.h"
+#include "base/text.h"
+
+typedef struct Device Device;
+typedef struct Task Task;
+
+typedef struct Context {
+  Refs refs;
+  VECTOR(Device *) devices; /* those named so far */
+  Device *default_device;
+  Task *task;     /* where each operation in turn is prepared */
+  Map builtins;   /* our own kernels, by a key of their source */
+  uint64_t ids;   /* the last one given out */
+  uint64_t epoch; /* rises whenever loaded code changes under a graph */
+  atomic_bool interrupted; /* a signal handler may set it, to end a wait */
+} Context;
+
+Context *context_new(void);
+void context_retain(Context *context);
+void context_release(Context *context); /* the last owner waits for queued work */
+
+static inline uint64_t context_id(Context *context) { return ++context->ids; }
+
+/* Finds "cuda:1" or "cpu", and opens it. */
+Status context_device(Context *context, const char *name, Device **out);
+Status context_default_device(Context *context, Device **out);
+
+/* Names every device of the machine, without opening any. */
+Status context_list_devices(Context *context);
+
+Status context_sync(Context *context);
+
+/* The bytes that owners hold, on all devices together. */
+size_t context_held_bytes(const Context *context);
+
+void context_describe(Context *context, Text *text);
+
+#endif

@@ -1,0 +1,78 @@
+/* A device as one context sees it: its back end, streams and memory, and whether it still works. */
+#ifndef GG_CORE_DEVICE_H
+#define GG_CORE_DEVICE_H
+
+#include <pthread.h>
+
+#include "backend/backend.h"
+#include "core/context.h"
+
+typedef struct Storage Storage;
+typedef struct Stream Stream;
+
+/* Any thread may give memory back, so the lists and counts change only under the lock. */
+typedef struct Pool {
+  pthread_mutex_t lock;
+  Map buckets; /* of ownerless blocks, by size */
+  Storage *graves, *last_grave; /* other ownerless storage that queued work still uses */
+  atomic_bool has_graves;
+  atomic_size_t held, cached;
+  size_t peak, limit;
+} Pool;
+
+struct Device {
+  Context *context;
+  const Backend *backend;
+  int ordinal;
+  char name[24];
+  Handle handle; /* null until it is opened */
+  Traits traits;
+  Stream *stream;  /* the default one */
+  Stream *streams; /* all that it ever had: marks point at them */
+  atomic_int open_streams;
+  Pool pool;
+  int32_t *stop; /* on the device: every loop ends while it is set */
+  bool stopping;
+  int forks; /* how many the process had been through at opening */
+  bool faulted;
+  char fault[1024];
+};
+
+Device *device_new(Context *context, const Backend *backend, int ordinal);
+Status device_open(Device *device);
+
+/* Lets queued work end, and reports nothing. */
+void device_finish(Device *device);
+void device_free(Device *device);
+
+extern int process_forks;
+
+/* It belongs to the parent of a fork: no call may reach its back end, not even to release. */
+static inline bool device_foreign(const Device *device) { return device->forks != process_forks; }
+static inline bool device_lost(const Device *device) {
+  return device->faulted || device_foreign(device);
+}
+
+Status device_explain_loss(const Device *device);
+static inline Status device_usable(const Device *device) {
+  return device_lost(device) ? device_explain_loss(device) : OK;
+}
+
+/* Every status from the back end passes through here, so that the first fault is remembered. */
+Status device_note_fault(Device *device);
+static inline Status device_report(Device *device, Status status) {
+  return status == FAULTED ? device_note_fault(device) : status;
+}
+
+#define DEVICE_CALL(device, slot, ...)                                                             \
+  device_report(device, (device)->backend->slot((device)->handle, __VA_ARGS__))
+
+Status device_sync(Device *device);
+
+/* The address of `stop`, made on first use. */
+Status device_stop_flag(Device *device, const int32_t **address);
+void device_stop_loops(Device *device);
+/* Waits for the loops that were told to stop, and lets new ones run. */
+Status device_allow_loops(Device *device);
+
+#endif

@@ -1,0 +1,10 @@
+/* The edges between nodes as they were recorded, for people to look at. The plan has its own. */
+#ifndef GG_CORE_EDGES_H
+#define GG_CORE_EDGES_H
+
+#include "core/graph.h"
+
+/* Fills Graph.edges and each node's share of them, in a root graph. They last until an edit. */
+Status graph_find_edges(Graph *graph);
+
+#endif

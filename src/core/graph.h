@@ -1,0 +1,98 @@
+/* A graph is our own tree of operations. Its edges and its executables are derived from that. */
+#ifndef GG_CORE_GRAPH_H
+#define GG_CORE_GRAPH_H
+
+#include "core/expr.h"
+#include "core/op.h"
+
+typedef struct Graph Graph;
+typedef struct Node Node;
+
+enum { NODE_LIMIT = 1 << 20, DEPTH_LIMIT = 32 };
+
+typedef struct Body {
+  Node *first, *last;
+} Body;
+
+struct Node {
+  Op op;
+  uint64_t id;  /* rises in recorded order */
+  Graph *graph; /* whose params its values follow */
+  Node *parent; /* the conditional or nested graph that holds it */
+  Body *body;
+  Node *previous, *next;
+  Body *bodies;
+  Graph *inner; /* a nested graph's own copy; `bodies` is then its body */
+  char *source; /* "file:line" */
+  VECTOR(Node *) after; /* earlier nodes of the same body */
+  uint32_t body_count;
+  uint32_t followers; /* how many nodes have it in `after` */
+  uint32_t first_edge, edge_count;
+  int32_t link;     /* the first of its places in the plan */
+  int32_t position; /* scratch, for whoever walks the graph */
+  bool disabled, dirty;
+  Node *next_dirty;
+  void *handle; /* the binding's */
+};
+
+typedef struct Param {
+  Value value; /* first, so that Graph.by_name maps to Values */
+  Expr *origin;
+  VECTOR(Node *) users; /* once for each mention */
+  bool changed;         /* by the latest assignment */
+} Param;
+
+typedef struct Edge {
+  Node *from;
+  int reason;
+  const Storage *cause; /* or null */
+} Edge;
+
+struct Graph {
+  Context *context;
+  Node *owner; /* the node that nests it. The fields after `by_name` count in the root only. */
+  Body body;
+  VECTOR(Param *) params;
+  Map by_name;
+  char *name;
+  size_t size;
+  uint64_t version; /* rises when nodes come or go */
+  struct Plan *plan;
+  Node *dirty; /* changed since the plan last saw them */
+  VECTOR(Edge) edges;
+  bool edges_known;
+  struct Recording *recording; /* the innermost that is open */
+  VECTOR(struct Range) written; /* by the open recordings */
+  bool replaying;
+  uint64_t instantiations, replays;
+};
+
+Status graph_new(Context *context, Graph **out);
+Status graph_copy(Graph *graph, Graph **out); /* with its params' current values */
+void graph_free(Graph *graph);                /* any thread; queued replays go on */
+
+Graph *graph_root(Graph *graph);
+
+/* The node after `node`, depth first, among those in and under `top`; null `top` stands for a root
+   graph's whole tree. */
+Node *node_walk(const Node *node, const Node *top);
+#define FOR_NODES(node, graph)                                                                     \
+  for (Node *node = (graph)->body.first; node; node = node_walk(node, (graph)->owner))
+#define FOR_SUBTREE(node, top) for (Node *node = (top); node; node = node_walk(node, top))
+
+/* Copies `op`, whose params must have been declared, to the end of a body. */
+Status node_append(Graph *graph, Node *parent, Body *body, const Op *op, const char *source,
+                   Node **out);
+Status node_add_bodies(Node *node, uint32_t count);
+Status node_nest(Node *node, Graph *graph);
+void node_delete(Node *node);
+
+const char *node_name(const Node *node);
+int node_depth(const Node *node);
+Status node_error(Status status, const Node *node); /* says which node failed */
+
+/* Tell what is derived from the graph that a node's values changed, or that more did. */
+void node_touch(Node *node);
+void graph_forget_plan(Graph *graph);
+
+#endif

@@ -1,0 +1,196 @@
+#include "core/params.h"
+
+#include "base/suggest.h"
+
+static Status add_param(Graph *graph, Expr *origin, const Value *value) {
+  TRY(VECTOR_RESERVE(graph->params, graph->params.count + 1));
+  Param *param = mem_alloc(sizeof *param);
+  if (!param || map_set(&graph->by_name, origin->key, param) != OK) {
+    mem_free(param);
+    return FAILED;
+  }
+  value_copy(value, &param->value);
+  param->origin = origin;
+  refs_add(&origin->refs);
+  return VECTOR_PUSH(graph->params, param);
+}
+
+static void free_param(Param *param) {
+  value_clear(&param->value);
+  expr_release(param->origin);
+  mem_free(param->users.at);
+  mem_free(param);
+}
+
+static bool same_start(const Expr *a, const Expr *b) {
+  if (!a->layout != !b->layout) return false;
+  if (a->layout)
+    return a->storage_id == b->storage_id && a->offset == b->offset &&
+           layout_equal(a->layout, b->layout);
+  return number_real(a->number) == number_real(b->number) || a == b;
+}
+
+static Status declare(Graph *graph, Expr *expr, const Value *user) {
+  if (expr->left) TRY(declare(graph, expr->left, user));
+  if (expr->right) TRY(declare(graph, expr->right, user));
+  if (expr->kind != EXPR_PARAM) return OK;
+  Value first = param_first_value(expr, user);
+  const Param *param = map_get(&graph->by_name, expr->key);
+  if (param && (same_start(param->origin, expr) || value_equal(&param->value, &first))) return OK;
+  if (param)
+    return fail("param '%s' is already in this graph with another first value: one name is one "
+                "param",
+                expr->name);
+  if (graph->owner) return fail("a nested graph cannot gain a param such as '%s'", expr->name);
+  return add_param(graph, expr, &first);
+}
+
+Status params_declare(Graph *graph, const Value *value) {
+  return value->expr ? declare(graph, value->expr, value) : OK;
+}
+
+void params_truncate(Graph *graph, size_t count) {
+  while (graph->params.count > count && graph->params.at[graph->params.count - 1]->users.count == 0) {
+    Param *param = graph->params.at[--graph->params.count];
+    map_remove(&graph->by_name, param->origin->key);
+    free_param(param);
+  }
+}
+
+Status params_copy(const Graph *from, Graph *to) {
+  for (size_t i = 0; i < from->params.count; i++)
+    TRY(add_param(to, from->params.at[i]->origin, &from->params.at[i]->value));
+  return OK;
+}
+
+void params_free(Graph *graph) {
+  for (size_t i = 0; i < graph->params.count; i++) free_param(graph->params.at[i]);
+  mem_free(graph->params.at);
+  map_free(&graph->by_name);
+}
+
+Status params_find(const Graph *graph, const char *name, Param **out) {
+  if ((*out = map_get(&graph->by_name, key_of_string(name)))) return OK;
+  Suggestion nearest = {.word = name};
+  for (size_t i = 0; i < graph->params.count; i++)
+    suggest_offer(&nearest, graph->params.at[i]->origin->name);
+  return fail_unknown(&nearest, "param");
+}
+
+static Status subscribe(Node *node, const Expr *expr, size_t *made) {
+  if (!expr) return OK;
+  if (expr->kind == EXPR_PARAM) {
+    Param *param = map_get(&node->graph->by_name, expr->key);
+    TRY(VECTOR_PUSH(param->users, node));
+    ++*made;
+  }
+  TRY(subscribe(node, expr->left, made));
+  return subscribe(node, expr->right, made);
+}
+
+/* Undoes the first `*left` mentions. */
+static void unsubscribe(Node *node, const Expr *expr, size_t *left) {
+  if (!expr || *left == 0) return;
+  unsubscribe(node, expr->left, left);
+  unsubscribe(node, expr->right, left);
+  if (expr->kind != EXPR_PARAM) return;
+  Param *param = map_get(&node->graph->by_name, expr->key);
+  size_t i = param->users.count - 1;
+  while (param->users.at[i] != node) i--;
+  param->users.at[i] = param->users.at[--param->users.count];
+  --*left;
+}
+
+Status params_subscribe(Node *node, const Op *op) {
+  size_t made = 0;
+  for (size_t i = 0; i < op->count; i++) {
+    if (subscribe(node, op->values[i].expr, &made) == OK) continue;
+    for (size_t j = 0; j <= i; j++) unsubscribe(node, op->values[j].expr, &made);
+    return FAILED;
+  }
+  return OK;
+}
+
+void params_unsubscribe(Node *node, const Op *op) {
+  size_t all = SIZE_MAX;
+  for (size_t i = 0; i < op->count; i++) unsubscribe(node, op->values[i].expr, &all);
+}
+
+Status param_accepts(const Param *param, const Value *value) {
+  const char *name = param->origin->name;
+  const Value *now = &param->value;
+  if (now->kind == VALUE_NUMBER)
+    return value->kind == VALUE_NUMBER
+               ? OK
+               : fail("param '%s' takes a number, got %s", name, value_text(value).text);
+  if (value->kind != VALUE_BUFFER || !layout_equal(value->buffer.layout, now->buffer.layout))
+    return fail("param '%s' takes a buffer of the same dtype and shape, %s, got %s", name,
+                layout_text(now->buffer.layout).text, value_text(value).text);
+  const Device *device = buffer_device(&now->buffer), *other = buffer_device(&value->buffer);
+  if (device == other) return OK;
+  return fail("param '%s' takes a buffer on device %s, got one on %s", name, device->name,
+              other->name);
+}
+
+/* Returns the value that it had, which is now the caller's. */
+static Value exchange(Param *param, Value value) {
+  Value old = param->value;
+  value.expr = NULL;
+  value_copy(&value, &param->value);
+  return old;
+}
+
+static Status refresh_users(const Param *param, bool check) {
+  for (size_t i = 0; i < param->users.count; i++) TRY(node_refresh(param->users.at[i], check));
+  return OK;
+}
+
+/* A nested graph's params take the values of its node. All change before any user looks. */
+static Status pass_inward(Node *node, bool check) {
+  Param **params = node->inner->params.at;
+  for (size_t i = 0; i < node->op.count; i++) {
+    params[i]->changed = !value_equal(&params[i]->value, &node->op.values[i]);
+    Value old = exchange(params[i], node->op.values[i]);
+    value_clear(&old);
+  }
+  for (size_t i = 0; i < node->op.count; i++)
+    if (params[i]->changed) TRY(refresh_users(params[i], check));
+  return OK;
+}
+
+static Status refresh_values(Node *node, bool check) {
+  for (size_t i = 0; i < node->op.count; i++)
+    if (node->op.values[i].expr) TRY(value_refresh(&node->op.values[i], &node->graph->by_name));
+  Task *task;
+  return check ? op_prepare(&node->op, node->graph->context, &task) : OK;
+}
+
+Status node_refresh(Node *node, bool check) {
+  node_touch(node);
+  Status status = refresh_values(node, check);
+  if (status != OK) return node_error(status, node);
+  return node->inner ? pass_inward(node, check) : OK;
+}
+
+Status params_assign(Graph *graph, Assignment *assignments, size_t count) {
+  Assignment *end = assignments + count;
+  for (Assignment *a = assignments; a < end; a++) TRY(param_accepts(a->param, &a->value));
+  for (Assignment *a = assignments; a < end; a++) {
+    a->param->changed = !value_equal(&a->param->value, &a->value);
+    a->old = exchange(a->param, a->value);
+  }
+  Status status = OK;
+  for (Assignment *a = assignments; a < end && status == OK; a++) {
+    if (a->param->changed) status = refresh_users(a->param, true);
+    if (status != OK) status = error_within(status, "param '%s'", a->param->origin->name);
+  }
+  if (status != OK) {
+    for (Assignment *a = assignments; a < end; a++) {
+      Value refused = exchange(a->param, a->old);
+      value_clear(&refused);
+    }
+    for (Assignment *a = assignments; a < end; a++) refresh_users(a->param, false);
+  }
+  for (Assignment *a = assignments; a < end; a++) value_clear(&a->old);
+  return status;
+}

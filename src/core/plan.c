@@ -1,0 +1,139 @@
+#include "core/plan.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/flow.h"
+
+static void free_holding(Holding *holding) {
+  if (holding && holding->counted) storage_release(holding->storage);
+  mem_free(holding);
+}
+
+static void free_stage(void *owner) {
+  Stage *stage = owner;
+  Device *device = stage->device;
+  if (stage->exec && !device_foreign(device))
+    device->backend->exec_destroy(device->handle, stage->exec);
+  for (size_t i = 0; i < stage->holdings.capacity; i++) free_holding(stage->holdings.slots[i].value);
+  map_free(&stage->holdings);
+  mem_free(stage);
+}
+
+Status plan_add_stage(Plan *plan, Device *device) {
+  TRY(VECTOR_RESERVE(plan->stages, plan->stages.count + 1));
+  Stage *stage = mem_alloc(sizeof *stage);
+  if (!stage) return FAILED;
+  stage->device = device;
+  stage->first_slot = (uint32_t)plan->slots.count;
+  if (device && storage_wrap(device, NULL, 0, free_stage, stage, &stage->storage) != OK) {
+    mem_free(stage);
+    return FAILED;
+  }
+  return VECTOR_PUSH(plan->stages, stage);
+}
+
+void stage_add_label(Stage *stage, const char *label) {
+  size_t length = strlen(stage->label), size = strlen(label);
+  for (const char *at = stage->label; (at = strstr(at, label)); at++)
+    if ((at == stage->label || at[-1] == ' ') && (at[size] == ',' || !at[size])) return;
+  snprintf(stage->label + length, LABEL_SIZE - length, "%s%s", length ? ", " : "", label);
+}
+
+static void free_draft(Draft *draft) {
+  mem_free(draft->steps.at);
+  mem_free(draft->after.at);
+  text_free(&draft->arguments);
+  *draft = (Draft){0};
+}
+
+void plan_free(Plan *plan) {
+  if (!plan) return;
+  for (size_t i = 0; i < plan->stages.count; i++) {
+    Stage *stage = plan->stages.at[i];
+    if (stage->storage) storage_release(stage->storage);
+    else free_stage(stage);
+  }
+  mem_free(plan->stages.at);
+  mem_free(plan->slots.at);
+  mem_free(plan->links.at);
+  mem_free(plan->uses.at);
+  map_free(&plan->births);
+  free_draft(&plan->draft);
+  patcher_free(plan->patcher);
+  mem_free(plan);
+}
+
+Status plan_instantiate(Plan *plan) {
+  for (size_t i = 0; i < plan->stages.count; i++) {
+    Stage *stage = plan->stages.at[i];
+    if (stage->slot_count == 0) continue;
+    Handle exec;
+    TRY(device_usable(stage->device));
+    TRY(DEVICE_CALL(stage->device, exec_build, plan->draft.steps.at + stage->first_slot,
+                    stage->slot_count, &exec));
+    stage->exec = exec;
+  }
+  free_draft(&plan->draft);
+  plan->instantiated = true;
+  return OK;
+}
+
+bool node_runs(const Node *node) {
+  while (node && !node->disabled) node = node->graph->owner;
+  return !node;
+}
+
+Status slot_prepare(Slot *slot, Context *context, Task **out) {
+  const Op *op = &slot->node->op;
+  Task *task = *out = task_begin(context);
+  bool disabled = !node_runs(slot->node);
+  Status status;
+  switch (slot->role) {
+    case ROLE_WORK: status = op->type->prepare(op, task); break;
+    case ROLE_CHOOSE: status = flow_choose(op, slot->only, disabled, task); break;
+    default: status = flow_test_loop(op, slot->role == ROLE_ENTER_LOOP, disabled, task);
+  }
+  slot->disabled = slot->role == ROLE_WORK && (disabled || task->idle) && task->work.kind != WORK_NONE;
+  return status == OK ? OK : node_error(status, slot->node);
+}
+
+static Stage *stage_of(const Plan *plan, const Use *use) {
+  return plan->stages.at[plan->slots.at[use->slot].stage];
+}
+
+Status plan_link_use(Plan *plan, int32_t index, Storage *storage) {
+  Use *use = &plan->uses.at[index];
+  Map *holdings = &stage_of(plan, use)->holdings;
+  Holding *holding = map_get(holdings, storage->id);
+  if (!holding) {
+    holding = mem_alloc(sizeof *holding);
+    if (!holding || map_set(holdings, storage->id, holding) != OK) {
+      mem_free(holding);
+      return FAILED;
+    }
+    *holding = (Holding){storage, storage->is_code, NOWHERE};
+    if (holding->counted) storage_retain(storage);
+  }
+  use->previous = NOWHERE;
+  use->next = holding->first_use;
+  if (use->next != NOWHERE) plan->uses.at[use->next].previous = index;
+  holding->first_use = index;
+  holding->writes += use->range.write;
+  return OK;
+}
+
+void plan_unlink_use(Plan *plan, int32_t index) {
+  const Use *use = &plan->uses.at[index];
+  Holding *holding = map_get(&stage_of(plan, use)->holdings, use->range.id);
+  *(use->previous == NOWHERE ? &holding->first_use : &plan->uses.at[use->previous].next) = use->next;
+  if (use->next != NOWHERE) plan->uses.at[use->next].previous = use->previous;
+  holding->writes -= use->range.write;
+}
+
+void stage_drop_if_unused(Stage *stage, uint64_t id) {
+  Holding *holding = map_get(&stage->holdings, id);
+  if (!holding || holding->first_use != NOWHERE) return;
+  map_remove(&stage->holdings, id);
+  free_holding(holding);
+}

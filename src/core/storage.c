@@ -1,0 +1,73 @@
+#include "core/storage.h"
+
+#include "core/pool.h"
+
+Status storage_wrap(Device *device, void *address, size_t bytes, void (*release)(void *),
+                    void *owner, Storage **out) {
+  Storage *storage = mem_alloc(sizeof *storage);
+  if (!storage) return FAILED;
+  storage->refs = 1;
+  storage->id = context_id(device->context);
+  storage->device = device;
+  storage->address = address;
+  storage->bytes = bytes;
+  storage->release = release;
+  storage->owner = owner;
+  *out = storage;
+  return OK;
+}
+
+void storage_release(Storage *storage) {
+  if (!storage || !refs_drop(&storage->refs)) return;
+  mem_free(storage->name);
+  storage->name = NULL;
+  pool_take_back(storage);
+}
+
+static int reader_slot(const Storage *storage, const Stream *stream) {
+  int i = 0;
+  while (i < storage->reader_count && storage->reads[i].stream != stream) i++;
+  return i;
+}
+
+Status storage_order_slowly(Storage *storage, Stream *stream, bool write) {
+  TRY(stream_follow(stream, storage->write));
+  if (write) {
+    for (int i = 0; i < storage->reader_count; i++) TRY(stream_follow(stream, storage->reads[i]));
+  } else if (reader_slot(storage, stream) == STORAGE_READERS) {
+    /* One reader too many takes over the last slot, and so must outlast its work. */
+    TRY(stream_follow(stream, storage->reads[STORAGE_READERS - 1]));
+  }
+  return OK;
+}
+
+void storage_mark(Storage *storage, Mark mark, bool write) {
+  if (write) {
+    storage->write = mark;
+    storage->reader_count = 0;
+    return;
+  }
+  int i = reader_slot(storage, mark.stream);
+  if (i == STORAGE_READERS) i--;
+  else if (i == storage->reader_count) storage->reader_count++;
+  storage->reads[i] = mark;
+}
+
+Status storage_wait(Storage *storage, bool write) {
+  TRY(device_usable(storage->device));
+  TRY(mark_wait(storage->write));
+  for (int i = 0; write && i < storage->reader_count; i++) TRY(mark_wait(storage->reads[i]));
+  return OK;
+}
+
+bool storage_idle(const Storage *storage, const Stream *except) {
+  for (int i = 0; i < storage->reader_count; i++)
+    if (storage->reads[i].stream != except && !mark_done(storage->reads[i])) return false;
+  return storage->write.stream == except || mark_done(storage->write);
+}
+
+bool storage_poll(const Storage *storage) {
+  for (int i = 0; i < storage->reader_count; i++)
+    if (!mark_poll(storage->reads[i])) return false;
+  return mark_poll(storage->write);
+}

@@ -1,0 +1,58 @@
+// The kernels that decide a graph's conditionals. Each runs on one thread.
+extern "C" __device__ void cudaGraphSetConditional(unsigned long long handle, unsigned value);
+
+// A one-element buffer of any real dtype, or none. `kind` is NumPy's letter.
+struct gg_element {
+  void *address;
+  int kind, size;
+};
+
+__device__ inline unsigned long long gg_bits(gg_element e) {
+  if (e.size == 1) return *(unsigned char *)e.address;
+  if (e.size == 2) return *(unsigned short *)e.address;
+  if (e.size == 4) return *(unsigned *)e.address;
+  return *(unsigned long long *)e.address;
+}
+
+__device__ inline bool gg_truth(gg_element e) {
+  unsigned long long sign = e.kind == 'f' ? 1ull << (8 * e.size - 1) : 0;
+  return (gg_bits(e) & ~sign) != 0;
+}
+
+// A whole number below 2^16, or else 0, which is no position.
+__device__ inline unsigned gg_position(gg_element e) {
+  if (e.kind == 'f') {
+    double x = e.size == 4 ? *(float *)e.address : *(double *)e.address;
+    return x >= 0 && x < 65536 && x == (unsigned)x ? (unsigned)x : 0;
+  }
+  unsigned long long bits = gg_bits(e);
+  bool negative = e.kind == 'i' && bits >> (8 * e.size - 1);
+  return negative || bits >= 65536 ? 0 : (unsigned)bits;
+}
+
+__device__ inline void gg_store(gg_element e, long long n) {
+  if (e.kind == 'f' && e.size == 4) *(float *)e.address = (float)n;
+  else if (e.kind == 'f') *(double *)e.address = (double)n;
+  else if (e.size == 1) *(char *)e.address = (char)n;
+  else if (e.size == 2) *(short *)e.address = (short)n;
+  else if (e.size == 4) *(int *)e.address = (int)n;
+  else *(long long *)e.address = n;
+}
+
+// Runs before a loop and at the end of each pass. The host sets `stop` to end a runaway loop.
+__global__ void gg_test_loop(unsigned long long handle, gg_element flag, gg_element count,
+                             long long *passes, long long max, const volatile int *stop,
+                             bool entering) {
+  long long made = entering ? 0 : *passes + 1;
+  bool again = (!flag.address || gg_truth(flag)) & (made < max) & !*stop;
+  *passes = made;
+  if (count.address) gg_store(count, made);
+  cudaGraphSetConditional(handle, again);
+}
+
+__global__ void gg_choose(unsigned long long handle, gg_element chooser, bool indexes, int only) {
+  unsigned body = 65536;
+  if (chooser.address && !indexes) body = !gg_truth(chooser);
+  else if (chooser.address && gg_position(chooser)) body = gg_position(chooser) - 1;
+  cudaGraphSetConditional(handle, only < 0 ? body : body == (unsigned)only);
+}
