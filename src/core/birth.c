@@ -18,7 +18,8 @@ static Status take_snapshot(Op *op, Storage *storage) {
   Value *snapshot = &op->values[BIRTH_SNAPSHOT];
   if (op->values[BIRTH_WIDTH].number.integer || snapshot->kind != VALUE_NULL) return OK;
   Buffer copy;
-  TRY(buffer_new((Placement){storage->device}, DT_UINT8, 1, &(int64_t){(int64_t)storage->bytes}, &copy));
+  TRY(buffer_new((Placement){storage->device}, DT_UINT8, 1, &(int64_t){(int64_t)storage->bytes},
+                 &copy));
   Value ends[] = {value_buffer(copy), value_buffer((Buffer){storage, 0, copy.layout})};
   Status status = op_issue(&(Op){&copy_op, ends, 2, .device = storage->device}, NULL);
   if (status == OK) *snapshot = ends[0];

@@ -116,6 +116,12 @@ Status context_sync(Context *context) {
   return OK;
 }
 
+Status context_check_interrupt(Context *context) {
+  if (!context->interrupted || !atomic_exchange(&context->interrupted, false)) return OK;
+  for (size_t i = 0; i < context->devices.count; i++) device_stop_loops(context->devices.at[i]);
+  return fail_as(INTERRUPTED, "interrupted");
+}
+
 size_t context_held_bytes(const Context *context) {
   size_t bytes = 0;
   for (size_t i = 0; i < context->devices.count; i++) bytes += context->devices.at[i]->pool.held;

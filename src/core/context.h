@@ -15,10 +15,10 @@ typedef struct Context {
   Refs refs;
   VECTOR(Device *) devices; /* those named so far */
   Device *default_device;
-  Task *task;     /* where each operation in turn is prepared */
-  Map builtins;   /* our own kernels, by a key of their source */
-  uint64_t ids;   /* the last one given out */
-  uint64_t epoch; /* rises whenever loaded code changes under a graph */
+  Task *task;              /* where each operation in turn is prepared */
+  Map builtins;            /* our own kernels, by a key of their source */
+  uint64_t ids;            /* the last one given out */
+  uint64_t epoch;          /* rises whenever loaded code changes under a graph */
   atomic_bool interrupted; /* a signal handler may set it, to end a wait */
 } Context;
 
@@ -36,6 +36,9 @@ Status context_default_device(Context *context, Device **out);
 Status context_list_devices(Context *context);
 
 Status context_sync(Context *context);
+
+/* Answers INTERRUPTED, and stops the devices' loops, if `interrupted` was set; that is cleared. */
+Status context_check_interrupt(Context *context);
 
 /* The bytes that owners hold, on all devices together. */
 size_t context_held_bytes(const Context *context);

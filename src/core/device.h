@@ -13,7 +13,7 @@ typedef struct Stream Stream;
 /* Any thread may give memory back, so the lists and counts change only under the lock. */
 typedef struct Pool {
   pthread_mutex_t lock;
-  Map buckets; /* of ownerless blocks, by size */
+  Map buckets;                  /* of ownerless blocks, by size */
   Storage *graves, *last_grave; /* other ownerless storage that queued work still uses */
   atomic_bool has_graves;
   atomic_size_t held, cached;

@@ -71,3 +71,20 @@ Status graph_find_edges(Graph *graph) {
   graph->edges_known = status == OK;
   return status;
 }
+
+static const char *storage_alias(Node *top, const Storage *storage) {
+  FOR_SUBTREE(node, top) {
+    for (size_t i = 0; i < node->op.count; i++) {
+      const Value *value = &node->op.values[i];
+      if (value->kind != VALUE_BUFFER || value->buffer.storage != storage) continue;
+      if (value->expr && value->expr->name) return value->expr->name;
+      const char *name = node->op.type->value_name(&node->op, i);
+      if (name) return name;
+    }
+  }
+  return "buffer";
+}
+
+void node_describe_storage(Node *node, const Storage *storage, Text *text) {
+  text_put(text, storage->name ? storage->name : storage_alias(node, storage));
+}

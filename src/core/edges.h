@@ -7,4 +7,7 @@
 /* Fills Graph.edges and each node's share of them, in a root graph. They last until an edit. */
 Status graph_find_edges(Graph *graph);
 
+/* Appends the storage's name, or else what the node or one under it calls it. */
+void node_describe_storage(Node *node, const Storage *storage, Text *text);
+
 #endif

@@ -1,4 +1,5 @@
-/* Points in a stream that the user names, waits for and times. All zeros before the first record. */
+/* Points in a stream that the user names, waits for and times. All zeros before the first record.
+ */
 #ifndef GG_CORE_EVENT_H
 #define GG_CORE_EVENT_H
 
@@ -12,7 +13,8 @@ typedef struct Event {
 
 Status event_record(Event *event, Stream *stream);
 Status event_done(Event *event, bool *done);
-Status event_seconds(const Event *earlier, const Event *later, double *seconds); /* waits for both */
+Status event_seconds(const Event *earlier, const Event *later,
+                     double *seconds); /* waits for both */
 void event_clear(Event *event);
 
 #endif

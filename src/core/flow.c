@@ -26,8 +26,9 @@ static Status use_element(const Op *op, size_t i, bool counts, bool write, Task 
 static Status loop_limit(const Op *op, int64_t *max) {
   const Value *value = &op->values[WHILE_MAX];
   *max = INT64_MAX;
-  if (value->kind == VALUE_NULL || (value->kind == VALUE_NUMBER && value->number.kind != NUMBER_BOOLEAN &&
-                                    number_whole(value->number, max) && *max >= 0))
+  if (value->kind == VALUE_NULL ||
+      (value->kind == VALUE_NUMBER && value->number.kind != NUMBER_BOOLEAN &&
+       number_whole(value->number, max) && *max >= 0))
     return OK;
   return fail("while: 'max' must be a whole number, 0 or more, got %s", value_text(value).text);
 }
@@ -37,7 +38,8 @@ static Status while_prepare(const Op *op, Task *task) {
   TRY(loop_limit(op, &max));
   if (op->values[WHILE_FLAG].kind != VALUE_NULL || op->values[WHILE_MAX].kind == VALUE_NULL)
     TRY(use_element(op, WHILE_FLAG, false, false, task));
-  if (op->values[WHILE_COUNT].kind != VALUE_NULL) TRY(use_element(op, WHILE_COUNT, true, true, task));
+  if (op->values[WHILE_COUNT].kind != VALUE_NULL)
+    TRY(use_element(op, WHILE_COUNT, true, true, task));
   return task_use(task, &op->values[WHILE_PASSES].buffer, true, WHILE_PASSES);
 }
 
@@ -96,6 +98,13 @@ Status flow_choose(const Op *op, int32_t only, bool disabled, Task *task) {
 
 static Status host_prepare(const Op *op, Task *task) {
   return op_use_declared(op, 0, op->reads < 0 ? 0 : (size_t)op->reads, task);
+}
+
+Status host_wait(const Op *op, Context *context) {
+  if (op->reads < 0) return context_sync(context);
+  for (size_t i = 0; i < op->count; i++)
+    TRY(storage_wait(op->values[i].buffer.storage, i >= (size_t)op->reads));
+  return OK;
 }
 
 static const char *host_value_name(const Op *op, size_t i) { return NULL; }

@@ -16,6 +16,9 @@ extern const OpType switch_op; /* values: index */
    written. `reads` is -1 for a step that is ordered against everything. */
 extern const OpType host_op;
 
+/* Waits until the step may run. */
+Status host_wait(const Op *op, Context *context);
+
 /* data: the nested Graph. values: one for each of its params. tag: how many times it runs. */
 extern const OpType nest_op;
 

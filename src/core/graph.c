@@ -48,6 +48,7 @@ Node *node_walk(const Node *node, const Node *top) {
 }
 
 const char *node_name(const Node *node) {
+  if (node->name) return node->name;
   return node->op.type->name ? node->op.type->name(&node->op) : node->op.type->kind;
 }
 
@@ -81,6 +82,7 @@ static void free_node(Node *node) {
   }
   op_clear(&node->op);
   mem_free(node->after.at);
+  mem_free(node->name);
   mem_free(node->source);
   mem_free(node);
 }
@@ -157,6 +159,7 @@ static Status copy_node(Node *from, Graph *graph, Node *parent, Body *body, Map 
   Node *node;
   TRY(node_append(graph, parent, body, &from->op, from->source, &node));
   node->disabled = from->disabled;
+  if (from->name && !(node->name = mem_string(from->name))) return FAILED;
   if (from->followers) TRY(map_set(twins, from->id, node));
   for (size_t i = 0; i < from->after.count; i++) {
     Node *earlier = map_get(twins, from->after.at[i]->id);

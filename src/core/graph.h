@@ -22,8 +22,9 @@ struct Node {
   Body *body;
   Node *previous, *next;
   Body *bodies;
-  Graph *inner; /* a nested graph's own copy; `bodies` is then its body */
-  char *source; /* "file:line" */
+  Graph *inner;         /* a nested graph's own copy; `bodies` is then its body */
+  char *name;           /* if the user gave it one */
+  char *source;         /* "file:line" */
   VECTOR(Node *) after; /* earlier nodes of the same body */
   uint32_t body_count;
   uint32_t followers; /* how many nodes have it in `after` */
@@ -61,7 +62,7 @@ struct Graph {
   Node *dirty; /* changed since the plan last saw them */
   VECTOR(Edge) edges;
   bool edges_known;
-  struct Recording *recording; /* the innermost that is open */
+  struct Recording *recording;  /* the innermost that is open */
   VECTOR(struct Range) written; /* by the open recordings */
   bool replaying;
   uint64_t instantiations, replays;

@@ -197,6 +197,10 @@ Status hazards_next(Hazards *h, bool reduce, const Hazard **out, size_t *count) 
   return VECTOR_PUSH(h->items, item);
 }
 
+bool hazards_widened(const Hazards *h) {
+  return h->items.at[h->items.count - 1].chain == current_item(h) - 1;
+}
+
 void hazards_reset(Hazards *h) {
   h->found.count = h->items.count = h->segments.count = h->readers.count = h->open = 0;
   h->failed = false;

@@ -6,7 +6,13 @@
 #include "core/storage.h"
 
 /* Where two apply, an edge has the first. */
-typedef enum Reason { READ_AFTER_WRITE, WRITE_AFTER_WRITE, WRITE_AFTER_READ, AFTER, NO_REASON } Reason;
+typedef enum Reason {
+  READ_AFTER_WRITE,
+  WRITE_AFTER_WRITE,
+  WRITE_AFTER_READ,
+  AFTER,
+  NO_REASON
+} Reason;
 
 extern const char *const reason_names[NO_REASON + 1];
 
@@ -50,6 +56,9 @@ typedef struct Hazards {
 void hazards_access(Hazards *hazards, const Range *range, int32_t cause);
 void hazards_after(Hazards *hazards, int32_t earlier);
 Status hazards_next(Hazards *hazards, bool reduce, const Hazard **edges, size_t *count);
+
+/* Whether the last item continues none of those that it waits for, and so widens the graph. */
+bool hazards_widened(const Hazards *hazards);
 
 void hazards_reset(Hazards *hazards); /* keeps its memory */
 void hazards_free(Hazards *hazards);

@@ -29,7 +29,8 @@ static Status cross_compile(const Source *source, const Program *host) {
 static void unload(void *owner) {
   Code *code = owner;
   Device *device = code->device;
-  if (code->handle && !device_foreign(device)) device->backend->unload(device->handle, code->handle);
+  if (code->handle && !device_foreign(device))
+    device->backend->unload(device->handle, code->handle);
   program_free(&code->program);
   mem_free(code);
 }
@@ -49,7 +50,8 @@ static Status load(Code *code, const Source *source, Image *image) {
     const Variable *variable = &program->variables.at[i];
     void *address;
     TRY(DEVICE_CALL(device, variable, handle, variable, &address));
-    TRY(storage_wrap(device, address, variable->size, release_code, image->code, &image->globals[i]));
+    TRY(storage_wrap(device, address, variable->size, release_code, image->code,
+                     &image->globals[i]));
     storage_retain(image->code);
     if (!(image->globals[i]->name = mem_string(variable->name))) return FAILED;
   }

@@ -116,7 +116,8 @@ static Status set_attribute(Function *function, FunctionAttribute which, int val
 
 Status kernel_set_attribute(Kernel *kernel, Device *device, FunctionAttribute which, int value) {
   const char *name = attribute_names[which];
-  if (which < ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || which == ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET)
+  if (which < ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ||
+      which == ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET)
     return fail("attribute '%s' is read-only", name);
   Function *function;
   TRY(kernel_function(kernel, device, &function));

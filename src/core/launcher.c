@@ -80,7 +80,8 @@ static Status work_out(const Config *config, Function *function, const Value *fo
   int64_t sizes[SIZE_COUNT], *grid = sizes + SIZE_EXTENT, *block = sizes + SIZE_BLOCK;
   TRY(gather_sizes(config, followed, sizes));
   if (!config->has_block) default_block(config->rank, function->max_threads, block);
-  *launch = (Launch){function->handle, .cluster = config->cluster, .cooperative = config->cooperative};
+  *launch =
+      (Launch){function->handle, .cluster = config->cluster, .cooperative = config->cooperative};
   TRY(check_dim("block", block, device->traits.max_block, &launch->block));
   if (volume(launch->block) > function->max_threads)
     return fail("a block of %" PRIu64 " threads exceeds the kernel's limit of %u",
@@ -202,4 +203,5 @@ static const char *kernel_name(const Op *op) {
 static void retain(void *data) { refs_add(&((Launcher *)data)->refs); }
 static void release(void *data) { launcher_release(data); }
 
-const OpType kernel_op = {"kernel", kernel_prepare, kernel_value_name, kernel_name, retain, release};
+const OpType kernel_op = {"kernel",    kernel_prepare, kernel_value_name,
+                          kernel_name, retain,         release};

@@ -10,9 +10,9 @@ enum { SIZE_EXTENT = 0, SIZE_BLOCK = 3, SIZE_SHARED = 6, SIZE_COUNT };
 
 typedef struct Config {
   int64_t sizes[SIZE_COUNT];
-  uint8_t follows;    /* a bit for each size that follows a param, and so is among the op's values */
-  uint8_t rank;       /* how many sizes of the extent the user gave */
-  bool in_threads;    /* the extent counts threads rather than blocks */
+  uint8_t follows; /* a bit for each size that follows a param, and so is among the op's values */
+  uint8_t rank;    /* how many sizes of the extent the user gave */
+  bool in_threads; /* the extent counts threads rather than blocks */
   bool has_block, cooperative;
   Dim3 cluster;
   uint32_t reads, writes; /* how many buffers it declares */

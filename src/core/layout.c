@@ -3,12 +3,16 @@
 #include "core/flow.h"
 #include "core/plan.h"
 
-enum { SLOT_LIMIT = 4 * NODE_LIMIT };
+enum {
+  SLOT_LIMIT = 4 * NODE_LIMIT,
+  /* No GPU runs more kernels at once, and the driver's time is quadratic in a graph's width. */
+  WIDTH_LIMIT = 128
+};
 
 typedef struct Builder {
   Context *context;
   Plan *plan;
-  Map written; /* the storages to restore */
+  Map written;                  /* the storages to restore */
   VECTOR(uint32_t) first_after; /* for each step, until the draft has stopped moving */
   size_t repeats;
 } Builder;
@@ -18,7 +22,9 @@ typedef struct Level {
   int32_t parent;
   uint32_t body;
   Hazards hazards;
-  VECTOR(int32_t) steps; /* the step of each of its items */
+  VECTOR(int32_t) steps;         /* the step of each of its items */
+  int32_t branches[WIDTH_LIMIT]; /* a ring of the latest steps that widened it */
+  size_t branch_count;
 } Level;
 
 static Status lay_out_body(Builder *builder, Level *level, const Body *body);
@@ -40,7 +46,7 @@ static Status enter_stage(Builder *builder, Level *level, Device *device) {
   if (level->parent != NO_STEP)
     return fail("a buffer made inside a conditional is on another device, %s", device->name);
   hazards_reset(&level->hazards);
-  level->steps.count = 0;
+  level->steps.count = level->branch_count = 0;
   return plan_add_stage(builder->plan, device);
 }
 
@@ -81,7 +87,8 @@ static Status open_slot(Builder *builder, const Level *level, Slot slot, const T
    byte. So it binds every slot of a nested graph, too. */
 static void add_placed_edges(Level *level, const Node *node, size_t slot) {
   for (; node; node = node->parent && node->parent->inner ? node->parent : NULL) {
-    if (node->followers) hazards_access(&level->hazards, &(Range){node->id, slot, slot + 1, true}, 0);
+    if (node->followers)
+      hazards_access(&level->hazards, &(Range){node->id, slot, slot + 1, true}, 0);
     for (size_t i = 0; i < node->after.count; i++) {
       const Node *earlier = node->after.at[i];
       hazards_access(&level->hazards, &(Range){earlier->id, (size_t)earlier->position, slot}, 0);
@@ -100,12 +107,21 @@ static Status close_slot(Builder *builder, Level *level, size_t index) {
   size_t count;
   TRY(hazards_next(&level->hazards, true, &edges, &count));
   builder->first_after.at[index] = (uint32_t)plan->draft.after.count;
-  while (count-- > 0) {
-    if (edges[count].implied) continue;
-    TRY(VECTOR_PUSH(plan->draft.after, level->steps.at[edges[count].from]));
-    plan->draft.steps.at[index].after_count++;
+  int32_t step = (int32_t)(index - last_stage(plan)->first_slot), narrowing = NO_STEP;
+  if (hazards_widened(&level->hazards)) {
+    int32_t *oldest = &level->branches[level->branch_count % WIDTH_LIMIT];
+    if (level->branch_count++ >= WIDTH_LIMIT) narrowing = *oldest;
+    *oldest = step;
   }
-  return VECTOR_PUSH(level->steps, (int32_t)(index - last_stage(plan)->first_slot));
+  while (count-- > 0) {
+    int32_t from = level->steps.at[edges[count].from];
+    if (from == narrowing) narrowing = NO_STEP;
+    if (!edges[count].implied) TRY(VECTOR_PUSH(plan->draft.after, from));
+  }
+  if (narrowing != NO_STEP) TRY(VECTOR_PUSH(plan->draft.after, narrowing));
+  plan->draft.steps.at[index].after_count =
+      (uint32_t)plan->draft.after.count - builder->first_after.at[index];
+  return VECTOR_PUSH(level->steps, step);
 }
 
 static Status add_slot(Builder *builder, Level *level, Slot slot) {

@@ -15,21 +15,13 @@ const Signature *program_find_kernel(const Program *program, const char *name) {
   return NULL;
 }
 
-/* Takes `string`, which may be the null of a failed allocation. */
-static Status keep_string(Strings *strings, char *string) {
-  if (string && VECTOR_PUSH(*strings, string) == OK) return OK;
-  mem_free(string);
-  return FAILED;
+static Status add_string(Strings *strings, const char *string) {
+  return strings_add(strings, string, strlen(string));
 }
 
 static Status copy_strings(const Strings *from, Strings *to) {
-  for (size_t i = 0; i < from->count; i++) TRY(keep_string(to, mem_string(from->at[i])));
+  for (size_t i = 0; i < from->count; i++) TRY(add_string(to, from->at[i]));
   return OK;
-}
-
-static void free_strings(Strings *strings) {
-  for (size_t i = 0; i < strings->count; i++) mem_free(strings->at[i]);
-  mem_free(strings->at);
 }
 
 /* Copies `text`, or reads the source's file if that is null. */
@@ -45,9 +37,10 @@ static Status set_text(Source *source, const char *text, size_t size) {
   return source->text ? OK : FAILED;
 }
 
-static char *folder_of(const char *path) {
+static Status add_folder(Strings *folders, const char *path) {
   const char *slash = strrchr(path, '/');
-  return slash ? mem_copy(path, (size_t)(slash - path) + (slash == path)) : mem_string(".");
+  if (!slash) return add_string(folders, ".");
+  return strings_add(folders, path, (size_t)(slash - path) + (slash == path));
 }
 
 static Status initialise(Module *module, Device *device, const Source *from) {
@@ -56,7 +49,7 @@ static Status initialise(Module *module, Device *device, const Source *from) {
   source->line = 1;
   if (!(source->file = mem_string(from->file))) return FAILED;
   TRY(set_text(source, from->text, from->size));
-  if (module->from_file) TRY(keep_string(&source->include, folder_of(from->file)));
+  if (module->from_file) TRY(add_folder(&source->include, from->file));
   TRY(copy_strings(&from->include, &source->include));
   TRY(copy_strings(&from->defines, &source->defines));
   TRY(copy_strings(&from->options, &source->options));
@@ -86,10 +79,10 @@ void module_release(Module *module) {
   Source *source = &module->source;
   mem_free((char *)source->text);
   mem_free((char *)source->file);
-  free_strings(&source->defines);
-  free_strings(&source->include);
-  free_strings(&source->options);
-  free_strings(&source->names);
+  strings_free(&source->defines);
+  strings_free(&source->include);
+  strings_free(&source->options);
+  strings_free(&source->names);
   mem_free(module);
 }
 
@@ -184,21 +177,20 @@ Status module_reload(Module *module, const char *text, size_t size) {
   if (status != OK) return status;
   for (size_t i = 0; status == OK && i < module->source.names.count; i++) {
     const Kernel *kernel = known_kernel(module, module->source.names.at[i]);
-    if (kernel && kernel->users > 0)
-      status = keep_string(&source.names, mem_string(kernel->signature->name));
+    if (kernel && kernel->users > 0) status = add_string(&source.names, kernel->signature->name);
   }
   if (status == OK) status = replace_code(module, &source);
   Source unused = status == OK ? module->source : source;
   if (status == OK) module->source = source;
   mem_free((char *)unused.text);
-  free_strings(&unused.names);
+  strings_free(&unused.names);
   return status;
 }
 
 /* An instance of a template joins the module's one image, so that it sees the same globals. */
 static Status instantiate(Module *module, const char *name) {
   Strings *names = &module->source.names;
-  TRY(keep_string(names, mem_string(name)));
+  TRY(add_string(names, name));
   Status status = replace_code(module, &module->source);
   if (status != OK) mem_free(names->at[--names->count]);
   return status;

@@ -28,9 +28,9 @@ typedef struct Module {
   Context *context;
   Source source; /* owned */
   bool from_file;
-  VECTOR(Image) images;      /* never empty */
-  VECTOR(Kernel *) kernels;  /* those asked for so far */
-  Program for_ptx;           /* compiled on request, where no image has any */
+  VECTOR(Image) images;     /* never empty */
+  VECTOR(Kernel *) kernels; /* those asked for so far */
+  Program for_ptx;          /* compiled on request, where no image has any */
 } Module;
 
 /* A source with no text is read from its file, whose folder joins the include path. */

@@ -25,7 +25,7 @@ struct Op {
   Value *values;
   size_t count;
   void *data;
-  int64_t tag;    /* the type says what these two mean */
+  int64_t tag; /* the type says what these two mean */
   int32_t reads;
   bool recorded;
   Device *device; /* where it runs: see op_place */

@@ -55,4 +55,5 @@ static const char *call_name(const Op *op) { return routine_of(op)->name; }
 static void call_retain(void *data) { storage_retain(data); }
 static void call_release(void *data) { storage_release(data); }
 
-const OpType call_op = {"call", call_prepare, call_value_name, call_name, call_retain, call_release};
+const OpType call_op = {"call",    call_prepare, call_value_name,
+                        call_name, call_retain,  call_release};

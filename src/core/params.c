@@ -50,7 +50,8 @@ Status params_declare(Graph *graph, const Value *value) {
 }
 
 void params_truncate(Graph *graph, size_t count) {
-  while (graph->params.count > count && graph->params.at[graph->params.count - 1]->users.count == 0) {
+  while (graph->params.count > count &&
+         graph->params.at[graph->params.count - 1]->users.count == 0) {
     Param *param = graph->params.at[--graph->params.count];
     map_remove(&graph->by_name, param->origin->key);
     free_param(param);

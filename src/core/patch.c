@@ -89,7 +89,8 @@ static Status patch_slot(Plan *plan, Context *context, int32_t index) {
     TRY(VECTOR_PUSH(patcher->moves, (Move){(int32_t)(slot->first_use + i), *to}));
     TRY(VECTOR_PUSH(patcher->affected, (Affected){from->id, slot->stage}));
     TRY(VECTOR_PUSH(patcher->affected, (Affected){to->storage->id, slot->stage}));
-    if (to->storage->is_code && task->label) stage_add_label(plan->stages.at[slot->stage], task->label);
+    if (to->storage->is_code && task->label)
+      stage_add_label(plan->stages.at[slot->stage], task->label);
   }
   return patch_step(plan, index, &task->work);
 }

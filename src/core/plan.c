@@ -15,7 +15,8 @@ static void free_stage(void *owner) {
   Device *device = stage->device;
   if (stage->exec && !device_foreign(device))
     device->backend->exec_destroy(device->handle, stage->exec);
-  for (size_t i = 0; i < stage->holdings.capacity; i++) free_holding(stage->holdings.slots[i].value);
+  for (size_t i = 0; i < stage->holdings.capacity; i++)
+    free_holding(stage->holdings.slots[i].value);
   map_free(&stage->holdings);
   mem_free(stage);
 }
@@ -94,7 +95,8 @@ Status slot_prepare(Slot *slot, Context *context, Task **out) {
     case ROLE_CHOOSE: status = flow_choose(op, slot->only, disabled, task); break;
     default: status = flow_test_loop(op, slot->role == ROLE_ENTER_LOOP, disabled, task);
   }
-  slot->disabled = slot->role == ROLE_WORK && (disabled || task->idle) && task->work.kind != WORK_NONE;
+  slot->disabled =
+      slot->role == ROLE_WORK && (disabled || task->idle) && task->work.kind != WORK_NONE;
   return status == OK ? OK : node_error(status, slot->node);
 }
 
@@ -126,7 +128,8 @@ Status plan_link_use(Plan *plan, int32_t index, Storage *storage) {
 void plan_unlink_use(Plan *plan, int32_t index) {
   const Use *use = &plan->uses.at[index];
   Holding *holding = map_get(&stage_of(plan, use)->holdings, use->range.id);
-  *(use->previous == NOWHERE ? &holding->first_use : &plan->uses.at[use->previous].next) = use->next;
+  *(use->previous == NOWHERE ? &holding->first_use : &plan->uses.at[use->previous].next) =
+      use->next;
   if (use->next != NOWHERE) plan->uses.at[use->next].previous = use->previous;
   holding->writes -= use->range.write;
 }

@@ -1,7 +1,8 @@
 /* What a back end runs for a graph: nested graphs inlined, conditionals given their deciding
    launches, and the whole split into stages at Lua steps and changes of device.
 
-   A plan owns no buffer. Its nodes do, and it is brought up to date with them before each launch. */
+   A plan owns no buffer. Its nodes do, and it is brought up to date with them before each launch.
+ */
 #ifndef GG_CORE_PLAN_H
 #define GG_CORE_PLAN_H
 
@@ -92,7 +93,8 @@ void patcher_free(struct Patcher *patcher);
 Status slot_prepare(Slot *slot, Context *context, Task **task);
 bool node_runs(const Node *node); /* it is enabled, and so are the graphs that nest it */
 
-/* Keeps the list of a storage's uses. Unlinking leaves an empty holding for stage_drop_if_unused. */
+/* Keeps the list of a storage's uses. Unlinking leaves an empty holding for stage_drop_if_unused.
+ */
 Status plan_link_use(Plan *plan, int32_t use, Storage *storage);
 void plan_unlink_use(Plan *plan, int32_t use);
 void stage_drop_if_unused(Stage *stage, uint64_t id);

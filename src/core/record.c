@@ -39,8 +39,7 @@ Status node_check_place(const Node *parent, const Op *op) {
 static Status note_writes(Graph *graph, const Task *task) {
   for (size_t i = 0; i < task->accesses.count; i++) {
     const Access *access = &task->accesses.at[i];
-    if (access->write)
-      TRY(VECTOR_PUSH(graph->written, range_of(access)));
+    if (access->write) TRY(VECTOR_PUSH(graph->written, range_of(access)));
   }
   return OK;
 }

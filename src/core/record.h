@@ -28,7 +28,8 @@ Status scope_device(const Scope *scope, Device **out);
 /* What a value that follows params stands for here. Borrowed. */
 Status scope_resolve(const Scope *scope, const Value *value, Value *out);
 
-/* Issues the op, or records it and gives its node. Overwrites its values with what they stand for. */
+/* Issues the op, or records it and gives its node. Overwrites its values with what they stand for.
+ */
 Status submit(const Scope *scope, Op *op, Node **node);
 
 /* Notes that a buffer was just made and initialised, if the scope records. */

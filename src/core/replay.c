@@ -2,6 +2,7 @@
 
 #include "core/birth.h"
 #include "core/edges.h"
+#include "core/flow.h"
 #include "core/plan.h"
 #include "core/pool.h"
 
@@ -42,14 +43,6 @@ static Status launch(const Plan *plan, const Stage *stage, Stream *stream, Mark 
   return OK;
 }
 
-static Status wait_for_step(const Plan *plan, const Node *step) {
-  const Op *op = &step->op;
-  if (op->reads < 0 || plan->has_after) return context_sync(step->graph->context);
-  for (size_t i = 0; i < op->count; i++)
-    TRY(storage_wait(op->values[i].buffer.storage, i >= (size_t)op->reads));
-  return OK;
-}
-
 Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step) {
   TRY(make_ready(graph));
   const Plan *plan = graph->plan;
@@ -65,7 +58,8 @@ Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step
     if (stage->exec) TRY(launch(plan, stage, stream_on(stage->device, current), &replay->last));
     replay->stage++;
     replay->steps_passed += stage->step != NULL;
-    if ((*step = stage->step) && node_runs(*step)) return wait_for_step(plan, *step);
+    if (!(*step = stage->step) || !node_runs(*step)) continue;
+    return plan->has_after ? context_sync(graph->context) : host_wait(&(*step)->op, graph->context);
   }
   *step = NULL;
   graph->replays++;

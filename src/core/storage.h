@@ -41,7 +41,8 @@ Status storage_wrap(Device *device, void *address, size_t bytes, void (*release)
 static inline void storage_retain(Storage *storage) { refs_add(&storage->refs); }
 void storage_release(Storage *storage); /* any thread */
 
-/* Orders the stream's next work after whatever conflicts with it; storage_mark follows the issue. */
+/* Orders the stream's next work after whatever conflicts with it; storage_mark follows the issue.
+ */
 Status storage_order_slowly(Storage *storage, Stream *stream, bool write);
 static inline Status storage_order(Storage *storage, Stream *stream, bool write) {
   bool alone = (!storage->write.stream || storage->write.stream == stream) &&

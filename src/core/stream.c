@@ -20,14 +20,11 @@ static Status reach_flag(Stream *stream, unsigned i, int milliseconds, bool *don
 }
 
 static Status await_flag(Stream *stream, unsigned i) {
-  Context *context = stream->device->context;
   for (bool done = false;;) {
     TRY(reach_flag(stream, i, WAIT_SLICE, &done));
     if (done) return OK;
-    if (atomic_exchange(&context->interrupted, false)) break;
+    TRY(context_check_interrupt(stream->device->context));
   }
-  for (size_t d = 0; d < context->devices.count; d++) device_stop_loops(context->devices.at[d]);
-  return fail_as(INTERRUPTED, "interrupted");
 }
 
 /* Ensures that the next flag can be planted without blocking or allocating. */

@@ -1,0 +1,165 @@
+/* g:set and g:replay, with its Lua steps and nesting. */
+#include "core/params.h"
+#include "lua/check.h"
+#include "lua/memory.h"
+#include "lua/pins.h"
+#include "lua/scope.h"
+
+enum { GRAPH = 1, VALUES, FRAME };
+enum { LOCAL_ASSIGNMENTS = 8 };
+
+/* Reads the entry that lua_next has pushed, and pops its value. */
+static Assignment check_assignment(lua_State *L, const State *state, const Graph *graph) {
+  Assignment assignment;
+  const char *name = check_text(L, -2, "the name of a param");
+  check(L, params_find(graph, name, &assignment.param));
+  if (to_value(L, state, -1, &assignment.value) != OK)
+    check(L, error_within(FAILED, "param '%s'", name));
+  lua_pop(L, 1);
+  return assignment;
+}
+
+static void assign(lua_State *L, const State *state, const Scope *scope) {
+  Assignment local[LOCAL_ASSIGNMENTS], *assignments = local;
+  size_t room = check_graph(L, GRAPH)->params.count, count = 0;
+  if (room > LOCAL_ASSIGNMENTS) {
+    room = 0;
+    for (lua_pushnil(L); lua_next(L, VALUES); lua_pop(L, 1)) room++;
+    if (room > LOCAL_ASSIGNMENTS) assignments = lua_newuserdatauv(L, room * sizeof *assignments, 0);
+  }
+  if (state->spare_anchors < room) pins_reserve(L, room);
+  Graph *graph = check_graph(L, GRAPH);
+  for (lua_pushnil(L); lua_next(L, VALUES); count++) {
+    Assignment assignment = check_assignment(L, state, graph);
+    if (count == room) refuse(L, "a finalizer changed the values meanwhile");
+    if (assignment.value.expr) check(L, scope_resolve(scope, &assignment.value, &assignment.value));
+    assignments[count] = assignment;
+  }
+  check(L, params_assign(graph, assignments, count));
+  for (size_t i = 0; i < count; i++) {
+    const Param *param = assignments[i].param;
+    if (param->value.kind != VALUE_BUFFER || !param->changed) continue;
+    for (size_t user = 0; user < param->users.count; user++) pins_update(L, param->users.at[user]);
+  }
+}
+
+int graph_set(lua_State *L) {
+  check_graph(L, GRAPH);
+  luaL_checktype(L, VALUES, LUA_TTABLE);
+  Scope scope = scope_now(L);
+  assign(L, state_of(L), &scope);
+  lua_settop(L, GRAPH);
+  return 1;
+}
+
+/* The nested copy's Lua steps are looked up in the graph that now holds it. */
+static void share_steps(lua_State *L, Graph *outer) {
+  int top = lua_gettop(L);
+  if (outer && push_graph(L, outer)) {
+    lua_getiuservalue(L, top + 1, GRAPH_STEPS);
+    lua_getiuservalue(L, GRAPH, GRAPH_STEPS);
+    for (lua_pushnil(L); lua_next(L, top + 3);) lua_rawseti(L, top + 2, lua_tointeger(L, -2));
+  }
+  lua_settop(L, top);
+}
+
+static Status nest(lua_State *L, const Submission *submission, Value *values, size_t count,
+                   int64_t times, Node **node) {
+  Graph *graph = check_graph(L, GRAPH);
+  if (graph->params.count != count) return fail("a finalizer changed the graph meanwhile");
+  for (size_t i = 0; i < count; i++) values[i] = graph->params.at[i]->value;
+  if (lua_istable(L, VALUES))
+    for (lua_pushnil(L); lua_next(L, VALUES);) {
+      Assignment assignment = check_assignment(L, state_of(L), graph);
+      size_t i = 0;
+      while (graph->params.at[i] != assignment.param) i++;
+      values[i] = assignment.value;
+    }
+  share_steps(L, submission->scope.recording->graph);
+  return record_nested(&submission->scope, graph, values, times, node);
+}
+
+static int replay_nested(lua_State *L, int64_t times) {
+  size_t count = check_graph(L, GRAPH)->params.count;
+  Value local[LOCAL_VALUES], *values = values_room(L, local, count);
+  Submission submission;
+  submission_begin(L, state_of(L), &submission, count);
+  Node *node;
+  CHECK_RETRYING(L, nest(L, &submission, values, count, times, &node));
+  return submission_finish(L, &submission, node);
+}
+
+/* Goes on until a Lua step is due, and returns it, or until no passes are left. `frame` is null
+   until the first step; with it, the replay goes on even if the handle is closed. */
+static Node *advance(lua_State *L, const Frame *frame, Stream *stream, Replay *replay,
+                     int64_t *times) {
+  for (; *times > 0; --*times, *replay = (Replay){0}) {
+    Node *step;
+    CHECK_RETRYING(
+        L, replay_advance(frame ? frame->graph : check_graph(L, GRAPH), stream, replay, &step));
+    if (step) return step;
+    if (*times > 1) check(L, context_check_interrupt(context_of(L)));
+  }
+  return NULL;
+}
+
+static int finish_step(lua_State *L, int status, lua_KContext unused);
+
+static int run_steps(lua_State *L, Node *step) {
+  Frame *frame = lua_touserdata(L, FRAME);
+  for (; step; step = advance(L, frame, scope_now(L).stream, &frame->replay, &frame->times)) {
+    frame->params = &step->graph->by_name;
+    lua_getiuservalue(L, GRAPH, GRAPH_STEPS);
+    lua_rawgeti(L, -1, step->op.tag);
+    lua_remove(L, -2);
+    lua_callk(L, 0, 0, 0, finish_step);
+  }
+  return 0;
+}
+
+static int finish_step(lua_State *L, int status, lua_KContext unused) {
+  Frame *frame = lua_touserdata(L, FRAME);
+  return run_steps(L, advance(L, frame, scope_now(L).stream, &frame->replay, &frame->times));
+}
+
+static int64_t check_times(lua_State *L) {
+  if (!lua_isnoneornil(L, VALUES) && !lua_istable(L, VALUES)) {
+    if (lua_type(L, VALUES) != LUA_TNUMBER && !object_test(L, state_of(L), VALUES, CLASS_PARAM))
+      luaL_typeerror(L, VALUES, "table of values or number of times");
+    if (!lua_isnoneornil(L, 3)) refuse(L, "the values come before the number of times");
+    lua_settop(L, VALUES);
+    lua_pushnil(L);
+    lua_insert(L, VALUES);
+  }
+  int64_t times = lua_isnoneornil(L, 3) ? 1 : check_whole(L, 3, "the number of times");
+  if (times < 0) refuse(L, "the number of times cannot be negative");
+  lua_settop(L, VALUES);
+  return times;
+}
+
+int graph_replay(lua_State *L) {
+  const Graph *graph = check_graph(L, GRAPH);
+  int64_t times = check_times(L);
+  const State *state = state_of(L);
+  Scope scope;
+  scope_find(L, state, &scope);
+  if (scope.recording) return replay_nested(L, times);
+  if (graph->recording) refuse(L, "the graph is still being recorded, and cannot be replayed");
+  if (graph->replaying) refuse(L, "the graph is already being replayed, and is in a Lua step");
+  if (lua_istable(L, VALUES)) assign(L, state, &scope);
+  Replay replay = {0};
+  Node *step = advance(L, NULL, scope.stream, &replay, &times);
+  if (!step) return 0;
+
+  uint64_t version = graph->version;
+  lua_settop(L, VALUES);
+  Frame *frame = push_frame(L, GRAPH);
+  check_unchanged(L, GRAPH, version);
+  frame->replayed = lua_touserdata(L, GRAPH);
+  frame->graph = frame->replayed->graph;
+  frame->graph->replaying = true;
+  frame->replay = replay;
+  frame->times = times;
+  frame_activate(L, frame);
+  return run_steps(L, step);
+}
