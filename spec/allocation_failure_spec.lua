@@ -1,65 +1,11 @@
 -- Each scenario is run with its first allocation failing, then its second, and so on to the last.
 local gpu = require "gpugraph"
 local kernels = require "spec.support.kernels"
+local scenarios = require "spec.support.scenarios"
 local support = require "spec.support"
 local testing = require "gpugraph.testing"
 
 local launch = kernels.launch
-
-local source = [[
-  __constant__ float gain = 2;
-  __global__ void amplify(float *y) { *y *= gain; }
-]]
-
--- They return 6, and use no luassert, which would swallow failures of its own.
-local scenarios = {}
-
-function scenarios.compiling()
-  local module, y = gpu.module(source, {defines = {UNUSED = 1}}), gpu.full(1, 2)
-  module:global "gain":fill(3)
-  module:reload(source)
-  module:kernel "amplify" {grid = 1, block = 1} (y)
-  return y:item()
-end
-
-function scenarios.copying()
-  local x, event = gpu.buffer({{1, 2}, {3, 4}}, {name = "x", pinned = true}), gpu.event()
-  gpu.use(gpu.stream(), function()
-    x:at(2):copy_from {5, 6}
-    event:record()
-  end)
-  return x:clone():to(support.other_device):totable()[2][2]
-end
-
-function scenarios.recording()
-  local y = gpu.zeros(2)
-  local inner = gpu.graph(function() launch.saxpy(gpu.param("a", 1), gpu.buffer {1, 1}, y) end)
-  gpu.graph(function()
-    gpu.while_(gpu.full(1, 1), function() inner:replay {a = gpu.param("b", 1) * 2} end, {max = 2})
-    gpu.host(function() y[1] = y[1] + 2 end, {writes = {y}})
-  end):replay()
-  return y[1]
-end
-
-function scenarios.editing()
-  local y, z = gpu.zeros(1), gpu.zeros(1)
-  local g = gpu.graph(function()
-    launch.add(gpu.param("y", y), 1)
-    launch.add(y, 2)
-    y:fill(0)
-  end)
-  g:replay()
-  g.nodes[3]:remove()
-  g.nodes[2]:set {y = z, value = 3}
-  g.nodes[2]:after(g.nodes[1])
-  g.nodes[2].kernel = kernels.scale
-  g:replay {y = z}
-  assert(#z:holders() > 0 and #g.nodes[2]:dependencies() == 1)
-  g:record(function() launch.scale(z, 2) end)
-  z:fill(0)
-  g:replay()
-  return z:item()
-end
 
 -- As probe.ration, for the library's own allocations.
 local function ration_core(allowed, fn)
@@ -68,9 +14,11 @@ local function ration_core(allowed, fn)
   return testing.fail_at(0) > 0, ok, result
 end
 
+local function load_probe() return load("return " .. support.probe())() end
+
 local rations = {
   ["of the library"] = function() return ration_core end,
-  ["of Lua"] = function() return load("return " .. support.probe())().ration end,
+  ["of Lua"] = function() return load_probe().ration end,
 }
 
 for whose, make_ration in pairs(rations) do
@@ -109,18 +57,23 @@ for whose, make_ration in pairs(rations) do
   end)
 end
 
+-- Caches grow while a state is open, so host memory is counted around a whole state's life.
 describe("the library's host memory", function()
-  for name, scenario in pairs(scenarios) do
-    it("does not grow with failures while " .. name, function()
-      local function blocks_after_sweep()
-        local allowed = 0
-        while not ration_core(allowed, scenario) do allowed = allowed + 1 end
-        support.collect()
-        for _, device in ipairs {gpu.device(), support.other_device} do device:trim() end
-        return testing.counts().blocks
-      end
-      local warm = blocks_after_sweep()
-      assert.equal(warm, math.max(warm, blocks_after_sweep()))
+  for name in pairs(scenarios) do
+    it("is all returned by lua_close, after failures while " .. name, function()
+      local probe = load_probe()
+      support.collect()
+      local before = testing.counts().blocks
+      probe.run_in_new_state(([[
+        package.path, package.cpath = %q, %q
+        local scenario = require "spec.support.scenarios".%s
+        local fail_at, n = require "gpugraph.testing".fail_at, 0
+        repeat
+          n = n + 1
+          fail_at(n)
+          pcall(scenario)
+        until fail_at(0) > 0]]):format(package.path, package.cpath, name))
+      assert.equal(before, testing.counts().blocks)
     end)
   end
 end)

@@ -40,7 +40,7 @@ describe("gpu.kernel", function()
 
   it("lists the choices when there are several, and says when there is none", function()
     raises(function() gpu.kernel(kernels.source) end, "saxpy", "slow_set")
-    raises(function() gpu.kernel "__device__ int f() { return 1; }" end, "kernel")
+    raises(function() gpu.kernel "__device__ int f() { return 1; }" end, "__global__")
   end)
 
   it("reports a compile error at the script's own line", function()

@@ -115,11 +115,11 @@ describe("with no limit", function()
 
   it("submitting retires finished work, with no sync", function()
     local counts, y = require "gpugraph.testing".counts, gpu.zeros(1)
-    local before = counts().storages
+    local before = counts().blocks
     for _ = 1, 50000 do
       local x <close> = gpu.empty(1)
       launch.copy(y, x)
     end
-    assert.is_true(counts().storages - before < 25000)
+    assert.is_true(counts().blocks - before < 25000)
   end)
 end)

@@ -1,10 +1,11 @@
-/* A Lua module for what specs cannot do in Lua: fork, and make Lua's own allocations fail. */
+/* A Lua module for what specs cannot do in Lua: fork, fail Lua's allocations, close a state. */
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <lauxlib.h>
 #include <lua.h>
+#include <lualib.h>
 
 /* fork() gives the child's id, or 0 in the child. */
 static int probe_fork(lua_State *L) {
@@ -51,9 +52,24 @@ static int probe_ration(lua_State *L) {
   return 3;
 }
 
+/* run_in_new_state(code) opens a state, runs the code there and closes it. */
+static int probe_run_in_new_state(lua_State *L) {
+  const char *code = luaL_checkstring(L, 1);
+  lua_State *other = luaL_newstate();
+  if (!other) return luaL_error(L, "cannot open a state");
+  luaL_openlibs(other);
+  int failed = luaL_dostring(other, code);
+  if (failed) lua_pushstring(L, lua_tostring(other, -1));
+  lua_close(other);
+  return failed ? lua_error(L) : 0;
+}
+
 int luaopen_probe(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"fork", probe_fork}, {"wait", probe_wait}, {"ration", probe_ration}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"fork", probe_fork},
+                                       {"wait", probe_wait},
+                                       {"ration", probe_ration},
+                                       {"run_in_new_state", probe_run_in_new_state},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }
