@@ -35,13 +35,16 @@ static Status find_written(Node *first, Map *births, Map *written) {
     TRY(node_error(op_prepare(&node->op, node->graph->context, &task), node));
     for (size_t i = 0; i < task->accesses.count; i++) {
       const Access *access = &task->accesses.at[i];
-      if (access->write && access->lo < access->hi && map_get(births, access->storage->id))
+      const Node *birth = access->lo < access->hi ? map_get(births, access->storage->id) : NULL;
+      if (birth && (access->write || birth_was_written(&birth->op)))
         TRY(map_set(written, access->storage->id, access->storage));
     }
   }
   for (Node *node = first; node && written->count; node = node_walk(node, NULL)) {
     Storage *storage = node->op.type == &birth_op ? map_get(written, (uint64_t)node->op.tag) : NULL;
-    if (storage) TRY(take_snapshot(&node->op, storage));
+    if (!storage) continue;
+    TRY(take_snapshot(&node->op, storage));
+    node->op.reads = true;
   }
   return OK;
 }

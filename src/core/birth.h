@@ -8,6 +8,9 @@
 /* tag: the storage's id. values: what it held. */
 extern const OpType birth_op;
 
+/* It is then restored for as long as the graph uses it, even if an edit takes its writers away. */
+static inline bool birth_was_written(const Op *op) { return op->reads; }
+
 enum { BIRTH_SNAPSHOT, BIRTH_PATTERN, BIRTH_WIDTH, BIRTH_VALUES };
 
 /* `element` is what fills the buffer, or null. Without a pattern, a copy is taken once it is known

@@ -184,6 +184,7 @@ static Status copy_body(const Body *from, Graph *graph, Node *parent, Body *to) 
 
 static Status copy_into(Graph *from, Graph *to) {
   if (from->name && !(to->name = mem_string(from->name))) return FAILED;
+  to->plain = from->plain;
   TRY(params_copy(from, to));
   return copy_body(&from->body, to, to->owner, &to->body);
 }

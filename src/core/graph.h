@@ -56,6 +56,7 @@ struct Graph {
   VECTOR(Param *) params;
   Map by_name;
   char *name;
+  bool plain; /* its plan neither fuses nodes nor starts any early */
   size_t size;
   uint64_t version; /* rises when nodes come or go */
   struct Plan *plan;

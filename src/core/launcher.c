@@ -78,10 +78,11 @@ static Status work_out(const Config *config, Function *function, const Value *fo
                        Launch *launch, bool *idle) {
   const Device *device = function->device;
   int64_t sizes[SIZE_COUNT], *grid = sizes + SIZE_EXTENT, *block = sizes + SIZE_BLOCK;
+  /* Code that needs the whole grid at once does not compile for the CPU, and other code is fine. */
+  bool cooperative = config->cooperative && !device->backend->host_memory;
   TRY(gather_sizes(config, followed, sizes));
   if (!config->has_block) default_block(config->rank, function->max_threads, block);
-  *launch =
-      (Launch){function->handle, .cluster = config->cluster, .cooperative = config->cooperative};
+  *launch = (Launch){function->handle, .cluster = config->cluster, .cooperative = cooperative};
   TRY(check_dim("block", block, device->traits.max_block, &launch->block));
   if (volume(launch->block) > function->max_threads)
     return fail("a block of %" PRIu64 " threads exceeds the kernel's limit of %u",
@@ -104,7 +105,7 @@ static Status work_out(const Config *config, Function *function, const Value *fo
                   grid[axis], multiple);
   }
   TRY(check_dim("grid", grid, device->traits.max_grid, &launch->grid));
-  return config->cooperative ? check_cooperative(function, launch) : OK;
+  return cooperative ? check_cooperative(function, launch) : OK;
 }
 
 static Status refresh_launch(Launcher *launcher, Function *function, const Value *followed) {

@@ -198,7 +198,7 @@ static Status instantiate(Module *module, const char *name) {
 
 static Status only_kernel(const Program *program, const char **name) {
   if (program->kernels.count == 0)
-    return fail("the source has no __global__ function; a template needs a name such as "
+    return fail("the source has no kernel (__global__ function); a template needs a name such as "
                 "\"scale<float>\"");
   *name = program->kernels.at[0].name;
   if (program->kernels.count == 1) return OK;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/birth.h"
 #include "core/plan.h"
 
 typedef struct Move {
@@ -135,14 +136,15 @@ static Status list_all_conflicts(const Plan *plan, Keys *pairs) {
   return OK;
 }
 
-/* A buffer that the graph made is restored only while the graph writes it. Leaving it altogether,
+/* A buffer that the graph made is restored only while the graph uses it. Leaving it altogether,
    as a param does its first buffer, just switches the restore off. */
 static Status settle_restore(Plan *plan, const Affected *affected) {
   const Holding *holding = holding_of(plan, affected);
-  if (!holding || !map_get(&plan->births, affected->id)) return OK;
-  if (plan->stages.count > 1) return REBUILD;
+  const Node *birth = map_get(&plan->births, affected->id);
+  if (!holding || !birth || (holding->writes == 0 && !birth_was_written(&birth->op))) return OK;
   int32_t use = holding->first_use;
-  if (holding->writes == 0) return OK;
+  if (plan->stages.count > 1) return REBUILD;
+  if (use == NOWHERE) return OK;
   if (!restores(plan, use) || plan->uses.at[use].next != NOWHERE) return REBUILD;
   int32_t index = plan->uses.at[use].slot;
   Slot *slot = &plan->slots.at[index];

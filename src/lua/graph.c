@@ -194,7 +194,7 @@ const Class graph_class = {
 };
 
 static int graph(lua_State *L) {
-  static const char *const names[] = {"name"};
+  static const char *const names[] = {"name", "optimize"};
   if (lua_istable(L, 1) && lua_gettop(L) == 1) {
     lua_pushnil(L);
     lua_insert(L, 1);
@@ -202,7 +202,9 @@ static int graph(lua_State *L) {
   if (!lua_isnoneornil(L, 1)) luaL_checktype(L, 1, LUA_TFUNCTION);
   lua_settop(L, 2);
   int first = push_options(L, 2, names, COUNT_OF(names));
-  rename_graph(L, new_graph(L)->graph, first);
+  Graph *made = new_graph(L)->graph;
+  rename_graph(L, made, first);
+  made->plain = !lua_isnil(L, first + 1) && !check_boolean(L, first + 1, "'optimize'");
   if (lua_isnil(L, 1)) return 1;
   lua_insert(L, 1);
   lua_settop(L, 2);

@@ -6,10 +6,20 @@
 
 static const char state_key = 0;
 
+bool find_caller(lua_State *L, lua_Debug *call) {
+  for (int level = 1; lua_getstack(L, level, call); level++) {
+    lua_getinfo(L, "Sl", call);
+    if (call->currentline > 0 && strncmp(call->source, "=gpugraph.", 10) != 0) return true;
+  }
+  return false;
+}
+
 void raise_error(lua_State *L) {
   /* Pushed first, since a finalizer may fail too, and replace it. */
   lua_pushstring(L, error_message());
-  luaL_where(L, 1);
+  lua_Debug call;
+  if (find_caller(L, &call)) lua_pushfstring(L, "%s:%d: ", call.short_src, call.currentline);
+  else lua_pushliteral(L, "");
   lua_insert(L, -2);
   lua_concat(L, 2);
   lua_error(L);

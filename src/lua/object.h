@@ -85,6 +85,9 @@ void *object_check(lua_State *L, int index, const Class *class);
 /* For a __tostring: pushes "closed <noun>" and returns true if the object at 1 is. */
 bool push_if_closed(lua_State *L, const Class *class);
 
+/* The innermost script on the stack, past C and the library's own Lua. False if there is none. */
+bool find_caller(lua_State *L, lua_Debug *call);
+
 /* Raise the core's message, at the script's line. */
 _Noreturn void raise_error(lua_State *L);
 static inline void check(lua_State *L, Status status) {

@@ -132,7 +132,7 @@ static int64_t check_times(lua_State *L) {
     lua_insert(L, VALUES);
   }
   int64_t times = lua_isnoneornil(L, 3) ? 1 : check_whole(L, 3, "the number of times");
-  if (times < 0) refuse(L, "the number of times cannot be negative");
+  if (times < 0) refuse(L, "the number of times cannot be negative, got %lld", (long long)times);
   lua_settop(L, VALUES);
   return times;
 }

@@ -1,7 +1,6 @@
 #include "lua/scope.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "lua/check.h"
 #include "lua/pins.h"
@@ -145,14 +144,6 @@ void check_readable(lua_State *L, const Buffer *buffer, size_t at, size_t bytes)
   if (is_readable(L, buffer, at, bytes)) return;
   refuse(L, "cannot read on the host what the open recording has written, since nothing has run "
             "yet: read it after a replay, or in a gpu.host step");
-}
-
-bool find_caller(lua_State *L, lua_Debug *call) {
-  for (int level = 1; lua_getstack(L, level, call); level++) {
-    lua_getinfo(L, "Sl", call);
-    if (call->currentline > 0 && strncmp(call->source, "=gpugraph.", 10) != 0) return true;
-  }
-  return false;
 }
 
 void submission_begin(lua_State *L, const State *state, Submission *submission, size_t values) {

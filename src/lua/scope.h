@@ -63,7 +63,4 @@ static inline int submission_run(lua_State *L, const Submission *submission, Op 
   return node ? submission_finish(L, submission, node) : 0;
 }
 
-/* The innermost script on the stack, past C and the library's own Lua. False if there is none. */
-bool find_caller(lua_State *L, lua_Debug *call);
-
 #endif
