@@ -22,6 +22,7 @@ typedef struct Launch {
   Dim3 cluster;     /* all zeros for none */
   uint32_t shared;  /* dynamic bytes, which the function's attribute already allows */
   bool cooperative;
+  bool waits; /* as its Signature says */
 } Launch;
 
 /* The two ranges are disjoint, and at least one is in the device's reach. */
@@ -88,6 +89,7 @@ typedef struct Step {
      launch to decide a conditional comes before it, in the same body. */
   int32_t decides;
   bool disabled; /* a launch, copy, fill or call that only keeps order for now */
+  bool early;    /* a launch that waits, and may start before the launches in `after` have ended */
 } Step;
 
 /* In the order of CUfunction_attribute. */

@@ -112,6 +112,12 @@ static Status declare(Scanner *s, size_t name, size_t open, unsigned marks) {
   return status;
 }
 
+static Status define_kernel(Scanner *s, size_t name, size_t open, unsigned marks, Token brace) {
+  TRY(declare(s, name, open, marks));
+  s->scan->kernels.at[s->scan->kernels.count - 1].body = (uintptr_t)(brace.at + brace.size);
+  return OK;
+}
+
 static Status declare_variables(Scanner *s, size_t i, size_t end, unsigned marks) {
   if (!(marks & (DEVICE | CONSTANT)) || marks & (GLOBAL | SHARED | TEMPLATE | ALIAS)) return OK;
   for (size_t start = i, comma; i < end; i = comma + 1) {
@@ -161,7 +167,7 @@ static Status scan_declaration(Scanner *s, size_t *position) {
   }
   int ending = at(s, i).kind;
   *position = ending == '}' ? i : at(s, i).last + 1;
-  if (open) return ending == '{' ? declare(s, name, open, marks) : OK;
+  if (open) return ending == '{' ? define_kernel(s, name, open, marks, at(s, i)) : OK;
   return function || (marks & EXTERN && !valued) ? OK : declare_variables(s, start, i, marks);
 }
 

@@ -8,6 +8,7 @@
 typedef struct Declared {
   char *name;         /* "ns::blur"; anonymous namespaces are left out */
   Strings parameters; /* their names, "" where there is none */
+  uintptr_t body;     /* the address just inside a kernel's brace, or 0 */
   bool is_template;
   bool in_macro; /* it stands in a #define, so only its parameters mean anything */
   bool constant;

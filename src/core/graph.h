@@ -32,6 +32,7 @@ struct Node {
   int32_t link;     /* the first of its places in the plan */
   int32_t position; /* scratch, for whoever walks the graph */
   bool disabled, dirty;
+  bool was_off; /* some plan has had it disabled, or with nothing to do */
   Node *next_dirty;
   void *handle; /* the binding's */
 };

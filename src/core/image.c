@@ -10,17 +10,19 @@ Status program_for_target(const char *target, const Source *source, Program *pro
   return program_build(cuda_backend.compiler, target, source, program);
 }
 
-/* Lets a machine with no GPU prove that what it runs would also compile for one. */
-static Status cross_compile(const Source *source, const Program *host) {
+/* Lets a machine with no GPU prove that what it runs would also compile for one, and
+   make the plans that one would get. */
+static Status cross_compile(const Source *source, Program *host) {
   const char *target = getenv("GPUGRAPH_CROSS_COMPILE");
   if (!target || !*target) return OK;
   Program program = {0};
   Status status = program_for_target(target, source, &program);
   for (size_t i = 0; status == OK && i < host->kernels.count; i++) {
-    const Signature *kernel = &host->kernels.at[i];
+    Signature *kernel = &host->kernels.at[i];
     const Signature *twin = program_find_kernel(&program, kernel->name);
     if (!twin || !signature_matches(kernel, twin))
       status = fail("kernel '%s' has another signature than on the CPU", kernel->name);
+    else kernel->waits = twin->waits;
   }
   program_free(&program);
   return error_within(status, "for %s", target);

@@ -71,7 +71,7 @@ static Status add_function(Kernel *kernel, Device *device, Function **out) {
   const Signature *signature = program_find_kernel(image_program(image), name);
   if (!signature || !signature_matches(signature, kernel->signature))
     return fail("kernel '%s' has another signature on %s", name, device->name);
-  Function function = {.device = device, .image = *image};
+  Function function = {.device = device, .image = *image, .waits = signature->waits};
   Handle module = ((const Code *)image->code->owner)->handle;
   TRY(DEVICE_CALL(device, function, module, signature, &function.handle));
   /* Settings follow the kernel to new code and other devices, wherever those accept them. */
@@ -158,6 +158,7 @@ Status kernel_occupancy(Kernel *kernel, Device *device, int64_t block, int64_t s
 Status task_launch(Task *task, const Kernel *kernel, const Function *function) {
   task->work.kind = WORK_LAUNCH;
   task->work.launch.function = function->handle;
+  task->work.launch.waits = function->waits;
   task->work.arguments_size = kernel->signature->size;
   task->label = kernel->signature->name;
   const Program *program = image_program(&function->image);

@@ -13,6 +13,7 @@ typedef struct Function {
   Image image; /* borrowed */
   uint32_t max_threads, static_shared, max_dynamic_shared;
   Dim3 required_cluster;
+  bool waits; /* the signature's, in the code for this device */
 } Function;
 
 /* Its module owns it. A user holds the module, and keeps a reload from changing the signature. */

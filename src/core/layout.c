@@ -1,6 +1,7 @@
 /* From a graph's nodes to a plan's slots, and the steps and edges that go with them. */
 #include "core/birth.h"
 #include "core/flow.h"
+#include "core/overlap.h"
 #include "core/plan.h"
 
 enum {
@@ -226,6 +227,7 @@ static Status lay_out(Builder *builder, Level *top, Graph *graph) {
     step->work.arguments = arguments;
     arguments += round_up(step->work.arguments_size, 16);
   }
+  plan_mark_overlaps(builder->plan);
   return OK;
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/birth.h"
+#include "core/overlap.h"
 #include "core/plan.h"
 
 typedef struct Move {
@@ -68,6 +69,7 @@ static Status patch_step(const Plan *plan, int32_t index, const Work *work) {
   const Slot *slot = &plan->slots.at[index];
   const Stage *stage = plan->stages.at[slot->stage];
   if (work->kind == WORK_NONE) return OK;
+  if (!slot_keeps_order(slot, work)) return REBUILD;
   Step step = {*work, .decides = slot->decides, .disabled = slot->disabled};
   TRY(device_usable(stage->device));
   return DEVICE_CALL(stage->device, exec_patch, stage->exec, index - stage->first_slot, &step);

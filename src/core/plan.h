@@ -28,7 +28,7 @@ typedef struct Slot {
   int32_t decides; /* a step of the stage, or NO_STEP */
   int32_t only;    /* see flow_choose */
   uint8_t role, kind;
-  bool disabled;
+  bool disabled, early;
 } Slot;
 
 /* A node's slots form a list, which starts at Node.link. */

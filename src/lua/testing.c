@@ -1,5 +1,6 @@
 /* require "gpugraph.testing": what the specs need to see inside. It is no part of the interface. */
 #include "core/hazards.h"
+#include "core/plan.h"
 #include "lua/check.h"
 
 static int counts(lua_State *L) {
@@ -23,9 +24,23 @@ static int break_rule(lua_State *L) {
   return 0;
 }
 
+/* For each step of the plan that the graph last replayed, whether it starts early. */
+static int early_steps(lua_State *L) {
+  lua_newtable(L);
+  const Plan *plan;
+  for (size_t i = 0; (plan = check_graph(L, 1)->plan) && i < plan->slots.count; i++) {
+    lua_pushboolean(L, plan->slots.at[i].early);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 1;
+}
+
 int open_testing(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"counts", counts}, {"fail_at", fail_at}, {"break_rule", break_rule}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"counts", counts},
+                                       {"fail_at", fail_at},
+                                       {"break_rule", break_rule},
+                                       {"early_steps", early_steps},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

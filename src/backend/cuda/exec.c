@@ -29,6 +29,7 @@ typedef struct GpuExec {
 typedef struct Place {
   CUgraph graph;
   VECTOR(CUgraphNode) after;
+  VECTOR(CUgraphEdgeData) programmatic; /* at least one for each of `after`, if the step is early */
 } Place;
 
 /* Room for the arguments of a launch that decides a conditional. */
@@ -109,14 +110,26 @@ static Status ensure_handle(const Gpu *gpu, CUgraph graph, GpuNode *conditional)
                "create a condition");
 }
 
+static CUresult add_kernel_node(const Place *place, const CUDA_KERNEL_NODE_PARAMS *kernel,
+                                bool early, CUgraphNode *node) {
+  if (!early)
+    return cu.GraphAddKernelNode(node, place->graph, place->after.at, place->after.count, kernel);
+  CUgraphNodeParams params;
+  memset(&params, 0, sizeof params);
+  params.type = CU_GRAPH_NODE_TYPE_KERNEL;
+  _Static_assert(sizeof params.kernel == sizeof *kernel, "two names for one layout");
+  memcpy(&params.kernel, kernel, sizeof *kernel);
+  return cu.GraphAddNode(node, place->graph, place->after.at, place->programmatic.at,
+                         place->after.count, &params);
+}
+
 static Status add_launch(const Gpu *gpu, GpuExec *exec, const Place *place, const Step *step,
                          GpuNode *node) {
   const Launch *launch = &step->work.launch;
   if (step->decides != NO_STEP) TRY(ensure_handle(gpu, place->graph, &exec->nodes[step->decides]));
   Scratch scratch;
   CUDA_KERNEL_NODE_PARAMS params = launch_params(exec, step, scratch);
-  CUresult result = cu.GraphAddKernelNode(&node->native, place->graph, place->after.at,
-                                          place->after.count, &params);
+  CUresult result = add_kernel_node(place, &params, step->early, &node->native);
   CUlaunchAttribute attributes[MOST_LAUNCH_ATTRIBUTES];
   unsigned count = launch_attributes(launch, attributes);
   for (unsigned i = 0; i < count && result == CUDA_SUCCESS; i++)
@@ -186,6 +199,10 @@ static Status locate(const GpuExec *exec, const Step *step, Place *place) {
   place->after.count = step->after_count;
   for (size_t i = 0; i < step->after_count; i++)
     place->after.at[i] = exec->nodes[step->after[i]].native;
+  CUgraphEdgeData edge = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                          .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+  while (step->early && place->programmatic.count < step->after_count)
+    TRY(VECTOR_PUSH(place->programmatic, edge));
   return OK;
 }
 
@@ -231,6 +248,7 @@ static Status build(Gpu *gpu, GpuExec *exec, const Step *steps, size_t count) {
   for (size_t i = 0; i < count && status == OK; i++)
     status = add_step(gpu, exec, &place, &steps[i], &exec->nodes[i]);
   mem_free((void *)place.after.at);
+  mem_free(place.programmatic.at);
   TRY(status);
   TRY(instantiate(exec));
   for (size_t i = 0; i < count; i++)

@@ -7,6 +7,7 @@
 
 #include "backend/cuda/nvrtc_library.h"
 #include "backend/cuda/nvrtc_log.h"
+#include "backend/cuda/waits.h"
 #include "base/embedded.h"
 #include "compile/reflect.h"
 #include "compile/unit.h"
@@ -17,6 +18,7 @@ static const struct {
 } stand_ins[] = {
     {"kernels/reflect.h", {"gg_reflect.h"}},
     {"kernels/host.h", {"gg_host.h"}},
+    {"kernels/nvrtc/wait.h", {"gg_wait.h"}},
     {"kernels/nvrtc/stdint.h", {"stdint.h", "cstdint", "inttypes.h", "cinttypes"}},
     {"kernels/nvrtc/limits.h", {"limits.h", "climits"}},
     {"kernels/nvrtc/float.h", {"float.h", "cfloat"}},
@@ -43,6 +45,7 @@ typedef struct Job {
   Borrowed header_names, header_texts;
   nvrtcProgram compiled; /* this and the log are of the latest round */
   Log log;
+  bool adds_waits;
 } Job;
 
 static int driver_major(const char *target) {
@@ -95,6 +98,7 @@ static Status list_options(Job *job, const char *target, const Source *source) {
   /* As with nvcc, the math library needs no #include. */
   TRY(add_option(job, "--pre-include=", "math.h", ""));
   TRY(add_option(job, "--pre-include=", "gg_reflect.h", ""));
+  TRY(add_option(job, "--pre-include=", "gg_wait.h", ""));
   if (*job->nvrtc.include) {
     TRY(add_option(job, "-I", job->nvrtc.include, ""));
     TRY(add_option(job, "-I", job->nvrtc.include, "/cccl"));
@@ -272,6 +276,7 @@ static Status record_probes(Job *job, bool instances, Program *program) {
 static Status collect(Job *job, Program *program) {
   TRY(record_probes(job, false, program));
   TRY(record_probes(job, true, program));
+  waits_prove(program);
   program->log = job->log.user;
   job->log.user = (Text){0};
   TRY(fetch(job, job->nvrtc.GetCUBINSize, job->nvrtc.GetCUBIN, &program->image));
@@ -305,6 +310,8 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
   job->unit.stand_in = stand_in_for;
   TRY(unit_prepare(source, &job->unit));
   TRY(scan_unit(job, &source->defines));
+  for (size_t i = 0; job->adds_waits && i < job->unit.files.count; i++)
+    TRY(waits_insert(&job->scan, &job->unit.files.at[i].text));
   TRY(reflect_plan(&job->scan, source, &job->probes));
   TRY(list_options(job, target, source));
   TRY(list_headers(job));
@@ -312,9 +319,10 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
   return collect(job, program);
 }
 
-static Status compile(const char *target, const Source *source, Program *program) {
+static Status attempt(const char *target, const Source *source, bool adds_waits, Program *program) {
   Job *job = mem_alloc(sizeof *job);
   if (!job) return FAILED;
+  job->adds_waits = adds_waits;
   Status status = run(job, target, source, program);
   if (job->compiled) job->nvrtc.DestroyProgram(&job->compiled);
   log_free(&job->log);
@@ -325,6 +333,22 @@ static Status compile(const char *target, const Source *source, Program *program
   scan_free(&job->scan);
   unit_free(&job->unit);
   mem_free(job);
+  return status;
+}
+
+/* Diagnostics quote the source, so they come from a compilation of the text as it was written. */
+static Status compile(const char *target, const Source *source, Program *program) {
+  if (attempt(target, source, true, program) != OK) {
+    program_free(program);
+    return attempt(target, source, false, program);
+  }
+  if (!program->log.size) return OK;
+  Program written = {0};
+  Status status = attempt(target, source, false, &written);
+  text_free(&program->log);
+  program->log = written.log;
+  written.log = (Text){0};
+  program_free(&written);
   return status;
 }
 
