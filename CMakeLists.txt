@@ -2,22 +2,30 @@ cmake_minimum_required(VERSION 3.21)
 
 file(STRINGS include/gpugraph.h version REGEX "define GG_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version}")
-project(gpugraph VERSION ${version} LANGUAGES C)
+project(gpugraph VERSION ${version} LANGUAGES C
+        DESCRIPTION "Compile CUDA C kernels from Lua, compose them into graphs and replay them")
 
 option(GPUGRAPH_CUDA "Build the CUDA back end if the CUDA Toolkit is found" ON)
+option(GPUGRAPH_PROGRAM "Build the gpugraph program" ${PROJECT_IS_TOP_LEVEL})
+option(GPUGRAPH_INSTALL "Let cmake --install install gpugraph" ${PROJECT_IS_TOP_LEVEL})
 option(GPUGRAPH_WERROR "Treat warnings as errors" OFF)
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+  endif()
 endif()
 
+# These hold in this folder alone: a project that adds it keeps its own.
 set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
                     $<$<BOOL:${GPUGRAPH_WERROR}>:-Werror>)
 
-find_package(Lua 5.4 EXACT REQUIRED)
+include(scripts/cmake/lua.cmake)
+find_package(PNG 1.6 REQUIRED)
 find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 if(GPUGRAPH_CUDA)
@@ -42,16 +50,34 @@ gpugraph_embed("${PROJECT_BINARY_DIR}/embedded_files.c" ${embedded})
 
 # Lua's symbols come from whoever loads the library; the driver and NVRTC are loaded at run time.
 add_library(gpugraph SHARED ${sources} ${cuda_sources} "${PROJECT_BINARY_DIR}/embedded_files.c")
-target_include_directories(gpugraph PUBLIC include PRIVATE src)
-target_include_directories(gpugraph SYSTEM PUBLIC ${LUA_INCLUDE_DIR}
-                           PRIVATE ${XXHASH_INCLUDE_DIR} ${cuda_headers})
-target_link_libraries(gpugraph PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+add_library(gpugraph::gpugraph ALIAS gpugraph)
+set_target_properties(gpugraph PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_include_directories(gpugraph PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE src)
+target_include_directories(gpugraph SYSTEM PRIVATE
+  $<TARGET_PROPERTY:gpugraph::lua,INTERFACE_INCLUDE_DIRECTORIES> ${XXHASH_INCLUDE_DIR} ${cuda_headers})
+target_link_libraries(gpugraph INTERFACE gpugraph::lua
+                      PRIVATE PNG::PNG Threads::Threads m ${CMAKE_DL_LIBS})
 # Exports and worker threads can outlive the lua_State that loaded the library.
 target_link_options(gpugraph PRIVATE LINKER:-z,nodelete)
-add_custom_command(TARGET gpugraph POST_BUILD
-  COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE_NAME:gpugraph> gpugraph.so)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(gpugraph-cli ${cli_sources})
-set_target_properties(gpugraph-cli PROPERTIES OUTPUT_NAME gpugraph ENABLE_EXPORTS ON)
-target_link_libraries(gpugraph-cli PRIVATE gpugraph ${LUA_LIBRARIES})
+# What `require` finds is empty but for its link to the library, where luaopen_gpugraph is. So a
+# process has one gpugraph, even if its host links another copy than the one beside the module.
+file(CONFIGURE OUTPUT lua_module.c CONTENT "typedef int nothing;\n")
+add_library(gpugraph-module MODULE "${PROJECT_BINARY_DIR}/lua_module.c")
+set_target_properties(gpugraph-module PROPERTIES OUTPUT_NAME gpugraph PREFIX "")
+target_link_options(gpugraph-module PRIVATE LINKER:--no-as-needed)
+target_link_libraries(gpugraph-module PRIVATE gpugraph)
+if(IS_SYMLINK "${PROJECT_BINARY_DIR}/gpugraph.so") # the linker would take it for its own input
+  file(REMOVE "${PROJECT_BINARY_DIR}/gpugraph.so")
+endif()
+
+if(GPUGRAPH_PROGRAM)
+  file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+  add_executable(gpugraph-cli ${cli_sources})
+  set_target_properties(gpugraph-cli PROPERTIES OUTPUT_NAME gpugraph ENABLE_EXPORTS ON)
+  target_link_libraries(gpugraph-cli PRIVATE gpugraph)
+endif()
+
+if(GPUGRAPH_INSTALL)
+  include(scripts/cmake/install.cmake)
+endif()

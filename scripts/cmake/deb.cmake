@@ -1,0 +1,20 @@
+# `cpack`, in the build folder, makes a Debian package.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The gpugraph authors" CACHE STRING "The package's maintainer")
+set(CPACK_PACKAGE_DESCRIPTION
+"The gpugraph program, its Lua 5.4 module, and its library and header for C hosts.
+Kernels run on an NVIDIA GPU where the driver and NVRTC are installed, and
+otherwise on the CPU.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+# The CPU back end compiles kernels as C++. CUDA is looked for at run time, and is no dependency.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ | clang")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "lua5.4, liblua5.4-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS graphviz)
+include(CPack)

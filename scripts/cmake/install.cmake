@@ -1,0 +1,62 @@
+# What `cmake --install` installs. Its parts find one another by relative paths, so it can be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(GPUGRAPH_INSTALL_MODULEDIR lib/lua/5.4 CACHE STRING "Where the Lua module goes, under the prefix")
+
+# Sets `result` to the way between two folders, each absolute or under the prefix.
+function(gpugraph_way result from to)
+  cmake_path(ABSOLUTE_PATH from BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" NORMALIZE)
+  cmake_path(ABSOLUTE_PATH to BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" NORMALIZE)
+  cmake_path(RELATIVE_PATH to BASE_DIRECTORY "${from}")
+  set(${result} "${to}" PARENT_SCOPE)
+endfunction()
+
+# One search path serves the build and the installed tree. To leave room for a second, CMake would
+# pad the first with empty entries, which the loader reads as the current folder.
+function(gpugraph_install_beside_library target folder)
+  gpugraph_way(way "${folder}" "${library_dir}")
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "$ORIGIN" "$ORIGIN/${way}")
+  set_target_properties(${target} gpugraph PROPERTIES
+                        BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${target} DESTINATION "${folder}")
+endfunction()
+
+set(library_dir "${CMAKE_INSTALL_LIBDIR}")
+if(GPUGRAPH_ROCK)
+  set(library_dir "${GPUGRAPH_INSTALL_MODULEDIR}")
+endif()
+
+gpugraph_install_beside_library(gpugraph-module "${GPUGRAPH_INSTALL_MODULEDIR}")
+install(DIRECTORY lua/gpugraph/definitions DESTINATION "${CMAKE_INSTALL_DATADIR}/gpugraph")
+if(GPUGRAPH_ROCK) # a rock serves Lua alone
+  install(TARGETS gpugraph LIBRARY DESTINATION "${library_dir}" NAMELINK_SKIP)
+  return()
+endif()
+
+if(GPUGRAPH_PROGRAM)
+  gpugraph_install_beside_library(gpugraph-cli "${CMAKE_INSTALL_BINDIR}")
+endif()
+install(TARGETS gpugraph EXPORT gpugraph LIBRARY DESTINATION "${library_dir}"
+        INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(FILES include/gpugraph.h TYPE INCLUDE)
+install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/gpugraph")
+install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/gpugraph" RENAME copyright)
+
+set(package_dir "${library_dir}/cmake/gpugraph")
+install(EXPORT gpugraph NAMESPACE gpugraph:: FILE targets.cmake DESTINATION "${package_dir}")
+write_basic_package_version_file(gpugraph-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES scripts/cmake/gpugraph-config.cmake scripts/cmake/lua.cmake
+              "${PROJECT_BINARY_DIR}/gpugraph-config-version.cmake" DESTINATION "${package_dir}")
+
+# Lua's own pkg-config file has another name on each system, if there is one at all.
+gpugraph_way(way_to_headers "${library_dir}/pkgconfig" "${CMAKE_INSTALL_INCLUDEDIR}")
+gpugraph_way(way_to_module "${library_dir}/pkgconfig" "${GPUGRAPH_INSTALL_MODULEDIR}")
+list(TRANSFORM LUA_INCLUDE_DIR PREPEND -I OUTPUT_VARIABLE lua_cflags)
+list(JOIN LUA_LIBRARIES " " lua_libs)
+configure_file(scripts/cmake/gpugraph.pc.in gpugraph.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/gpugraph.pc" DESTINATION "${library_dir}/pkgconfig")
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(scripts/cmake/deb.cmake)
+endif()
