@@ -257,6 +257,7 @@ static const luaL_Reg methods[] = {{"get", get},
                                    {"clone", clone_buffer},
                                    {"to", to},
                                    {"holders", buffer_holders},
+                                   {"save", buffer_save},
                                    {NULL, NULL}};
 
 static const luaL_Reg getters[] = {

@@ -24,6 +24,7 @@ typedef enum ClassId {
   CLASS_NODE,
   CLASS_FRAME,
   CLASS_TEXT,
+  CLASS_INPUT,
   CLASS_COUNT
 } ClassId;
 

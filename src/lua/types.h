@@ -111,6 +111,11 @@ void push_nodes(lua_State *L, int graph_index, Node *parent);
 /* Lets go of all that Lua keeps for a node and those under it, before the core deletes it. */
 void node_detach(lua_State *L, Node *node);
 
+/* file.c */
+extern const Class input_class;
+extern const luaL_Reg file_functions[];
+int buffer_save(lua_State *L);
+
 /* holders.c */
 int buffer_holders(lua_State *L);
 

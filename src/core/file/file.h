@@ -1,0 +1,54 @@
+/* Buffers in files: .npy, .png and raw bytes. Contents pass through the host a piece at a time. */
+#ifndef GG_CORE_FILE_FILE_H
+#define GG_CORE_FILE_FILE_H
+
+#include "core/buffer.h"
+
+enum { PIECE_BYTES = 4 << 20 };
+
+typedef enum FileFormat { FORMAT_NPY, FORMAT_PNG, FORMAT_RAW } FileFormat;
+
+Status format_parse(const char *name, FileFormat *out);
+
+/* By its extension, in any letter case. Fails for formats that raw bytes must not pass for. */
+Status format_of_path(const char *path, FileFormat *out);
+
+/* The elements that a file holds, and how it lays them out. */
+typedef struct Contents {
+  DType dtype;
+  int rank; /* for a raw file, REST_OF_FILE asks for one axis that takes all after `offset` */
+  int64_t shape[RANK_LIMIT];
+  size_t offset;
+  bool big_endian, column_major;
+} Contents;
+
+enum { REST_OF_FILE = -1 };
+
+/* A file that is being loaded. All zeros when closed. */
+typedef struct Input {
+  bool open;
+  int descriptor;
+  size_t size;
+  Contents contents;
+  struct Decoder *decoder; /* of a PNG */
+} Input;
+
+/* Fills in `contents`, which for a raw file the caller has set, and refuses a file that is too
+   short for them. The input must be closed afterwards, also if this fails. */
+Status input_open(Input *input, const char *path, FileFormat format);
+
+/* The buffer has the contents' shape, and any dtype that holds their values. */
+Status input_load(Input *input, const Buffer *buffer, Stream *current);
+void input_close(Input *input);
+
+/* How numbers become a PNG's samples. */
+typedef struct Shading {
+  bool has_range;
+  double black, white;
+  int bits; /* 8 or 16; 0 for whichever suits the dtype */
+} Shading;
+
+/* If this fails, `path` is as it was. */
+Status file_save(const Buffer *buffer, const char *path, FileFormat format, Shading shading);
+
+#endif
