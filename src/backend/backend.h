@@ -142,6 +142,8 @@ typedef struct Backend {
   /* Aligned to 256 bytes. Pinned memory has one address for host and device. May be EXHAUSTED. */
   Status (*alloc)(Handle device, size_t bytes, bool pinned, void **address);
   void (*free)(Handle device, void *address, size_t bytes, bool pinned);
+  /* Refuses someone else's memory if it can tell that the device would not reach all of it. */
+  Status (*locate)(Handle device, const void *address, size_t bytes, bool *pinned);
   /* Copies between the device and the host now, whatever the streams are doing. Blocks. */
   Status (*transfer)(Handle device, const Copy *copy);
 

@@ -13,7 +13,8 @@ static const Backend *const backends[] = {&cuda_backend, &cpu_backend};
 Context *context_new(void) {
   Context *context = mem_alloc(sizeof *context);
   if (!context) return NULL;
-  context->refs = 1;
+  context->refs = context->keepers = 1;
+  context->settling = 1;
   context->task = mem_alloc(sizeof(Task));
   if (context->task) return context;
   mem_free(context);
@@ -22,12 +23,21 @@ Context *context_new(void) {
 
 void context_retain(Context *context) { refs_add(&context->refs); }
 
+void context_keep(Context *context) { refs_add(&context->keepers); }
+
+/* A lock would not do: release callbacks may delete exports, or wait for a thread that does. */
+static void settle(Context *context) {
+  for (long served = 1; served > 0; served = context->settling -= served) {
+    for (size_t i = 0; i < context->devices.count; i++) device_finish(context->devices.at[i]);
+    for (size_t i = 0; i < context->devices.count; i++) pool_retire(context->devices.at[i]);
+  }
+}
+
 /* Marks lead from one device to another's streams, so each stage covers all devices. */
-void context_release(Context *context) {
-  if (!refs_drop(&context->refs)) return;
+static void drop_keeper(Context *context) {
+  if (!refs_drop(&context->keepers)) return;
   Device **devices = context->devices.at;
   size_t count = context->devices.count;
-  for (size_t i = 0; i < count; i++) device_finish(devices[i]);
   builtins_release(context);
   for (size_t i = 0; i < count; i++) pool_close(devices[i]);
   for (size_t i = 0; i < count; i++) device_free(devices[i]);
@@ -35,6 +45,17 @@ void context_release(Context *context) {
   mem_free(context->task->accesses.at);
   mem_free(context->task);
   mem_free(context);
+}
+
+void context_release(Context *context) {
+  if (!refs_drop(&context->refs)) return;
+  settle(context);
+  drop_keeper(context);
+}
+
+void context_let_go(Context *context) {
+  if (context->settling++ == 0) settle(context);
+  drop_keeper(context);
 }
 
 static Status find_device(Context *context, const Backend *backend, int ordinal, Device **out) {

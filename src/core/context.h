@@ -13,6 +13,8 @@ typedef struct Task Task;
 
 typedef struct Context {
   Refs refs;
+  Refs keepers;         /* exports, and one for all the owners together */
+  atomic_long settling; /* requests to finish up; whoever made the first, the owners, serves all */
   VECTOR(Device *) devices; /* those named so far */
   Device *default_device;
   Task *task;              /* where each operation in turn is prepared */
@@ -25,6 +27,11 @@ typedef struct Context {
 Context *context_new(void);
 void context_retain(Context *context);
 void context_release(Context *context); /* the last owner waits for queued work */
+
+/* An export keeps the context in being, but can submit nothing, and so would never retire anything.
+   Work is therefore finished when the last owner goes, whatever exports remain. Any thread. */
+void context_keep(Context *context);
+void context_let_go(Context *context);
 
 static inline uint64_t context_id(Context *context) { return ++context->ids; }
 

@@ -15,6 +15,7 @@ typedef struct Pool {
   pthread_mutex_t lock;
   Map buckets;                  /* of ownerless blocks, by size */
   Storage *graves, *last_grave; /* other ownerless storage that queued work still uses */
+  Storage *listed;              /* all that have an address, owned or not */
   atomic_bool has_graves;
   atomic_size_t held, cached;
   size_t peak, limit;

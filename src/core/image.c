@@ -55,6 +55,7 @@ static Status load(Code *code, const Source *source, Image *image) {
     TRY(storage_wrap(device, address, variable->size, release_code, image->code,
                      &image->globals[i]));
     storage_retain(image->code);
+    image->globals[i]->movable = true;
     if (!(image->globals[i]->name = mem_string(variable->name))) return FAILED;
   }
   return OK;

@@ -28,14 +28,6 @@ static void enqueue(Storage **first, Storage **last, Storage *storage) {
   *last = storage;
 }
 
-static void destroy(Storage *storage) {
-  Device *device = storage->device;
-  if (storage->release) storage->release(storage->owner);
-  else if (storage->bucket && !device_foreign(device))
-    device->backend->free(device->handle, storage->address, storage->bucket->size, storage->pinned);
-  mem_free(storage);
-}
-
 /* In the child of a fork, the lock may be held for good by a thread that is not there. */
 static void lock(Device *device) {
   if (!device_foreign(device)) pthread_mutex_lock(&device->pool.lock);
@@ -43,6 +35,43 @@ static void lock(Device *device) {
 
 static void unlock(Device *device) {
   if (!device_foreign(device)) pthread_mutex_unlock(&device->pool.lock);
+}
+
+void pool_enlist(Storage *storage) {
+  lock(storage->device);
+  storage->listed = &storage->device->pool.listed;
+  storage->neighbour = *storage->listed;
+  if (storage->neighbour) storage->neighbour->listed = &storage->neighbour;
+  *storage->listed = storage;
+  unlock(storage->device);
+}
+
+/* In the child of a fork the list may be half changed, and nobody surveys it. */
+static void delist(Storage *storage) {
+  if (!storage->address || device_foreign(storage->device)) return;
+  lock(storage->device);
+  *storage->listed = storage->neighbour;
+  if (storage->neighbour) storage->neighbour->listed = storage->listed;
+  unlock(storage->device);
+}
+
+Status pool_survey(Device *device, Status (*visit)(Storage *, void *), void *data) {
+  Status status = OK;
+  if (device_foreign(device)) return OK;
+  lock(device);
+  for (Storage *at = device->pool.listed; at && status == OK; at = at->neighbour)
+    status = visit(at, data);
+  unlock(device);
+  return status;
+}
+
+static void destroy(Storage *storage) {
+  Device *device = storage->device;
+  delist(storage);
+  if (storage->release) storage->release(storage->owner);
+  else if (storage->bucket && !device_foreign(device))
+    device->backend->free(device->handle, storage->address, storage->bucket->size, storage->pinned);
+  mem_free(storage);
 }
 
 static void shelve(Storage *storage) {

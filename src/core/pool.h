@@ -14,6 +14,11 @@ typedef struct Usage {
    marks of its last use. Before answering EXHAUSTED, waits and gives back all that is cached. */
 Status pool_alloc(Device *device, size_t bytes, bool pinned, Stream *stream, Storage **out);
 
+/* A storage is listed until it is destroyed. `visit` runs under the pool's lock, and a failure ends
+   the survey. */
+void pool_enlist(Storage *storage);
+Status pool_survey(Device *device, Status (*visit)(Storage *, void *), void *data);
+
 void pool_take_back(Storage *storage); /* from its last owner, on any thread */
 
 /* Destroys the ownerless storage whose work has finished; `some` stops at the first that is busy.

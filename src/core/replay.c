@@ -11,7 +11,7 @@ static Status update_plan(Graph *graph) {
   return graph->plan ? OK : plan_lay_out(graph, &graph->plan);
 }
 
-static Status make_ready(Graph *graph) {
+Status replay_prepare(Graph *graph) {
   if (graph->recording) return fail("the graph is still being recorded, and cannot be replayed");
   TRY(update_plan(graph));
   if (graph->plan->instantiated) return OK;
@@ -44,7 +44,7 @@ static Status launch(const Plan *plan, const Stage *stage, Stream *stream, Mark 
 }
 
 Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step) {
-  TRY(make_ready(graph));
+  TRY(replay_prepare(graph));
   const Plan *plan = graph->plan;
   if (replay->plan != plan->id) {
     /* A new plan has the same Lua steps, though maybe other stages between them. */

@@ -11,6 +11,9 @@ typedef struct Replay {
   Mark last;
 } Replay;
 
+/* Builds or patches the executables, as a replay first would. */
+Status replay_prepare(Graph *graph);
+
 /* Launches up to the next Lua step and gives that, ready to run; or to the end, and gives null. The
    graph may be edited before the next call. After EXHAUSTED the call may be repeated. */
 Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step);

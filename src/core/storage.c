@@ -13,6 +13,7 @@ Status storage_wrap(Device *device, void *address, size_t bytes, void (*release)
   storage->bytes = bytes;
   storage->release = release;
   storage->owner = owner;
+  if (address) pool_enlist(storage);
   *out = storage;
   return OK;
 }

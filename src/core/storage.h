@@ -21,10 +21,12 @@ struct Storage {
   void (*release)(void *owner); /* otherwise: called once, after queued work, on any thread */
   void *owner;
   Storage *next;
+  Storage *neighbour, **listed; /* among all of the device's that have an address */
   char *name;
   uint64_t changed; /* the context's epoch when it last moved, or its code changed */
   atomic_int exports;
   bool pinned, is_code, read_only;
+  bool movable; /* a module's variable, whose address a reload changes */
 };
 
 /* Bytes [lo, hi) of a storage, as one piece of work uses them. */

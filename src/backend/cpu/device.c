@@ -197,6 +197,7 @@ const Backend cpu_backend = {
     .attribute = attribute,
     .alloc = cpu_alloc,
     .free = cpu_free,
+    .locate = cpu_locate,
     .transfer = cpu_transfer,
     .load = cpu_load,
     .unload = cpu_unload,

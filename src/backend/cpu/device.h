@@ -49,6 +49,7 @@ void cpu_flush(CpuDevice *device); /* with the lock held */
 
 Status cpu_alloc(Handle handle, size_t bytes, bool pinned, void **address);
 void cpu_free(Handle handle, void *address, size_t bytes, bool pinned);
+Status cpu_locate(Handle handle, const void *address, size_t bytes, bool *pinned);
 Status cpu_transfer(Handle handle, const Copy *copy);
 void cpu_fill(const Fill *fill);
 

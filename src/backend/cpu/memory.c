@@ -1,8 +1,11 @@
 /* Device memory. An allocation ends against guard pages, so that an overrun faults. Each costs the
    process two of its few thousand mappings, so small ones move to the heap once there are many. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "backend/cpu/device.h"
@@ -68,6 +71,20 @@ void cpu_free(Handle handle, void *address, size_t bytes, bool pinned) {
     __asm__ volatile("" : : "r"(memory) : "memory"); /* or the stores would be dropped as dead */
   }
   free(memory - (uintptr_t)memory % ((size_t)2 * ALIGNMENT));
+}
+
+/* The kernel does the reading, and answers where we would crash. Where a sandbox refuses the call,
+   the address passes. Sanitizers would take the library's wrapper for a racing read. */
+static bool is_unreadable(const char *address) {
+  char byte;
+  struct iovec to = {&byte, 1}, from = {(void *)address, 1};
+  return syscall(SYS_process_vm_readv, getpid(), &to, 1L, &from, 1L, 0L) < 0 && errno == EFAULT;
+}
+
+Status cpu_locate(Handle handle, const void *address, size_t bytes, bool *pinned) {
+  *pinned = false;
+  if (!is_unreadable(address) && !is_unreadable((const char *)address + bytes - 1)) return OK;
+  return fail("the %zu bytes at %p are not host memory, which a CPU device needs", bytes, address);
 }
 
 Status cpu_transfer(Handle handle, const Copy *copy) {

@@ -84,6 +84,7 @@ bool cuda_attribute(Handle device, int index, const char **name, int *value);
 
 Status cuda_alloc(Handle device, size_t bytes, bool pinned, void **address);
 void cuda_free(Handle device, void *address, size_t bytes, bool pinned);
+Status cuda_locate(Handle device, const void *address, size_t bytes, bool *pinned);
 Status cuda_transfer(Handle device, const Copy *copy);
 
 Status cuda_load(Handle device, const Program *program, Handle *module);

@@ -114,6 +114,7 @@ const Backend cuda_backend = {
     .attribute = cuda_attribute,
     .alloc = cuda_alloc,
     .free = cuda_free,
+    .locate = cuda_locate,
     .transfer = cuda_transfer,
     .load = cuda_load,
     .unload = cuda_unload,

@@ -70,6 +70,7 @@ enum { OLDEST_DRIVER = 12040, DRIVER_WITH_SWITCH = 12080 };
   X(ModuleUnload, 2000)                                                                            \
   X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050)                                               \
   X(OccupancyMaxPotentialBlockSize, 6050)                                                          \
+  X(PointerGetAttributes, 7000)                                                                    \
   X(StreamBeginCapture, 10010)                                                                     \
   X(StreamCreate, 2000)                                                                            \
   X(StreamDestroy, 4000)                                                                           \

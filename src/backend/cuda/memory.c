@@ -47,6 +47,48 @@ void cuda_free(Handle device, void *address, size_t bytes, bool pinned) {
   gpu_leave(OK);
 }
 
+typedef struct Whereabouts {
+  unsigned type, managed; /* both 0 for memory that CUDA does not know */
+  int ordinal;
+  CUdeviceptr mapped, start;
+  size_t size;
+} Whereabouts;
+
+static Status ask_whereabouts(CUdeviceptr address, Whereabouts *at) {
+  CUpointer_attribute questions[] = {
+      CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
+      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,   CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+      CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  void *answers[] = {&at->type, &at->managed, &at->ordinal, &at->mapped, &at->start, &at->size};
+  *at = (Whereabouts){0};
+  return check(cu.PointerGetAttributes(COUNT_OF(questions), questions, answers, address),
+               "look the address up");
+}
+
+static Status locate(const Gpu *gpu, const void *address, size_t bytes, bool *pinned) {
+  CUdeviceptr begin = device_pointer(address);
+  Whereabouts first, last;
+  TRY(ask_whereabouts(begin, &first));
+  if (!first.type)
+    return fail("%p is not CUDA memory: a GPU needs device, managed or pinned memory", address);
+  bool on_device = first.type == CU_MEMORYTYPE_DEVICE && !first.managed;
+  *pinned = first.type == CU_MEMORYTYPE_HOST && !first.managed;
+  if (on_device && first.ordinal != gpu->device)
+    return fail("%p is memory of cuda:%d, not of cuda:%d", address, first.ordinal, gpu->device);
+  if (*pinned && first.mapped != begin)
+    return fail("the pinned memory at %p is not mapped at that address on the GPU", address);
+  TRY(ask_whereabouts(begin + bytes - 1, &last));
+  if (last.type != first.type ||
+      (on_device && first.size && bytes > first.start + first.size - begin))
+    return fail("the %zu bytes at %p run past the end of their allocation", bytes, address);
+  return OK;
+}
+
+Status cuda_locate(Handle device, const void *address, size_t bytes, bool *pinned) {
+  TRY(gpu_enter(device));
+  return gpu_leave(locate(device, address, bytes, pinned));
+}
+
 /* Running kernels do not hold this up. An upload can wait, though, if many streams have copies
    queued behind one: streams share the hardware's queues, whatever their priority. */
 Status cuda_transfer(Handle device, const Copy *copy) {

@@ -1,0 +1,147 @@
+/* Buffers: lending memory, using a script's, and ordering the host's own work. */
+#include "api/handles.h"
+
+static void clear_buffer(void *handle) { buffer_clear(&((gg_buffer *)handle)->buffer); }
+
+gg_buffer *gg_buffer_retain(gg_buffer *buffer) { return handle_retain(buffer); }
+void gg_buffer_release(gg_buffer *buffer) { handle_release(buffer, clear_buffer); }
+
+Status buffer_handle(const Buffer *buffer, gg_buffer **out) {
+  gg_buffer *handle = handle_new(buffer_device(buffer)->context, sizeof *handle);
+  if (!handle) return FAILED;
+  buffer_retain(buffer);
+  handle->buffer = *buffer;
+  *out = handle;
+  return OK;
+}
+
+Status buffer_borrow(const Lent *lent, DType dtype, int rank, const int64_t *shape,
+                     gg_buffer **out) {
+  if (rank < 0) return fail("the rank cannot be negative, got %d", rank);
+  if (rank > 0 && !shape) return fail("the shape is null, though the rank is %d", rank);
+  Buffer buffer = {0};
+  TRY(layout_new(dtype, rank, shape, &buffer.layout));
+  Status status = loan_place(lent, &buffer);
+  if (status == OK) status = buffer_handle(&buffer, out);
+  buffer_clear(&buffer);
+  return status;
+}
+
+static Status take_loan(const Buffer *buffer, size_t room, Loan loan) {
+  if (room && room < buffer->layout->bytes)
+    return fail("%s needs %zu bytes, and there are %zu", layout_text(buffer->layout).text,
+                buffer->layout->bytes, room);
+  if (!loan.release) return OK;
+  if (!storage_is_lent(buffer->storage))
+    return fail("the memory is gpugraph's own, so it cannot be lent with a release callback");
+  Loan *kept = mem_copy(&loan, sizeof loan);
+  if (!kept) return FAILED;
+  loan_attach(buffer->storage, kept);
+  return OK;
+}
+
+static Status wrap(Context *context, const gg_buffer_info *info, Loan loan, gg_buffer **out) {
+  Lent lent = {.address = info->address, .read_only = info->read_only};
+  DType dtype;
+  gg_buffer *handle;
+  TRY(dtype_parse(info->dtype, &dtype));
+  TRY(device_named(context, info->device, &lent.device));
+  TRY(buffer_borrow(&lent, dtype, info->rank, info->shape, &handle));
+  Status status = take_loan(&handle->buffer, info->bytes, loan);
+  if (status == OK) *out = handle;
+  else gg_buffer_release(handle);
+  return status;
+}
+
+gg_status gg_buffer_wrap(gg_context *context, const gg_buffer_info *info, gg_release_fn *release,
+                         void *data, gg_buffer **out) {
+  REQUIRE(context);
+  REQUIRE(info);
+  REQUIRE(info->dtype);
+  REQUIRE(out);
+  return public_status(wrap(context_behind(context), info, (Loan){release, data}, out));
+}
+
+gg_status gg_buffer_describe(const gg_buffer *buffer, gg_buffer_info *info) {
+  REQUIRE(buffer);
+  REQUIRE(info);
+  const Storage *storage = buffer->buffer.storage;
+  const Layout *layout = buffer->buffer.layout;
+  *info = (gg_buffer_info){.address = buffer_address(&buffer->buffer),
+                           .device = storage->device->name,
+                           .dtype = dtypes[layout->dtype].name,
+                           .rank = layout->rank,
+                           .shape = layout->shape,
+                           .bytes = layout->bytes,
+                           .read_only = storage->read_only,
+                           .pinned = storage->pinned};
+  return GG_OK;
+}
+
+static Status check_span(const Buffer *buffer, size_t offset, const void *host, size_t bytes) {
+  size_t size = buffer->layout->bytes;
+  if (bytes && !host) return fail("the host's address is null");
+  if (offset <= size && bytes <= size - offset) return OK;
+  return fail("%zu bytes at offset %zu do not fit in a buffer of %zu", bytes, offset, size);
+}
+
+gg_status gg_buffer_read(gg_buffer *buffer, size_t offset, void *to, size_t bytes) {
+  REQUIRE(buffer);
+  if (check_span(&buffer->buffer, offset, to, bytes) != OK) return GG_FAILED;
+  return public_status(buffer_read(&buffer->buffer, offset, to, bytes));
+}
+
+gg_status gg_buffer_write(gg_buffer *buffer, size_t offset, const void *from, size_t bytes) {
+  REQUIRE(buffer);
+  if (check_span(&buffer->buffer, offset, from, bytes) != OK) return GG_FAILED;
+  return public_status(buffer_write(&buffer->buffer, offset, from, bytes, NULL));
+}
+
+/* Null if the host's work is its thread's: it has no way to queue any on a CPU device. */
+static Stream *host_queue(const gg_stream *stream) {
+  return stream && !stream->stream->device->backend->host_memory ? stream->stream : NULL;
+}
+
+static Status check_parties(const gg_buffer *buffer, const gg_stream *stream) {
+  TRY(handle_check(stream, buffer->owner.context, "stream"));
+  if (stream) TRY(device_usable(stream->stream->device));
+  return device_usable(buffer_device(&buffer->buffer));
+}
+
+Status access_begin(const gg_buffer *buffer, const gg_stream *stream, bool write) {
+  TRY(check_parties(buffer, stream));
+  Storage *storage = buffer->buffer.storage;
+  Stream *queue = host_queue(stream);
+  return queue ? storage_order(storage, queue, write) : storage_wait(storage, write);
+}
+
+Status access_end(const gg_buffer *buffer, const gg_stream *stream, bool write) {
+  TRY(check_parties(buffer, stream));
+  Storage *storage = buffer->buffer.storage;
+  Stream *queue = host_queue(stream);
+  if (!queue) return OK;
+  TRY(stream_admit(queue));
+  /* The new mark replaces others, so it must follow them even if the access had no beginning. */
+  TRY(storage_order(storage, queue, write));
+  storage_mark(storage, stream_advance(queue, NULL), write);
+  return OK;
+}
+
+static Status check_access(const gg_buffer *buffer, gg_access access) {
+  if (access < GG_READ || access > (GG_READ | GG_WRITE))
+    return fail("the access must be GG_READ or GG_WRITE, got %d", (int)access);
+  return access & GG_WRITE && buffer->buffer.storage->read_only ? fail("the buffer is read-only")
+                                                                : OK;
+}
+
+gg_status gg_buffer_begin_access(gg_buffer *buffer, gg_stream *stream, gg_access access) {
+  REQUIRE(buffer);
+  if (check_access(buffer, access) != OK) return GG_FAILED;
+  return public_status(access_begin(buffer, stream, access & GG_WRITE));
+}
+
+gg_status gg_buffer_end_access(gg_buffer *buffer, gg_stream *stream, gg_access access) {
+  REQUIRE(buffer);
+  if (check_access(buffer, access) != OK) return GG_FAILED;
+  return public_status(access_end(buffer, stream, access & GG_WRITE));
+}
