@@ -66,13 +66,8 @@ describe("a launcher", function()
     end
   end)
 
-  it("can be cooperative on a GPU, and says so elsewhere", function()
-    local config = {grid = 1, block = 32, cooperative = true}
-    if support.backend == "cuda" then
-      assert.same({1, 1, 1, 32, 1, 1}, geometry_of(config))
-    else
-      raises(function() geometry_of(config) end, "cooperative", "GPU")
-    end
+  it("can be cooperative", function()
+    assert.same({1, 1, 1, 32, 1, 1}, geometry_of {grid = 1, block = 32, cooperative = true})
   end)
 
   it("can form clusters, which must divide the grid", function()

@@ -24,4 +24,10 @@ void map_free(Map *map);
 static inline uint64_t key_of_pointer(const void *pointer) { return (uintptr_t)pointer; }
 uint64_t key_of_string(const char *string);
 
+/* The key of a sequence, from the key of all but its last part. */
+static inline uint64_t key_mix(uint64_t key, uint64_t part) {
+  __uint128_t product = (__uint128_t)(key + 0x9E3779B97F4A7C15u) * (part ^ 0xC2B2AE3D27D4EB4Fu);
+  return ((uint64_t)product ^ (uint64_t)(product >> 64)) | 1;
+}
+
 #endif

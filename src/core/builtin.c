@@ -13,17 +13,13 @@ static Status keep(Module *module, const char *name, uint64_t key, Kernel **out)
   return FAILED;
 }
 
-static Status compile(Device *device, const Source *source, const char *name, uint64_t key,
-                      Kernel **out) {
+Status builtin_compile(Device *device, uint64_t key, const Source *source, const char *name,
+                       Kernel **out) {
   Module *module;
   TRY(module_new(device, source, &module));
   Status status = keep(module, name, key, out);
   module_release(module);
   return status;
-}
-
-Status builtin_compile(Device *device, uint64_t key, const Source *source, Kernel **out) {
-  return compile(device, source, NULL, key, out);
 }
 
 Status builtin_kernel(Device *device, const char *file, const char *name, Kernel **out) {
@@ -36,7 +32,7 @@ Status builtin_kernel(Device *device, const char *file, const char *name, Kernel
       return keep(other->module, name, key, out);
   }
   const char *text = embedded_find(file);
-  return compile(device, &(Source){text, strlen(text), file}, name, key, out);
+  return builtin_compile(device, key, &(Source){text, strlen(text), file}, name, out);
 }
 
 Status builtin_launch(Task *task, Kernel *kernel, Device *device, uint32_t blocks, uint32_t threads,

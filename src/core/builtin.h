@@ -7,9 +7,10 @@
 /* A kernel of an embedded file, such as "kernels/control.cu". The context holds it. */
 Status builtin_kernel(Device *device, const char *file, const char *name, Kernel **out);
 
-/* The only kernel of a generated source, kept under `key`; null if there is none yet. */
+/* A kernel of a generated source, kept under `key`; null if there is none yet. */
 Kernel *builtin_find(Context *context, uint64_t key);
-Status builtin_compile(Device *device, uint64_t key, const Source *source, Kernel **out);
+Status builtin_compile(Device *device, uint64_t key, const Source *source, const char *name,
+                       Kernel **out);
 
 /* Makes the task a launch of `blocks` blocks. `arguments` points at each argument's bytes. */
 Status builtin_launch(Task *task, Kernel *kernel, Device *device, uint32_t blocks, uint32_t threads,

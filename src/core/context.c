@@ -6,6 +6,7 @@
 
 #include "base/suggest.h"
 #include "core/builtin.h"
+#include "core/formula.h"
 #include "core/pool.h"
 
 static const Backend *const backends[] = {&cuda_backend, &cpu_backend};
@@ -39,6 +40,7 @@ static void drop_keeper(Context *context) {
   Device **devices = context->devices.at;
   size_t count = context->devices.count;
   builtins_release(context);
+  formulas_release(context);
   for (size_t i = 0; i < count; i++) pool_close(devices[i]);
   for (size_t i = 0; i < count; i++) device_free(devices[i]);
   mem_free(devices);

@@ -19,6 +19,7 @@ typedef struct Context {
   Device *default_device;
   Task *task;              /* where each operation in turn is prepared */
   Map builtins;            /* our own kernels, by a key of their source */
+  Map formulas;            /* of maps and reduces */
   uint64_t ids;            /* the last one given out */
   uint64_t epoch;          /* rises whenever loaded code changes under a graph */
   atomic_bool interrupted; /* a signal handler may set it, to end a wait */

@@ -32,7 +32,8 @@ struct Device {
   Stream *streams; /* all that it ever had: marks point at them */
   atomic_int open_streams;
   Pool pool;
-  int32_t *stop; /* on the device: every loop ends while it is set */
+  Storage *scratch; /* for reduces outside graphs */
+  int32_t *stop;    /* on the device: every loop ends while it is set */
   bool stopping;
   int forks; /* how many the process had been through at opening */
   bool faulted;

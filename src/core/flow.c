@@ -56,12 +56,6 @@ static const char *branch_value_name(const Op *op, size_t i) {
 const OpType if_op = {"if", branch_prepare, branch_value_name};
 const OpType switch_op = {"switch", branch_prepare, branch_value_name};
 
-/* struct gg_element of the control kernels. */
-typedef struct Element {
-  void *address;
-  int32_t kind, size;
-} Element;
-
 static Element element_of(const Value *value, bool disabled) {
   if (disabled || value->kind != VALUE_BUFFER) return (Element){0};
   const DTypeInfo *type = &dtypes[value->buffer.layout->dtype];
@@ -70,20 +64,22 @@ static Element element_of(const Value *value, bool disabled) {
 
 static const uint64_t handle_to_come;
 
-Status flow_test_loop(const Op *op, bool entering, bool disabled, Task *task) {
+Status flow_loop_test(const Op *op, bool disabled, Task *task, LoopTest *test) {
   TRY(while_prepare(op, task));
-  Element flag = element_of(&op->values[WHILE_FLAG], disabled);
-  Element count = element_of(&op->values[WHILE_COUNT], disabled);
-  void *passes = buffer_address(&op->values[WHILE_PASSES].buffer);
-  int64_t max = 0;
-  const int32_t *stop;
+  *test = (LoopTest){element_of(&op->values[WHILE_FLAG], disabled),
+                     element_of(&op->values[WHILE_COUNT], disabled),
+                     buffer_address(&op->values[WHILE_PASSES].buffer)};
+  if (!disabled) TRY(loop_limit(op, &test->max));
+  return device_stop_flag(op->device, &test->stop);
+}
+
+Status flow_test_loop(const Op *op, bool entering, bool disabled, Task *task) {
+  LoopTest test;
   Kernel *kernel;
-  if (!disabled) TRY(loop_limit(op, &max));
-  TRY(device_stop_flag(op->device, &stop));
+  TRY(flow_loop_test(op, disabled, task, &test));
   TRY(builtin_kernel(op->device, CONTROL, "gg_test_loop", &kernel));
-  return builtin_launch(
-      task, kernel, op->device, 1, 1,
-      (const void *[]){&handle_to_come, &flag, &count, &passes, &max, &stop, &entering});
+  return builtin_launch(task, kernel, op->device, 1, 1,
+                        (const void *[]){&handle_to_come, &test, &entering});
 }
 
 Status flow_choose(const Op *op, int32_t only, bool disabled, Task *task) {

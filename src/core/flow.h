@@ -26,6 +26,23 @@ static inline bool op_is_conditional(const Op *op) {
   return op->type == &while_op || op->type == &if_op || op->type == &switch_op;
 }
 
+/* struct gg_element of the control kernels. */
+typedef struct Element {
+  void *address;
+  int32_t kind, size;
+} Element;
+
+/* struct gg_loop. */
+typedef struct LoopTest {
+  Element flag, count;
+  void *passes;
+  int64_t max;
+  const int32_t *stop;
+} LoopTest;
+
+/* Adds the test's accesses to the task. */
+Status flow_loop_test(const Op *op, bool disabled, Task *task, LoopTest *test);
+
 /* The launches that decide conditionals. A disabled one runs no body. */
 Status flow_test_loop(const Op *op, bool entering, bool disabled, Task *task);
 

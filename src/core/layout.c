@@ -1,5 +1,6 @@
 /* From a graph's nodes to a plan's slots, and the steps and edges that go with them. */
 #include "core/birth.h"
+#include "core/elementwise.h"
 #include "core/flow.h"
 #include "core/overlap.h"
 #include "core/plan.h"
@@ -22,6 +23,7 @@ typedef struct Builder {
 typedef struct Level {
   int32_t parent;
   uint32_t body;
+  const Node *untested; /* the loop whose body it is, until something tests that */
   Hazards hazards;
   VECTOR(int32_t) steps;         /* the step of each of its items */
   int32_t branches[WIDTH_LIMIT]; /* a ring of the latest steps that widened it */
@@ -68,6 +70,7 @@ static Status open_slot(Builder *builder, const Level *level, Slot slot, const T
   slot.first_use = (uint32_t)plan->uses.count;
   slot.use_count = (uint32_t)task->accesses.count;
   TRY(VECTOR_PUSH(plan->slots, slot));
+  if (slot.scratch) storage_retain(slot.scratch);
   TRY(link_slot(plan, slot.node, index));
   for (size_t i = 0; i < task->accesses.count; i++) {
     const Access *a = &task->accesses.at[i];
@@ -79,7 +82,7 @@ static Status open_slot(Builder *builder, const Level *level, Slot slot, const T
   TRY(VECTOR_PUSH(plan->draft.steps, step));
   TRY(VECTOR_PUSH(builder->first_after, 0));
   text_add(&plan->draft.arguments, task->arguments, round_up(task->work.arguments_size, 16));
-  if (task->label && slot.role == ROLE_WORK) stage_add_label(stage, task->label);
+  if (task->label && slot.role <= ROLE_GROUP) stage_add_label(stage, task->label);
   stage->slot_count++;
   return OK;
 }
@@ -133,7 +136,6 @@ static Status add_slot(Builder *builder, Level *level, Slot slot) {
 }
 
 static Status lay_out_restore(Builder *builder, Level *level, Node *node) {
-  TRY(map_set(&builder->plan->births, (uint64_t)node->op.tag, node));
   Storage *storage = map_get(&builder->written, (uint64_t)node->op.tag);
   if (!storage) return OK;
   TRY(enter_stage(builder, level, storage->device));
@@ -157,9 +159,9 @@ static Status add_conditional(Builder *builder, Level *level, Node *node, WorkKi
   task->work.bodies = count;
   TRY(open_slot(builder, level, (Slot){node, .decides = NO_STEP, .role = ROLE_CONDITIONAL}, task));
   for (uint32_t i = 0; i < count; i++) {
-    Level inner = {step, i};
+    Level inner = {step, i, kind == WORK_WHILE ? node : NULL};
     Status status = lay_out_body(builder, &inner, &bodies[i]);
-    if (status == OK && kind == WORK_WHILE)
+    if (status == OK && inner.untested)
       status = add_slot(builder, &inner, (Slot){node, .decides = step, .role = ROLE_REPEAT_LOOP});
     level_free(&inner);
     if (status != OK) return status;
@@ -187,7 +189,25 @@ static Status lay_out_conditional(Builder *builder, Level *level, Node *node) {
   return OK;
 }
 
-static Status lay_out_node(Builder *builder, Level *level, Node *node) {
+/* Leaves `*node` at the group's last. */
+static Status lay_out_group(Builder *builder, Level *level, Node **node) {
+  Plan *plan = builder->plan;
+  int32_t index = (int32_t)plan->slots.count;
+  Slot slot = {*node, .role = ROLE_GROUP};
+  bool may_test = level->untested && level->untested == (*node)->parent;
+  TRY(slot_gather_group(&slot, &builder->written, may_test ? level->parent : NO_STEP));
+  Status status = add_slot(builder, level, slot);
+  storage_release(slot.scratch);
+  if (status != OK) return status;
+  for (int i = 1; i < slot.members; i++)
+    TRY(link_slot(plan, *node = group_next_node(*node), index));
+  if (slot.decides == NO_STEP) return OK;
+  level->untested = NULL;
+  return link_slot(plan, (*node)->parent, index);
+}
+
+static Status lay_out_node(Builder *builder, Level *level, Node **cursor) {
+  Node *node = *cursor;
   Plan *plan = builder->plan;
   node->position = (int32_t)plan->slots.count;
   plan->has_after |= node->followers > 0;
@@ -205,18 +225,23 @@ static Status lay_out_node(Builder *builder, Level *level, Node *node) {
     return OK;
   }
   TRY(enter_stage(builder, level, node->op.device));
+  if (op_is_elementwise(&node->op)) return lay_out_group(builder, level, cursor);
   if (op_is_conditional(&node->op)) return lay_out_conditional(builder, level, node);
   return add_slot(builder, level, (Slot){node, .decides = NO_STEP});
 }
 
 static Status lay_out_body(Builder *builder, Level *level, const Body *body) {
-  for (Node *node = body->first; node; node = node->next) TRY(lay_out_node(builder, level, node));
+  for (Node *node = body->first; node; node = node->next) TRY(lay_out_node(builder, level, &node));
   return OK;
 }
 
 static Status lay_out(Builder *builder, Level *top, Graph *graph) {
   Draft *draft = &builder->plan->draft;
-  FOR_NODES(node, graph) node->link = NOWHERE;
+  FOR_NODES(node, graph) {
+    node->link = NOWHERE;
+    if (node->op.type == &birth_op)
+      TRY(map_set(&builder->plan->births, (uint64_t)node->op.tag, node));
+  }
   TRY(births_find_written(graph->body.first, &builder->written));
   TRY(lay_out_body(builder, top, &graph->body));
   TRY(text_status(&draft->arguments));

@@ -27,6 +27,7 @@ typedef struct Patcher {
   VECTOR(Affected) affected;
   Keys uses, slots, before, after;
   Hazards hazards;
+  uint64_t round;
 } Patcher;
 
 void patcher_free(Patcher *patcher) {
@@ -77,7 +78,8 @@ static Status patch_step(const Plan *plan, int32_t index, const Work *work) {
 
 static Status patch_slot(Plan *plan, Context *context, int32_t index) {
   Slot *slot = &plan->slots.at[index];
-  if (slot->role == ROLE_CONDITIONAL) return OK;
+  if (slot->role == ROLE_CONDITIONAL || slot->patched == plan->patcher->round) return OK;
+  slot->patched = plan->patcher->round;
   if (slot->role == ROLE_RESTORE) return REBUILD;
   Task *task;
   TRY(slot_prepare(slot, context, &task));
@@ -201,6 +203,7 @@ Status plan_patch(Plan *plan, Graph *graph) {
   if (graph->dirty) {
     if (!plan->instantiated) return REBUILD;
     if (!plan->patcher && !(plan->patcher = mem_alloc(sizeof(Patcher)))) return FAILED;
+    plan->patcher->round++;
     plan->patcher->moves.count = plan->patcher->affected.count = 0;
     for (; graph->dirty; graph->dirty = graph->dirty->next_dirty) {
       Node *node = graph->dirty;

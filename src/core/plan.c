@@ -55,6 +55,7 @@ void plan_free(Plan *plan) {
     if (stage->storage) storage_release(stage->storage);
     else free_stage(stage);
   }
+  for (size_t i = 0; i < plan->slots.count; i++) storage_release(plan->slots.at[i].scratch);
   mem_free(plan->stages.at);
   mem_free(plan->slots.at);
   mem_free(plan->links.at);
@@ -92,11 +93,12 @@ Status slot_prepare(Slot *slot, Context *context, Task **out) {
   Status status;
   switch (slot->role) {
     case ROLE_WORK: status = op->type->prepare(op, task); break;
+    case ROLE_GROUP: status = slot_prepare_group(slot, task); break;
     case ROLE_CHOOSE: status = flow_choose(op, slot->only, disabled, task); break;
     default: status = flow_test_loop(op, slot->role == ROLE_ENTER_LOOP, disabled, task);
   }
   slot->disabled =
-      slot->role == ROLE_WORK && (disabled || task->idle) && task->work.kind != WORK_NONE;
+      (task->idle || (disabled && slot->role == ROLE_WORK)) && task->work.kind != WORK_NONE;
   return status == OK ? OK : node_error(status, slot->node);
 }
 

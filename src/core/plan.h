@@ -14,6 +14,7 @@ enum { NOWHERE = -1 };
 /* What a slot does for its node. */
 typedef enum Role {
   ROLE_WORK,
+  ROLE_GROUP, /* of maps and reduces, from the node on */
   ROLE_RESTORE,
   ROLE_ENTER_LOOP,
   ROLE_REPEAT_LOOP,
@@ -25,9 +26,12 @@ typedef enum Role {
 typedef struct Slot {
   Node *node;
   uint32_t stage, first_use, use_count;
-  int32_t decides; /* a step of the stage, or NO_STEP */
-  int32_t only;    /* see flow_choose */
+  int32_t decides;  /* a step of the stage, or NO_STEP */
+  int32_t only;     /* see flow_choose */
+  uint64_t patched; /* in which round of patches, last */
+  Storage *scratch; /* a group's own, or null */
   uint8_t role, kind;
+  uint8_t members; /* of a group */
   bool disabled, early;
 } Slot;
 
@@ -91,6 +95,13 @@ void patcher_free(struct Patcher *patcher);
 
 /* Prepares a slot's work from its node as that is now. Not for restores and conditionals. */
 Status slot_prepare(Slot *slot, Context *context, Task **task);
+
+/* Sets how many nodes a group's slot takes, and whether it also tests the loop that `loop` numbers,
+   which may be NO_STEP. `restored` has the storages whose births stand in its way. */
+Status slot_gather_group(Slot *slot, const Map *restored, int32_t loop);
+Status slot_prepare_group(const Slot *slot, Task *task);
+Node *group_next_node(Node *node);
+
 bool node_runs(const Node *node); /* it is enabled, and so are the graphs that nest it */
 
 /* Keeps the list of a storage's uses. Unlinking leaves an empty holding for stage_drop_if_unused.

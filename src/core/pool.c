@@ -69,8 +69,8 @@ static void destroy(Storage *storage) {
   Device *device = storage->device;
   delist(storage);
   if (storage->release) storage->release(storage->owner);
-  else if (storage->bucket && !device_foreign(device))
-    device->backend->free(device->handle, storage->address, storage->bucket->size, storage->pinned);
+  else if (storage->block_size && !device_foreign(device))
+    device->backend->free(device->handle, storage->address, storage->block_size, storage->pinned);
   mem_free(storage);
 }
 
@@ -158,6 +158,7 @@ static bool regardless(const Storage *storage) { return true; }
 
 void pool_close(Device *device) {
   Map *buckets = &device->pool.buckets;
+  storage_release(device->scratch);
   retire(device, regardless, true);
   free_cached(device, regardless);
   for (size_t i = 0; i < buckets->capacity; i++) mem_free(buckets->slots[i].value);
@@ -211,25 +212,34 @@ static Status exhausted(Device *device, size_t bytes) {
   return EXHAUSTED;
 }
 
+static Status allocate(Device *device, size_t size, bool pinned, Storage **out) {
+  if (mem_refuses()) return fail("out of memory on %s: the request was made to fail", device->name);
+  void *address;
+  TRY(DEVICE_CALL(device, alloc, size, pinned, &address));
+  if (storage_wrap(device, address, size, NULL, NULL, out) != OK) {
+    device->backend->free(device->handle, address, size, pinned);
+    return FAILED;
+  }
+  (*out)->block_size = size;
+  (*out)->pinned = pinned;
+  return OK;
+}
+
+Status pool_alloc_uncounted(Device *device, size_t bytes, Storage **out) {
+  return allocate(device, bytes, false, out);
+}
+
 static Status obtain(Device *device, Bucket *bucket, size_t bytes, Storage **out) {
   Pool *pool = &device->pool;
   if (pool->cached > pool->limit - bytes - pool->held) TRY(pool_trim(device));
   else if (pool->cached > device->traits.memory / CACHED_SHARE) free_cached(device, storage_poll);
-  if (mem_refuses()) return fail("out of memory on %s: the request was made to fail", device->name);
-  void *address;
-  Status status = DEVICE_CALL(device, alloc, bucket->size, bucket->pinned, &address);
+  Status status = allocate(device, bucket->size, bucket->pinned, out);
   if (status == EXHAUSTED) {
     TRY(pool_trim(device));
-    status = DEVICE_CALL(device, alloc, bucket->size, bucket->pinned, &address);
+    status = allocate(device, bucket->size, bucket->pinned, out);
   }
-  if (status != OK) return status == EXHAUSTED ? exhausted(device, bytes) : status;
-  if (storage_wrap(device, address, bytes, NULL, NULL, out) != OK) {
-    device->backend->free(device->handle, address, bucket->size, bucket->pinned);
-    return FAILED;
-  }
-  (*out)->bucket = bucket;
-  (*out)->pinned = bucket->pinned;
-  return OK;
+  if (status == OK) (*out)->bucket = bucket;
+  return status == EXHAUSTED ? exhausted(device, bytes) : status;
 }
 
 Status pool_alloc(Device *device, size_t bytes, bool pinned, Stream *stream, Storage **out) {

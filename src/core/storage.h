@@ -18,6 +18,7 @@ struct Storage {
   Mark write, reads[STORAGE_READERS]; /* the last write, and each stream's last read since */
   int reader_count;
   struct Bucket *bucket;        /* where it returns, if it is the pool's */
+  size_t block_size;            /* what the back end allocated for it, if anything */
   void (*release)(void *owner); /* otherwise: called once, after queued work, on any thread */
   void *owner;
   Storage *next;

@@ -39,15 +39,24 @@ __device__ inline void gg_store(gg_element e, long long n) {
   else *(long long *)e.address = n;
 }
 
-// Runs before a loop and at the end of each pass. The host sets `stop` to end a runaway loop.
-__global__ void gg_test_loop(unsigned long long handle, gg_element flag, gg_element count,
-                             long long *passes, long long max, const volatile int *stop,
-                             bool entering) {
-  long long made = entering ? 0 : *passes + 1;
-  bool again = (!flag.address || gg_truth(flag)) & (made < max) & !*stop;
-  *passes = made;
-  if (count.address) gg_store(count, made);
+struct gg_loop {
+  gg_element flag, count;
+  long long *passes, max;
+  const volatile int *stop; // the host sets it to end a runaway loop
+};
+
+// Runs before a loop, and at the end of each pass.
+__device__ inline void gg_test(unsigned long long handle, const gg_loop &loop, bool entering) {
+  long long made = entering ? 0 : *loop.passes + 1;
+  bool stopped = *loop.stop;
+  bool again = (!loop.flag.address || gg_truth(loop.flag)) & (made < loop.max) & !stopped;
+  *loop.passes = made;
+  if (loop.count.address) gg_store(loop.count, made);
   cudaGraphSetConditional(handle, again);
+}
+
+__global__ void gg_test_loop(unsigned long long handle, gg_loop loop, bool entering) {
+  gg_test(handle, loop, entering);
 }
 
 __global__ void gg_choose(unsigned long long handle, gg_element chooser, bool indexes, int only) {

@@ -242,6 +242,26 @@ static void close_buffer(lua_State *L, void *object) {
   value_clear(&((ValueObject *)object)->value);
 }
 
+static int reduce_sum(lua_State *L) { return buffer_reduce(L, "sum"); }
+static int reduce_prod(lua_State *L) { return buffer_reduce(L, "prod"); }
+static int reduce_min(lua_State *L) { return buffer_reduce(L, "min"); }
+static int reduce_max(lua_State *L) { return buffer_reduce(L, "max"); }
+static int reduce_argmin(lua_State *L) { return buffer_reduce(L, "argmin"); }
+static int reduce_argmax(lua_State *L) { return buffer_reduce(L, "argmax"); }
+
+static int operator_add(lua_State *L) { return buffer_operator(L, "add"); }
+static int operator_sub(lua_State *L) { return buffer_operator(L, "sub"); }
+static int operator_mul(lua_State *L) { return buffer_operator(L, "mul"); }
+static int operator_div(lua_State *L) { return buffer_operator(L, "div"); }
+static int operator_pow(lua_State *L) { return buffer_operator(L, "pow"); }
+static int operator_idiv(lua_State *L) { return buffer_operator(L, "idiv"); }
+static int operator_mod(lua_State *L) { return buffer_operator(L, "mod"); }
+static int operator_unm(lua_State *L) { return buffer_operator(L, "unm"); }
+static int operator_band(lua_State *L) { return buffer_operator(L, "band"); }
+static int operator_bor(lua_State *L) { return buffer_operator(L, "bor"); }
+static int operator_bxor(lua_State *L) { return buffer_operator(L, "bxor"); }
+static int operator_bnot(lua_State *L) { return buffer_operator(L, "bnot"); }
+
 static const luaL_Reg methods[] = {{"get", get},
                                    {"set", set},
                                    {"item", item},
@@ -256,6 +276,12 @@ static const luaL_Reg methods[] = {{"get", get},
                                    {"copy_from", copy_from},
                                    {"clone", clone_buffer},
                                    {"to", to},
+                                   {"sum", reduce_sum},
+                                   {"prod", reduce_prod},
+                                   {"min", reduce_min},
+                                   {"max", reduce_max},
+                                   {"argmin", reduce_argmin},
+                                   {"argmax", reduce_argmax},
                                    {"holders", buffer_holders},
                                    {"save", buffer_save},
                                    {NULL, NULL}};
@@ -264,7 +290,12 @@ static const luaL_Reg getters[] = {
     {"shape", get_shape},   {"dtype", get_dtype}, {"device", get_device},   {"nbytes", get_nbytes},
     {"pinned", get_pinned}, {"name", get_name},   {"address", get_address}, {NULL, NULL}};
 
-static const luaL_Reg metamethods[] = {{"__len", length}, {"__tostring", tostring}, {NULL, NULL}};
+static const luaL_Reg metamethods[] = {
+    {"__len", length},         {"__tostring", tostring},  {"__add", operator_add},
+    {"__sub", operator_sub},   {"__mul", operator_mul},   {"__div", operator_div},
+    {"__pow", operator_pow},   {"__idiv", operator_idiv}, {"__mod", operator_mod},
+    {"__unm", operator_unm},   {"__band", operator_band}, {"__bor", operator_bor},
+    {"__bxor", operator_bxor}, {"__bnot", operator_bnot}, {NULL, NULL}};
 
 const Class buffer_class = {
     CLASS_BUFFER,

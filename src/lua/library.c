@@ -10,9 +10,9 @@ static const Class *const classes[] = {&device_class,   &stream_class, &event_cl
                                        &launcher_class, &graph_class,  &node_class,   &frame_class,
                                        &text_class,     &input_class};
 
-static const luaL_Reg *const functions[] = {device_functions, stream_functions, scope_functions,
-                                            create_functions, param_functions,  module_functions,
-                                            graph_functions,  flow_functions,   file_functions};
+static const luaL_Reg *const functions[] = {
+    device_functions, stream_functions, scope_functions, create_functions,      param_functions,
+    module_functions, graph_functions,  flow_functions,  elementwise_functions, file_functions};
 
 /* Tools probe tables for names with underscores, and for positions. */
 static int unknown_function(lua_State *L) {

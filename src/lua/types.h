@@ -11,7 +11,8 @@ extern const Class device_class, stream_class, event_class, buffer_class, param_
 
 /* The module's functions, by the file that has them. */
 extern const luaL_Reg device_functions[], stream_functions[], scope_functions[], create_functions[],
-    param_functions[], module_functions[], graph_functions[], flow_functions[];
+    param_functions[], module_functions[], graph_functions[], flow_functions[],
+    elementwise_functions[];
 
 void push_library(lua_State *L);
 int open_testing(lua_State *L);
@@ -42,6 +43,10 @@ static inline const Value *check_buffer(lua_State *L, int index) {
 
 /* What the buffer stands for in the current scope. Borrowed. */
 Buffer check_buffer_now(lua_State *L, int index);
+
+/* elementwise.c */
+int buffer_reduce(lua_State *L, const char *kind);
+int buffer_operator(lua_State *L, const char *name);
 
 /* views.c */
 int buffer_slice(lua_State *L);

@@ -1,0 +1,129 @@
+// The kernel of a group of maps and reduces. It comes after the generated gg_arguments, gg_scalars,
+// gg_elements, gg_total, gg_begin and gg_end.
+//
+// A block takes its tiles in order, and a thread gg_lanes neighbouring elements of each. Threads'
+// totals meet in a fixed tree, and the last block to finish adds the blocks' totals the same way.
+// So the bits depend on the length alone: not on timing, alignment or the device.
+enum { gg_threads = 256, gg_tile = gg_threads * gg_lanes };
+
+#ifdef __CUDACC_RTC__
+#define GG_EACH_THREAD(t) for (int t = threadIdx.x, once = 1; once; once = 0)
+#define GG_OWN(totals, t) totals[0]
+enum { gg_played = 1 };
+#else
+// One CPU thread plays all of a block's, which saves a fiber for each.
+#define GG_EACH_THREAD(t) for (int t = 0; t < gg_threads; t++)
+#define GG_OWN(totals, t) totals[t]
+enum { gg_played = gg_threads };
+#endif
+
+// Loads all of `Tiles` tiles before it stores any.
+template <int Tiles, int N>
+GG_INLINE void gg_process(const gg_arguments &a, const gg_scalars &s, long long i,
+                          gg_total &total) {
+  gg_elements<N> elements[Tiles];
+#pragma unroll
+  for (int tile = 0; tile < Tiles; tile++) elements[tile].load(a, i + tile * gg_tile);
+#pragma unroll
+  for (int tile = 0; tile < Tiles; tile++) {
+#pragma unroll
+    for (int k = 0; k < N; k++) elements[tile].run(a, s, i + tile * gg_tile, k, total);
+    elements[tile].store(a, i + tile * gg_tile);
+  }
+}
+
+GG_INLINE void gg_process_block(const gg_arguments &a, const gg_scalars &s, gg_total *totals) {
+  long long i = blockIdx.x * a.job.tiles * gg_tile, end = i + a.job.tiles * gg_tile;
+  if (end > a.job.length) end = a.job.length;
+  if (a.job.aligned) {
+#pragma unroll 1
+    for (; gg_batch > 1 && i + gg_batch * gg_tile <= end; i += gg_batch * gg_tile)
+      GG_EACH_THREAD(t) gg_process<gg_batch, gg_lanes>(a, s, i + t * gg_lanes, GG_OWN(totals, t));
+#pragma unroll 1
+    for (; i + gg_tile <= end; i += gg_tile)
+      GG_EACH_THREAD(t) gg_process<1, gg_lanes>(a, s, i + t * gg_lanes, GG_OWN(totals, t));
+  }
+  // What is left goes element by element. Without a reduce, any thread may take any.
+#pragma unroll 1
+  for (; i < end; i += gg_tile) GG_EACH_THREAD(t) {
+#pragma unroll 1
+      for (int k = 0; k < gg_lanes; k++) {
+        long long at = i + (gg_total::reduces ? t * gg_lanes + k : k * gg_threads + t);
+        if (at >= end) break;
+        gg_process<1, 1>(a, s, at, GG_OWN(totals, t));
+      }
+    }
+}
+
+// Leaves the block's total with its first thread: halves of each warp, then warp by warp.
+template <class Total> GG_INLINE void gg_combine(Total *totals) {
+#ifdef __CUDACC_RTC__
+  __shared__ Total warps[gg_threads / 32];
+  Total &total = totals[0];
+#pragma unroll
+  for (int half = 16; half > 0; half /= 2)
+    total.add(__shfl_down_sync(~0u, total.value, half),
+              Total::indexes ? __shfl_down_sync(~0u, total.index, half) : 0);
+  if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32] = total;
+  __syncthreads();
+  if (threadIdx.x == 0)
+    for (int w = 1; w < gg_threads / 32; w++) total.add(warps[w].value, warps[w].index);
+#else
+  for (int w = 0; w < gg_threads; w += 32) {
+    for (int half = 16; half > 0; half /= 2)
+      for (int t = w; t < w + half; t++)
+        totals[t].add(totals[t + half].value, totals[t + half].index);
+    if (w > 0) totals[0].add(totals[w].value, totals[w].index);
+  }
+#endif
+}
+
+// True in the one block that finishes last, which then sees all that the others wrote.
+GG_INLINE bool gg_join(unsigned *arrivals) {
+#ifdef __CUDACC_RTC__
+  __syncthreads();
+  unsigned earlier = 0;
+  if (threadIdx.x == 0)
+    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+                 : "=r"(earlier)
+                 : "l"(__cvta_generic_to_global(arrivals)), "r"(gridDim.x - 1)
+                 : "memory");
+  return __syncthreads_or(threadIdx.x == 0 && earlier == gridDim.x - 1);
+#else
+  __threadfence();
+  bool last = atomicInc(arrivals, gridDim.x - 1) == gridDim.x - 1;
+  __threadfence();
+  return last;
+#endif
+}
+
+template <class Total> GG_INLINE bool gg_finish(const gg_job &job, Total *totals) {
+  if (!job.scratch) return blockIdx.x == 0;
+  if constexpr (Total::reduces) {
+    static_assert(sizeof(Total) == 16, "the scratch memory is sized for this");
+    Total *blocks = (Total *)job.scratch + 1;
+    gg_combine(totals);
+    if (gridDim.x == 1) return true;
+    if (threadIdx.x == 0) blocks[blockIdx.x] = totals[0];
+    if (!gg_join((unsigned *)job.scratch)) return false;
+    GG_EACH_THREAD(t) {
+      GG_OWN(totals, t).clear();
+#pragma unroll 4
+      for (unsigned b = t; b < gridDim.x; b += gg_threads)
+        GG_OWN(totals, t).add(blocks[b].value, blocks[b].index);
+    }
+    gg_combine(totals);
+    return true;
+  } else {
+    return gg_join((unsigned *)job.scratch);
+  }
+}
+
+__global__ void __launch_bounds__(gg_threads) gg_elementwise(const gg_arguments a) {
+  gg_scalars s;
+  gg_total totals[gg_played];
+  gg_begin(a, s);
+  for (gg_total &total : totals) total.clear();
+  gg_process_block(a, s, totals);
+  if (gg_finish(a.job, totals) && threadIdx.x == 0) gg_end(a, s, totals[0]);
+}
