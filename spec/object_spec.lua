@@ -17,6 +17,7 @@ local objects = {
   {"stream", gpu.stream, function(stream) stream:sync() end},
   {"event", gpu.event, function(event) event:record() end},
   {"module", function() return gpu.module(kernels.source) end, function(m) m:kernel "add" end},
+  {"generator", gpu.random, function(rng) rng:seed(1) end},
   {"graph", one_node, function(g) g:replay() end},
 }
 

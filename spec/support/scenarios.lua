@@ -58,4 +58,13 @@ function scenarios.editing()
   return z:item()
 end
 
+function scenarios.multiplying()
+  local x, rng, y = gpu.empty(2), gpu.random(1), gpu.zeros(1)
+  gpu.graph(function()
+    rng:seed(2):normal(x)
+    gpu.matmul(x:fill(1), x, y)
+  end):replay()
+  return gpu.matmul(y, gpu.full(1, 3)):item()
+end
+
 return scenarios

@@ -46,7 +46,23 @@ typedef struct Fill {
 typedef struct Call {
   Status (*run)(void *data, void *native_stream, const void *arguments);
   void *data;
+  uint64_t variant; /* differs where the library may pick other kernels, which rules out a patch */
 } Call;
+
+enum { LEAST_WORKSPACE = 128 << 10 };
+
+/* out = alpha * a * b + beta * out, for each of a batch. The matrices are row-major: `a` is m x k,
+   `b` is k x n, or the reverse if transposed. No size is 0. With a beta of 0, `out` is not read. */
+typedef struct Product {
+  const void *a, *b;
+  void *out, *workspace;
+  size_t workspace_bytes;
+  int64_t m, n, k, batches;
+  int64_t stride_a, stride_b; /* in elements; 0 for a matrix that the batch shares */
+  double alpha, beta;
+  DType dtype; /* a real float */
+  bool transpose_a, transpose_b, tf32;
+} Product;
 
 typedef enum WorkKind {
   WORK_NONE, /* only keeps order */
@@ -156,6 +172,10 @@ typedef struct Backend {
   Status (*set_attribute)(Handle device, Handle function, FunctionAttribute which, int value);
   /* How many such blocks fit one multiprocessor. A `*block` of 0 is replaced by the best size. */
   Status (*occupancy)(Handle device, Handle function, uint32_t shared, int *block, int *blocks);
+
+  /* The call whose arguments are a Product, good until the device closes, and the most workspace
+     that it has a use for. The first time, this may load a library, and block. */
+  Status (*multiplier)(Handle device, Call *call, size_t *workspace);
 
   Status (*stream_create)(Handle device, Handle *stream);
   /* Borrows a CUstream, where null is the legacy default stream. The CPU makes a new stream. */

@@ -55,6 +55,10 @@ int buffer_at(lua_State *L);
 int buffer_reshape(lua_State *L);
 int buffer_view(lua_State *L);
 
+/* random.c, matmul.c */
+extern const Class generator_class;
+extern const luaL_Reg random_functions[], matmul_functions[];
+
 /* module.c, kernel.c */
 Module **new_module(lua_State *L);
 Kernel **new_kernel(lua_State *L);

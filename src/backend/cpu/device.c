@@ -206,6 +206,7 @@ const Backend cpu_backend = {
     .get_attribute = cpu_get_attribute,
     .set_attribute = cpu_set_attribute,
     .occupancy = cpu_occupancy,
+    .multiplier = cpu_multiplier,
     .stream_create = cpu_stream_create,
     .stream_wrap = cpu_stream_wrap,
     .stream_destroy = cpu_stream_destroy,

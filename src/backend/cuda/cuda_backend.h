@@ -14,6 +14,8 @@ typedef struct Gpu {
   CUstream capture;  /* turns calls into graphs */
   CUevent overdue;   /* the last wait was for this, and timed out */
   bool prints;       /* some module has had printf in it */
+  void *blas;        /* the cuBLAS handle, or null before the first product */
+  size_t blas_workspace;
 } Gpu;
 
 /* Releases enter this way. If it fails, the context has gone, and all that it held. */
@@ -79,6 +81,7 @@ unsigned launch_attributes(const Launch *launch, CUlaunchAttribute *attributes);
 
 /* With the context current. */
 Status pool_create(Gpu *gpu);
+void blas_destroy(Gpu *gpu); /* waits for the device */
 
 bool cuda_attribute(Handle device, int index, const char **name, int *value);
 
@@ -94,6 +97,8 @@ Status cuda_variable(Handle device, Handle module, const Variable *variable, voi
 Status cuda_get_attribute(Handle device, Handle function, FunctionAttribute which, int *value);
 Status cuda_set_attribute(Handle device, Handle function, FunctionAttribute which, int value);
 Status cuda_occupancy(Handle device, Handle function, uint32_t shared, int *block, int *blocks);
+
+Status cuda_multiplier(Handle device, Call *call, size_t *workspace);
 
 Status cuda_stream_create(Handle device, Handle *stream);
 Status cuda_stream_wrap(Handle device, void *native, Handle *stream);

@@ -85,6 +85,7 @@ static Status attach(Gpu *gpu, int ordinal, Traits *traits) {
 static void cuda_close(Handle device) {
   Gpu *gpu = device;
   if (gpu->context && gpu_try_enter(gpu)) {
+    blas_destroy(gpu);
     if (gpu->pool) cu.MemPoolDestroy(gpu->pool);
     if (gpu->errands) cu.StreamDestroy(gpu->errands);
     if (gpu->capture) cu.StreamDestroy(gpu->capture);
@@ -123,6 +124,7 @@ const Backend cuda_backend = {
     .get_attribute = cuda_get_attribute,
     .set_attribute = cuda_set_attribute,
     .occupancy = cuda_occupancy,
+    .multiplier = cuda_multiplier,
     .stream_create = cuda_stream_create,
     .stream_wrap = cuda_stream_wrap,
     .stream_destroy = cuda_stream_destroy,

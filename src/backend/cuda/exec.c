@@ -15,6 +15,7 @@ typedef struct GpuNode {
       CUgraphConditionalHandle handle;
       CUgraph *bodies; /* the driver's */
     };
+    uint64_t variant; /* of a call */
   };
   bool has_handle, disabled;
 } GpuNode;
@@ -161,6 +162,7 @@ static Status add_empty(const Place *place, GpuNode *node) {
 
 static Status add_call(Gpu *gpu, const Place *place, const Work *work, GpuNode *node) {
   CUgraph child;
+  node->variant = work->call.variant;
   TRY(capture_call(gpu, work, &child));
   CUresult result = cu.GraphAddChildGraphNode(&node->native, place->graph, place->after.at,
                                               place->after.count, child);
@@ -296,6 +298,8 @@ static Status patch_fill(const Gpu *gpu, const GpuExec *exec, const GpuNode *nod
 static Status patch_call(Gpu *gpu, const GpuExec *exec, const GpuNode *node, const Step *step) {
   if (step->disabled != node->disabled) return fail("CUDA cannot switch a call on or off");
   if (step->disabled) return OK;
+  if (step->work.call.variant != node->variant) /* a new kernel would keep the old one's cluster */
+    return fail("CUDA cannot safely change a call's kernels");
   CUgraph child;
   TRY(capture_call(gpu, &step->work, &child));
   CUresult result = cu.GraphExecChildGraphNodeSetParams(exec->native, node->native, child);

@@ -1,0 +1,101 @@
+/* Matrix products, a tile at a time. Tiles hold doubles in row-major order, so that one inner loop
+   serves every dtype and transposition. */
+#include <string.h>
+
+#include "backend/cpu/device.h"
+
+enum { SIDE = 64, LANES = 8 };
+
+typedef double Tile[SIDE][SIDE];
+
+typedef struct Tiles {
+  Tile a, b, sums;
+} Tiles;
+
+_Static_assert(sizeof(Tiles) <= LEAST_WORKSPACE, "the tiles live in the workspace");
+
+/* Element (row, column) is number `first + row * down + column * across`. */
+typedef struct Matrix {
+  const void *data;
+  DType dtype;
+  int64_t first, down, across;
+} Matrix;
+
+static int64_t place(const Matrix *matrix, int64_t row, int64_t column) {
+  return matrix->first + row * matrix->down + column * matrix->across;
+}
+
+static double load(const Matrix *matrix, int64_t at) {
+  if (matrix->dtype == DT_FLOAT32) return ((const float *)matrix->data)[at];
+  if (matrix->dtype == DT_FLOAT64) return ((const double *)matrix->data)[at];
+  return number_load(matrix->dtype, (const uint16_t *)matrix->data + at).real;
+}
+
+static void store(const Product *p, int64_t at, double x) {
+  if (p->dtype == DT_FLOAT32) ((float *)p->out)[at] = (float)x;
+  else if (p->dtype == DT_FLOAT64) ((double *)p->out)[at] = x;
+  else number_store(number_float(x), p->dtype, (uint16_t *)p->out + at);
+}
+
+static int span(int64_t from, int64_t size) {
+  return size - from < SIDE ? (int)(size - from) : SIDE;
+}
+
+/* Pads each row with zeros to a whole number of lanes. */
+static void load_tile(Tile tile, const Matrix *matrix, int64_t row, int64_t column, int rows,
+                      int columns) {
+  for (int i = 0; i < rows; i++) {
+    for (int j = 0; j < columns; j++) tile[i][j] = load(matrix, place(matrix, row + i, column + j));
+    for (int j = columns; j % LANES; j++) tile[i][j] = 0;
+  }
+}
+
+static void accumulate(Tiles *tiles, int rows, int columns, int depth) {
+  for (int i = 0; i < rows; i++)
+    for (int j = 0; j < columns; j += LANES) {
+      double sums[LANES];
+      memcpy(sums, &tiles->sums[i][j], sizeof sums);
+      for (int k = 0; k < depth; k++)
+#pragma GCC unroll 8
+        for (int lane = 0; lane < LANES; lane++)
+          sums[lane] += tiles->a[i][k] * tiles->b[k][j + lane];
+      memcpy(&tiles->sums[i][j], sums, sizeof sums);
+    }
+}
+
+static void multiply_tile(const Product *p, int64_t batch, int64_t row, int64_t column) {
+  Matrix a = {p->a, p->dtype, batch * p->stride_a, p->transpose_a ? 1 : p->k,
+              p->transpose_a ? p->m : 1};
+  Matrix b = {p->b, p->dtype, batch * p->stride_b, p->transpose_b ? 1 : p->n,
+              p->transpose_b ? p->k : 1};
+  Matrix out = {p->out, p->dtype, batch * p->m * p->n, p->n, 1};
+  Tiles *tiles = p->workspace;
+  int rows = span(row, p->m), columns = span(column, p->n);
+  memset(tiles->sums, 0, rows * sizeof *tiles->sums);
+  for (int64_t k = 0; k < p->k; k += SIDE) {
+    int depth = span(k, p->k);
+    load_tile(tiles->a, &a, row, k, rows, depth);
+    load_tile(tiles->b, &b, k, column, depth, columns);
+    accumulate(tiles, rows, columns, depth);
+  }
+  for (int i = 0; i < rows; i++)
+    for (int j = 0; j < columns; j++) {
+      int64_t at = place(&out, row + i, column + j);
+      double x = p->alpha * tiles->sums[i][j];
+      store(p, at, p->beta == 0 ? x : x + p->beta * load(&out, at));
+    }
+}
+
+static Status multiply(void *data, void *stream, const void *arguments) {
+  const Product *p = arguments;
+  for (int64_t batch = 0; batch < p->batches; batch++)
+    for (int64_t row = 0; row < p->m; row += SIDE)
+      for (int64_t column = 0; column < p->n; column += SIDE) multiply_tile(p, batch, row, column);
+  return OK;
+}
+
+Status cpu_multiplier(Handle handle, Call *call, size_t *workspace) {
+  *call = (Call){multiply};
+  *workspace = LEAST_WORKSPACE;
+  return OK;
+}
