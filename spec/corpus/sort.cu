@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cstdint>
 
 namespace sorting {
@@ -59,7 +58,7 @@ __global__ void rankSort(const int *__restrict__ in, int *__restrict__ out, int 
 __global__ void mergePath(const int *a, int na, const int *b, int nb, int *out) {
   const int k = blockIdx.x * blockDim.x + threadIdx.x;
   if (k >= na + nb) return;
-  int lo = max(0, k - nb), hi = std::min(k, na);
+  int lo = max(0, k - nb), hi = min(k, na);
   while (lo < hi) {
     const int mid = (lo + hi) / 2;
     if (a[mid] <= b[k - 1 - mid]) lo = mid + 1;
