@@ -1,4 +1,5 @@
 -- GPUGRAPH_MODEL_PROGRAMS says how many programs to run, and GPUGRAPH_MODEL_SEED the first seed.
+-- GPUGRAPH_MODEL_FUSED_PROGRAMS is the count of those with maps and reduces, which compile more.
 -- A run of one program shows its steps if it fails.
 local gpu = require "gpugraph"
 local run_program = require "spec.model.program"
@@ -11,11 +12,11 @@ local function setting(name, default)
 end
 
 -- The message of the first program that fails, if one does.
-local function first_failure(first, count)
+local function first_failure(first, count, options)
   local streams = {gpu.stream(), gpu.stream()}
   for seed = first, first + count - 1 do
     local log = count == 1 and {} or nil
-    local ok, message = xpcall(run_program, debug.traceback, seed, streams, log)
+    local ok, message = xpcall(run_program, debug.traceback, seed, streams, log, options or {})
     if not ok then
       return ("with GPUGRAPH_MODEL_SEED=%d GPUGRAPH_MODEL_PROGRAMS=1:\n%s\n%s"):format(seed,
         table.concat(log or {}, "\n"), message)
@@ -29,6 +30,14 @@ describe("random programs", function()
       setting("GPUGRAPH_MODEL_PROGRAMS", 400))
     assert(not failure, failure)
   end)
+
+  for _, optimize in ipairs {true, false} do
+    it(("with maps and reduces match it, with optimize = %s"):format(optimize), function()
+      local failure = first_failure(setting("GPUGRAPH_MODEL_SEED", 1),
+        setting("GPUGRAPH_MODEL_FUSED_PROGRAMS", 12), {elementwise = true, optimize = optimize})
+      assert(not failure, failure)
+    end)
+  end
 
   for _, rule in ipairs {"read after write", "write after read", "write after write"} do
     it("differ from the model without the edges for " .. rule, function()

@@ -133,14 +133,14 @@ describe("an early start", function()
     starts_early(g, {false, false, false})
   end)
 
-  it("is given up for good by a node that is disabled", function()
+  it("is kept, with no rebuild, while a node is switched off and on", function()
     local g, x, y = chain()
     for _, enabled in ipairs {false, true, false} do
       g.nodes[2].enabled = enabled
       follows(g, y, x)
     end
-    starts_early(g, {false, false, true})
-    rebuilt_once(g)
+    starts_early(g, {false, true, true})
+    assert.equal(1, g:stats().instantiations)
   end)
 
   it("is given up when the kernel is swapped for one that cannot have it", function()

@@ -37,9 +37,16 @@ operations.kernels = kernels
 
 local kinds, lottery = {}, {}
 
+-- Each new group of maps and reduces costs a compilation, so only some programs have them.
+local elementwise_lottery = {}
+operations.elementwise = false
+
 local function define(name, kind)
   kind.name, kinds[name] = name, kind
-  for _ = 1, kind.weight do table.insert(lottery, kind) end
+  for _ = 1, kind.weight do
+    table.insert(elementwise_lottery, kind)
+    if not kind.elementwise then table.insert(lottery, kind) end
+  end
 end
 
 local function map_args(op, convert, context)
@@ -71,7 +78,7 @@ end
 function operations.choose(scope, count)
   local ops = {}
   while #ops < count do
-    local kind = pick(lottery)
+    local kind = pick(operations.elementwise and elementwise_lottery or lottery)
     local op = kind.choose(scope)
     if op then op.kind = kind end
     if op and operations.valid({op}, scope.values) then
@@ -206,6 +213,50 @@ define("copy", {
   issue = function(_, a) a.to:copy_from(a.from) end,
   apply = function(_, a)
     for i = 1, a.to.count do set(a.to, i, get(a.from, i)) end
+  end,
+})
+
+-- Maps and reduces. Few lengths and places, so that neighbours often fuse and share memory.
+
+local function aligned_view(scope, count)
+  local chosen = view(scope, count)
+  if type(chosen.first) == "number" and not one_in(4) then chosen.first = pick {1, 5} end
+  return chosen
+end
+
+local function element(operand, i) return get(operand, operand.count == 1 and 1 or i) end
+
+define("map", {
+  weight = 24,
+  elementwise = true,
+  settable = {"a", "x", "y"},
+  choose = function(scope)
+    local n = one_in(3) and 1 or 4
+    local x = aligned_view(scope, one_in(3) and 1 or n)
+    return {args = {a = operands.number(scope), x = x, y = aligned_view(scope, n)}}
+  end,
+  valid = function(_, a)
+    return not operands.overlap(a.x, a.y) or a.x.first == a.y.first and a.x.count == a.y.count
+  end,
+  issue = function(_, a) return gpu.map("y = y * 3 + x + a + i", a) end,
+  apply = function(_, a)
+    for i = 1, a.y.count do set(a.y, i, get(a.y, i) * 3 + element(a.x, i) + a.a + i - 1) end
+  end,
+})
+
+define("reduce", {
+  weight = 8,
+  elementwise = true,
+  settable = {"x", "y", "out"},
+  choose = function(scope)
+    local y = aligned_view(scope, pick {1, 4})
+    return {args = {x = aligned_view(scope, 4), y = y, out = aligned_view(scope, 1)}}
+  end,
+  issue = function(_, a) return (select(2, gpu.reduce("sum", "x - y", a, a.out))) end,
+  apply = function(_, a)
+    local sum = 0
+    for i = 1, a.x.count do sum = sum + get(a.x, i) - element(a.y, i) end
+    set(a.out, 1, sum)
   end,
 })
 

@@ -106,7 +106,8 @@ function World:record(graph, count)
 end
 
 function World:new_graph()
-  local graph = {name = self:name "g", real = gpu.graph(), ops = {}, values = {}, scratch = {}}
+  local graph = {name = self:name "g", ops = {}, values = {}, scratch = {}}
+  graph.real = gpu.graph(nil, {optimize = self.optimize})
   self:record(graph, random(2, 7))
   table.insert(self.graphs, graph)
 end
@@ -255,9 +256,12 @@ action(1, function(world)
 end)
 
 -- Runs the program of a seed on some streams. What it does is added to `log`, if there is one.
-return function(seed, streams, log)
+-- The options are `elementwise`, for maps and reduces, and `optimize`.
+return function(seed, streams, log, options)
+  operations.elementwise = options.elementwise
   math.randomseed(seed)
   local world = {storages = {}, counters = {}, graphs = {}, names = 0, log = log}
+  world.optimize = options.optimize
   setmetatable(world, World)
   for i = 1, 3 do world:renew(i) end
   world:new_graph()

@@ -15,6 +15,11 @@ Graph *graph_root(Graph *graph) {
   return graph;
 }
 
+bool graph_is_plain(const Graph *graph) {
+  while (!graph->plain && graph->owner) graph = graph->owner->graph;
+  return graph->plain;
+}
+
 void graph_forget_plan(Graph *graph) {
   Graph *root = graph_root(graph);
   for (; root->dirty; root->dirty = root->dirty->next_dirty) root->dirty->dirty = false;

@@ -32,7 +32,6 @@ struct Node {
   int32_t link;     /* the first of its places in the plan */
   int32_t position; /* scratch, for whoever walks the graph */
   bool disabled, dirty;
-  bool was_off; /* some plan has had it disabled, or with nothing to do */
   Node *next_dirty;
   void *handle; /* the binding's */
 };
@@ -75,6 +74,7 @@ Status graph_copy(Graph *graph, Graph **out); /* with its params' current values
 void graph_free(Graph *graph);                /* any thread; queued replays go on */
 
 Graph *graph_root(Graph *graph);
+bool graph_is_plain(const Graph *graph); /* it is, or one that nests it */
 
 /* The node after `node`, depth first, among those in and under `top`; null `top` stands for a root
    graph's whole tree. */

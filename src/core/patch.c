@@ -70,9 +70,9 @@ static Status patch_step(const Plan *plan, int32_t index, const Work *work) {
   const Slot *slot = &plan->slots.at[index];
   const Stage *stage = plan->stages.at[slot->stage];
   if (work->kind == WORK_NONE) return OK;
-  if (!slot_keeps_order(slot, work)) return REBUILD;
   Step step = {*work, .decides = slot->decides, .disabled = slot->disabled};
   TRY(device_usable(stage->device));
+  TRY(slot_keep_order(slot, stage->device, &step));
   return DEVICE_CALL(stage->device, exec_patch, stage->exec, index - stage->first_slot, &step);
 }
 

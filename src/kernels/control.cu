@@ -65,3 +65,6 @@ __global__ void gg_choose(unsigned long long handle, gg_element chooser, bool in
   else if (chooser.address && gg_position(chooser)) body = gg_position(chooser) - 1;
   cudaGraphSetConditional(handle, only < 0 ? body : body == (unsigned)only);
 }
+
+// Stands in for a disabled kernel where that must still wait for its predecessors.
+__global__ void gg_idle() {}
