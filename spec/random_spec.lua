@@ -57,7 +57,8 @@ end)
 
 describe("a generator", function()
   it("gives the same numbers in one large draw as in several", function()
-    local whole, parts, rng = draw("uniform", 3e6, "uint32"), gpu.empty(3e6, "uint32"), gpu.random(1)
+    local whole = draw("uniform", 3e6, "uint32")
+    local rng, parts = gpu.random(1), gpu.empty(3e6, "uint32")
     for _, range in ipairs {{1, 4}, {5, 1028}, {1029, 2e6}, {2e6 + 1, 3e6}} do
       rng:uniform(parts:slice(table.unpack(range)))
     end
@@ -207,7 +208,8 @@ describe("a graph that draws", function()
     raises(function() g:set {seed = 0.5} end, "seed", "whole number")
     g:replay {seed = 2}
     holds(b, words(gpu.random(12), 4))
-    assert.same({"seed", "uniform", 1}, {g.nodes[1].kind, g.nodes[2].kind, g:stats().instantiations})
+    assert.same({"seed", "uniform"}, {g.nodes[1].kind, g.nodes[2].kind})
+    assert.equal(1, g:stats().instantiations)
   end)
 
   it("follows a buffer param, and edits", function()
