@@ -28,6 +28,14 @@ function scenarios.copying()
   return x:clone():to("cpu:1"):totable()[2][2]
 end
 
+function scenarios.loading()
+  local path = os.tmpname()
+  local _ <close> = setmetatable({}, {__close = function() os.remove(path) end})
+  gpu.buffer {{1, 2}}:save(path, {format = "npy"})
+  gpu.load(path, {format = "npy"}):save(path, {format = "png", range = {0, 85}})
+  return gpu.load(path, {format = "png"})[2]
+end
+
 function scenarios.recording()
   local y = gpu.zeros(2)
   local inner = gpu.graph(function() launch.saxpy(gpu.param("a", 1), gpu.buffer {1, 1}, y) end)

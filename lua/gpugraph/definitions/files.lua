@@ -9,8 +9,8 @@ local Buffer = {}
 ---@alias gpugraph.FileFormat "npy"|"png"|"raw"
 
 ---@class gpugraph.LoadOptions
----@field dtype? string What a raw file holds, or what to convert a .npy or .png to.
----@field shape? integer|integer[] Of a raw file; by default one axis, up to the end of the file.
+---@field dtype? gpugraph.DType What a raw file holds, or what to convert a .npy or .png to.
+---@field shape? gpugraph.Shape Of a raw file; by default one axis, up to the end of the file.
 ---@field offset? integer How many bytes to skip at the start of a raw file.
 ---@field format? gpugraph.FileFormat Overrides the extension.
 ---@field device? gpugraph.Device|string Where the buffer goes; by default the current device.
@@ -31,7 +31,7 @@ local Buffer = {}
 ---os.remove(path)
 ---```
 ---@param path string
----@param options? string|gpugraph.LoadOptions A dtype, or options.
+---@param options? gpugraph.DType|gpugraph.LoadOptions A dtype, or options.
 ---@return gpugraph.Buffer
 function gpu.load(path, options) end
 

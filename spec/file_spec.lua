@@ -1,0 +1,204 @@
+local files = require "spec.support.files"
+local gpu = require "gpugraph"
+local lfs = require "lfs"
+local support = require "spec.support"
+local testing = require "gpugraph.testing"
+
+local holds, raises, path = support.holds, support.raises, files.path
+
+local function listing(folder)
+  local names = {}
+  for name in lfs.dir(folder) do
+    if name ~= "." and name ~= ".." then table.insert(names, name) end
+  end
+  table.sort(names)
+  return names
+end
+
+local function shell(...) return support.output_of(support.execute {...}) end
+
+describe("a raw file", function()
+  local data = "head" .. string.pack("<i2i2i2i2", 1, 2, 3, 4)
+
+  it("is read by dtype, shape and offset", function()
+    assert.equal(data, files.load("a.bin", data, "uint8"):bytes())
+    holds(files.load("a.bin", data, {dtype = "int16", offset = 4}), {1, 2, 3, 4})
+    holds(files.load("a.bin", data, {dtype = "int16", offset = 4, shape = {3, 1}}), {{1}, {2}, {3}})
+    holds(files.load("a.bin", data, {dtype = "uint8", offset = #data}), {})
+  end)
+
+  it("is read beyond 4 GiB", function()
+    local file <close> = assert(io.open(path "sparse", "wb"))
+    assert(file:seek("set", (1 << 32) + 1) and file:write "\7" and file:flush())
+    holds(gpu.load(path "sparse", {dtype = "uint8", offset = 1 << 32}), {0, 7})
+  end)
+
+  it("is saved as the buffer's bytes, or the view's", function()
+    assert.equal("\2\0\3\0", files.saved("a", gpu.buffer({1, 2, 3, 4}, "int16"):slice(2, 3)))
+  end)
+
+  it("must match its description", function()
+    for cause, options in pairs {
+      ["need a dtype"] = {},
+      ["not a whole number of float64"] = {dtype = "float64"},
+      ["int16[7] takes 14 bytes, and there are only 12"] = {dtype = "int16", shape = 7},
+      ["past the end"] = {dtype = "uint8", offset = 13},
+      ["'offset' cannot be negative"] = {dtype = "uint8", offset = -1},
+      ["size cannot be negative"] = {dtype = "uint8", shape = -1},
+      ["did you mean 'offset'"] = {dtype = "uint8", ofset = 1},
+    } do raises(function() files.load("a.bin", data, options) end, cause) end
+  end)
+end)
+
+describe("a file's format", function()
+  it("goes by its extension in any letter case, whatever else is in its path", function()
+    local b = gpu.buffer({{1, 2}}, "uint8")
+    assert(lfs.mkdir(path "d é.png"))
+    for name, start in pairs {["ü 1.NPY"] = "\x93NUMPY", ["%s.Png"] = "\x89PNG", npy = "\1\2"} do
+      assert.equal(start, files.saved("d é.png/" .. name, b):sub(1, #start))
+      assert.equal("\1\2", gpu.load(path("d é.png/" .. name), "uint8"):bytes())
+    end
+  end)
+
+  it("can be named instead", function()
+    local bytes = files.saved("a.png", gpu.buffer {1, 2}, {format = "npy"})
+    holds(files.load("b", bytes, {format = "npy"}), {1, 2})
+    holds(files.load("b.npy", bytes, {format = "raw", dtype = "float32", offset = 128}), {1, 2})
+    raises(function() files.load("b", bytes, {format = "pgn"}) end, "unknown format 'pgn'")
+    raises(function() files.load("b.npy", bytes, {shape = 2}) end, "for raw files")
+  end)
+
+  it("is not taken to be raw when it is a well-known other", function()
+    raises(function() files.saved("a.JPG", gpu.zeros {1, 1}) end, ".jpg files are not supported")
+    files.refuses("a.npz", "PK", ".npz files are not supported")
+  end)
+end)
+
+describe("gpu.load", function()
+  it("takes the options of any new buffer", function()
+    local b = files.load("a", "\1", {dtype = "int8", device = support.other_device, name = "one"})
+    assert.same({support.other_device.name, "one", 1}, {b.device.name, b.name, b[1]})
+    assert.is_true(files.load("a", "\1", {dtype = "int8", pinned = true}).pinned)
+  end)
+
+  it("makes a buffer that a graph restores like any other made in it", function()
+    local total, loaded = gpu.zeros(2, "uint8"), nil
+    local g = gpu.graph(function()
+      loaded = files.load("a", "\1\2", "uint8")
+      holds(loaded, {1, 2})
+      total:copy_from(loaded)
+      loaded:fill(9)
+    end)
+    assert(os.remove(path "a"))
+    g:replay(2)
+    holds(total, {1, 2})
+    holds(loaded, {9, 9})
+  end)
+end)
+
+describe("b:save", function()
+  it("waits for queued work, and returns the buffer", function()
+    local b = gpu.zeros(2, "uint8")
+    gpu.use(gpu.stream(), function() b:fill(3) end)
+    assert.equal(b, b:save(path "a"))
+    assert.equal("\3\3", support.read_file(path "a"))
+  end)
+
+  it("refuses what the open recording has written, and works in a Lua step", function()
+    local b = gpu.zeros(1, "uint8")
+    local g = gpu.graph(function()
+      b:fill(gpu.param("v", 1))
+      raises(function() b:save(path "a") end, "open recording")
+      gpu.host(function() b:save(path "a") end)
+    end)
+    assert.same({}, listing(path ""))
+    g:replay {v = 5}
+    assert.equal("\5", support.read_file(path "a"))
+  end)
+
+  it("keeps the permissions of the file that it replaces", function()
+    support.write_file(path "plain", "")
+    gpu.buffer "new":save(path "a")
+    assert.equal(lfs.attributes(path "plain", "permissions"), lfs.attributes(path "a", "permissions"))
+    shell("chmod", "750", path "a")
+    assert.equal("newer", files.saved("a", gpu.buffer "newer"))
+    assert.equal("rwxr-x---", lfs.attributes(path "a", "permissions"))
+  end)
+
+  it("replaces a read-only file only if io.open could write it", function()
+    shell("chmod", "444", support.write_file(path "a", "old"))
+    local writable <close> = io.open(path "a", "r+")
+    assert.equal(writable ~= nil, (pcall(files.saved, "a", gpu.buffer "new")))
+    assert.equal(writable and "new" or "old", support.read_file(path "a"))
+  end)
+
+  it("writes through symbolic links, even to a file that is not there yet", function()
+    assert(lfs.mkdir(path "folder") and lfs.link("folder/inner", path "outer", true)
+      and lfs.link("real", path "folder/inner", true) and lfs.link("loop", path "loop", true))
+    for _, text in ipairs {"first", "second"} do
+      gpu.buffer(text):save(path "outer")
+      assert.equal(text, support.read_file(path "folder/real"))
+      assert.equal("link", lfs.symlinkattributes(path "outer", "mode"))
+    end
+    raises(function() gpu.zeros(1):save(path "loop") end, "symbolic links")
+  end)
+
+  it("leaves the old file whole, and nothing else, when writing fails half way", function()
+    local names = {"a.bin", "a.npy", "a.png"}
+    for _, name in ipairs(names) do support.write_file(path(name), "old") end
+    local output = support.output_of(support.execute({"sh", "-c",
+      "trap '' XFSZ; ulimit -f 8; exec \"$@\"", "sh", support.root .. "/build/gpugraph",
+      "--device", "cpu", "-e", [[
+        local noise = {}
+        for i = 1, 40000 do noise[i] = math.random(0, 255) end
+        local b = gpu.buffer(noise, "uint8"):reshape {200, 200}
+        for _, name in ipairs {"a.bin", "a.npy", "a.png"} do print(pcall(b.save, b, name)) end
+      ]]}, {cwd = path ""}))
+    for _, name in ipairs(names) do
+      support.contains(output, ("cannot save '%s': File too large"):format(name))
+      assert.equal("old", support.read_file(path(name)))
+    end
+    assert.same(names, listing(path ""))
+  end)
+end)
+
+describe("loading and saving", function()
+  it("name the path and what is wrong with it", function()
+    local b = gpu.zeros(1)
+    shell("mkfifo", path "pipe")
+    for _, use in ipairs {function(at) gpu.load(at, "uint8") end, function(at) b:save(at) end} do
+      raises(function() use(path "no/such.npy") end, "no/such.npy", "No such file")
+      raises(function() use "" end, "No such file")
+      raises(function() use(path "") end, "Is a directory")
+      raises(function() use(path "pipe") end, "not a regular file")
+      raises(function() use(("long/"):rep(1000)) end, "too long")
+      raises(function() use "a\0b" end, "NUL")
+      raises(use, "a path must be a string")
+    end
+    b:close()
+    raises(function() b:save(path "a") end, "closed buffer")
+  end)
+
+  it("leave no file open and no draft, whichever allocation fails", function()
+    local b = gpu.buffer {{0, 255}}
+    for _, name in ipairs {"a.npy", "a.png"} do
+      local function round_trip() return gpu.load(path(name), b:save(path(name)).dtype):bytes() end
+      round_trip()
+      local n = 0
+      repeat
+        n = n + 1
+        testing.fail_at(n)
+        local ok, result = pcall(round_trip)
+        local enough = testing.fail_at(0) > 0
+        if ok or enough then assert.equal(b:bytes(), result) end
+        for _, descriptor in ipairs(listing "/proc/self/fd") do
+          local target = lfs.symlinkattributes("/proc/self/fd/" .. descriptor, "target") or ""
+          assert.is_nil(target:find(path "", 1, true))
+        end
+        holds(gpu.load(path(name)), {{0, 255}})
+      until enough
+      assert.is_true(n > 3)
+    end
+    assert.same({"a.npy", "a.png"}, listing(path ""))
+  end)
+end)
