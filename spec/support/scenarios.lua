@@ -28,8 +28,10 @@ function scenarios.copying()
   return x:clone():to("cpu:1"):totable()[2][2]
 end
 
+local path = os.tmpname()
+os.remove(path)
+
 function scenarios.loading()
-  local path = os.tmpname()
   local _ <close> = setmetatable({}, {__close = function() os.remove(path) end})
   gpu.buffer {{1, 2}}:save(path, {format = "npy"})
   gpu.load(path, {format = "npy"}):save(path, {format = "png", range = {0, 85}})
