@@ -12,15 +12,9 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # The CPU back end compiles kernels as C++. CUDA is looked for at run time, and is no dependency.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ | clang")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "lua5.4, liblua5.4-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS graphviz)
-
-# Debian wants ldconfig run by a trigger, where CPack's own shlibs support would write scripts.
-get_target_property(soversion gpugraph SOVERSION)
-file(CONFIGURE OUTPUT deb/shlibs CONTENT "libgpugraph ${soversion} gpugraph (>= ${PROJECT_VERSION})\n")
-file(CONFIGURE OUTPUT deb/triggers CONTENT "activate-noawait ldconfig\n")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA "${PROJECT_BINARY_DIR}/deb/shlibs" "${PROJECT_BINARY_DIR}/deb/triggers")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)
