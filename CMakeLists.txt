@@ -55,7 +55,8 @@ add_library(gpugraph::gpugraph ALIAS gpugraph)
 set_target_properties(gpugraph PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_include_directories(gpugraph PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE src)
 target_include_directories(gpugraph SYSTEM PRIVATE
-  $<TARGET_PROPERTY:gpugraph::lua,INTERFACE_INCLUDE_DIRECTORIES> ${XXHASH_INCLUDE_DIR} ${DLPACK_INCLUDE_DIR} ${cuda_headers})
+  $<TARGET_PROPERTY:gpugraph::lua,INTERFACE_INCLUDE_DIRECTORIES>
+  ${XXHASH_INCLUDE_DIR} ${DLPACK_INCLUDE_DIR} ${cuda_headers})
 target_link_libraries(gpugraph INTERFACE gpugraph::lua
                       PRIVATE PNG::PNG Threads::Threads m ${CMAKE_DL_LIBS})
 # Exports and worker threads can outlive the lua_State that loaded the library.

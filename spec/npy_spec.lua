@@ -76,7 +76,7 @@ describe("a .npy file", function()
 
   it("is turned from Fortran order", function()
     holds(load_npy(npy("|u1", {2, 3}, "\1\2\3\4\5\6", true)), {{1, 3, 5}, {2, 4, 6}})
-    holds(load_npy(npy(">i2", {2, 1, 2}, pack(">i2i2i2i2", 1, 2, 3, 4), true)), {{{1, 3}}, {{2, 4}}})
+    holds(load_npy(npy(">i2", {2, 1, 2}, "\0\1\0\2\0\3\0\4", true)), {{{1, 3}}, {{2, 4}}})
   end)
 
   it("is converted to a dtype that is asked for, if its values fit", function()
@@ -108,7 +108,9 @@ describe("a large .npy file", function()
     local b = load_npy(npy(">i4", {#counting // 4}, counting:reverse()))
     local swapped = files.saved("b.npy", b):sub(129)
     assert.equal(#counting, #swapped)
-    for i = 0, #b - 1, 997 do assert.equal(#b - 1 - i, (string.unpack("<i4", swapped, 4 * i + 1))) end
+    for i = 0, #b - 1, 997 do
+      assert.equal(#b - 1 - i, (string.unpack("<i4", swapped, 4 * i + 1)))
+    end
     assert.equal(0, b[#b])
   end)
 end)

@@ -6,7 +6,11 @@ local support = require "spec.support"
 local holds, png, raises = support.holds, formats.png, support.raises
 
 local function load_png(picture, options) return files.load("a.png", png(picture), options) end
-local function round_trip(b, options) return files.load("b.png", files.saved("a.png", b, options)) end
+
+local function round_trip(b, options)
+  b:save(files.path "a.png", options)
+  return gpu.load(files.path "a.png")
+end
 
 -- Bytes whose period is prime, so that a misplaced row or pixel shows.
 local function pattern(size)
@@ -51,7 +55,8 @@ describe("loading a PNG", function()
 
   it("merges the passes of an interlaced picture that spans several bands", function()
     local pixels = pattern(531 * 500)
-    local b = load_png({height = 531, width = 500, interlaced = true, pixels = pixels}, "complex128")
+    local picture = {height = 531, width = 500, interlaced = true, pixels = pixels}
+    local b = load_png(picture, "complex128")
     local expected = files.load("b.npy", formats.npy("|u1", {#pixels}, pixels), "complex128")
     assert.is_true(expected:bytes() == b:bytes())
   end)

@@ -86,11 +86,12 @@ static Status create_beside_target(Draft *draft, mode_t mode) {
                                 : fail("cannot make a file in its folder: %s", strerror(errno));
 }
 
-/* Only root can give a file away, and what one group was allowed is not for another. */
+/* Only root can give a file away, and a new group gets only what everyone had. */
 static void inherit_permissions(int descriptor, const struct stat *old) {
   bool same_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
                     fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
-  fchmod(descriptor, old->st_mode & (S_IRWXU | S_IRWXO | (same_group ? S_IRWXG : 0)));
+  mode_t group = same_group ? old->st_mode & S_IRWXG : (old->st_mode & S_IRWXO) << 3;
+  fchmod(descriptor, (old->st_mode & (S_IRWXU | S_IRWXO)) | group);
 }
 
 Status draft_begin(Draft *draft, const char *path) {
@@ -98,7 +99,7 @@ Status draft_begin(Draft *draft, const char *path) {
   draft->replaces = stat(path, &old) == 0;
   if (draft->replaces) {
     TRY(check_regular(&old));
-    /* Renaming asks only the folder for leave. */
+    /* Renaming would check only the folder's permissions. */
     if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0) return fail_with(errno);
   } else if (errno != ENOENT || !*path) {
     return fail_with(errno);

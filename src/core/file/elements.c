@@ -54,6 +54,14 @@ static void tile_widen(Tile *tile, Side side, size_t limit) {
   }
 }
 
+static void tile_measure(Tile *tile) {
+  tile->count = 1;
+  for (int i = 0; i < tile->rank; i++) {
+    tile->extent[i] = least(tile->step[i], tile->shape[i] - tile->origin[i]);
+    tile->count *= tile->extent[i];
+  }
+}
+
 /* A short write to a device costs more than a short read, so the buffer gets the longer runs. */
 static void tile_first(Tile *tile, const Contents *contents, const Layout *layout, size_t limit) {
   enum { FILE_RUN_BYTES = 1024 };
@@ -64,20 +72,16 @@ static void tile_first(Tile *tile, const Contents *contents, const Layout *layou
   for (int i = 0; i < tile->rank; i++) tile->step[i] = 1;
   tile_widen(tile, IN_FILE, FILE_RUN_BYTES / dtypes[contents->dtype].size);
   tile_widen(tile, IN_BUFFER, limit);
-  memcpy(tile->extent, tile->step, sizeof tile->extent);
+  tile_measure(tile);
 }
 
 static bool tile_next(Tile *tile) {
   bool moved = false;
-  tile->count = 1;
-  for (int i = 0; i < tile->rank; i++) {
-    if (!moved) {
-      moved = tile->origin[i] + tile->step[i] < tile->shape[i];
-      tile->origin[i] = moved ? tile->origin[i] + tile->step[i] : 0;
-    }
-    tile->extent[i] = least(tile->step[i], tile->shape[i] - tile->origin[i]);
-    tile->count *= tile->extent[i];
+  for (int i = 0; i < tile->rank && !moved; i++) {
+    moved = tile->origin[i] + tile->step[i] < tile->shape[i];
+    tile->origin[i] = moved ? tile->origin[i] + tile->step[i] : 0;
   }
+  tile_measure(tile);
   return moved;
 }
 
