@@ -58,7 +58,7 @@ target_include_directories(gpugraph SYSTEM PRIVATE
   $<TARGET_PROPERTY:gpugraph::lua,INTERFACE_INCLUDE_DIRECTORIES>
   ${XXHASH_INCLUDE_DIR} ${DLPACK_INCLUDE_DIR} ${cuda_headers})
 target_link_libraries(gpugraph INTERFACE gpugraph::lua
-                      PRIVATE PNG::PNG Threads::Threads m ${CMAKE_DL_LIBS})
+                      PRIVATE PNG::PNG Threads::Threads -lm ${CMAKE_DL_LIBS})
 # Exports and worker threads can outlive the lua_State that loaded the library.
 target_link_options(gpugraph PRIVATE LINKER:-z,nodelete)
 
