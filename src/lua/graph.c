@@ -166,11 +166,7 @@ static int set_name(lua_State *L) {
 
 static int tostring(lua_State *L) {
   if (push_if_closed(L, &graph_class)) return 1;
-  Graph *graph = check_graph(L, 1);
-  int count = 0;
-  FOR_NODES(node, graph) count += node->op.type != &birth_op;
-  lua_pushfstring(L, "graph of %d node%s", count, count == 1 ? "" : "s");
-  return 1;
+  return script_forward(L, "format", "graph");
 }
 
 const Class graph_class = {

@@ -110,11 +110,23 @@ static int occupancy(lua_State *L) {
   return 1;
 }
 
+/* On a device where it is loaded already, so that printing compiles nothing. */
+static void describe_resources(Kernel *kernel, Text *text) {
+  Device *device = kernel->module->images.at->code->device;
+  int registers, shared;
+  if (kernel_get_attribute(kernel, device, ATTRIBUTE_NUM_REGS, &registers) != OK ||
+      kernel_get_attribute(kernel, device, ATTRIBUTE_SHARED_SIZE_BYTES, &shared) != OK)
+    return;
+  text_format(text, "\n  %s%d registers, %d bytes of shared memory on %s",
+              device->backend->host_memory ? "nominally " : "", registers, shared, device->name);
+}
+
 static int tostring(lua_State *L) {
   if (push_if_closed(L, &kernel_class)) return 1;
   Text *text = new_text(L);
   text_put(text, "kernel ");
   signature_describe(own_signature(L), text);
+  describe_resources(check_kernel(L, 1), text);
   return settle_text(L);
 }
 

@@ -10,7 +10,7 @@
 #include "lua/pins.h"
 #include "lua/tables.h"
 
-static Node *check_node(lua_State *L, int index) {
+Node *check_node(lua_State *L, int index) {
   Node *node = ((NodeObject *)object_check(L, index, &node_class))->node;
   if (!node) refuse(L, "attempt to use a node that was removed, or whose graph is closed");
   return node;
@@ -112,6 +112,15 @@ static int get_source(lua_State *L) {
   lua_pushstring(L, self(L)->source);
   return 1;
 }
+
+static int push_uses(lua_State *L, bool written) {
+  lua_settop(L, 1);
+  lua_pushboolean(L, written);
+  return script_forward(L, "format", "uses");
+}
+
+static int get_reads(lua_State *L) { return push_uses(L, false); }
+static int get_writes(lua_State *L) { return push_uses(L, true); }
 
 static int get_enabled(lua_State *L) {
   lua_pushboolean(L, !self(L)->disabled);
@@ -308,10 +317,17 @@ static int tostring(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg getters[] = {
-    {"kind", get_kind},   {"name", get_name},       {"source", get_source},
-    {"args", get_args},   {"enabled", get_enabled}, {"kernel", get_kernel},
-    {"nodes", get_nodes}, {"graph", get_graph},     {NULL, NULL}};
+static const luaL_Reg getters[] = {{"kind", get_kind},
+                                   {"name", get_name},
+                                   {"source", get_source},
+                                   {"args", get_args},
+                                   {"enabled", get_enabled},
+                                   {"kernel", get_kernel},
+                                   {"nodes", get_nodes},
+                                   {"graph", get_graph},
+                                   {"reads", get_reads},
+                                   {"writes", get_writes},
+                                   {NULL, NULL}};
 
 const Class node_class = {
     CLASS_NODE,

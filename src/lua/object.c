@@ -198,4 +198,13 @@ void class_register(lua_State *L, const Class *class) {
   const void *address = lua_topointer(L, metatable);
   lua_rawsetp(L, LUA_REGISTRYINDEX, class);
   state_of(L)->metatables[class->id] = address;
+  state_of(L)->classes[class->id] = class;
+}
+
+void push_class_members(lua_State *L, const Class *class) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, class);
+  lua_getfield(L, -1, "__index");
+  if (!lua_getupvalue(L, -1, 2)) refuse(L, "the metatable of a %s has been changed", class->noun);
+  lua_replace(L, -3);
+  lua_pop(L, 1);
 }

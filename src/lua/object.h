@@ -52,6 +52,7 @@ typedef struct Object {
 typedef struct State {
   Context *context; /* null once the state is closing */
   const void *metatables[CLASS_COUNT];
+  const Class *classes[CLASS_COUNT];
   Object objects;
   struct Frame *uses, *modes; /* see scope.c */
   size_t spare_anchors;
@@ -67,6 +68,7 @@ Context *context_of(lua_State *L);
 void push_registry_table(lua_State *L, const void *key, const char *mode);
 
 void class_register(lua_State *L, const Class *class);
+void push_class_members(lua_State *L, const Class *class); /* its methods and getters, by name */
 
 void *object_new(lua_State *L, const Class *class); /* pushes it, zeroed and open */
 void close_object(lua_State *L, Object *object);

@@ -5,7 +5,9 @@
 #include <string.h>
 
 static int import(lua_State *L) {
-  push_script(L, luaL_checkstring(L, 1));
+  const char *name = luaL_checkstring(L, 1);
+  if (strcmp(name, "inspect") == 0) return open_inspect(L);
+  push_script(L, name);
   return 1;
 }
 

@@ -16,6 +16,7 @@ extern const luaL_Reg device_functions[], stream_functions[], scope_functions[],
 
 void push_library(lua_State *L);
 int open_testing(lua_State *L);
+int open_inspect(lua_State *L);
 
 /* device.c */
 void push_device(lua_State *L, Device *device);
@@ -110,6 +111,8 @@ int graph_set(lua_State *L);
 typedef struct NodeObject {
   Node *node; /* null once that is gone */
 } NodeObject;
+
+Node *check_node(lua_State *L, int index);
 
 /* Replaces the blank node on top of the stack by the node's one handle. Runs no finalizer. */
 void settle_node(lua_State *L, int graph_index, Node *node);

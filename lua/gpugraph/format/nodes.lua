@@ -1,0 +1,198 @@
+-- What nodes read and write, and a graph as a table of its nodes.
+local _, import = ...
+local inspect = import "inspect"
+
+local nodes = {}
+
+local MOST_ROWS, EDGE_ROWS = 40, 15 -- a longer table shows only its edges
+local MOST_LISTED = 6 -- in one cell
+
+---@class gpugraph.Access
+---@field storage integer its identity
+---@field written boolean
+---@field name string? the param's or the buffer's own
+---@field alias string? what the node calls it
+---@field part string "[3..5]" for a view of those elements; empty for the whole
+---@field layout string
+
+---@param node gpugraph.Node
+---@return gpugraph.Access[]
+local function accesses_of(node)
+  local packed, accesses, at = inspect.accesses(node), {}, 1
+  while at <= #packed do
+    local storage, written, first, last, whole, name, alias, layout
+    storage, written, first, last, whole, name, alias, layout, at =
+      string.unpack("=jjjjjzzz", packed, at)
+    accesses[#accesses + 1] = {
+      storage = storage,
+      written = written == 1,
+      name = name ~= "" and name or nil,
+      alias = alias ~= "" and node.kind ~= "copy" and node.kind ~= "fill" and alias or nil,
+      part = whole == 1 and "" or ("[%d..%d]"):format(first, last),
+      layout = layout,
+    }
+  end
+  return accesses
+end
+
+---Describes the buffers that a node, with those in its bodies, writes or else reads.
+---@param top gpugraph.Node
+---@param written boolean
+---@return string[]
+function nodes.uses(top, written)
+  local uses, seen = {}, {}
+  local function visit(node)
+    for _, access in ipairs(accesses_of(node)) do
+      local key = access.storage .. access.part
+      if access.written == written and not seen[key] then
+        local label = (access.name or access.alias or "buffer") .. access.part
+        seen[key] = true
+        uses[#uses + 1] = access.layout == "" and label or label .. ": " .. access.layout
+      end
+    end
+    for _, inner in ipairs(node.nodes) do visit(inner) end
+  end
+  visit(top)
+  return uses
+end
+
+---@class gpugraph.Row
+---@field indent string
+---@field node gpugraph.Node?
+---@field heading string? of a body
+---@field accesses gpugraph.Access[]?
+
+---@param graph gpugraph.Graph
+---@return gpugraph.Row[] rows, table<gpugraph.Node, integer> numbers, integer count
+local function list_rows(graph)
+  local rows, numbers, count = {}, {}, 0
+  local function add(list, kind, indent)
+    local body = kind == "switch" and 0 or 1
+    for _, node in ipairs(list) do
+      if inspect.body_of(node) ~= body then
+        body = inspect.body_of(node)
+        local heading = kind == "if" and "else" or "case " .. body
+        rows[#rows + 1] = {indent = indent:sub(3), heading = heading}
+      end
+      count = count + 1
+      rows[#rows + 1], numbers[node] = {indent = indent, node = node}, count
+      add(node.nodes, node.kind, indent .. "  ")
+    end
+  end
+  add(graph.nodes, "graph", "")
+  return rows, numbers, count
+end
+
+---One name for each buffer throughout the table: its own, or else the first that a node gives it.
+---@param rows gpugraph.Row[]
+---@return table<integer, string> names by storage
+local function name_buffers(rows)
+  local names, taken = {}, {}
+  for _, choice in ipairs {"name", "alias", "any"} do
+    for _, row in ipairs(rows) do
+      for _, access in ipairs(row.accesses or {}) do
+        local name = choice == "any" and "buffer" or access[choice]
+        if name and not names[access.storage] then
+          taken[name] = (taken[name] or 0) + 1
+          names[access.storage] = taken[name] == 1 and name or name .. "#" .. taken[name]
+        end
+      end
+    end
+  end
+  return names
+end
+
+---@param items (string|integer)[]
+---@return string
+local function cell(items)
+  local distinct, seen = {}, {}
+  for _, item in ipairs(items) do
+    if not seen[item] then distinct[#distinct + 1], seen[item] = item, true end
+  end
+  if #distinct <= MOST_LISTED then return table.concat(distinct, ", ") end
+  local listed = table.concat(distinct, ", ", 1, MOST_LISTED - 1)
+  return ("%s and %d more"):format(listed, #distinct - MOST_LISTED + 1)
+end
+
+---@param row gpugraph.Row
+---@param numbers table<gpugraph.Node, integer>
+---@param names table<integer, string>
+---@return string[]
+local function cells_of(row, numbers, names)
+  local node, reads, writes, after = row.node, {}, {}, {}
+  if not node then return {"", row.indent .. row.heading} end
+  for _, access in ipairs(row.accesses or {}) do
+    table.insert(access.written and writes or reads, names[access.storage] .. access.part)
+  end
+  for i, edge in ipairs(row.accesses and node:dependencies() or {}) do
+    after[i] = numbers[edge.node]
+  end
+  local title = (node.kind == node.name or node.kind == "kernel") and node.name
+    or node.kind .. " " .. node.name
+  title = row.indent .. title .. (node.enabled and "" or " (disabled)")
+  local source = node.source:match "[^/]*$"
+  return {tostring(numbers[node]), title, cell(reads), cell(writes), cell(after), source}
+end
+
+---@param text string
+---@return integer
+local function width_of(text) return select(2, text:gsub("[^\128-\191]", "")) end
+
+---@param grid string[][]
+---@return string
+local function align(grid)
+  local widths, lines = {}, {}
+  for _, cells in ipairs(grid) do
+    for i, text in ipairs(cells) do widths[i] = math.max(widths[i] or 0, width_of(text)) end
+  end
+  for row, cells in ipairs(grid) do
+    for i, text in ipairs(cells) do
+      local padding = (" "):rep(widths[i] - width_of(text))
+      cells[i] = i == 1 and padding .. text or i < #cells and text .. padding or text
+    end
+    lines[row] = table.concat(cells, "  ")
+  end
+  return table.concat(lines, "\n")
+end
+
+---@param graph gpugraph.Graph
+---@param count integer
+---@return string
+local function title_of(graph, count)
+  local params = {}
+  for name, value in pairs(graph.params) do
+    local is_buffer = type(value) == "userdata"
+    local _ <close> = is_buffer and value
+    params[#params + 1] = name .. " = " .. (is_buffer
+      and ("%s[%s]"):format(value.dtype, table.concat(value.shape, ", ")) or tostring(value))
+  end
+  table.sort(params)
+  return ("graph%s of %d node%s%s"):format(graph.name and " '" .. graph.name .. "'" or "", count,
+    count == 1 and "" or "s", #params > 0 and ", with " .. cell(params) or "")
+end
+
+---@param graph gpugraph.Graph
+---@return string
+function nodes.tabulate(graph)
+  local rows, numbers, count = list_rows(graph)
+  local title = title_of(graph, count)
+  if count == 0 then return title end
+  if #rows > MOST_ROWS then
+    local edges = table.move(rows, 1, EDGE_ROWS, 1, {})
+    edges[EDGE_ROWS + 1] = {indent = "", heading = "..."}
+    rows = table.move(rows, #rows - EDGE_ROWS + 1, #rows, EDGE_ROWS + 2, edges)
+  end
+  -- A graph that cannot run, as after a fault, still shows its nodes.
+  local runs, why_not = pcall(function()
+    if graph.nodes[1] then graph.nodes[1]:dependencies() end
+  end)
+  for _, row in ipairs(rows) do
+    row.accesses = runs and row.node and accesses_of(row.node) or nil
+  end
+  local grid, names = {{"#", "node", "reads", "writes", "after", "source"}}, name_buffers(rows)
+  for i, row in ipairs(rows) do grid[i + 1] = cells_of(row, numbers, names) end
+  local note = runs and "" or "\n(" .. tostring(why_not):gsub("^gpugraph%S*:%d+: ", "") .. ")"
+  return title .. "\n" .. align(grid) .. note
+end
+
+return nodes
