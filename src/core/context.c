@@ -17,7 +17,10 @@ Context *context_new(void) {
   context->refs = context->keepers = 1;
   context->settling = 1;
   context->task = mem_alloc(sizeof(Task));
-  if (context->task) return context;
+  context->interrupter = interrupter_new();
+  if (context->task && context->interrupter) return context;
+  interrupter_release(context->interrupter);
+  mem_free(context->task);
   mem_free(context);
   return NULL;
 }
@@ -42,6 +45,8 @@ static void drop_keeper(Context *context) {
   builtins_release(context);
   formulas_release(context);
   for (size_t i = 0; i < count; i++) pool_close(devices[i]);
+  interrupter_drop_flags(context->interrupter);
+  interrupter_release(context->interrupter);
   for (size_t i = 0; i < count; i++) device_free(devices[i]);
   mem_free(devices);
   mem_free(context->task->accesses.at);
@@ -140,8 +145,8 @@ Status context_sync(Context *context) {
 }
 
 Status context_check_interrupt(Context *context) {
-  if (!context->interrupted || !atomic_exchange(&context->interrupted, false)) return OK;
-  for (size_t i = 0; i < context->devices.count; i++) device_stop_loops(context->devices.at[i]);
+  if (!interrupter_take(context->interrupter)) return OK;
+  interrupter_stop_loops(context->interrupter); /* those that were launched since, too */
   return fail_as(INTERRUPTED, "interrupted");
 }
 

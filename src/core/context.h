@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "core/interrupt.h"
 
 typedef struct Device Device;
 typedef struct Task Task;
@@ -17,12 +18,12 @@ typedef struct Context {
   atomic_long settling; /* requests to finish up; whoever made the first, the owners, serves all */
   VECTOR(Device *) devices; /* those named so far */
   Device *default_device;
-  Task *task;              /* where each operation in turn is prepared */
-  Map builtins;            /* our own kernels, by a key of their source */
-  Map formulas;            /* of maps and reduces */
-  uint64_t ids;            /* the last one given out */
-  uint64_t epoch;          /* rises whenever loaded code changes under a graph */
-  atomic_bool interrupted; /* a signal handler may set it, to end a wait */
+  Task *task;     /* where each operation in turn is prepared */
+  Map builtins;   /* our own kernels, by a key of their source */
+  Map formulas;   /* of maps and reduces */
+  uint64_t ids;   /* the last one given out */
+  uint64_t epoch; /* rises whenever loaded code changes under a graph */
+  Interrupter *interrupter;
 } Context;
 
 Context *context_new(void);
@@ -45,7 +46,7 @@ Status context_list_devices(Context *context);
 
 Status context_sync(Context *context);
 
-/* Answers INTERRUPTED, and stops the devices' loops, if `interrupted` was set; that is cleared. */
+/* Answers INTERRUPTED, and stops the devices' loops, once for each interrupt. */
 Status context_check_interrupt(Context *context);
 
 /* The bytes that owners hold, on all devices together. */

@@ -4,6 +4,8 @@
 
 #include "core/pool.h"
 
+enum { SPARE_BYTES = 4 };
+
 int process_forks;
 
 static void count_fork(void) { process_forks++; }
@@ -47,7 +49,8 @@ void device_free(Device *device) {
     stream_free(stream);
   }
   if (device->handle && !device_foreign(device)) {
-    if (device->stop) device->backend->free(device->handle, device->stop, sizeof(int32_t), false);
+    if (device->stop) device->backend->free(device->handle, device->stop, sizeof(StopFlag), true);
+    if (device->spare) device->backend->free(device->handle, device->spare, SPARE_BYTES, false);
     device->backend->close(device->handle);
   }
   pthread_mutex_destroy(&device->pool.lock);
@@ -81,30 +84,28 @@ Status device_sync(Device *device) {
   return OK;
 }
 
-static Status write_stop(Device *device, int32_t value) {
-  Copy copy = {.to = device->stop, .from = &value, .bytes = sizeof value, .from_pageable = true};
-  TRY(DEVICE_CALL(device, transfer, &copy));
-  device->stopping = value;
-  return OK;
-}
-
-Status device_stop_flag(Device *device, const int32_t **address) {
-  if (!device->stop) {
-    void *flag;
-    TRY(DEVICE_CALL(device, alloc, sizeof(int32_t), false, &flag));
-    device->stop = flag;
-    device->stopping = true; /* so that the first replay clears it, even if this write fails */
-    TRY(write_stop(device, 0));
+Status device_spare_bytes(Device *device, void **address) {
+  if (!device->spare) {
+    TRY(DEVICE_CALL(device, alloc, SPARE_BYTES, false, address));
+    device->spare = *address;
   }
-  *address = device->stop;
+  *address = device->spare;
   return OK;
 }
 
-void device_stop_loops(Device *device) {
-  if (device->stop && !device_lost(device)) write_stop(device, 1);
+Status device_stop_flag(Device *device, const StopFlag **flag) {
+  if (!device->stop) {
+    void *pinned;
+    TRY(DEVICE_CALL(device, alloc, sizeof(StopFlag), true, &pinned));
+    device->stop = pinned;
+    interrupter_add_flag(device->context->interrupter, device->stop);
+  }
+  *flag = device->stop;
+  return OK;
 }
 
 Status device_allow_loops(Device *device) {
   TRY(device_sync(device));
-  return write_stop(device, 0);
+  device->stop->raised = 0;
+  return OK;
 }

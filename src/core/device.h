@@ -33,8 +33,8 @@ struct Device {
   atomic_int open_streams;
   Pool pool;
   Storage *scratch; /* for reduces outside graphs */
-  int32_t *stop;    /* on the device: every loop ends while it is set */
-  bool stopping;
+  StopFlag *stop;   /* null until a loop needs it */
+  void *spare;
   int forks; /* how many the process had been through at opening */
   bool faulted;
   char fault[1024];
@@ -71,9 +71,13 @@ static inline Status device_report(Device *device, Status status) {
 
 Status device_sync(Device *device);
 
-/* The address of `stop`, made on first use. */
-Status device_stop_flag(Device *device, const int32_t **address);
-void device_stop_loops(Device *device);
+/* A few bytes of the device's memory that nothing uses, for disabled work to point at. */
+Status device_spare_bytes(Device *device, void **address);
+
+Status device_stop_flag(Device *device, const StopFlag **flag);
+static inline bool device_stopping(const Device *device) {
+  return device->stop && device->stop->raised;
+}
 /* Waits for the loops that were told to stop, and lets new ones run. */
 Status device_allow_loops(Device *device);
 

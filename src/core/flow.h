@@ -37,7 +37,7 @@ typedef struct LoopTest {
   Element flag, count;
   void *passes;
   int64_t max;
-  const int32_t *stop;
+  const StopFlag *stop;
 } LoopTest;
 
 /* Adds the test's accesses to the task. */

@@ -154,10 +154,10 @@ static Status settle_restore(Plan *plan, const Affected *affected) {
   Slot *slot = &plan->slots.at[index];
   Stage *stage = plan->stages.at[slot->stage];
   /* The storage may be gone, so the disabled step is pointed at memory that is not. */
-  const int32_t *spare;
-  TRY(device_stop_flag(stage->device, &spare));
-  Work work = {slot->kind, .fill = {(void *)spare, 1, 0, 1}};
-  if (slot->kind == WORK_COPY) work.copy = (Copy){(void *)spare, (const char *)spare + 1, 1};
+  void *spare;
+  TRY(device_spare_bytes(stage->device, &spare));
+  Work work = {slot->kind, .fill = {spare, 1, 0, 1}};
+  if (slot->kind == WORK_COPY) work.copy = (Copy){spare, (const char *)spare + 1, 1};
   slot->disabled = true;
   plan_unlink_use(plan, use);
   return patch_step(plan, index, &work);

@@ -183,7 +183,7 @@ static Status add_counter(const Scope *scope, Op *op) {
   const Value *flag = &op->values[WHILE_FLAG];
   Device *device = flag->kind == VALUE_BUFFER ? buffer_device(&flag->buffer) : op->device;
   Buffer counter;
-  TRY(buffer_new((Placement){device}, DT_INT64, 0, NULL, &counter));
+  TRY(buffer_new((Placement){device}, DT_INT64, 1, (int64_t[]){2}, &counter)); /* a gg_progress */
   op->values[WHILE_PASSES] = value_buffer(counter);
   return OK;
 }

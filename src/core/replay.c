@@ -24,7 +24,7 @@ Status replay_prepare(Graph *graph) {
 static Status launch(const Plan *plan, const Stage *stage, Stream *stream, Mark *last) {
   Device *device = stage->device;
   const MapSlot *first = stage->holdings.slots, *end = first + stage->holdings.capacity;
-  if (device->stopping) TRY(device_allow_loops(device));
+  if (!device_lost(device) && device_stopping(device)) TRY(device_allow_loops(device));
   TRY(stream_admit(stream));
   if (plan->has_after) TRY(stream_follow(stream, *last));
   TRY(storage_order(stage->storage, stream, true));

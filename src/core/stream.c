@@ -20,11 +20,12 @@ static Status reach_flag(Stream *stream, unsigned i, int milliseconds, bool *don
 }
 
 static Status await_flag(Stream *stream, unsigned i) {
-  for (bool done = false;;) {
+  for (bool done = false; !done;) {
     TRY(reach_flag(stream, i, WAIT_SLICE, &done));
-    if (done) return OK;
+    /* Even if it is done: an interrupt may be what ended it. */
     TRY(context_check_interrupt(stream->device->context));
   }
+  return OK;
 }
 
 /* Ensures that the next flag can be planted without blocking or allocating. */

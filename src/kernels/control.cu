@@ -39,18 +39,40 @@ __device__ inline void gg_store(gg_element e, long long n) {
   else *(long long *)e.address = n;
 }
 
+// What a loop keeps between passes.
+struct gg_progress {
+  long long passes, cleared; // `cleared` is the tick in which it last found that it may go on
+};
+
+// The host raises `stop` to end a runaway loop. That is host memory, and slow for a GPU to read, so
+// each loop looks about once a millisecond.
+__device__ inline bool gg_stopped(const volatile int *stop, gg_progress *progress) {
+#ifdef __GPUGRAPH_CPU__
+  return __atomic_load_n(stop, __ATOMIC_ACQUIRE);
+#else
+  unsigned long long nanoseconds;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+  long long tick = nanoseconds >> 20;
+  if (tick == progress->cleared) return false;
+  bool stopped = *stop;
+  progress->cleared = stopped ? -1 : tick;
+  return stopped;
+#endif
+}
+
 struct gg_loop {
   gg_element flag, count;
-  long long *passes, max;
-  const volatile int *stop; // the host sets it to end a runaway loop
+  gg_progress *progress;
+  long long max;
+  const volatile int *stop;
 };
 
 // Runs before a loop, and at the end of each pass.
 __device__ inline void gg_test(unsigned long long handle, const gg_loop &loop, bool entering) {
-  long long made = entering ? 0 : *loop.passes + 1;
-  bool stopped = *loop.stop;
+  long long made = entering ? 0 : loop.progress->passes + 1;
+  bool stopped = gg_stopped(loop.stop, loop.progress);
   bool again = (!loop.flag.address || gg_truth(loop.flag)) & (made < loop.max) & !stopped;
-  *loop.passes = made;
+  loop.progress->passes = made;
   if (loop.count.address) gg_store(loop.count, made);
   cudaGraphSetConditional(handle, again);
 }

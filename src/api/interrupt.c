@@ -1,0 +1,18 @@
+#include "gpugraph.h"
+#include "lua/object.h"
+
+gg_interrupter *gg_lua_interrupter(lua_State *L) {
+  Interrupter *interrupter = context_of(L)->interrupter;
+  refs_add(&interrupter->refs);
+  return interrupter;
+}
+
+void gg_interrupter_release(gg_interrupter *interrupter) { interrupter_release(interrupter); }
+
+void gg_interrupt(gg_interrupter *interrupter) {
+  if (interrupter) interrupter_raise(interrupter);
+}
+
+int gg_interrupt_take(gg_interrupter *interrupter) {
+  return interrupter && interrupter_take(interrupter);
+}
