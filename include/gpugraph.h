@@ -243,6 +243,12 @@ typedef struct gg_call {
    on failure. `data` is taken over in either case: `release` is always called, once. */
 GG_API int gg_lua_call(struct lua_State *L, const gg_call *call);
 
+/* --- The REPL --- */
+
+/* The registry key under which a host may put a table that gpu.repl reads its lines from, in place
+   of standard input. See docs/repl.md. */
+#define GG_CONSOLE "gpugraph.console"
+
 /* --- Interrupts --- */
 
 /* Interrupting, as for Ctrl-C. An interrupter belongs to one Lua state, and may outlive it. */

@@ -10,22 +10,25 @@
 #include <lua.h>
 #include <lualib.h>
 
+#include "console.h"
 #include "gpugraph.h"
+#include "signals.h"
 
 enum { EXIT_USAGE = 2 };
 
 static const char usage[] =
-    "usage: gpugraph [--device D] [-e code] [script [args]]\n"
+    "usage: gpugraph [--device D] [-e code] [-i] [script [args]]\n"
     "\n"
     "Runs Lua that compiles CUDA C kernels and replays them as graphs.\n"
     "\n"
     "  -d, --device D  run on D (cuda, cuda:1, cpu), whatever GPUGRAPH_DEVICE says\n"
     "  -e code         run code before the script, with the module as `gpu`\n"
+    "  -i              open the REPL afterwards, even after an error\n"
     "      --info      describe the devices, the compilers and the cache\n"
     "  -v, --version   print the version\n"
     "  -h, --help      print this\n"
     "\n"
-    "A script named - is read from standard input, as is one that is piped in.\n";
+    "With nothing to run, it opens the REPL. A script named - is read from standard input.\n";
 
 typedef struct Command {
   int argc;
@@ -35,6 +38,8 @@ typedef struct Command {
   const char **snippets;
   int snippet_count;
   bool info;
+  bool repl;       /* asked for, or there is nothing else to do */
+  bool persistent; /* -i */
 } Command;
 
 static int add_traceback(lua_State *L) {
@@ -92,15 +97,21 @@ static void run_script(lua_State *L, const char *path, char **arguments, int cou
   call_traced(L, count);
 }
 
-static int run_protected(lua_State *L) {
+static int prepare(lua_State *L) {
   const Command *command = lua_touserdata(L, 1);
   luaL_checkversion(L);
   luaL_openlibs(L);
   push_module(L);
   set_arg(L, command);
   lua_gc(L, LUA_GCGEN, 0, 0);
-
+  signals_open(L);
+  console_install(L, command->persistent);
   if (command->device) call_module(L, "device", command->device);
+  return 0;
+}
+
+static int run_code(lua_State *L) {
+  const Command *command = lua_touserdata(L, 1);
   if (command->info) {
     call_module(L, "info", NULL);
     size_t size;
@@ -113,11 +124,20 @@ static int run_protected(lua_State *L) {
     char **script = command->argv + command->script;
     const char *path = strcmp(*script, "-") == 0 ? NULL : *script;
     run_script(L, path, script + 1, command->argc - command->script - 1);
-  } else if (command->snippet_count == 0 && !command->info) {
-    if (isatty(STDIN_FILENO)) fputs(usage, stdout);
-    else run_script(L, NULL, NULL, 0);
   }
   return 0;
+}
+
+/* Returns false if an input failed, unless that was typed, and so has been seen. */
+static int run_repl(lua_State *L) {
+  push_module(L);
+  lua_getfield(L, -1, "help");
+  lua_setglobal(L, "help");
+  lua_setglobal(L, "gpu");
+  signals_calm();
+  call_module(L, "repl", NULL);
+  lua_pushboolean(L, lua_toboolean(L, -1) || isatty(STDIN_FILENO));
+  return 1;
 }
 
 static int complain(const char *message) {
@@ -126,16 +146,28 @@ static int complain(const char *message) {
   return EXIT_FAILURE;
 }
 
+/* A stage fails by raising, or by returning false. */
+static bool run_stage(lua_State *L, lua_CFunction stage, Command *command) {
+  lua_settop(L, 0);
+  lua_pushcfunction(L, stage);
+  lua_pushlightuserdata(L, command);
+  if (lua_pcall(L, 1, 1, 0) == LUA_OK) return lua_isnil(L, -1) || lua_toboolean(L, -1);
+  complain(lua_tostring(L, -1));
+  return false;
+}
+
 static int run(Command *command) {
   /* The variable makes it the default of every coroutine, and of the script's own children. */
   if (command->device && setenv("GPUGRAPH_DEVICE", command->device, 1) != 0)
     return complain("not enough memory");
   lua_State *L = luaL_newstate();
   if (!L) return complain("not enough memory");
-  lua_pushcfunction(L, run_protected);
-  lua_pushlightuserdata(L, command);
-  int status = lua_pcall(L, 1, 0, 0) == LUA_OK ? EXIT_SUCCESS : complain(lua_tostring(L, -1));
-  lua_close(L);
+  bool ready = run_stage(L, prepare, command);
+  bool ok = ready && run_stage(L, run_code, command);
+  bool opens_repl = ready && command->repl;
+  if (opens_repl) ok &= run_stage(L, run_repl, command);
+  int status = ok ? EXIT_SUCCESS : EXIT_FAILURE;
+  signals_close_state(L, opens_repl && isatty(STDIN_FILENO), status);
   return status;
 }
 
@@ -147,10 +179,11 @@ static int parse_and_run(Command *command) {
                                           {0}};
   int option;
   /* The + stops at the script, whose options are its own. */
-  while ((option = getopt_long(command->argc, command->argv, "+d:e:hv", options, NULL)) != -1) {
+  while ((option = getopt_long(command->argc, command->argv, "+d:e:hiv", options, NULL)) != -1) {
     switch (option) {
       case 'd': command->device = optarg; break;
       case 'e': command->snippets[command->snippet_count++] = optarg; break;
+      case 'i': command->persistent = true; break;
       case 'I': command->info = true; break;
       case 'v': puts("gpugraph " GG_VERSION " (" LUA_RELEASE ")"); return EXIT_SUCCESS;
       case 'h': fputs(usage, stdout); return EXIT_SUCCESS;
@@ -158,6 +191,8 @@ static int parse_and_run(Command *command) {
     }
   }
   command->script = optind;
+  command->repl = command->persistent ||
+                  (optind == command->argc && command->snippet_count == 0 && !command->info);
   return run(command);
 }
 

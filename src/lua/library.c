@@ -11,9 +11,9 @@ static const Class *const classes[] = {
     &node_class,   &generator_class, &frame_class,  &text_class,     &input_class};
 
 static const luaL_Reg *const functions[] = {
-    device_functions, stream_functions, scope_functions,       create_functions,
-    param_functions,  module_functions, graph_functions,       random_functions,
-    matmul_functions, flow_functions,   elementwise_functions, file_functions};
+    device_functions,      stream_functions, scope_functions,  create_functions, param_functions,
+    module_functions,      graph_functions,  random_functions, matmul_functions, flow_functions,
+    elementwise_functions, file_functions,   repl_functions};
 
 /* Tools probe tables for names with underscores, and for positions. */
 static int unknown_function(lua_State *L) {

@@ -128,6 +128,9 @@ extern const Class input_class;
 extern const luaL_Reg file_functions[];
 int buffer_save(lua_State *L);
 
+/* repl.c */
+extern const luaL_Reg repl_functions[];
+
 /* holders.c */
 int buffer_holders(lua_State *L);
 

@@ -1,0 +1,14 @@
+/* gpu.repl and gpu.help, which are written in Lua. */
+#include "gpugraph.h"
+#include "lua/types.h"
+
+static int repl(lua_State *L) {
+  if (!lua_isnoneornil(L, 1)) luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 1);
+  lua_getfield(L, LUA_REGISTRYINDEX, GG_CONSOLE);
+  return script_forward(L, "repl", "run");
+}
+
+static int help(lua_State *L) { return script_forward(L, "help", "show"); }
+
+const luaL_Reg repl_functions[] = {{"repl", repl}, {"help", help}, {NULL, NULL}};
