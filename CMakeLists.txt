@@ -90,6 +90,11 @@ if(GPUGRAPH_PROGRAM)
   endif()
 endif()
 
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(scripts/examples/host EXCLUDE_FROM_ALL)
+  add_subdirectory(spec/hosts EXCLUDE_FROM_ALL)
+endif()
+
 if(GPUGRAPH_INSTALL)
   include(scripts/cmake/install.cmake)
 endif()

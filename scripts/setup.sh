@@ -15,6 +15,9 @@ die() {
 has_tool() { command -v "$1" >/dev/null; }
 has_rock() { lua5.4 -e "require '$1'" 2>/dev/null; }
 
+# The first interpreter on the path need not be the one that Debian's packages serve.
+has_python_package() { { python3 -c "import $1" || /usr/bin/python3 -c "import $1"; } 2>/dev/null; }
+
 # Looks where the compiler and CMake would.
 has_header() {
   local prefix prefixes flags=()

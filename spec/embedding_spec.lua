@@ -1,0 +1,48 @@
+-- The C interface, through the hosts of spec/hosts. Each also checks that it leaks nothing.
+local hosts = require "spec.support.hosts"
+local support = require "spec.support"
+local plays = hosts.plays
+
+describe("the header", function()
+  it("declares all that the library exports, and nothing else", function()
+    local declared, exported = {}, {}
+    for name in support.read_file "include/gpugraph.h":gmatch "\nGG_API [^(]-([%w_]+)%(" do
+      declared[name] = true
+    end
+    local symbols = support.execute {"nm", "-D", "--defined-only", "build/libgpugraph.so"}
+    for name in support.output_of(symbols):gmatch "(%S+)\n" do exported[name] = true end
+    assert.same(declared, exported)
+  end)
+
+  it("stands alone in C99 and in C++", function()
+    for _, language in ipairs {{"c", "-std=c99"}, {"c++", "-std=c++11"}} do
+      support.output_of(support.execute {os.getenv "CC" or "cc", "-x", language[1], language[2],
+        "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "include/gpugraph.h"})
+    end
+  end)
+end)
+
+describe("a C host's buffers", function()
+  it("describe, read and write a script's, also once Lua has closed it", plays "script_buffer")
+  it("order the host's own stream against the library's", plays "access_order")
+  it("return lent memory once, after queued work, on the host's thread", plays "release_callback")
+  it("share or refuse memory that overlaps, and lose no edge", plays "overlap")
+  it("refuse bad memory by name, and respect read-only memory", plays "bad_memory")
+  it("take pinned and managed memory", function()
+    support.only_on "cuda"
+    plays "host_memory_on_gpu" ()
+  end)
+end)
+
+describe("a C host's graphs", function()
+  it("are copies that replay with new values after lua_close", plays "replay")
+  it("follow a reloaded module", plays "follows_reload")
+  it("refuse Lua steps, bad values and other states' handles", plays "graph_refusals")
+  it("report a device's fault, and still release", plays "device_fault")
+  it("survive the failure of any allocation", plays "failing_allocations")
+end)
+
+describe("a C host's call", function()
+  it("runs at once or as a node, ordered by what it declares", plays "call")
+  it("has its data released once, however it fails", plays "call_refusals")
+end)

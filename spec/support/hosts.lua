@@ -1,0 +1,34 @@
+-- The C hosts of spec/hosts.
+local support = require "spec.support"
+
+local hosts = {folder = support.root .. "/build/spec/hosts"}
+
+function hosts.run(scenario) return support.execute {hosts.folder .. "/host", scenario} end
+
+-- A spec's body: the scenario ends well and says nothing.
+function hosts.plays(scenario)
+  return function() support.output_of(hosts.run(scenario)) end
+end
+
+-- An interpreter that has the package, or nil. The first on the path need not be the system's.
+function hosts.python_with(package)
+  local look = ("import importlib.util as u, sys; sys.exit(not u.find_spec(%q))"):format(package)
+  for _, python in ipairs {"python3", "/usr/bin/python3"} do
+    if support.execute {python, "-c", look}.status == 0 then return python end
+  end
+end
+
+-- A spec's body: peer.py exchanges tensors with the package, which only NumPy need be there for.
+function hosts.exchanges_with(package)
+  return function()
+    if package ~= "numpy" then support.only_on "cuda" end
+    local python = hosts.python_with(package)
+    if not python and package ~= "numpy" then support.skip(package .. " is not installed") end
+    assert(python, "no python3 has NumPy")
+    local result = support.execute({python, "spec/hosts/peer.py", hosts.folder .. "/peer.so", package},
+      {env = {GPUGRAPH_DEVICE = support.backend}})
+    assert(result.status == 0, result.stderr)
+  end
+end
+
+return hosts
