@@ -31,9 +31,10 @@ void context_keep(Context *context) { refs_add(&context->keepers); }
 
 /* A lock would not do: release callbacks may delete exports, or wait for a thread that does. */
 static void settle(Context *context) {
-  for (long served = 1; served > 0; served = context->settling -= served) {
+  for (long served = 1; served > 0;) {
     for (size_t i = 0; i < context->devices.count; i++) device_finish(context->devices.at[i]);
     for (size_t i = 0; i < context->devices.count; i++) pool_retire(context->devices.at[i]);
+    served = atomic_fetch_sub(&context->settling, served) - served;
   }
 }
 
@@ -61,7 +62,7 @@ void context_release(Context *context) {
 }
 
 void context_let_go(Context *context) {
-  if (context->settling++ == 0) settle(context);
+  if (atomic_fetch_add(&context->settling, 1) == 0) settle(context);
   drop_keeper(context);
 }
 
