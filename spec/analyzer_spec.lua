@@ -33,7 +33,8 @@ describe("the analyzer", function()
     end
     local result = analyze(support.write_file(path, script), 6)
     assert.equal(0, result.status)
-    assert.same({"0.50 in bin 0", "0.75 in bin 0", "0.94 in bin 0", "62.00 in bin 0", "63.00 in bin 0"},
+    assert.same(
+      {"0.50 in bin 0", "0.75 in bin 0", "0.94 in bin 0", "62.00 in bin 0", "63.00 in bin 0"},
       {result.peaks[1], result.peaks[2], table.unpack(result.peaks, 4)})
     support.contains(result.stderr, "keeping the old graph", "broken", "'gain'", "expected a graph")
   end)

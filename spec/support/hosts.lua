@@ -25,8 +25,8 @@ function hosts.exchanges_with(package)
     local python = hosts.python_with(package)
     if not python and package ~= "numpy" then support.skip(package .. " is not installed") end
     assert(python, "no python3 has NumPy")
-    local result = support.execute({python, "spec/hosts/peer.py", hosts.folder .. "/peer.so", package},
-      {env = {GPUGRAPH_DEVICE = support.backend}})
+    local command = {python, "spec/hosts/peer.py", hosts.folder .. "/peer.so", package}
+    local result = support.execute(command, {env = {GPUGRAPH_DEVICE = support.backend}})
     assert(result.status == 0, result.stderr)
   end
 end
