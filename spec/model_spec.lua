@@ -31,6 +31,12 @@ describe("random programs", function()
     assert(not failure, failure)
   end)
 
+  it("match it when they are profiled in place of replays", function()
+    local failure = first_failure(setting("GPUGRAPH_MODEL_SEED", 1),
+      setting("GPUGRAPH_MODEL_PROGRAMS", 400) // 20 + 1, {profile = true})
+    assert(not failure, failure)
+  end)
+
   for _, optimize in ipairs {true, false} do
     it(("with maps and reduces match it, with optimize = %s"):format(optimize), function()
       local failure = first_failure(setting("GPUGRAPH_MODEL_SEED", 1),

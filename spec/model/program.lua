@@ -191,7 +191,14 @@ action(14, function(world, graph)
   local values = one_in(2) and world:rebind(graph)
   local times = one_in(5) and random(0, 3) or 1
   world:say("replay %s %d times", graph.name, times)
-  if values then graph.real:replay(values, times) else graph.real:replay(times) end
+  if world.profile and times > 0 then
+    graph.real:set(values or {})
+    graph.real:dot {profile = graph.real:profile {replays = times}}
+  elseif values then
+    graph.real:replay(values, times)
+  else
+    graph.real:replay(times)
+  end
   for _ = 1, times do operations.replay(graph, graph.values) end
 end)
 
@@ -256,12 +263,12 @@ action(1, function(world)
 end)
 
 -- Runs the program of a seed on some streams. What it does is added to `log`, if there is one.
--- The options are `elementwise`, for maps and reduces, and `optimize`.
+-- The options are `elementwise`, for maps and reduces, `optimize`, and `profile` for replays.
 return function(seed, streams, log, options)
   operations.elementwise = options.elementwise
   math.randomseed(seed)
   local world = {storages = {}, counters = {}, graphs = {}, names = 0, log = log}
-  world.optimize = options.optimize
+  world.optimize, world.profile = options.optimize, options.profile
   setmetatable(world, World)
   for i = 1, 3 do world:renew(i) end
   world:new_graph()

@@ -197,8 +197,9 @@ typedef struct Backend {
   /* Gives step `index` new work of the same kind, or disables it, for later launches only. Edges do
      not change. After a failure the executable is only good for destroying. */
   Status (*exec_patch)(Handle device, Handle exec, size_t index, const Step *step);
-  /* The core orders each launch of an executable after the one before. */
-  Status (*exec_launch)(Handle device, Handle exec, Handle stream);
+  /* The core orders each launch of an executable after the one before. `name`, which may be
+     null, is for profilers. */
+  Status (*exec_launch)(Handle device, Handle exec, Handle stream, const char *name);
   void (*exec_destroy)(Handle device, Handle exec);
 } Backend;
 

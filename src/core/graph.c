@@ -25,11 +25,13 @@ void graph_forget_plan(Graph *graph) {
   for (; root->dirty; root->dirty = root->dirty->next_dirty) root->dirty->dirty = false;
   plan_free(root->plan);
   root->plan = NULL;
+  root->edits++;
   root->edges_known = false;
 }
 
 void node_touch(Node *node) {
   Graph *root = graph_root(node->graph);
+  root->edits++;
   root->edges_known = false;
   if (!root->plan || node->dirty) return;
   node->dirty = true;

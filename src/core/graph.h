@@ -59,6 +59,7 @@ struct Graph {
   bool plain; /* its plan neither fuses nodes nor starts any early */
   size_t size;
   uint64_t version; /* rises when nodes come or go */
+  uint64_t edits;   /* rises with any change */
   struct Plan *plan;
   Node *dirty; /* changed since the plan last saw them */
   VECTOR(Edge) edges;

@@ -21,7 +21,8 @@ Status replay_prepare(Graph *graph) {
   return status;
 }
 
-static Status launch(const Plan *plan, const Stage *stage, Stream *stream, Mark *last) {
+static Status launch(const Graph *graph, const Stage *stage, Stream *stream, Mark *last) {
+  const Plan *plan = graph->plan;
   Device *device = stage->device;
   const MapSlot *first = stage->holdings.slots, *end = first + stage->holdings.capacity;
   if (!device_lost(device) && device_stopping(device)) TRY(device_allow_loops(device));
@@ -32,7 +33,7 @@ static Status launch(const Plan *plan, const Stage *stage, Stream *stream, Mark 
     const Holding *holding = slot->value;
     if (holding) TRY(storage_order(holding->storage, stream, holding->writes > 0));
   }
-  TRY(DEVICE_CALL(device, exec_launch, stage->exec, stream->handle));
+  TRY(DEVICE_CALL(device, exec_launch, stage->exec, stream->handle, graph->name));
   *last = stream_advance(stream, stage->label[0] ? stage->label : NULL);
   storage_mark(stage->storage, *last, true);
   for (const MapSlot *slot = first; slot < end; slot++) {
@@ -55,7 +56,7 @@ Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step
   }
   while (replay->stage < plan->stages.count) {
     const Stage *stage = plan->stages.at[replay->stage];
-    if (stage->exec) TRY(launch(plan, stage, stream_on(stage->device, current), &replay->last));
+    if (stage->exec) TRY(launch(graph, stage, stream_on(stage->device, current), &replay->last));
     replay->stage++;
     replay->steps_passed += stage->step != NULL;
     if (!(*step = stage->step) || !node_runs(*step)) continue;

@@ -181,6 +181,9 @@ const Class graph_class = {
                                   {"set", graph_set},
                                   {"node", find_node},
                                   {"stats", stats},
+                                  {"dot", graph_dot},
+                                  {"draw", graph_draw},
+                                  {"profile", graph_profile},
                                   {NULL, NULL}},
     .getters =
         (const luaL_Reg[]){

@@ -6,14 +6,14 @@
 static const char library_key = 0;
 
 static const Class *const classes[] = {
-    &device_class, &stream_class,    &event_class,  &buffer_class,   &param_class,
-    &null_class,   &module_class,    &kernel_class, &launcher_class, &graph_class,
-    &node_class,   &generator_class, &frame_class,  &text_class,     &input_class};
+    &device_class, &stream_class, &event_class,    &buffer_class,  &param_class, &null_class,
+    &module_class, &kernel_class, &launcher_class, &graph_class,   &node_class,  &generator_class,
+    &frame_class,  &text_class,   &input_class,    &profiler_class};
 
 static const luaL_Reg *const functions[] = {
-    device_functions,      stream_functions, scope_functions,  create_functions, param_functions,
-    module_functions,      graph_functions,  random_functions, matmul_functions, flow_functions,
-    elementwise_functions, file_functions,   repl_functions};
+    device_functions,      stream_functions, scope_functions,  create_functions,   param_functions,
+    module_functions,      graph_functions,  random_functions, matmul_functions,   flow_functions,
+    elementwise_functions, file_functions,   repl_functions,   benchmark_functions};
 
 /* Tools probe tables for names with underscores, and for positions. */
 static int unknown_function(lua_State *L) {

@@ -5,6 +5,7 @@
 #include "core/birth.h"
 #include "core/edges.h"
 #include "core/edit.h"
+#include "core/elementwise.h"
 #include "core/flow.h"
 #include "core/hazards.h"
 #include "lua/pins.h"
@@ -86,6 +87,36 @@ static int get_graph(lua_State *L) {
 
 static int get_nodes(lua_State *L) {
   push_nodes(L, push_own_graph(L), self(L));
+  return 1;
+}
+
+/* The same nodes, as a list for each body. */
+static int get_bodies(lua_State *L) {
+  push_nodes(L, push_own_graph(L), self(L));
+  int nodes = lua_gettop(L);
+  lua_newtable(L);
+  lua_Integer next = 1;
+  for (uint32_t body = 0; body < self(L)->body_count; body++) {
+    lua_newtable(L);
+    for (; lua_rawgeti(L, nodes, next) != LUA_TNIL; next++) {
+      if (check_node(L, -1)->body != &self(L)->bodies[body]) break;
+      lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+    }
+    lua_pop(L, 1);
+    lua_rawseti(L, -2, body + 1);
+  }
+  return 1;
+}
+
+static int get_times(lua_State *L) {
+  if (!self(L)->inner) return 0;
+  lua_pushinteger(L, self(L)->op.tag);
+  return 1;
+}
+
+static int get_formula(lua_State *L) {
+  if (!op_is_elementwise(&self(L)->op)) return 0;
+  lua_pushstring(L, ((const Formula *)self(L)->op.data)->text);
   return 1;
 }
 
@@ -317,17 +348,13 @@ static int tostring(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg getters[] = {{"kind", get_kind},
-                                   {"name", get_name},
-                                   {"source", get_source},
-                                   {"args", get_args},
-                                   {"enabled", get_enabled},
-                                   {"kernel", get_kernel},
-                                   {"nodes", get_nodes},
-                                   {"graph", get_graph},
-                                   {"reads", get_reads},
-                                   {"writes", get_writes},
-                                   {NULL, NULL}};
+static const luaL_Reg getters[] = {{"kind", get_kind},       {"name", get_name},
+                                   {"source", get_source},   {"args", get_args},
+                                   {"enabled", get_enabled}, {"kernel", get_kernel},
+                                   {"nodes", get_nodes},     {"graph", get_graph},
+                                   {"reads", get_reads},     {"writes", get_writes},
+                                   {"bodies", get_bodies},   {"times", get_times},
+                                   {"formula", get_formula}, {NULL, NULL}};
 
 const Class node_class = {
     CLASS_NODE,

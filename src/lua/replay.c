@@ -103,17 +103,27 @@ static Node *advance(lua_State *L, const Frame *frame, Stream *stream, Replay *r
   return NULL;
 }
 
+void frame_begin_replay(lua_State *L, Frame *frame, int graph_index) {
+  frame->replayed = lua_touserdata(L, graph_index);
+  frame->graph = frame->replayed->graph;
+  frame->graph->replaying = true;
+  frame_activate(L, frame);
+}
+
+void call_step(lua_State *L, int graph_index, Frame *frame, const Node *step, lua_KFunction then) {
+  frame->params = &step->graph->by_name;
+  lua_getiuservalue(L, graph_index, GRAPH_STEPS);
+  lua_rawgeti(L, -1, step->op.tag);
+  lua_remove(L, -2);
+  lua_callk(L, 0, 0, 0, then);
+}
+
 static int finish_step(lua_State *L, int status, lua_KContext unused);
 
 static int run_steps(lua_State *L, Node *step) {
   Frame *frame = lua_touserdata(L, FRAME);
-  for (; step; step = advance(L, frame, scope_now(L).stream, &frame->replay, &frame->times)) {
-    frame->params = &step->graph->by_name;
-    lua_getiuservalue(L, GRAPH, GRAPH_STEPS);
-    lua_rawgeti(L, -1, step->op.tag);
-    lua_remove(L, -2);
-    lua_callk(L, 0, 0, 0, finish_step);
-  }
+  for (; step; step = advance(L, frame, scope_now(L).stream, &frame->replay, &frame->times))
+    call_step(L, GRAPH, frame, step, finish_step);
   return 0;
 }
 
@@ -155,11 +165,8 @@ int graph_replay(lua_State *L) {
   lua_settop(L, VALUES);
   Frame *frame = push_frame(L, GRAPH);
   check_unchanged(L, GRAPH, version);
-  frame->replayed = lua_touserdata(L, GRAPH);
-  frame->graph = frame->replayed->graph;
-  frame->graph->replaying = true;
   frame->replay = replay;
   frame->times = times;
-  frame_activate(L, frame);
+  frame_begin_replay(L, frame, GRAPH);
   return run_steps(L, step);
 }

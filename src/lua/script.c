@@ -7,6 +7,7 @@
 static int import(lua_State *L) {
   const char *name = luaL_checkstring(L, 1);
   if (strcmp(name, "inspect") == 0) return open_inspect(L);
+  if (strcmp(name, "probes") == 0) return open_probes(L);
   push_script(L, name);
   return 1;
 }

@@ -131,6 +131,18 @@ int buffer_save(lua_State *L);
 /* repl.c */
 extern const luaL_Reg repl_functions[];
 
+/* probes.c */
+extern const luaL_Reg benchmark_functions[];
+int buffer_show(lua_State *L);
+int graph_dot(lua_State *L);
+int graph_draw(lua_State *L);
+int graph_profile(lua_State *L);
+int open_probes(lua_State *L); /* what those scripts need from C */
+
+/* profiler.c */
+extern const Class profiler_class;
+int graph_measure(lua_State *L);
+
 /* holders.c */
 int buffer_holders(lua_State *L);
 

@@ -252,7 +252,7 @@ Status cpu_issue(Handle device, Handle stream, const Work *work) {
   return OK;
 }
 
-Status cpu_exec_launch(Handle device, Handle exec, Handle stream) {
+Status cpu_exec_launch(Handle device, Handle exec, Handle stream, const char *name) {
   Entry *entry;
   TRY(make_entry(device, ENTRY_EXEC, 0, &entry));
   entry->exec = exec;

@@ -14,7 +14,7 @@ Status cpu_stream_wrap(Handle device, void *native, Handle *stream);
 void cpu_stream_destroy(Handle device, Handle handle);
 Status cpu_issue(Handle device, Handle stream, const Work *work);
 Status cpu_stream_wait(Handle device, Handle stream, Handle event);
-Status cpu_exec_launch(Handle device, Handle exec, Handle stream);
+Status cpu_exec_launch(Handle device, Handle exec, Handle stream, const char *name);
 
 Status cpu_event_create(Handle device, bool timed, Handle *event);
 void cpu_event_destroy(Handle device, Handle handle);

@@ -114,7 +114,7 @@ Status cuda_event_elapsed(Handle device, Handle earlier, Handle later, double *s
 
 Status cuda_exec_build(Handle device, const Step *steps, size_t count, Handle *exec);
 Status cuda_exec_patch(Handle device, Handle exec, size_t index, const Step *step);
-Status cuda_exec_launch(Handle device, Handle exec, Handle stream);
+Status cuda_exec_launch(Handle device, Handle exec, Handle stream, const char *name);
 void cuda_exec_destroy(Handle device, Handle exec);
 
 #endif

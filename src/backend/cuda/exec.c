@@ -3,6 +3,15 @@
 
 #include "backend/cuda/cuda_backend.h"
 
+/* NVTX is all in its headers, which a toolkit may be installed without. With no profiler attached,
+   a call tests one pointer. */
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+#else
+#define nvtxRangePushA(name) ((void)0)
+#define nvtxRangePop() ((void)0)
+#endif
+
 /* What a later step or a patch must know of a step. */
 typedef struct GpuNode {
   CUgraphNode native;
@@ -324,11 +333,14 @@ Status cuda_exec_patch(Handle device, Handle exec, size_t index, const Step *ste
   return gpu_leave(patch(device, patched, &patched->nodes[index], step));
 }
 
-Status cuda_exec_launch(Handle device, Handle exec, Handle stream) {
+Status cuda_exec_launch(Handle device, Handle exec, Handle stream, const char *name) {
   const GpuExec *launched = exec;
   const GpuStream *on = stream;
   TRY(gpu_enter(device));
-  return gpu_leave(check(cu.GraphLaunch(launched->native, on->native), "launch the graph"));
+  nvtxRangePushA(name ? name : "gpugraph");
+  CUresult result = cu.GraphLaunch(launched->native, on->native);
+  nvtxRangePop();
+  return gpu_leave(check(result, "launch the graph"));
 }
 
 /* With a conditional in the graph, this waits for every kernel that runs on the device. */
