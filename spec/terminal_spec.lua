@@ -31,6 +31,7 @@ describe("the REPL at a terminal", function()
     terminal:type "if true then\r":expect "\n>> "
     terminal:type(CTRL_C):expect "\n> "
     assert.equal("2", terminal:enter "1 + 1")
+    contains(terminal:enter "exit", "Ctrl-D leaves")
     assert.equal(0, terminal:type(CTRL_D):wait())
   end)
 
@@ -104,8 +105,17 @@ describe("Ctrl-C", function()
 
     assert.equal("500.0",
       terminal:enter "gpu.while_(flag, function() end, {max = 500, count = x}); x[1]")
-    terminal:enter "loop:replay()"
+    -- Collected later, a module or a loop would wait for this one on CUDA.
+    terminal:enter "collectgarbage(); collectgarbage(); gpu.sync(); loop:replay()"
     assert.equal(0, terminal:type(CTRL_D):wait())
+  end)
+
+  it("gets through to a loop while the program is stuck where it cannot look", function()
+    local terminal = start()
+    -- The finalizer stands in for the driver: no hook runs in it, and `done` is no wait.
+    contains(interrupt(terminal, RUNAWAY .. "ended = gpu.event():record(); "
+      .. "setmetatable({}, {__gc = function() " .. BEGIN .. "repeat until ended:done() end}); "
+      .. "collectgarbage(); local _"), "interrupted")
   end)
 
   it("ends a script with a traceback, and the shell sees the signal", function()

@@ -7,6 +7,7 @@ local new_locals, show = import "repl/locals", import "repl/values"
 
 local CHUNK = "=stdin"
 local MOST_FRAMES = 8
+local FAREWELLS = {exit = true, quit = true}
 local RED, DIM = "1;31", "2"
 
 ---Where input comes from. The program hands in its own, which edits lines and knows of Ctrl-C.
@@ -125,13 +126,21 @@ end
 function Session:protect(fn)
   local ok, message = xpcall(fn, explain)
   io.stdout:flush()
-  if not ok then self:complain(tostring(message)) end
+  if ok then return end
+  if self.interactive and tostring(message):find "^[^\n]*interrupted%f[\n\0]" then
+    io.stderr:write "\n" -- after the terminal's own ^C
+  end
+  self:complain(tostring(message))
 end
 
 ---@param code string
 ---@param first_line integer
 function Session:evaluate(code, first_line)
   if self.console.remember then self.console.remember(code) end
+  local word = code:match "^%s*(%l+)%s*$"
+  if self.interactive and FAREWELLS[word] and not (rawget(_G, word) or self.locals.cells[word]) then
+    return write_line(io.stdout, DIM, "Ctrl-D leaves.")
+  end
   local chunk, message = self.locals:compile(source.interpret(code), CHUNK, first_line)
   if not chunk then return self:complain(tostring(message)) end
   self:protect(function() print_values(chunk()) end)

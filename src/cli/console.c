@@ -52,10 +52,8 @@ static int read_line(lua_State *L) {
   const char *prompt = luaL_optstring(L, 1, "");
   Editor *editor = own_editor(L);
   if (*prompt) signals_calm();
-  signals_set_typing(editor != NULL);
   if (editor) read_edited(L, editor, prompt);
   else read_plainly(L, prompt);
-  signals_set_typing(false);
   if (!lua_isnil(L, -1) || !signals_pressed()) return 1;
   /* Giving up a line that is half typed should not cut a computation short. */
   if (editor && editor_line_is_empty(editor) && strcmp(prompt, "> ") == 0) signals_stop_loops();

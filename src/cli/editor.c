@@ -168,7 +168,9 @@ static unsigned char on_tab(EditLine *line, int key) {
   lua_pushcfunction(L, complete_protected);
   lua_pushlightuserdata(L, editor);
   lua_pushvalue(L, editor->complete);
+  signals_set_typing(false); /* a finalizer that this runs may wait for a loop */
   int action = lua_pcall(L, 2, 1, 0) == LUA_OK ? (int)lua_tointeger(L, -1) : CC_ERROR;
+  signals_set_typing(true);
   lua_pop(L, 1);
   return action;
 }
@@ -282,7 +284,9 @@ const char *editor_read(Editor *editor, const char *prompt, lua_State *L, int co
   locale_t usual = uselocale(editor->locale);
   el_resize(editor->line);
   enter_raw_mode(editor);
+  signals_set_typing(true);
   const char *text = el_gets(editor->line, &count);
+  signals_set_typing(false);
   uselocale(usual);
   return signals_pressed() ? NULL : text;
 }

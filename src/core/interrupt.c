@@ -1,6 +1,7 @@
 #include "core/interrupt.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 Interrupter *interrupter_new(void) {
   Interrupter *interrupter = mem_alloc(sizeof *interrupter);
@@ -13,6 +14,8 @@ void interrupter_release(Interrupter *interrupter) {
 }
 
 void interrupter_add_flag(Interrupter *interrupter, StopFlag *flag) {
+  if (interrupter->process != getpid()) interrupter->flags = NULL;
+  interrupter->process = getpid();
   flag->raised = 0;
   flag->next = interrupter->flags;
   interrupter->flags = flag;
@@ -24,6 +27,7 @@ void interrupter_drop_flags(Interrupter *interrupter) {
 }
 
 void interrupter_stop_loops(Interrupter *interrupter) {
+  if (interrupter->process != getpid()) return;
   interrupter->raisers++;
   for (StopFlag *flag = interrupter->flags; flag; flag = flag->next) flag->raised = 1;
   interrupter->raisers--;

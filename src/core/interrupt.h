@@ -19,6 +19,7 @@ typedef struct gg_interrupter {
   Refs refs;
   atomic_bool pending;
   StopFlag *_Atomic flags;
+  atomic_int process; /* whose they are: the child of a fork has no pinned memory */
   atomic_int raisers; /* how many are going through `flags` */
 } Interrupter;
 

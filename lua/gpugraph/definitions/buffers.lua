@@ -3,8 +3,9 @@
 ---@class gpugraph
 local gpu = {}
 
----@alias gpugraph.DType "bool"|"int8"|"int16"|"int32"|"int64"|"uint8"|"uint16"|"uint32"|"uint64"
----| "float16"|"bfloat16"|"float32"|"float64"|"complex64"|"complex128"
+---@alias gpugraph.IntegerType "int8"|"int16"|"int32"|"int64"|"uint8"|"uint16"|"uint32"|"uint64"
+---@alias gpugraph.FloatType "float16"|"bfloat16"|"float32"|"float64"|"complex64"|"complex128"
+---@alias gpugraph.DType "bool"|gpugraph.IntegerType|gpugraph.FloatType
 
 ---@alias gpugraph.Shape integer|integer[]
 
@@ -74,7 +75,7 @@ function gpu.empty(shape, options) end
 ---@return gpugraph.Buffer
 function gpu.full(shape, value, options) end
 
----A new buffer of 0, 1, ... n - 1.
+---A new buffer that counts from 0 to n - 1.
 ---```lua
 ---print(gpu.arange(6, "int32"))
 ---```

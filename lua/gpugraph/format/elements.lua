@@ -3,12 +3,12 @@ local elements = {}
 
 local PRECISION = 8 -- the most digits after the point
 
----@class gpugraph.FloatType
+---@class gpugraph.Precision
 ---@field bits integer of the significand
 ---@field tiny number the spacing of subnormals
 ---@field large number from here on, notation is scientific
 
----@type table<string, gpugraph.FloatType>
+---@type table<string, gpugraph.Precision>
 local FLOATS = {
   float16 = {bits = 11, tiny = 2 ^ -24, large = 1e3},
   bfloat16 = {bits = 8, tiny = 2 ^ -133, large = 1e3},
@@ -28,7 +28,7 @@ local function pad(text, width) return (" "):rep(width - #text) .. text end
 
 ---The nearest value of the type, ties to even.
 ---@param x number
----@param float gpugraph.FloatType
+---@param float gpugraph.Precision
 ---@return number
 local function round(x, float)
   if float.bits == 53 or x == 0 or not is_finite(x) then return x end
@@ -41,7 +41,7 @@ end
 
 ---The fewest digits, up to `most` after the point, that tell `x` from its neighbours in the type.
 ---@param x number
----@param float gpugraph.FloatType
+---@param float gpugraph.Precision
 ---@param notation "f"|"e"
 ---@param most integer
 ---@return string whole, string fraction, string exponent
@@ -55,7 +55,7 @@ local function shortest(x, float, notation, most)
 end
 
 ---@param values number[]
----@param float gpugraph.FloatType
+---@param float gpugraph.Precision
 ---@return boolean
 local function needs_exponent(values, float)
   local least, most = math.huge, 0.0
@@ -75,7 +75,7 @@ local function non_finite(x, plus)
 end
 
 ---@param values number[]
----@param float gpugraph.FloatType
+---@param float gpugraph.Precision
 ---@param plus string
 ---@return string[]
 local function floats(values, float, plus)
@@ -106,7 +106,7 @@ local function floats(values, float, plus)
 end
 
 ---@param values number[][]
----@param float gpugraph.FloatType
+---@param float gpugraph.Precision
 ---@return string[]
 local function complexes(values, float)
   local reals, imaginaries = {}, {}
@@ -146,7 +146,7 @@ function elements.align(values, dtype)
 end
 
 ---@param x number
----@param float gpugraph.FloatType
+---@param float gpugraph.Precision
 ---@param if_whole string what follows a whole number
 ---@return string
 local function lone_float(x, float, if_whole)
