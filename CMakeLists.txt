@@ -70,9 +70,6 @@ add_library(gpugraph-module MODULE "${PROJECT_BINARY_DIR}/lua_module.c")
 set_target_properties(gpugraph-module PROPERTIES OUTPUT_NAME gpugraph PREFIX "")
 target_link_options(gpugraph-module PRIVATE LINKER:--no-as-needed)
 target_link_libraries(gpugraph-module PRIVATE gpugraph)
-if(IS_SYMLINK "${PROJECT_BINARY_DIR}/gpugraph.so") # the linker would take it for its own input
-  file(REMOVE "${PROJECT_BINARY_DIR}/gpugraph.so")
-endif()
 
 if(GPUGRAPH_PROGRAM)
   file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)

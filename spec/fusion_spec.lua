@@ -60,7 +60,8 @@ describe("fusion", function()
       gpu.map("y = x + 1", {x = gpu.param("from", v.y:slice(2)), y = v.z:slice(2)})
     end
     assert.equal(1, compare(body).launched_nodes)
-    assert.equal(2, compare(body, function(g, v) g:set {from = v.y:slice(1, N - 1)} end).launched_nodes)
+    local function shift(g, v) g:set {from = v.y:slice(1, N - 1)} end
+    assert.equal(2, compare(body, shift).launched_nodes)
   end)
 
   it("keeps apart a map and one that reads its output as a scalar", function()

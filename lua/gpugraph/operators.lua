@@ -21,9 +21,9 @@ local function split(dtype)
 end
 
 -- The narrowest dtype that holds both.
----@param a string
----@param b string
----@return string
+---@param a gpugraph.DType
+---@param b gpugraph.DType
+---@return gpugraph.DType
 local function promote(a, b)
   if a == b or b == "bool" then return a end
   if a == "bool" then return b end
@@ -47,7 +47,7 @@ end
 ---@param x any
 ---@param y any
 ---@return gpugraph.Buffer like what the result takes its shape and device from
----@return string dtype
+---@return gpugraph.DType dtype
 local function result_of(x, y)
   if not is_buffer(x) then x, y = y, x end
   if not is_buffer(y) then
@@ -79,11 +79,12 @@ local function define(name, for_floats, for_integers)
     if not formula and kind ~= "complex" then
       error(("a bitwise operator needs integers, got %s"):format(dtype), 0)
     end
+    local options = {dtype = dtype, device = like.device}
     for _, operand in ipairs {x, y} do -- refuses a number that the dtype cannot hold
-      if type(operand) == "number" then gpu.full(0, operand, {dtype = dtype, device = like.device}) end
+      if type(operand) == "number" then gpu.full(0, operand, options) end
     end
     if dtype == "bool" and name == "bnot" then formula = "!a" end
-    local z = gpu.empty(like.shape, {dtype = dtype, device = like.device})
+    local z = gpu.empty(like.shape, options)
     local ctype = C_TYPES[dtype] or kind == "float" and "float" or "long long"
     gpu.map(("%s a = x, b = y; z = %s"):format(ctype, formula or "a"), {x = x, y = y, z = z})
     return z
@@ -103,7 +104,8 @@ define("unm", "-a", "-a")
 define("div", "a / b")
 define("pow", "pow(a, b)")
 -- As in Lua, these round down. As in NumPy, an integer divided by zero gives zero.
-define("idiv", "floor(a / b)", "!b ? 0 : b < 0 && b + 1 == 0 ? -a : a / b - (a % b && (a < 0) != (b < 0))")
+define("idiv", "floor(a / b)",
+  "!b ? 0 : b < 0 && b + 1 == 0 ? -a : a / b - (a % b && (a < 0) != (b < 0))")
 define("mod", "(a = fmod(a, b)) != 0 && (a < 0) != (b < 0) ? a + b : a",
   "!b || (b < 0 && b + 1 == 0) ? 0 : a % b + (a % b && (a < 0) != (b < 0) ? b : 0)")
 define("band", false, "a & b")

@@ -19,7 +19,7 @@ void mem_free(void *block);
 /* A growable array: all zeros when empty, and released with mem_free(vector.at). */
 #define VECTOR(type)                                                                               \
   struct {                                                                                         \
-    type *at; /* NOLINT(bugprone-macro-parentheses) */                                             \
+    type *at;                                                                                      \
     size_t count, capacity;                                                                        \
   }
 #define VECTOR_RESERVE(vector, wanted)                                                             \

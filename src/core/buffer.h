@@ -45,7 +45,7 @@ void buffer_clear(Buffer *buffer); /* copes with all zeros, and leaves that */
 
 static inline Device *buffer_device(const Buffer *buffer) { return buffer->storage->device; }
 static inline char *buffer_address(const Buffer *buffer) {
-  return buffer->storage->address ? buffer->storage->address + buffer->offset : NULL;
+  return buffer->offset ? buffer->storage->address + buffer->offset : buffer->storage->address;
 }
 bool buffers_overlap(const Buffer *a, const Buffer *b);
 

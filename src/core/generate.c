@@ -112,7 +112,8 @@ Status formula_dtype(const Op *op, DType *dtype) {
   if (!probe) {
     Text text = {0};
     probe_write_source(op, &text);
-    TRY(formula_error(compile(op->device, key, &text, "gg_probe", &probe), formula));
+    Status status = compile(op->device, key, &text, "gg_probe", &probe);
+    if (status != OK) return formula_error(status, formula);
   }
   const Parameter *result = probe->signature->parameters.at;
   *dtype = result->dtype;

@@ -47,7 +47,7 @@ static Node *first_in(const Node *parent, const Body *from) {
 
 Node *node_walk(const Node *node, const Node *top) {
   Node *next = node->body_count ? first_in(node, node->bodies) : NULL;
-  for (; !next && node != top; node = node->parent) {
+  for (; !next && node && node != top; node = node->parent) {
     next = node->next;
     if (!next && node->parent) next = first_in(node->parent, node->body + 1);
   }

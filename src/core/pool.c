@@ -256,7 +256,7 @@ Status pool_alloc(Device *device, size_t bytes, bool pinned, Stream *stream, Sto
   atomic_init(&storage->refs, 1);
   storage->id = context_id(device->context);
   storage->bytes = bytes;
-  size_t held = pool->held += bytes;
+  size_t held = atomic_fetch_add(&pool->held, bytes) + bytes;
   if (held > pool->peak) pool->peak = held;
   *out = storage;
   return OK;

@@ -321,8 +321,9 @@ static Status patch(Gpu *gpu, const GpuExec *exec, GpuNode *node, const Step *st
   if (work->kind == WORK_CALL) return patch_call(gpu, exec, node, step);
   if (!can_disable(work->kind)) return OK; /* there is nothing to change */
   TRY(set_disabled(exec, node, step->disabled));
-  if (step->disabled) return OK; /* the patch that enables it will bring its work */
+  /* Even a disabled node must let go of a function whose module may now be unloaded. */
   if (work->kind == WORK_LAUNCH) return patch_launch(exec, node, step);
+  if (step->disabled) return OK; /* the patch that enables it will bring its work */
   if (work->kind == WORK_COPY) return patch_copy(gpu, exec, node, &work->copy);
   return patch_fill(gpu, exec, node, &work->fill);
 }
