@@ -21,9 +21,9 @@ local function split(dtype)
 end
 
 -- The narrowest dtype that holds both.
----@param a gpugraph.DType
----@param b gpugraph.DType
----@return gpugraph.DType
+---@param a string
+---@param b string
+---@return string
 local function promote(a, b)
   if a == b or b == "bool" then return a end
   if a == "bool" then return b end
@@ -47,7 +47,7 @@ end
 ---@param x any
 ---@param y any
 ---@return gpugraph.Buffer like what the result takes its shape and device from
----@return gpugraph.DType dtype
+---@return string dtype
 local function result_of(x, y)
   if not is_buffer(x) then x, y = y, x end
   if not is_buffer(y) then
@@ -79,7 +79,7 @@ local function define(name, for_floats, for_integers)
     if not formula and kind ~= "complex" then
       error(("a bitwise operator needs integers, got %s"):format(dtype), 0)
     end
-    local options = {dtype = dtype, device = like.device}
+    local options = {dtype = dtype --[[@as gpugraph.DType]], device = like.device}
     for _, operand in ipairs {x, y} do -- refuses a number that the dtype cannot hold
       if type(operand) == "number" then gpu.full(0, operand, options) end
     end

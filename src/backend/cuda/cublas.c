@@ -37,7 +37,7 @@ enum { MATH_DISALLOW_REDUCED_PRECISION_REDUCTION = 16, GEMM_DEFAULT = -1 };
 static struct {
   pthread_mutex_t lock;
   bool loaded;
-#define X(result, name, ...) result (*name)(__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses) */
+#define X(result, name, ...) result (*name)(__VA_ARGS__);
   CUBLAS_FUNCTIONS(X)
 #undef X
 } cublas = {PTHREAD_MUTEX_INITIALIZER};

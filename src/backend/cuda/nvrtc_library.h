@@ -28,7 +28,7 @@ typedef struct Nvrtc {
   char path[PATH_MAX];
   char include[PATH_MAX]; /* the toolkit's headers; empty if they are not installed */
   int major, minor;
-#define X(name) __typeof__(nvrtc##name) *name; /* NOLINT(bugprone-macro-parentheses) */
+#define X(name) __typeof__(nvrtc##name) *name;
   NVRTC_FUNCTIONS(X)
 #undef X
 } Nvrtc;
