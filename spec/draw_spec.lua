@@ -46,6 +46,17 @@ describe("g:dot", function()
     assert.same({"n1>n2 solid x", "n1>n3 dotted ", "n2>n4 dashed x"}, edges(g:dot()))
   end)
 
+  it("gives a buffer with no name the same one throughout", function()
+    local a, b = gpu.zeros(1), gpu.zeros(1)
+    local text = gpu.graph(function()
+      a:fill(1)
+      b:copy_from(a)
+      gpu.map("float t = p; q += t;", {p = a, q = b})
+    end):dot()
+    assert.same({"n1>n2 solid p", "n2>n3 solid q"}, edges(text))
+    contains(text, "<b>fill p</b>", "<b>copy to q</b>", "<b>float t = p</b>", "<b>q += t</b>")
+  end)
+
   it("makes boxes of loops, branches and nested graphs", function()
     local text = boxes():dot()
     contains(text, "<b>while going</b>, at most 2", "<b>inner</b> × 3", "<b>if case</b>", ">then<",

@@ -1,11 +1,12 @@
 -- g:dot() and g:draw(). Users' names reach Graphviz only as escaped text, and paths not at all.
 local _, import = ...
-local probes, words = import "probes", import "words"
+local inspect, probes, words = import "inspect", import "probes", import "words"
 
 local dot = {}
 
 local FORMATS = {svg = true, png = true, pdf = true, dot = false, gv = false} -- needs Graphviz?
 local INK, FAINT, LINE, CRITICAL = "#1f2937", "#6b7280", "#7b8794", "#c2410c"
+local MOST_LINES, VERBS = 4, {fill = "fill", copy = "copy to"}
 local HEAT = {0xfffdf7, 0xffe9b8, 0xffc078, 0xff9066}
 
 -- A fill and a border for each kind of node. Any other computes, like a kernel.
@@ -21,11 +22,10 @@ local COLORS = {
 }
 local DISABLED = {"#f9fafb", "#b6bcc6"}
 
--- An edge is solid where data flows along it.
-local EDGE_STYLES = {["read after write"] = "solid", after = "dotted"}
+-- The others are solid: data flows along them, or may, since a node can read what it writes.
+local EDGE_STYLES = {["write after read"] = "dashed", after = "dotted"}
 
-local TWO_LINES = '<table border="0" cellspacing="0" cellpadding="1">'
-  .. "<tr><td>%s</td></tr><tr><td>%s</td></tr></table>"
+local LINES = '<table border="0" cellspacing="0" cellpadding="1"><tr><td>%s</td></tr></table>'
 
 local ESCAPES = {["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;", ["'"] = "&#39;",
   ["]"] = "&#93;", ["\\"] = "\\\\"}
@@ -49,6 +49,8 @@ end
 ---@field lines string[]
 ---@field count integer of the names given out
 ---@field rows table<gpugraph.Node, gpugraph.ProfileRow>
+---@field names table<integer, string> of the buffers, by storage
+---@field accesses table<gpugraph.Node, gpugraph.Access[]>
 ---@field slowest number? the seconds of the slowest node that holds no other
 
 ---How an edge attaches to a node: at a node of the drawing, and to the box around that, if any.
@@ -73,10 +75,40 @@ local function new_name(drawing, prefix)
   return prefix .. drawing.count
 end
 
+---The first buffer that a node writes, or else reads, as markup after a space.
+---@param drawing gpugraph.Drawing
+---@param node gpugraph.Node
+---@param written boolean
+---@return string
+local function buffer_of(drawing, node, written)
+  for _, access in ipairs(drawing.accesses[node]) do
+    if access.written == written then return " " .. escape(drawing.names[access.storage]) end
+  end
+  return ""
+end
+
+---A node's title, with a line for each of a map's first few statements.
+---@param drawing gpugraph.Drawing
+---@param node gpugraph.Node
+---@return string[]
+local function caption(drawing, node)
+  local title, lines = words.title(node), {}
+  if title == node.kind and VERBS[title] then
+    return {VERBS[title] .. buffer_of(drawing, node, true)}
+  end
+  if node.kind ~= "map" or title == node.name then return {escape(title)} end
+  for statement in title:gmatch "[^; ][^;]*" do
+    table.insert(lines, #lines < MOST_LINES and escape(statement) or "…")
+    if #lines > MOST_LINES then break end
+  end
+  return lines
+end
+
 ---What decides a conditional, or how often a nested graph runs.
+---@param drawing gpugraph.Drawing
 ---@param node gpugraph.Node
 ---@return string
-local function heading(node)
+local function heading(drawing, node)
   local named = node.name ~= node.kind and ("%s: "):format(escape(node.name)) or ""
   if node.kind == "graph" then
     return ("<b>%s</b>%s"):format(escape(node.name), node.times == 1 and "" or " × " .. node.times)
@@ -84,7 +116,7 @@ local function heading(node)
   local args = node.args
   local decider = args.flag or args.index
   local text = ("<b>%s%s%s</b>"):format(named, decider and node.kind or "repeat",
-    decider and decider.name and " " .. escape(decider.name) or "")
+    buffer_of(drawing, node, false))
   for _, value in ipairs {decider or false, args.count} do
     if value then value:close() end
   end
@@ -120,9 +152,10 @@ local function draw_leaf(drawing, node, depth, enabled)
     fill = ("#%02x%02x%02x"):format(words.blend(HEAT, heat))
     border = row.critical and CRITICAL or LINE
   end
-  local label = TWO_LINES:format(
-    font("<b>" .. escape(words.title(node)) .. "</b>", 12, enabled and INK or DISABLED[2]),
-    font(detail(node, row), 9, not enabled and DISABLED[2] or row and INK or FAINT))
+  local lines, ink = caption(drawing, node), enabled and INK or DISABLED[2]
+  for i, line in ipairs(lines) do lines[i] = font("<b>" .. line .. "</b>", 12, ink) end
+  table.insert(lines, font(detail(node, row), 9, enabled and not row and FAINT or ink))
+  local label = LINES:format(table.concat(lines, "</td></tr><tr><td>"))
   local outline = row and row.critical and ", penwidth=2" or ""
   put(drawing, depth, '%s [label=<%s>, fillcolor="%s", color="%s"%s]', name, label, fill, border,
     enabled and outline or ', style="rounded,filled,dashed"')
@@ -150,7 +183,7 @@ end
 ---@return gpugraph.Figure
 local function draw_box(drawing, node, depth, enabled)
   local colors, bodies = enabled and COLORS[node.kind] or DISABLED, node.bodies
-  local label = font(heading(node), 11, enabled and INK or DISABLED[2]) .. "&#160;&#160; "
+  local label = font(heading(drawing, node), 11, enabled and INK or DISABLED[2]) .. "&#160;&#160; "
     .. font(detail(node, drawing.rows[node]), 9, enabled and FAINT or DISABLED[2])
   local figure = {box = open_box(drawing, depth, label, colors, not enabled), ends = {}}
   for i, body in ipairs(bodies) do
@@ -174,7 +207,7 @@ end
 ---@param to gpugraph.Figure
 ---@param critical boolean?
 local function draw_edge(drawing, depth, edge, from, to, critical)
-  local parts = {"style=" .. (EDGE_STYLES[edge.reason] or "dashed")}
+  local parts = {"style=" .. (EDGE_STYLES[edge.reason] or "solid")}
   if edge.buffer then parts[2] = ("label=<&#160;%s&#160;>"):format(escape(edge.buffer)) end
   if from.box then table.insert(parts, "ltail=" .. from.box) end
   if to.box then table.insert(parts, "lhead=" .. to.box) end
@@ -203,7 +236,10 @@ function draw_body(drawing, nodes, depth, enabled)
     local draw = #node.bodies > 0 and draw_box or draw_leaf
     figures[node] = draw(drawing, node, depth, enabled and node.enabled)
     local critical = drawing.rows[node] and drawing.rows[node].critical
-    for _, edge in ipairs(node:dependencies()) do
+    local causes = inspect.causes(node)
+    for i, edge in ipairs(node:dependencies()) do
+      local storage = string.unpack("=j", causes, (i - 1) * string.packsize "=j" + 1)
+      edge.buffer = drawing.names[storage] or edge.buffer
       followed[edge.node] = true
       draw_edge(drawing, depth, edge, figures[edge.node], figures[node],
         critical and edge.node == last_critical)
@@ -227,6 +263,7 @@ function dot.text(graph, options)
     probes.refuse(("'direction' must be \"down\" or \"right\", got %s"):format(direction))
   end
   local drawing = {lines = {}, count = 0, rows = {}, slowest = 0}
+  drawing.names, drawing.accesses = import "format/nodes".buffers(graph)
   local title = {graph.name and font("<b>" .. escape(graph.name) .. "</b>", 15, INK)}
   if profile ~= nil then
     if import "profile".graph_of(profile) ~= graph then

@@ -64,6 +64,11 @@ static int by_size(const void *a, const void *b) {
   return (x > y) - (x < y);
 }
 
+static double median(double trials[TRIALS]) {
+  qsort(trials, TRIALS, sizeof *trials, by_size);
+  return trials[TRIALS / 2];
+}
+
 /* Stamps cost less in a graph than on a stream, so `chain` is an empty graph to put them in. */
 static Status measure_overhead(Ledger *ledger, Stream *stream, Graph *chain) {
   Node *node;
@@ -72,16 +77,19 @@ static Status measure_overhead(Ledger *ledger, Stream *stream, Graph *chain) {
     Op stamp = ledger_stamp(ledger, i == 0 ? NO_ACCOUNT : 0);
     TRY(node_append(chain, NULL, &chain->body, &stamp, "?", &node));
   }
-  double means[TRIALS];
+  double overheads[TRIALS], costs[TRIALS];
   for (int i = 0; i < TRIALS; i++) {
     Tally tally;
+    Charge charges[TRIAL_STAMPS];
     TRY(erase(ledger, stream));
     TRY(replay_advance(chain, stream, &(Replay){0}, &node));
     TRY(ledger_tallies(ledger, &tally, 1));
-    means[i] = (double)tally.time / TRIAL_STAMPS;
+    TRY(ledger_charges(ledger, charges, TRIAL_STAMPS));
+    overheads[i] = (double)tally.time / TRIAL_STAMPS;
+    costs[i] = (double)(charges[TRIAL_STAMPS - 1].end - charges[0].end) / (TRIAL_STAMPS - 1);
   }
-  qsort(means, TRIALS, sizeof *means, by_size);
-  ledger->overhead = means[TRIALS / 2];
+  ledger->overhead = median(overheads);
+  ledger->cost = median(costs);
   return OK;
 }
 

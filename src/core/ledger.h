@@ -23,6 +23,7 @@ typedef struct Tally {
 typedef struct Ledger {
   Value memory;    /* the head, the first LEDGER_ROOM charges, and a tally for each account */
   double overhead; /* from one stamp to the next, with nothing between them */
+  double cost;     /* of a stamp: that, and its bookkeeping, which is never charged */
   uint64_t skew;   /* added to the device's clock, it gives roughly the host's */
 } Ledger;
 

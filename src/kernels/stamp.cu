@@ -11,13 +11,13 @@ __device__ inline unsigned long long gg_nanoseconds() {
 
 // Charges the time since the last stamp to an account, unless that is negative. The pointers are
 // the parts of a ledger. The clock is read again at the end, to leave the bookkeeping out.
-__global__ void gg_stamp(volatile unsigned long long *head, volatile unsigned long long *log,
-                         volatile unsigned long long *tallies, int room, int account) {
+__global__ void gg_stamp(unsigned long long *head, unsigned long long *log,
+                         unsigned long long *tallies, int room, int account) {
   unsigned long long now = gg_nanoseconds(), since = head[0], charged = head[1];
-  head[2] = head[2] + 1;
+  head[2]++;
   if (account >= 0) {
-    tallies[2 * account] = tallies[2 * account] + 1;
-    tallies[2 * account + 1] = tallies[2 * account + 1] + (now > since ? now - since : 0);
+    tallies[2 * account]++;
+    tallies[2 * account + 1] += now > since ? now - since : 0;
     head[1] = charged + 1;
     if (charged < room) {
       log[3 * charged] = account;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/embedded.h"
+#include "core/edges.h"
 #include "core/flow.h"
 #include "lua/check.h"
 
@@ -83,11 +84,17 @@ static int accesses(lua_State *L) {
   return settle_text(L);
 }
 
-/* Which of its parent's bodies a node is in, from 1. */
-static int body_of(lua_State *L) {
+/* The storage behind each of node:dependencies(), or 0, as string.unpack reads "=j". */
+static int causes(lua_State *L) {
+  Text *text = new_text(L);
   const Node *node = check_node(L, 1);
-  lua_pushinteger(L, node->parent ? node->body - node->parent->bodies + 1 : 1);
-  return 1;
+  Graph *root = graph_root(node->graph);
+  check(L, graph_find_edges(root));
+  for (size_t i = 0; i < node->edge_count; i++) {
+    const Storage *cause = root->edges.at[node->first_edge + i].cause;
+    text_add(text, &(lua_Integer){cause ? (lua_Integer)cause->id : 0}, sizeof(lua_Integer));
+  }
+  return settle_text(L);
 }
 
 static int is_terminal(lua_State *L) {
@@ -98,7 +105,7 @@ static int is_terminal(lua_State *L) {
 
 int open_inspect(lua_State *L) {
   static const luaL_Reg functions[] = {{"classes", classes},         {"definitions", definitions},
-                                       {"accesses", accesses},       {"body_of", body_of},
+                                       {"accesses", accesses},       {"causes", causes},
                                        {"is_terminal", is_terminal}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;

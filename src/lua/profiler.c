@@ -73,7 +73,7 @@ static int push_measurements(lua_State *L, const Profiler *profiler) {
   lua_newtable(L);
   for (size_t i = 0; i < profiler->ledgers.count; i++) {
     const Ledger *ledger = &profiler->ledgers.at[i];
-    set_seconds(L, ledger_device(ledger)->name, ledger->overhead);
+    set_seconds(L, ledger_device(ledger)->name, ledger->cost);
   }
   lua_setfield(L, -2, "overheads");
   return 1;

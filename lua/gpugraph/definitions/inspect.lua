@@ -90,7 +90,7 @@ function Graph:profile(options) end
 ---@field critical_path gpugraph.ProfileRow[] The slowest chain of nodes that wait for each other.
 ---@field critical_seconds number What that chain takes.
 ---@field stamps number How many readings of the clock each replay had added to it.
----@field overhead table<string, number> The seconds that one cost, by device. Rows leave it out.
+---@field overhead table<string, number> The seconds that a stamp cost, by device.
 local Profile = {}
 
 ---Writes the replays as a JSON trace, for Perfetto.

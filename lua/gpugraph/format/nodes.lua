@@ -1,6 +1,6 @@
 -- What nodes read and write, and a graph as a table of its nodes.
 local _, import = ...
-local inspect = import "inspect"
+local inspect, words = import "inspect", import "words"
 
 local nodes = {}
 
@@ -12,6 +12,7 @@ local MOST_LISTED = 6 -- in one cell
 ---@field written boolean
 ---@field name string? the param's or the buffer's own
 ---@field alias string? what the node calls it
+---@field operand string? the same, in a formula, whose names are most like the script's own
 ---@field part string "[3..5]" for a view of those elements; empty for the whole
 ---@field layout string
 
@@ -28,6 +29,7 @@ local function accesses_of(node)
       written = written == 1,
       name = name ~= "" and name or nil,
       alias = alias ~= "" and node.kind ~= "copy" and node.kind ~= "fill" and alias or nil,
+      operand = node.formula and alias ~= "out" and alias or nil,
       part = whole == 1 and "" or ("[%d..%d]"):format(first, last),
       layout = layout,
     }
@@ -66,20 +68,18 @@ end
 ---@return gpugraph.Row[] rows, table<gpugraph.Node, integer> numbers, integer count
 local function list_rows(graph)
   local rows, numbers, count = {}, {}, 0
-  local function add(list, kind, indent)
-    local body = kind == "switch" and 0 or 1
+  local function add(list, indent)
     for _, node in ipairs(list) do
-      if inspect.body_of(node) ~= body then
-        body = inspect.body_of(node)
-        local heading = kind == "if" and "else" or "case " .. body
-        rows[#rows + 1] = {indent = indent:sub(3), heading = heading}
-      end
       count = count + 1
       rows[#rows + 1], numbers[node] = {indent = indent, node = node}, count
-      add(node.nodes, node.kind, indent .. "  ")
+      for i, body in ipairs(node.bodies) do
+        local heading = (i > 1 or node.kind == "switch") and words.body(node.kind, i)
+        if heading and #body > 0 then rows[#rows + 1] = {indent = indent, heading = heading} end
+        add(body, indent .. "  ")
+      end
     end
   end
-  add(graph.nodes, "graph", "")
+  add(graph.nodes, "")
   return rows, numbers, count
 end
 
@@ -88,7 +88,7 @@ end
 ---@return table<integer, string> names by storage
 local function name_buffers(rows)
   local names, taken = {}, {}
-  for _, choice in ipairs {"name", "alias", "any"} do
+  for _, choice in ipairs {"name", "operand", "alias", "any"} do
     for _, row in ipairs(rows) do
       for _, access in ipairs(row.accesses or {}) do
         local name = choice == "any" and "buffer" or access[choice]
@@ -100,6 +100,18 @@ local function name_buffers(rows)
     end
   end
   return names
+end
+
+---@param graph gpugraph.Graph
+---@return table<integer, string> names of all its buffers, by storage
+---@return table<gpugraph.Node, gpugraph.Access[]> accesses
+function nodes.buffers(graph)
+  local rows, accesses = list_rows(graph), {}
+  for _, row in ipairs(rows) do
+    row.accesses = row.node and accesses_of(row.node)
+    if row.node then accesses[row.node] = row.accesses end
+  end
+  return name_buffers(rows), accesses
 end
 
 ---@param items (string|integer)[]
