@@ -57,7 +57,7 @@ static Status find_in_body(Finder *finder, Graph *root, const Body *body) {
 }
 
 Status graph_find_edges(Graph *graph) {
-  if (graph->edges_known) return OK;
+  if (graph->edges_known && graph->edges_epoch == graph->context->epoch) return OK;
   graph->edges.count = 0;
   Finder finder = {0};
   Status status = find_in_body(&finder, graph, &graph->body);
@@ -69,6 +69,7 @@ Status graph_find_edges(Graph *graph) {
   mem_free(finder.nodes.at);
   mem_free(finder.causes.at);
   graph->edges_known = status == OK;
+  graph->edges_epoch = graph->context->epoch;
   return status;
 }
 

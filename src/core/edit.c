@@ -9,7 +9,7 @@ static bool mentions(const Op *op, const Expr *expr) {
   return false;
 }
 
-static Status admit(Node *node, Op *op) {
+static Status admit(Node *node, Op *op, Mention **list) {
   for (size_t i = 0; i < op->count; i++) {
     Value *value = &op->values[i];
     if (!value->expr || mentions(&node->op, value->expr)) continue;
@@ -21,7 +21,7 @@ static Status admit(Node *node, Op *op) {
     return fail("it runs on device %s, and cannot move to %s", node->op.device->name,
                 op->device->name);
   TRY(node_check_place(node->parent, op));
-  return params_subscribe(node, op);
+  return params_subscribe(node, op, list);
 }
 
 static void swap(Op *a, Op *b) {
@@ -34,7 +34,8 @@ Status node_replace(Node *node, const Op *op) {
   size_t params = node->graph->params.count;
   Op other;
   TRY(op_copy(op, &other));
-  Status status = node_error(admit(node, &other), node);
+  Mention *others = NULL;
+  Status status = node_error(admit(node, &other, &others), node);
   if (status == OK) {
     swap(&node->op, &other);
     status = node_refresh(node, true);
@@ -42,8 +43,9 @@ Status node_replace(Node *node, const Op *op) {
       swap(&node->op, &other);
       node_refresh(node, false);
     }
-    params_unsubscribe(node, &other);
   }
+  params_unsubscribe(status == OK ? node->mentions : others);
+  if (status == OK) node->mentions = others;
   op_clear(&other);
   if (status != OK) params_truncate(node->graph, params);
   return status;
@@ -72,7 +74,7 @@ Status node_after(Node *node, Node *earlier) {
   if (earlier->id >= node->id)
     return fail("an edge must come from an earlier node, and '%s' is not before '%s'",
                 node_name(earlier), node_name(node));
-  for (size_t i = 0; i < node->after.count; i++)
+  for (size_t i = 0; earlier->followers && i < node->after.count; i++)
     if (node->after.at[i] == earlier) return OK;
   TRY(VECTOR_PUSH(node->after, earlier));
   earlier->followers++;

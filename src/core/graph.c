@@ -76,7 +76,6 @@ static void free_graph(Graph *graph) {
   params_free(graph);
   mem_free(graph->name);
   mem_free(graph->edges.at);
-  mem_free(graph->written.at);
   mem_free(graph);
 }
 
@@ -87,6 +86,7 @@ static void free_node(Node *node) {
     for (uint32_t i = 0; i < node->body_count; i++) free_body(&node->bodies[i]);
     mem_free(node->bodies);
   }
+  params_unsubscribe(node->mentions);
   op_clear(&node->op);
   mem_free(node->after.at);
   mem_free(node->name);
@@ -115,7 +115,7 @@ Status node_append(Graph *graph, Node *parent, Body *body, const Op *op, const c
   if (!node) return FAILED;
   *node = (Node){.graph = graph, .parent = parent, .body = body, .previous = body->last};
   if (!(node->source = mem_string(source)) || op_copy(op, &node->op) != OK ||
-      params_subscribe(node, &node->op) != OK) {
+      params_subscribe(node, &node->op, &node->mentions) != OK) {
     free_node(node);
     return FAILED;
   }
@@ -149,10 +149,7 @@ void node_delete(Node *node) {
   Graph *root = graph_root(node->graph);
   graph_forget_plan(root);
   root->version++;
-  FOR_SUBTREE(part, node) {
-    root->size--;
-    if (part->graph == node->graph) params_unsubscribe(part, &part->op);
-  }
+  FOR_SUBTREE(part, node) root->size--;
   drop_edges_from(node);
   for (size_t i = 0; i < node->after.count; i++) node->after.at[i]->followers--;
   *(node->previous ? &node->previous->next : &node->body->first) = node->next;

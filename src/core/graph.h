@@ -7,6 +7,7 @@
 
 typedef struct Graph Graph;
 typedef struct Node Node;
+typedef struct Mention Mention;
 
 enum { NODE_LIMIT = 1 << 20, DEPTH_LIMIT = 32 };
 
@@ -26,6 +27,7 @@ struct Node {
   char *name;           /* if the user gave it one */
   char *source;         /* "file:line" */
   VECTOR(Node *) after; /* earlier nodes of the same body */
+  Mention *mentions;    /* of params, by its values */
   uint32_t body_count;
   uint32_t followers; /* how many nodes have it in `after` */
   uint32_t first_edge, edge_count;
@@ -39,9 +41,20 @@ struct Node {
 typedef struct Param {
   Value value; /* first, so that Graph.by_name maps to Values */
   Expr *origin;
-  VECTOR(Node *) users; /* once for each mention */
-  bool changed;         /* by the latest assignment */
+  size_t index;          /* in Graph.params */
+  Mention *first, *last; /* the nodes that follow it */
+  bool changed;          /* by the latest assignment */
 } Param;
+
+struct Mention {
+  Node *node;
+  Param *param;
+  Mention *previous, *next; /* of the param */
+  Mention *sibling;         /* the node's next */
+};
+
+#define FOR_MENTIONS(mention, param)                                                               \
+  for (const Mention *mention = (param)->first; mention; mention = mention->next)
 
 typedef struct Edge {
   Node *from;
@@ -64,8 +77,10 @@ struct Graph {
   Node *dirty; /* changed since the plan last saw them */
   VECTOR(Edge) edges;
   bool edges_known;
+  uint64_t edges_epoch;         /* new code may have other globals */
   struct Recording *recording;  /* the innermost that is open */
   VECTOR(struct Range) written; /* by the open recordings */
+  Map written_ids;              /* has at least the storages of those */
   bool replaying;
   uint64_t instantiations, replays;
 };

@@ -244,6 +244,7 @@ static Status lay_out(Builder *builder, Level *top, Graph *graph) {
   }
   TRY(births_find_written(graph->body.first, &builder->written));
   TRY(lay_out_body(builder, top, &graph->body));
+  FOR_NODES(node, graph) builder->plan->misses_births |= plan_misses_birth(builder->plan, node);
   TRY(text_status(&draft->arguments));
   const char *arguments = text_string(&draft->arguments);
   for (size_t i = 0; i < draft->steps.count; i++) {

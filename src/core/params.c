@@ -11,6 +11,7 @@ static Status add_param(Graph *graph, Expr *origin, const Value *value) {
   }
   value_copy(value, &param->value);
   param->origin = origin;
+  param->index = graph->params.count;
   refs_add(&origin->refs);
   return VECTOR_PUSH(graph->params, param);
 }
@@ -18,7 +19,6 @@ static Status add_param(Graph *graph, Expr *origin, const Value *value) {
 static void free_param(Param *param) {
   value_clear(&param->value);
   expr_release(param->origin);
-  mem_free(param->users.at);
   mem_free(param);
 }
 
@@ -27,7 +27,10 @@ static bool same_start(const Expr *a, const Expr *b) {
   if (a->layout)
     return a->storage_id == b->storage_id && a->offset == b->offset &&
            layout_equal(a->layout, b->layout);
-  return number_real(a->number) == number_real(b->number) || a == b;
+  Value x = value_number(a->number), y = value_number(b->number);
+  bool integer_and_float = x.number.kind != y.number.kind && x.number.kind <= NUMBER_FLOAT &&
+                           y.number.kind <= NUMBER_FLOAT;
+  return integer_and_float ? number_real(x.number) == number_real(y.number) : value_equal(&x, &y);
 }
 
 static Status declare(Graph *graph, Expr *expr, const Value *user) {
@@ -50,8 +53,7 @@ Status params_declare(Graph *graph, const Value *value) {
 }
 
 void params_truncate(Graph *graph, size_t count) {
-  while (graph->params.count > count &&
-         graph->params.at[graph->params.count - 1]->users.count == 0) {
+  while (graph->params.count > count && !graph->params.at[graph->params.count - 1]->first) {
     Param *param = graph->params.at[--graph->params.count];
     map_remove(&graph->by_name, param->origin->key);
     free_param(param);
@@ -78,43 +80,32 @@ Status params_find(const Graph *graph, const char *name, Param **out) {
   return fail_unknown(&nearest, "param");
 }
 
-static Status subscribe(Node *node, const Expr *expr, size_t *made) {
+static Status subscribe(Node *node, const Expr *expr, Mention **list) {
   if (!expr) return OK;
-  if (expr->kind == EXPR_PARAM) {
-    Param *param = map_get(&node->graph->by_name, expr->key);
-    TRY(VECTOR_PUSH(param->users, node));
-    ++*made;
-  }
-  TRY(subscribe(node, expr->left, made));
-  return subscribe(node, expr->right, made);
-}
-
-/* Undoes the first `*left` mentions. */
-static void unsubscribe(Node *node, const Expr *expr, size_t *left) {
-  if (!expr || *left == 0) return;
-  unsubscribe(node, expr->left, left);
-  unsubscribe(node, expr->right, left);
-  if (expr->kind != EXPR_PARAM) return;
-  Param *param = map_get(&node->graph->by_name, expr->key);
-  size_t i = param->users.count - 1;
-  while (param->users.at[i] != node) i--;
-  param->users.at[i] = param->users.at[--param->users.count];
-  --*left;
-}
-
-Status params_subscribe(Node *node, const Op *op) {
-  size_t made = 0;
-  for (size_t i = 0; i < op->count; i++) {
-    if (subscribe(node, op->values[i].expr, &made) == OK) continue;
-    for (size_t j = 0; j <= i; j++) unsubscribe(node, op->values[j].expr, &made);
-    return FAILED;
-  }
+  TRY(subscribe(node, expr->left, list));
+  TRY(subscribe(node, expr->right, list));
+  Param *param = expr->kind == EXPR_PARAM ? map_get(&node->graph->by_name, expr->key) : NULL;
+  if (!param || (*list && (*list)->param == param)) return OK;
+  Mention *mention = mem_alloc(sizeof *mention);
+  if (!mention) return FAILED;
+  *mention = (Mention){node, param, param->last, NULL, *list};
+  *(param->last ? &param->last->next : &param->first) = mention;
+  *list = param->last = mention;
   return OK;
 }
 
-void params_unsubscribe(Node *node, const Op *op) {
-  size_t all = SIZE_MAX;
-  for (size_t i = 0; i < op->count; i++) unsubscribe(node, op->values[i].expr, &all);
+Status params_subscribe(Node *node, const Op *op, Mention **list) {
+  for (size_t i = 0; i < op->count; i++) TRY(subscribe(node, op->values[i].expr, list));
+  return OK;
+}
+
+void params_unsubscribe(Mention *list) {
+  for (Mention *sibling; list; list = sibling) {
+    sibling = list->sibling;
+    *(list->previous ? &list->previous->next : &list->param->first) = list->next;
+    *(list->next ? &list->next->previous : &list->param->last) = list->previous;
+    mem_free(list);
+  }
 }
 
 Status param_accepts(const Param *param, const Value *value) {
@@ -142,7 +133,7 @@ static Value exchange(Param *param, Value value) {
 }
 
 static Status refresh_users(const Param *param, bool check) {
-  for (size_t i = 0; i < param->users.count; i++) TRY(node_refresh(param->users.at[i], check));
+  FOR_MENTIONS(mention, param) TRY(node_refresh(mention->node, check));
   return OK;
 }
 

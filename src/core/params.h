@@ -28,8 +28,10 @@ Status params_assign(Graph *graph, Assignment *assignments, size_t count);
    fail on values that have been accepted before. */
 Status node_refresh(Node *node, bool check);
 
-Status params_subscribe(Node *node, const Op *op); /* all or none */
-void params_unsubscribe(Node *node, const Op *op);
+/* Makes the node follow the params in `op`, and adds those mentions to `*list` even if it fails. */
+Status params_subscribe(Node *node, const Op *op, Mention **list);
+void params_unsubscribe(Mention *list);
+
 Status params_copy(const Graph *from, Graph *to);
 void params_free(Graph *graph);
 

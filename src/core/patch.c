@@ -147,7 +147,7 @@ static Status settle_restore(Plan *plan, const Affected *affected) {
   const Node *birth = map_get(&plan->births, affected->id);
   if (!holding || !birth || (holding->writes == 0 && !birth_was_written(&birth->op))) return OK;
   int32_t use = holding->first_use;
-  if (plan->stages.count > 1) return REBUILD;
+  if (plan->stages.count > 1 || plan->misses_births) return REBUILD;
   if (use == NOWHERE) return OK;
   if (!restores(plan, use) || plan->uses.at[use].next != NOWHERE) return REBUILD;
   int32_t index = plan->uses.at[use].slot;
@@ -208,6 +208,8 @@ Status plan_patch(Plan *plan, Graph *graph) {
     for (; graph->dirty; graph->dirty = graph->dirty->next_dirty) {
       Node *node = graph->dirty;
       node->dirty = false;
+      bool unseen = node->link == NOWHERE && !node->inner;
+      if (unseen && (plan->misses_births || plan_misses_birth(plan, node))) return REBUILD;
       for (int32_t link = node->link; link != NOWHERE; link = plan->links.at[link].next)
         TRY(patch_slot(plan, context, plan->links.at[link].slot));
     }

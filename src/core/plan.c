@@ -86,6 +86,14 @@ bool node_runs(const Node *node) {
   return !node;
 }
 
+bool plan_misses_birth(const Plan *plan, const Node *node) {
+  if (node->link != NOWHERE || node->inner) return false;
+  for (const Value *value = node->op.values; value < node->op.values + node->op.count; value++)
+    if (value->kind == VALUE_BUFFER && map_get(&plan->births, value->buffer.storage->id))
+      return true;
+  return false;
+}
+
 Status slot_prepare(Slot *slot, Context *context, Task **out) {
   const Op *op = &slot->node->op;
   Task *task = *out = task_begin(context);
@@ -116,7 +124,7 @@ Status plan_link_use(Plan *plan, int32_t index, Storage *storage) {
       mem_free(holding);
       return FAILED;
     }
-    *holding = (Holding){storage, storage->is_code, NOWHERE};
+    *holding = (Holding){storage, storage->is_code || storage->movable, NOWHERE};
     if (holding->counted) storage_retain(storage);
   }
   use->previous = NOWHERE;

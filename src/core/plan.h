@@ -48,7 +48,7 @@ typedef struct Use {
 
 /* A storage that a stage uses. */
 typedef struct Holding {
-  Storage *storage; /* counted only if it is code, which must outlive the executable */
+  Storage *storage; /* counted only if it is code or a global, which a reload lets go */
   bool counted;
   int32_t first_use;
   uint32_t writes;
@@ -80,7 +80,8 @@ typedef struct Plan {
   Map births; /* ids of the storages that the graph made */
   Draft draft;
   bool instantiated;
-  bool has_after; /* an edge placed by hand may join two stages, where no storage orders them */
+  bool misses_births; /* plan_misses_birth held for some node at layout */
+  bool has_after;     /* an edge placed by hand may join two stages, where no storage orders them */
   struct Patcher *patcher;
 } Plan;
 
@@ -101,6 +102,10 @@ Status slot_prepare(Slot *slot, Context *context, Task **task);
 Status slot_gather_group(Slot *slot, const Map *restored, int32_t loop);
 Status slot_prepare_group(const Slot *slot, Task *task);
 Node *group_next_node(Node *node);
+
+/* Whether the node uses a buffer that the graph made, yet has no slot to show a patch that it does:
+   it is a Lua step, or nested to run no times. */
+bool plan_misses_birth(const Plan *plan, const Node *node);
 
 bool node_runs(const Node *node); /* it is enabled, and so are the graphs that nest it */
 

@@ -39,12 +39,15 @@ Status node_check_place(const Node *parent, const Op *op) {
 static Status note_writes(Graph *graph, const Task *task) {
   for (size_t i = 0; i < task->accesses.count; i++) {
     const Access *access = &task->accesses.at[i];
-    if (access->write) TRY(VECTOR_PUSH(graph->written, range_of(access)));
+    if (!access->write) continue;
+    TRY(map_set(&graph->written_ids, access->storage->id, graph));
+    TRY(VECTOR_PUSH(graph->written, range_of(access)));
   }
   return OK;
 }
 
 bool graph_has_written(const Graph *graph, const Buffer *buffer, size_t at, size_t bytes) {
+  if (!map_get(&graph->written_ids, buffer->storage->id)) return false;
   size_t lo = buffer->offset + at, hi = lo + bytes;
   for (size_t i = graph->written.count; bytes && i-- > 0;) {
     const Range *range = &graph->written.at[i];
@@ -133,12 +136,26 @@ static Device *sole_device(Graph *graph) {
   return device;
 }
 
+/* With each nested graph counted as often as it runs. */
+static int64_t unrolled_size(const Body *body) {
+  int64_t size = 0;
+  for (const Node *node = body->first; node; node = node->next) {
+    size++;
+    for (uint32_t i = 0; i < node->body_count; i++)
+      size += unrolled_size(&node->bodies[i]) * (node->inner ? node->op.tag : 1);
+  }
+  return size;
+}
+
 Status record_nested(const Scope *scope, Graph *graph, Value *values, int64_t times, Node **node) {
   if (graph->recording) return fail("the graph is still being recorded, and cannot be replayed");
+  const Graph *outer = scope->recording->graph;
+  if (outer && outer->size + graph->size >= NODE_LIMIT)
+    return fail("a graph has at most %d nodes", NODE_LIMIT);
   Op op = {&nest_op, values, graph->params.count, graph, graph->size ? times : 1};
-  int64_t size = (int64_t)graph->size + 1;
+  int64_t size = unrolled_size(&graph->body) + 1;
   Device *device = op.tag > 1 && op.tag > UNROLL_LIMIT / size ? sole_device(graph) : NULL;
-  if (!device && op.tag > NODE_LIMIT / size)
+  if (!device && op.tag > 1 && op.tag > NODE_LIMIT / size)
     return fail("a graph has at most %d nodes, and this one cannot repeat as a loop", NODE_LIMIT);
   if (!device) return record(scope, &op, node);
 
@@ -164,9 +181,12 @@ static void push(Recording *recording, Graph *graph, Node *conditional, size_t p
 
 static void pop(Recording *recording) {
   Graph *graph = recording->graph;
-  graph->recording = recording->below;
+  Recording **link = &graph->recording;
+  while (*link != recording) link = &(*link)->below;
+  *link = recording->below;
   recording->graph = NULL;
   if (graph->recording) return;
+  map_free(&graph->written_ids);
   mem_free(graph->written.at);
   graph->written.at = NULL;
   graph->written.count = graph->written.capacity = 0;
@@ -205,6 +225,12 @@ Status recording_begin_conditional(Recording *recording, const Scope *scope, Op 
   recording->body = node->bodies;
   if (status != OK) recording_abort(recording);
   return status;
+}
+
+bool recording_is_within(const Recording *recording, const Recording *outer) {
+  const Node *node = recording->conditional;
+  while (node && node != outer->conditional) node = node->parent;
+  return node == outer->conditional;
 }
 
 Node *recording_first_node(const Recording *recording) {

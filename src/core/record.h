@@ -5,7 +5,8 @@
 #include "core/graph.h"
 
 /* An open stretch of recording: a call of g:record, or the bodies of one conditional. Those of a
-   graph form a stack, and ending one ends those above it. */
+   graph form a list, the newest first. Coroutines may end them in any order, but ending one ends
+   those within it. */
 typedef struct Recording {
   Graph *graph; /* null once it has ended */
   struct Recording *below;
@@ -45,7 +46,9 @@ Status recording_begin_conditional(Recording *recording, const Scope *scope, Op 
                                    uint32_t bodies);
 static inline void recording_next_body(Recording *recording) { recording->body++; }
 
-/* Neither may have an open recording above it. A commit that fails leaves the recording open. */
+bool recording_is_within(const Recording *recording, const Recording *outer);
+
+/* Neither may have an open recording within it. A commit that fails leaves the recording open. */
 Status recording_commit(Recording *recording);
 void recording_abort(Recording *recording);
 

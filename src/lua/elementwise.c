@@ -102,6 +102,7 @@ int buffer_reduce(lua_State *L, const char *kind) {
 }
 
 int buffer_operator(lua_State *L, const char *name) {
+  if (!object_test(L, state_of(L), 2, CLASS_BUFFER)) check_buffer(L, 1);
   if (scope_now(L).recording)
     refuse(L,
            "an operator on buffers cannot be recorded: it makes a new buffer, so x = x + y would "

@@ -41,7 +41,7 @@ static int run_at_once(lua_State *L, lua_CFunction call) {
 static int record_bodies(lua_State *L, int status, lua_KContext done) {
   Recording *recording = &((Frame *)lua_touserdata(L, -2))->recording;
   for (;; done++) {
-    if (recording->graph) abort_recordings_above(L, recording->graph, recording);
+    if (recording->graph) abort_recordings_within(L, recording->graph, recording);
     if (!recording->graph || done == recording->conditional->body_count) break;
     if (done > 0) recording_next_body(recording);
     lua_rawgeti(L, -3, done + 1);
@@ -150,12 +150,14 @@ static int host(lua_State *L) {
     lua_callk(L, 0, 0, 0, finish_host);
     return 0;
   }
-  if (push_graph(L, scope->recording->graph)) {
+  Node *node;
+  check(L, submit(scope, &op, &node));
+  if (push_graph(L, node->graph)) {
     lua_getiuservalue(L, -1, GRAPH_STEPS);
     lua_pushvalue(L, 1);
     lua_rawseti(L, -2, op.tag);
   }
-  return submission_run(L, &submission, &op);
+  return submission_finish(L, &submission, node);
 }
 
 const luaL_Reg flow_functions[] = {

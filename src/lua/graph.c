@@ -45,7 +45,7 @@ void check_unchanged(lua_State *L, int index, uint64_t version) {
 }
 
 void free_graph(lua_State *L, Graph *graph) {
-  abort_recordings_above(L, graph, NULL);
+  abort_recordings_within(L, graph, NULL);
   for (Node *node = graph->body.first; node; node = node->next) node_detach(L, node);
   graph_free(graph);
 }
@@ -65,8 +65,8 @@ static void close_graph(lua_State *L, void *closing) {
 }
 
 static int finish_recording(lua_State *L, int status, lua_KContext frame_index) {
-  Recording *recording = &((Frame *)lua_touserdata(L, (int)frame_index))->recording;
-  abort_recordings_above(L, check_graph(L, 1), recording);
+  Recording *recording = &check_frame(L, (int)frame_index)->recording;
+  abort_recordings_within(L, check_graph(L, 1), recording);
   CHECK_RETRYING(L, recording_commit(recording));
   lua_pushvalue(L, 1);
   return 1;

@@ -1,5 +1,6 @@
 /* b:holders(): what keeps a buffer's memory alive, other than handles. */
 #include "lua/check.h"
+#include "lua/scope.h"
 
 static bool holds(const Value *value, uint64_t id) {
   return value->kind == VALUE_BUFFER && value->buffer.storage->id == id;
@@ -49,6 +50,7 @@ int buffer_holders(lua_State *L) {
   lua_settop(L, 1);
   lua_newtable(L);
   lua_newtable(L);
+  frames_reap(L);
   const Storage *storage = check_buffer_now(L, 1).storage;
   uint64_t id = storage->id;
   int exports = storage->exports;

@@ -9,6 +9,7 @@
 #include "core/flow.h"
 #include "core/hazards.h"
 #include "lua/pins.h"
+#include "lua/scope.h"
 #include "lua/tables.h"
 
 Node *check_node(lua_State *L, int index) {
@@ -49,9 +50,7 @@ void node_detach(lua_State *L, Node *top) {
   FOR_SUBTREE(node, top) {
     if (node->handle) ((NodeObject *)node->handle)->node = NULL;
     if (found && node->handle) forget(L, lua_gettop(L), GRAPH_HANDLES, (int64_t)node->id);
-    /* Copies of a nested graph share its steps, which therefore stay. */
-    if (found && node->op.type == &host_op && !node->graph->owner)
-      forget(L, lua_gettop(L), GRAPH_STEPS, node->op.tag);
+    if (found && node->op.type == &host_op) forget(L, lua_gettop(L), GRAPH_STEPS, node->op.tag);
     node->handle = NULL;
   }
   lua_pop(L, 1);
@@ -75,6 +74,7 @@ void push_nodes(lua_State *L, int graph_index, Node *parent) {
 }
 
 static int push_own_graph(lua_State *L) {
+  frames_reap(L); /* now, since it may delete the node */
   self(L);
   lua_getiuservalue(L, 1, 1);
   return lua_gettop(L);

@@ -80,7 +80,7 @@ static int push_measurements(lua_State *L, const Profiler *profiler) {
 }
 
 static int run_replays(lua_State *L, int status, lua_KContext unused) {
-  Frame *frame = lua_touserdata(L, FRAME);
+  Frame *frame = check_frame(L, FRAME);
   Profiler *profiler = &((ProfilerObject *)lua_touserdata(L, PROFILER))->profiler;
   while (profiler->replays < (uint64_t)lua_tointeger(L, REPLAYS)) {
     Node *step;
@@ -100,7 +100,6 @@ int graph_measure(lua_State *L) {
   lua_toclose(L, PROFILER);
   Graph *graph = check_graph(L, GRAPH);
   if (graph->recording) refuse(L, "the graph is still being recorded, and cannot be profiled");
-  if (graph->replaying) refuse(L, "the graph is already being replayed, and is in a Lua step");
   frame_begin_replay(L, frame, GRAPH);
   check(L, profiler_start(&object->profiler, graph));
   return run_replays(L, LUA_OK, 0);

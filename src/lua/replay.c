@@ -1,4 +1,5 @@
 /* g:set and g:replay, with its Lua steps and nesting. */
+#include "core/flow.h"
 #include "core/params.h"
 #include "lua/check.h"
 #include "lua/memory.h"
@@ -39,7 +40,7 @@ static void assign(lua_State *L, const State *state, const Scope *scope) {
   for (size_t i = 0; i < count; i++) {
     const Param *param = assignments[i].param;
     if (param->value.kind != VALUE_BUFFER || !param->changed) continue;
-    for (size_t user = 0; user < param->users.count; user++) pins_update(L, param->users.at[user]);
+    FOR_MENTIONS(mention, param) pins_update(L, mention->node);
   }
 }
 
@@ -52,13 +53,17 @@ int graph_set(lua_State *L) {
   return 1;
 }
 
-/* The nested copy's Lua steps are looked up in the graph that now holds it. */
-static void share_steps(lua_State *L, Graph *outer) {
+/* Each Lua step of a nested copy gets its own entry in the graph that now holds it. */
+static void adopt_steps(lua_State *L, Node *nested) {
   int top = lua_gettop(L);
-  if (outer && push_graph(L, outer)) {
+  if (push_graph(L, nested->graph)) {
     lua_getiuservalue(L, top + 1, GRAPH_STEPS);
     lua_getiuservalue(L, GRAPH, GRAPH_STEPS);
-    for (lua_pushnil(L); lua_next(L, top + 3);) lua_rawseti(L, top + 2, lua_tointeger(L, -2));
+    FOR_SUBTREE(node, nested) {
+      if (node->op.type != &host_op) continue;
+      lua_rawgeti(L, top + 3, node->op.tag);
+      lua_rawseti(L, top + 2, node->op.tag = (int64_t)node->id);
+    }
   }
   lua_settop(L, top);
 }
@@ -71,11 +76,8 @@ static Status nest(lua_State *L, const Submission *submission, Value *values, si
   if (lua_istable(L, VALUES))
     for (lua_pushnil(L); lua_next(L, VALUES);) {
       Assignment assignment = check_assignment(L, state_of(L), graph);
-      size_t i = 0;
-      while (graph->params.at[i] != assignment.param) i++;
-      values[i] = assignment.value;
+      values[assignment.param->index] = assignment.value;
     }
-  share_steps(L, submission->scope.recording->graph);
   return record_nested(&submission->scope, graph, values, times, node);
 }
 
@@ -86,6 +88,7 @@ static int replay_nested(lua_State *L, int64_t times) {
   submission_begin(L, state_of(L), &submission, count);
   Node *node;
   CHECK_RETRYING(L, nest(L, &submission, values, count, times, &node));
+  adopt_steps(L, node);
   return submission_finish(L, &submission, node);
 }
 
@@ -103,7 +106,13 @@ static Node *advance(lua_State *L, const Frame *frame, Stream *stream, Replay *r
   return NULL;
 }
 
+static void check_idle(lua_State *L, const Graph *graph) {
+  if (graph->recording) refuse(L, "the graph is still being recorded, and cannot be replayed");
+  if (graph->replaying) refuse(L, "the graph is already being replayed, and is in a Lua step");
+}
+
 void frame_begin_replay(lua_State *L, Frame *frame, int graph_index) {
+  check_idle(L, check_graph(L, graph_index));
   frame->replayed = lua_touserdata(L, graph_index);
   frame->graph = frame->replayed->graph;
   frame->graph->replaying = true;
@@ -128,7 +137,7 @@ static int run_steps(lua_State *L, Node *step) {
 }
 
 static int finish_step(lua_State *L, int status, lua_KContext unused) {
-  Frame *frame = lua_touserdata(L, FRAME);
+  Frame *frame = check_frame(L, FRAME);
   return run_steps(L, advance(L, frame, scope_now(L).stream, &frame->replay, &frame->times));
 }
 
@@ -154,8 +163,7 @@ int graph_replay(lua_State *L) {
   Scope scope;
   scope_find(L, state, &scope);
   if (scope.recording) return replay_nested(L, times);
-  if (graph->recording) refuse(L, "the graph is still being recorded, and cannot be replayed");
-  if (graph->replaying) refuse(L, "the graph is already being replayed, and is in a Lua step");
+  check_idle(L, graph);
   if (lua_istable(L, VALUES)) assign(L, state, &scope);
   Replay replay = {0};
   Node *step = advance(L, NULL, scope.stream, &replay, &times);

@@ -17,8 +17,11 @@ static void abort_recording(lua_State *L, Recording *recording) {
   recording_abort(recording);
 }
 
-void abort_recordings_above(lua_State *L, Graph *graph, const Recording *recording) {
-  while (graph->recording != recording) abort_recording(L, graph->recording);
+void abort_recordings_within(lua_State *L, Graph *graph, const Recording *recording) {
+  for (Recording *newer = graph->recording, *next; newer != recording; newer = next) {
+    next = newer->below;
+    if (!recording || recording_is_within(newer, recording)) abort_recording(L, newer);
+  }
 }
 
 static void frame_close(lua_State *L, void *object) {
@@ -27,7 +30,7 @@ static void frame_close(lua_State *L, void *object) {
   if (link) *link = frame->next;
   stream_release(frame->stream);
   if (frame->recording.graph) {
-    abort_recordings_above(L, frame->recording.graph, &frame->recording);
+    abort_recordings_within(L, frame->recording.graph, &frame->recording);
     abort_recording(L, &frame->recording);
   }
   if (frame->replayed) {
@@ -63,6 +66,13 @@ void frame_activate(lua_State *L, Frame *frame) {
   frame->list = frame->stream ? &state->uses : &state->modes;
   frame->next = *frame->list;
   *frame->list = frame;
+}
+
+Frame *check_frame(lua_State *L, int index) {
+  Frame *frame = lua_touserdata(L, index);
+  if (!object_is_open(&frame->object))
+    refuse(L, "the coroutine was collected, which ended this call");
+  return frame;
 }
 
 void frames_reap(lua_State *L) {

@@ -30,8 +30,11 @@ void frame_activate(lua_State *L, Frame *frame);
 void frame_begin_replay(lua_State *L, Frame *frame, int graph_index);
 void call_step(lua_State *L, int graph_index, Frame *frame, const Node *step, lua_KFunction then);
 
-/* Ends the recordings that are open above `recording`, or all of the graph's if that is null. */
-void abort_recordings_above(lua_State *L, Graph *graph, const Recording *recording);
+/* Ends the recordings that are open within `recording`, or all of the graph's if that is null. */
+void abort_recordings_within(lua_State *L, Graph *graph, const Recording *recording);
+
+/* For a call that goes on after a yield: a finalizer may have revived its coroutine. */
+Frame *check_frame(lua_State *L, int index);
 
 /* Closes the frames of coroutines that died of an error, which Lua leaves open. */
 void frames_reap(lua_State *L);
