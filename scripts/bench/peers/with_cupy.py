@@ -1,0 +1,132 @@
+"""CuPy: raw kernels, graphs by stream capture, and its own map and reductions."""
+
+import functools
+from typing import Any
+
+import cupy as cp
+import numpy as np
+from common import BLOCK, KERNELS, SMALL, Action, Sampler, allocating, sampler
+
+VERSION = cp.__version__
+ONE = np.float32(1)
+
+stream = cp.cuda.Stream(non_blocking=True)
+stream.use()
+module = cp.RawModule(code=KERNELS)
+saxpy = module.get_function("saxpy")
+
+
+def accumulating(y: Any, work: Action, times: int, host_only: bool = False) -> Sampler:
+    return sampler(
+        reset=lambda: y.fill(0),
+        work=work,
+        times=times,
+        sync=stream.synchronize,
+        result=lambda: float(y.sum(dtype=np.float64)),
+        host_only=host_only,
+    )
+
+
+def small_saxpy() -> tuple[Any, tuple[Any, ...]]:
+    """The output, and the grid, block and arguments of a launch."""
+    x, y = cp.ones(SMALL, np.float32), cp.zeros(SMALL, np.float32)
+    return y, ((SMALL // BLOCK,), (BLOCK,), (np.int32(SMALL), ONE, x, y))
+
+
+def capture(kernel: Any, launches: list[tuple[Any, ...]]) -> Any:
+    stream.begin_capture()
+    for grid, block, arguments in launches:
+        kernel(grid, block, arguments)
+    return stream.end_capture()
+
+
+def replaying(y: Any, kernel: Any, launches: list[tuple[Any, ...]], replays: int) -> Sampler:
+    held = capture(kernel, launches), launches  # a graph does not keep its arrays alive
+    return accumulating(y, lambda: held[0].launch(stream), replays)
+
+
+def launch(burst: int) -> Sampler:
+    y, call = small_saxpy()
+    return accumulating(y, functools.partial(saxpy, *call), burst, host_only=True)
+
+
+def patch(length: int, burst: int) -> Sampler:
+    """CuPy cannot change a node, so it captures again."""
+    y, call = small_saxpy()
+    grid, block, (n, _, x, _) = call
+    turn = 0
+
+    def work() -> None:
+        nonlocal turn
+        turn = turn % burst + 1
+        first = (grid, block, (n, np.float32(turn), x, y))
+        capture(saxpy, [first] + [call] * (length - 1)).launch(stream)
+
+    return accumulating(y, work, burst, host_only=True)
+
+
+def chain(length: int, replays: int) -> Sampler:
+    y, call = small_saxpy()
+    return replaying(y, saxpy, [call] * length, replays)
+
+
+def branches(count: int, length: int, threads: int, steps: int, replays: int) -> Sampler:
+    y = cp.zeros((count, threads), np.float32)
+    launches = [
+        ((threads // BLOCK,), (BLOCK,), (np.int32(steps), ONE, ONE, y[branch]))
+        for branch in range(count)
+        for _ in range(length)
+    ]
+    return replaying(y, module.get_function("spin"), launches, replays)
+
+
+def build(length: int) -> Sampler:
+    y, call = small_saxpy()
+
+    def sample() -> tuple[float, float]:
+        graphs = []  # destroyed after the clock has stopped
+
+        def work() -> None:
+            graphs.append(capture(saxpy, [call] * length))
+            graphs[0].launch(stream)
+
+        return accumulating(y, work, 1, host_only=True)()
+
+    return sample
+
+
+@functools.cache
+def sawteeth(n: int) -> tuple[Any, Any]:
+    i = cp.arange(n, dtype=np.int32)
+    return (i % 251).astype(np.float32) / 256, (i % 127).astype(np.float32) / 128
+
+
+def map(n: int, passes: int) -> Sampler:
+    axpy = cp.ElementwiseKernel("float32 a, float32 x, float32 y", "float32 z", "z = a*x + y")
+    x, y = sawteeth(n)
+    z = cp.empty_like(x)
+    return accumulating(z, lambda: axpy(np.float32(2), x, y, z), passes)
+
+
+def sum(n: int, passes: int) -> Sampler:
+    x, out = sawteeth(n)[0], cp.empty((), np.float32)
+    return accumulating(out, lambda: x.sum(out=out), passes)
+
+
+def dot(n: int, passes: int) -> Sampler:
+    from cupy import cublas
+
+    x, y = sawteeth(n)
+    out = cp.empty((), np.float32)
+    return accumulating(out, lambda: cublas.dot(x, y, out=out), passes)
+
+
+def allocate(size: int, burst: int) -> Sampler:
+    pool = cp.get_default_memory_pool()
+    return allocating(functools.partial(cp.empty, size // 4, np.float32), burst, pool.used_bytes)
+
+
+def first_result() -> float:
+    x, y = cp.asarray([1, 2, 3, 4], np.float32), cp.zeros(4, np.float32)
+    saxpy((1,), (BLOCK,), (np.int32(4), np.float32(2), x, y))
+    return float(y.get()[3])
