@@ -28,6 +28,7 @@ end
 io.stdout:setvbuf "line"
 print("ok " .. gpu.device().name)
 for line in io.lines() do
+  if line == "quit" then break end
   local verb, case = line:match "^(%a+) (.*)"
   host.deadline(PATIENCE)
   local ok, answer = pcall(verbs[verb], case)

@@ -4,6 +4,7 @@
 --   prepare CASE   sets the case up
 --   sample CASE    runs it once: "ok MEASURE RESULT"
 --   drop CASE      frees it
+--   quit           has no answer
 local paths = require "paths"
 
 ---@class bench.Worker
@@ -39,6 +40,7 @@ end
 ---@return string ending
 function Worker:stop()
   if not self.answers then return "not running" end
+  self.requests:write "quit\n" -- later workers have inherited this end, so closing it is no signal
   self.requests:close()
   local _, how, code = self.answers:close()
   self.requests, self.answers, self.unanswered = nil, nil, {}

@@ -65,6 +65,8 @@ def serve(module: str) -> None:
     print("ok", peer.VERSION, file=answers)
     samplers: dict[str, Sampler] = {}
     for line in sys.stdin:
+        if line == "quit\n":
+            return
         signal.alarm(PATIENCE)
         try:
             print("ok", answer(peer, samplers, *line.strip().split(" ", 1)), file=answers)
