@@ -21,7 +21,9 @@ describe("the benchmark", function()
   local function row(target, ...)
     return report.table {{unit = "s", cases = {...}, targets = {target}}}:match "[^\n]*$"
   end
-  local function case(label, samples, peer) return {label = label, samples = samples, peer = peer} end
+  local function case(label, samples, peer)
+    return {label = label, samples = samples, peer = peer}
+  end
 
   it("judges the ratio of medians, and marks a miss", function()
     local ours, c = case("gpugraph", {9, 3, 1}), case("C", {2})

@@ -31,9 +31,9 @@ local module = gpu.module([[
     #if TRIGGERS
     asm volatile("griddepcontrol.launch_dependents;");
     #endif
-    unsigned state = threadIdx.x + 1;
-    for (int i = 0; i < 100000; i++) state ^= state << 13, state ^= state >> 17, state ^= state << 5;
-    if (state) ++*y;
+    unsigned x = threadIdx.x + 1;
+    for (int i = 0; i < 100000; i++) x ^= x << 13, x ^= x >> 17, x ^= x << 5;
+    if (x) ++*y;
   }
   __global__ void total(const int *a, const int *b, int *y) { *y = *a + *b; }
 ]], {defines = {TRIGGERS = on_gpu and overlaps}})
@@ -59,7 +59,7 @@ end
 describe("a kernel after a slow one", function()
   for name, early in pairs {pass = true, [templated.name] = true, from_macro = true, hidden = false,
     restricted = false, cached = false, calls = false, constant = false} do
-    it(("sees its result, and starts %s: %s"):format(early and "early" or "after it", name), function()
+    it(("sees its result, starting %s: %s"):format(early and "early" or "late", name), function()
       local x, y = cell(), cell()
       local g = gpu.graph(function()
         launch("slow_increment", x)

@@ -129,7 +129,7 @@ local function print_setting()
     end
   end
   if versions[1] then print("- " .. table.concat(versions, ", ")) end
-  if quick then print "- --quick: small sizes, which check the benchmark and say nothing of speed" end
+  if quick then print "- --quick: small sizes, which say nothing of speed" end
 end
 
 if with_peers and on_gpu then timed("peers' set-up", start_peers) end

@@ -112,7 +112,8 @@ end
 
 local function branches(threads, steps, replays)
   local numbers = {32, 8, threads, steps, replays}
-  return {name = "branches", unit = "us", rounds = 15, expected = 32 * 8 * threads * steps * replays,
+  return {name = "branches", unit = "us", rounds = 15,
+    expected = 32 * 8 * threads * steps * replays,
     cases = versus_c("branches", numbers, {"CuPy", "cuda.core", rounds = 5},
       case("one chain", "ours.chained_branches", numbers)),
     targets = {{"32 branches × 8 kernels", to = "C", at_most = 1.05},
