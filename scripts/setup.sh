@@ -51,6 +51,15 @@ need_for_running() {
   want graphviz has_tool dot
 }
 
+has_libfuzzer() {
+  clang -fsanitize=fuzzer,address -x c - -o /dev/null &>/dev/null <<<'int LLVMFuzzerTestOneInput;'
+}
+
+need_for_fuzzing() {
+  need clang has_tool clang
+  need libclang-rt-dev has_libfuzzer
+}
+
 install_missing() {
   ((${#missing[@]})) || return 0
   local packages=("${missing[@]}" "${extras[@]}") apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)

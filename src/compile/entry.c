@@ -95,7 +95,7 @@ static void get_text(Reader *r, Text *text) {
 static char *get_string(Reader *r) {
   Text text = {0};
   get_text(r, &text);
-  require(r, text.size > 0);
+  require(r, text.size > 0 && strlen(text.data) == text.size);
   return text.data;
 }
 

@@ -1,0 +1,20 @@
+# The parsers alone, under libFuzzer, AddressSanitizer and UBSan. scripts/fuzz builds this with Clang.
+cmake_minimum_required(VERSION 3.21)
+project(gpugraph-fuzz LANGUAGES C)
+
+cmake_path(SET src NORMALIZE "${PROJECT_SOURCE_DIR}/../../src")
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-O1 -g -Wall -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+add_link_options(-fsanitize=fuzzer,address,undefined)
+
+file(GLOB sources CONFIGURE_DEPENDS "${src}/base/*.c" "${src}/compile/*.c")
+add_library(parsers STATIC ${sources} "${src}/core/file/npy.c" "${src}/core/formula.c"
+                           "${src}/backend/cuda/waits.c" fuzz.c)
+target_include_directories(parsers PUBLIC "${src}")
+target_link_libraries(parsers PUBLIC m)
+
+foreach(target entry formula npy ptx source)
+  add_executable(${target} ${target}.c)
+  target_link_libraries(${target} PRIVATE parsers)
+endforeach()
+target_link_options(source PRIVATE LINKER:--wrap=stat)

@@ -1,0 +1,71 @@
+-- lua5.4 seeds.lua TARGET FOLDER: writes the inputs that a target's search starts from.
+local seeds = {}
+
+local function npy(major, header)
+  return "\x93NUMPY" .. string.pack(major == 1 and "<BBs2" or "<BBs4", major, 0, header .. "\n")
+end
+
+seeds.npy = {
+  npy(1, "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }"),
+  npy(2, '{"shape": (9223372036854775807L,), "descr": ">c16", "fortran_order": True}'),
+  npy(3, "{'descr': '|b1', 'fortran_order': False, 'shape': ()}"),
+  npy(1, "{'descr': [('a', '<i4')], 'fortran_order': False, 'shape': (1,)}"),
+}
+
+seeds.formula = {
+  "z = a*x + y",
+  "x * y > 1.5e-3f && -(i + 2) != fmaxf(x, expf(y))",
+  "float t = x[0].y; if (t < 0) { z <<= 1; ++y; } sincosf(t, &x, &long_name); // done",
+  "z -= ns::f(p->x, 'c', \"s\", R\"x(raw)x\") /* a */ ; y /= 0x10u",
+}
+
+local function numbers(...) return string.pack(("=I8"):rep(select("#", ...)), ...) end
+local function strings(...) return string.pack(("=s8"):rep(select("#", ...)), ...) end
+
+seeds.entry = {
+  strings("", "", "") .. numbers(0, 0),
+  strings("image", "ptx", "log") .. numbers(1) .. strings("k", "_Z1k") .. numbers(24, 1, 2)
+    .. strings("n", "int") .. numbers(0, 3, 1, 0, 0, 0, 0, 4)
+    .. strings("y", "float4 *") .. numbers(3, 11, 4, 0, 1, 16, 8, 8)
+    .. numbers(1) .. strings("table", "table") .. numbers(64, 11, 1),
+}
+
+seeds.ptx = {[[
+.func (.param .b32 r) f(.param .b64 p);
+.visible .entry k(.param .u64 y)
+{
+  .reg .b64 %rd<3>;
+  ld.param.u64 %rd1, [y];
+$L1:
+  // begin inline asm
+  griddepcontrol.wait;
+  call.uni f, (%rd1);
+}
+.func g() { ld.global.nc.f32 %f1, [%rd1]; }
+]], ".entry k() { griddepcontrol.wait; }"}
+
+seeds.source = {[[
+#include <vector>
+#include "common.cuh"
+#define KERNEL(name) extern "C" __global__ void name(int n)
+#if 0
+__global__ void never() {}
+#elif defined(A)
+__constant__ float table[4] = {1, 2}, other;
+#endif
+namespace ns { template <class T, int N = (1 > 2)> __global__ void __launch_bounds__(64)
+  scale(const T *__restrict__ x, void (*f)(int), T y[]) { helper(x); } }
+struct S { S() : v{1} {} __device__ int operator()(int) const; std::vector<int> v; };
+KERNEL(made) {}
+int main() { auto s = R"x(})x"; ns::scale<float><<<1'000, 1>>>('\''); /* { */ } // \
+]], "using namespace std; typedef enum { A } E; static __device__ E e; namespace { int host; }"}
+
+for _, name in ipairs {"transpose.cu", "sparse.cu"} do
+  local file <close> = assert(io.open("spec/corpus/" .. name))
+  table.insert(seeds.source, file:read "a")
+end
+
+for i, bytes in ipairs(seeds[arg[1]]) do
+  local file <close> = assert(io.open(("%s/seed-%d"):format(arg[2], i), "wb"))
+  assert(file:write(bytes))
+end

@@ -1,0 +1,43 @@
+/* A source on its way to a compiler: scanned raw, then with its includes followed and its host code
+   blanked, which must move no line and no column. */
+#include <sys/stat.h>
+
+#include "backend/cuda/waits.h"
+#include "compile/unit.h"
+#include "fuzz.h"
+
+#define HEADER "spec/corpus/common.cuh"
+
+/* Whatever a source includes, this one header is all that it finds. */
+int __real_stat(const char *path, struct stat *info);
+int __wrap_stat(const char *path, struct stat *info) {
+  return strcmp(path, HEADER) == 0 ? __real_stat(path, info) : -1;
+}
+
+static void check_places(const Text *whole, const Text *pruned) {
+  assert(pruned->size >= whole->size);
+  for (size_t i = 0; i < whole->size; i++)
+    assert((whole->data[i] == '\n') == (pruned->data[i] == '\n'));
+}
+
+static Status prepare(const Source *source, Unit *whole, Unit *pruned, Scan *scan) {
+  TRY(unit_read(source, whole));
+  TRY(unit_prepare(source, pruned));
+  Text *text = &pruned->files.at[0].text;
+  check_places(&whole->files.at[0].text, text);
+  TRY(scan_text(text->data, text->size, scan));
+  return waits_insert(scan, text);
+}
+
+Status fuzz(const char *bytes, size_t size) {
+  Scan raw = {0}, scan = {0};
+  Unit whole = {0}, pruned = {0};
+  Status status = scan_text(bytes, size, &raw);
+  if (status == OK)
+    status = prepare(&(Source){bytes, size, "spec/corpus/fuzzed.cu", 1}, &whole, &pruned, &scan);
+  scan_free(&raw);
+  scan_free(&scan);
+  unit_free(&whole);
+  unit_free(&pruned);
+  return status;
+}
