@@ -8,10 +8,12 @@
 
 #define HEADER "spec/corpus/common.cuh"
 
+static bool parsing; /* libFuzzer has files of its own to find */
+
 /* Whatever a source includes, this one header is all that it finds. */
 int __real_stat(const char *path, struct stat *info);
 int __wrap_stat(const char *path, struct stat *info) {
-  return strcmp(path, HEADER) == 0 ? __real_stat(path, info) : -1;
+  return !parsing || strcmp(path, HEADER) == 0 ? __real_stat(path, info) : -1;
 }
 
 static void check_places(const Text *whole, const Text *pruned) {
@@ -32,9 +34,11 @@ static Status prepare(const Source *source, Unit *whole, Unit *pruned, Scan *sca
 Status fuzz(const char *bytes, size_t size) {
   Scan raw = {0}, scan = {0};
   Unit whole = {0}, pruned = {0};
+  parsing = true;
   Status status = scan_text(bytes, size, &raw);
   if (status == OK)
     status = prepare(&(Source){bytes, size, "spec/corpus/fuzzed.cu", 1}, &whole, &pruned, &scan);
+  parsing = false;
   scan_free(&raw);
   scan_free(&scan);
   unit_free(&whole);
