@@ -84,10 +84,24 @@ quietly() {
 # configure FOLDER [CMAKE OPTION...]
 configure() { quietly cmake -S "$root" -B "$@"; }
 
+# build FOLDER [CMAKE OPTION...]
 build() {
-  if [[ ! -x $root/build/gpugraph ]]; then
-    say "building in $root/build"
-    configure "$root/build" || die "CMake failed"
+  local folder=$1
+  if [[ ! -x $folder/gpugraph ]]; then
+    say "building in $folder"
+    configure "$folder" "${@:2}" || die "CMake failed"
   fi
-  quietly cmake --build "$root/build" -j "$jobs" || die "the build failed"
+  quietly cmake --build "$folder" -j "$jobs" || die "the build failed"
+}
+
+# conda_install FOLDER PACKAGE...: for what Debian lacks. The mark is left only by a whole install.
+conda_install() {
+  local mark=$1/installed names=${*:2}
+  [[ ! -f $mark || $(<"$mark") != "$names" ]] || return 0
+  has_tool micromamba || die "please install micromamba, to fetch $names from conda-forge"
+  say "installing $names in $1"
+  rm -rf "$1"
+  quietly micromamba create -y -p "$1" -c conda-forge "${@:2}" ||
+    die "could not fetch from conda-forge: $names"
+  echo "$names" >"$mark"
 }

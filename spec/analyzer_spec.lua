@@ -4,7 +4,8 @@ local support = require "spec.support"
 local example = "scripts/examples/host/spectrum.lua"
 
 local function analyze(script, frames)
-  local result = support.execute {"build/scripts/examples/host/analyzer", script, frames}
+  local analyzer = support.build .. "/scripts/examples/host/analyzer"
+  local result = support.execute {analyzer, script, frames}
   result.peaks = {}
   for peak in result.stdout:gmatch "peak (.-)\n" do table.insert(result.peaks, peak) end
   return result

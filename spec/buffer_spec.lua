@@ -82,7 +82,7 @@ describe("a new buffer", function()
     raises(function() gpu.zeros(1).shape = {1} end, "shape")
   end)
 
-  it("can be larger than 32 bits count", function()
+  it("can be larger than 32 bits count #huge", function()
     local sum = gpu.kernel [[
       __global__ void sum(long long n, const unsigned char *x, unsigned long long *total) {
         long long first = (blockIdx.x * blockDim.x + threadIdx.x) * 65536LL;

@@ -117,7 +117,7 @@ describe("the compile cache", function()
   it("serves eight processes that start on an empty folder", function()
     local p = project()
     local script = 'for i in 1 2 3 4 5 6 7 8; do "$0" -e "$1" || echo failed & done; wait'
-    local result = support.execute({"sh", "-c", script, support.root .. "/build/gpugraph",
+    local result = support.execute({"sh", "-c", script, support.build .. "/gpugraph",
       PROGRAM:format(0)}, {cwd = p.folder, env = p.env})
     assert.equal("11111111", support.output_of(result))
     local entries = p:entries()

@@ -75,7 +75,7 @@ describe("edges", function()
     for branch = 1, 32 do assert.equal(8 * branch, rows:get(branch, 4)) end
   end)
 
-  it("hold in a graph of 10,000 nodes", function()
+  it("hold in a graph of 10,000 nodes #huge", function()
     local x = gpu.zeros(100)
     local g = gpu.graph(function()
       for i = 0, 9999 do launch.add(x:narrow(i % 100 + 1, 1), 1) end

@@ -143,7 +143,7 @@ describe("g:draw", function()
     support.execute {"chmod", "+x", broken .. "/dot"}
     for folder, words in pairs {[empty] = "install graphviz", [broken] = "dot failed: no fonts"} do
       local code = ("gpu.graph():draw(%q) gpu.graph():draw(%q)"):format(empty .. "/g.dot", path)
-      local program = support.root .. "/build/gpugraph"
+      local program = support.build .. "/gpugraph"
       contains(support.execute {"env", "PATH=" .. folder, program, "-e", code}.stderr, words)
       assert.equal("old", support.read_file(path))
     end

@@ -9,7 +9,8 @@ describe("the header", function()
     for name in support.read_file "include/gpugraph.h":gmatch "\nGG_API [^(]-([%w_]+)%(" do
       declared[name] = true
     end
-    local symbols = support.execute {"nm", "-D", "--defined-only", "build/libgpugraph.so"}
+    local symbols = support.execute {"nm", "-D", "--defined-only",
+      support.build .. "/libgpugraph.so"}
     for name in support.output_of(symbols):gmatch "(%S+)\n" do exported[name] = true end
     assert.same(declared, exported)
   end)

@@ -147,7 +147,7 @@ describe("b:save", function()
     local names = {"a.bin", "a.npy", "a.png"}
     for _, name in ipairs(names) do support.write_file(path(name), "old") end
     local output = support.output_of(support.execute({"sh", "-c",
-      "trap '' XFSZ; ulimit -f 8; exec \"$@\"", "sh", support.root .. "/build/gpugraph",
+      "trap '' XFSZ; ulimit -f 8; exec \"$@\"", "sh", support.build .. "/gpugraph",
       "--device", "cpu", "-e", [[
         local noise = {}
         for i = 1, 40000 do noise[i] = math.random(0, 255) end

@@ -243,7 +243,7 @@ describe("a trace", function()
     contains(select(2, save(g:profile {replays = 1})), '"name":"a\\"b\\\\c \u{FFFD}é"')
   end)
 
-  it("is cut short in a very long run, whose totals are still whole", function()
+  it("is cut short in a very long run, whose totals are still whole #huge", function()
     local flag, y = int(1), int(0)
     local profile = gpu.graph(function()
       gpu.while_(flag, function() launch.add_int(y, 1) end, {max = 17000})

@@ -104,7 +104,7 @@ describe("a generator", function()
     assert.are_not.same(words(gpu.random(), 4), words(gpu.random(), 4))
   end)
 
-  it("reaches past 2^32 elements", function()
+  it("reaches past 2^32 elements #huge", function()
     support.only_on "cuda"
     local b = draw("uniform", (1 << 32) + 21, "uint8")
     for _, first in ipairs {1 << 31, 1 << 32} do

@@ -80,7 +80,7 @@ describe("gpu.reduce", function()
     assert.near(exact, x:sum():item(), 1)
   end)
 
-  it("maps and adds more than 2^31 elements", function()
+  it("maps and adds more than 2^31 elements #huge", function()
     local n = (1 << 31) + 5
     local x <close> = gpu.full(n, 1, "uint8")
     assert.equal(2147483653, x:sum():item())

@@ -85,7 +85,8 @@ int32[2, 2]  min 0  mean 4  max 9
     local env = {GPUGRAPH_DEVICE = "cpu", TERM = "xterm", NO_COLOR = false}
     assert.matches("^float32[^\27]*$", support.output_of(support.run(code, {env = env})))
     if not os.execute "command -v script >/dev/null" then support.skip "no `script` program" end
-    local on_terminal = {"script", "-qec", "build/gpugraph -e " .. support.quote(code), "/dev/null"}
+    local command = support.quote(support.build .. "/gpugraph") .. " -e " .. support.quote(code)
+    local on_terminal = {"script", "-qec", command, "/dev/null"}
     contains(support.execute(on_terminal, {env = env}).stdout, "\27[36m")
     env.NO_COLOR = "1"
     assert.matches("^float32[^\27]*$", support.execute(on_terminal, {env = env}).stdout)

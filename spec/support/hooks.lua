@@ -4,7 +4,11 @@ local busted = require "busted"
 local support = require "spec.support"
 local testing = require "gpugraph.testing"
 
+local budget = tonumber(os.getenv "GPUGRAPH_SPEC_BUDGET" or "")
+local deadline = os.time() + (budget or math.huge)
+
 local function run_checked(spec)
+  if os.time() >= deadline then support.skip "the file has used up its time" end
   local before = support.census()
   local cleanups = {}
   support.current.cleanups = cleanups

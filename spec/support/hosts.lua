@@ -1,7 +1,7 @@
 -- The C hosts of spec/hosts.
 local support = require "spec.support"
 
-local hosts = {folder = support.root .. "/build/spec/hosts"}
+local hosts = {folder = support.build .. "/spec/hosts"}
 
 function hosts.run(scenario) return support.execute {hosts.folder .. "/host", scenario} end
 
@@ -22,6 +22,7 @@ end
 function hosts.exchanges_with(package)
   return function()
     if package ~= "numpy" then support.only_on "cuda" end
+    if support.sanitizer then support.skip "Python cannot load a sanitized library" end
     local python = hosts.python_with(package)
     if not python and package ~= "numpy" then support.skip(package .. " is not installed") end
     assert(python, "no python3 has NumPy")

@@ -6,6 +6,8 @@ local testing = require "gpugraph.testing"
 
 local support = {
   root = lfs.currentdir(),
+  build = os.getenv "GPUGRAPH_SPEC_BUILD" or lfs.currentdir() .. "/build",
+  sanitizer = os.getenv "GPUGRAPH_SPEC_SANITIZER", -- "address", "thread" or "cuda"
   backend = gpu.device().name:match "^%a+", -- "cpu" or "cuda"
   shuffled = os.getenv "GPUGRAPH_SHUFFLE" ~= nil,
   current = {}, -- the running spec, kept by hooks.lua
@@ -117,6 +119,7 @@ end
 -- Runs a list of words and returns {status=, stdout=, stderr=}; a signal gives 128 plus its number.
 -- Options: env (false unsets a variable), stdin (a string), cwd, timeout (seconds).
 function support.execute(words, options)
+  if support.sanitizer == "cuda" then support.skip "compute-sanitizer follows no other process" end
   options = options or {}
   local folder, quote = support.temp_dir(), support.quote
   local command = {"cd", quote(options.cwd or "."), "&&"}
@@ -138,7 +141,7 @@ end
 
 -- Runs the gpugraph program with a list of arguments.
 function support.gpugraph(arguments, options)
-  return support.execute({support.root .. "/build/gpugraph", table.unpack(arguments)}, options)
+  return support.execute({support.build .. "/gpugraph", table.unpack(arguments)}, options)
 end
 
 -- Runs Lua code in the gpugraph program, where `gpu` is the module.
@@ -146,7 +149,7 @@ function support.run(code, options) return support.gpugraph({"-e", code}, option
 
 -- Runs Lua code in the stock interpreter, where it must require the module itself.
 function support.run_stock(code, options)
-  local search = ("package.cpath = %q .. package.cpath"):format(support.root .. "/build/?.so;")
+  local search = ("package.cpath = %q .. package.cpath"):format(support.build .. "/?.so;")
   return support.execute({"lua5.4", "-e", search, "-e", code}, options)
 end
 
@@ -158,7 +161,8 @@ end
 
 -- Compiles a C file with Lua's headers and ours, and any further flags. Returns the output's path.
 function support.compile_c(source, output, ...)
-  local lua_headers = support.read_file "build/CMakeCache.txt":match "\nLUA_INCLUDE_DIR:%u+=(.-)\n"
+  local lua_headers = support.read_file(support.build .. "/CMakeCache.txt")
+    :match "\nLUA_INCLUDE_DIR:%u+=(.-)\n"
   output = support.temp_dir() .. "/" .. output
   support.output_of(support.execute {os.getenv "CC" or "cc", "-Wall", "-Werror", "-Iinclude",
     "-I" .. lua_headers, source, "-o", output, ...})

@@ -56,7 +56,7 @@ return function(arguments, options)
   for name, value in pairs(options.env or {}) do env[name] = value end
   local words = {"exec env"}
   for name, value in pairs(env) do table.insert(words, name .. "=" .. support.quote(value)) end
-  for _, word in ipairs {"build/gpugraph", table.unpack(arguments or {})} do
+  for _, word in ipairs {support.build .. "/gpugraph", table.unpack(arguments or {})} do
     table.insert(words, support.quote(word))
   end
   local terminal = setmetatable({unread = ""}, Terminal)

@@ -78,7 +78,8 @@ static int set_memory_limit(lua_State *L) {
 
 static int memory(lua_State *L) {
   Usage usage = pool_usage(self(L));
-  lua_createtable(L, 0, 3);
+  lua_createtable(L, 0, 4);
+  set_integer(L, "total", self(L)->traits.memory);
   set_integer(L, "live", usage.live);
   set_integer(L, "cached", usage.cached);
   set_integer(L, "peak", usage.peak);

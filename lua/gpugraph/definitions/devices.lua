@@ -50,11 +50,11 @@ function gpu.sync() end
 ---@return string
 function gpu.info() end
 
----Bytes in use, bytes kept for reuse, and the most that were in use at once.
+---Bytes in use, bytes kept for reuse, the most that were in use at once, and all that there are.
 ---```lua
 ---print(gpu.device():memory().live)
 ---```
----@return {live: integer, cached: integer, peak: integer}
+---@return {live: integer, cached: integer, peak: integer, total: integer}
 function Device:memory() end
 
 ---Gives the memory that is kept for reuse back to the driver.

@@ -50,7 +50,7 @@ static void describe(Text *text) {
   cpu_compiler_describe(text);
 }
 
-static Traits traits_of(const CpuDevice *device) {
+static Traits traits_of(const CpuDevice *device, bool switches) {
   Traits traits = {.target = "host",
                    .memory = device->memory,
                    .max_grid = {INT32_MAX, MAX_GRID_YZ, MAX_GRID_YZ},
@@ -59,7 +59,7 @@ static Traits traits_of(const CpuDevice *device) {
                    .max_threads_per_processor = PROCESSOR_THREADS,
                    .processors = (uint32_t)device->threads,
                    .max_shared = GG_MAX_SHARED,
-                   .switches = true};
+                   .switches = switches};
   snprintf(traits.model, sizeof traits.model, "CPU, %d thread%s", device->threads,
            device->threads == 1 ? "" : "s");
   return traits;
@@ -68,9 +68,10 @@ static Traits traits_of(const CpuDevice *device) {
 static Status open_device(int ordinal, Handle *handle, Traits *traits) {
   if (ordinal < 0 || ordinal >= DEVICES) return fail("there is no device cpu:%d", ordinal);
   int threads;
-  long long seed = -1;
+  long long seed = -1, switches = 1;
   TRY(count_threads(&threads));
   TRY(read_setting("GPUGRAPH_SHUFFLE", 0, &seed));
+  TRY(read_setting("GPUGRAPH_CPU_SWITCH", 0, &switches));
   CpuDevice *device = mem_alloc(sizeof *device);
   if (!device) return FAILED;
   device->refs = 1;
@@ -92,7 +93,7 @@ static Status open_device(int ordinal, Handle *handle, Traits *traits) {
     cpu_release(device);
     return FAILED;
   }
-  *traits = traits_of(device);
+  *traits = traits_of(device, switches != 0);
   *handle = device;
   return OK;
 }
