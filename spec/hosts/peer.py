@@ -6,8 +6,9 @@ import ctypes
 import gc
 import sys
 import weakref
+from collections.abc import Callable
 from ctypes import byref, c_char_p, c_void_p, py_object
-from typing import Any, Callable
+from typing import Any
 
 CPU, CUDA = 1, 2
 DTYPES = "int8 int16 int32 int64 uint8 float16 float32 float64 complex64 complex128".split()
@@ -117,8 +118,10 @@ def exchange(xp: Any, device: int, stream: int | None, slow_fill: Callable[..., 
 
     take("whole", theirs, stream)
     take("part", theirs[2:5], stream)
-    lua("local g = gpu.graph(function() launch.slow_set(whole, 1) launch.add(part, 1) end)"
-        "assert(#g.nodes[2]:dependencies() == 1) g:replay() gpu.sync()")
+    lua(
+        "local g = gpu.graph(function() launch.slow_set(whole, 1) launch.add(part, 1) end)"
+        "assert(#g.nodes[2]:dependencies() == 1) g:replay() gpu.sync()"
+    )
     assert theirs.tolist() == [1, 1, 2, 2, 2, 1, 1, 1], theirs
 
     c.peer_close(state)
@@ -143,7 +146,7 @@ def with_numpy() -> None:
 def with_cupy() -> None:
     import cupy
 
-    source = 'extern "C" __global__ void spin() { auto t = clock64(); while (clock64() - t < 5e7); }'
+    source = 'extern "C" __global__ void spin() { auto t = clock64(); while (clock64()-t < 5e7); }'
     spin = cupy.RawKernel(source, "spin")
 
     def slow_fill(array: Any, value: int) -> None:
