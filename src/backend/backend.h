@@ -139,6 +139,7 @@ typedef struct Traits {
   uint32_t max_shared; /* static plus dynamic bytes of a block, after the opt-in */
   bool clusters, cooperative;
   bool switches; /* WORK_SWITCH */
+  bool checks;   /* it is in check mode: see checking.h */
 } Traits;
 
 typedef struct Backend {
@@ -201,6 +202,9 @@ typedef struct Backend {
      null, is for profilers. */
   Status (*exec_launch)(Handle device, Handle exec, Handle stream, const char *name);
   void (*exec_destroy)(Handle device, Handle exec);
+
+  /* Only for a device that checks. Fails with the first report since the last call, if any. */
+  Status (*findings)(Handle device);
 } Backend;
 
 extern const Backend cpu_backend;

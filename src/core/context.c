@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/checking.h"
 #include "base/suggest.h"
 #include "core/builtin.h"
 #include "core/formula.h"
@@ -51,6 +52,7 @@ static void drop_keeper(Context *context) {
   for (size_t i = 0; i < count; i++) device_free(devices[i]);
   mem_free(devices);
   mem_free(context->task->accesses.at);
+  text_free(&context->task->granted);
   mem_free(context->task);
   mem_free(context);
 }
@@ -91,11 +93,20 @@ static Status parse_name(const char *name, const Backend **backend, int *ordinal
   return fail_unknown(&nearest, "device");
 }
 
+/* In check mode no kernel may run unchecked, so only the CPU has devices. */
+static Status count_devices(const Backend *backend, int *count) {
+  bool checks;
+  TRY(check_mode(&checks));
+  if (!checks || backend->findings) return backend->count(count);
+  return fail("check mode runs kernels on the CPU; use \"cpu\", or leave out --check and "
+              "GPUGRAPH_CHECK");
+}
+
 Status context_device(Context *context, const char *name, Device **out) {
   const Backend *backend;
   int ordinal, count;
   TRY(parse_name(name, &backend, &ordinal));
-  TRY(error_within(backend->count(&count), "%s is unavailable", name));
+  TRY(error_within(count_devices(backend, &count), "%s is unavailable", name));
   if (ordinal >= count)
     return fail("there is no device %s: the last is %s:%d", name, backend->name, count - 1);
   TRY(find_device(context, backend, ordinal, out));
@@ -106,8 +117,12 @@ Status context_default_device(Context *context, Device **out) {
   if (!context->default_device) {
     const char *name = getenv("GPUGRAPH_DEVICE");
     int count;
+    bool checks;
+    TRY(check_mode(&checks));
     if (name && *name) {
       TRY(error_within(context_device(context, name, out), "GPUGRAPH_DEVICE"));
+    } else if (checks) {
+      TRY(context_device(context, "cpu", out));
     } else if (cuda_backend.count(&count) == OK) {
       TRY(context_device(context, "cuda", out));
     } else {
@@ -130,7 +145,7 @@ Status context_list_devices(Context *context) {
   for (size_t i = 0; i < COUNT_OF(backends); i++) {
     int count;
     Device *device;
-    if (backends[i]->count(&count) != OK) continue;
+    if (count_devices(backends[i], &count) != OK) continue;
     for (int n = 0; n < count; n++) TRY(find_device(context, backends[i], n, &device));
   }
   qsort(context->devices.at, context->devices.count, sizeof(Device *), listing_order);

@@ -38,6 +38,7 @@ Status device_open(Device *device) {
 }
 
 void device_finish(Device *device) {
+  device->traits.checks = false; /* a report would cut the wait short */
   /* An interrupt stops the loops; the memory cannot go before they have ended. */
   while (device->handle && device_sync(device) == INTERRUPTED) continue;
 }

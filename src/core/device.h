@@ -69,6 +69,12 @@ static inline Status device_report(Device *device, Status status) {
 #define DEVICE_CALL(device, slot, ...)                                                             \
   device_report(device, (device)->backend->slot((device)->handle, __VA_ARGS__))
 
+/* Raises, once, what check mode has found. Every wait of the user's ends with it. */
+static inline Status device_findings(Device *device) {
+  return device->traits.checks && !device_lost(device) ? device->backend->findings(device->handle)
+                                                       : OK;
+}
+
 Status device_sync(Device *device);
 
 /* A few bytes of the device's memory that nothing uses, for disabled work to point at. */

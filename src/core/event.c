@@ -25,7 +25,8 @@ Status event_done(Event *event, bool *done) {
   TRY(device_usable(device));
   /* A loop that polls pauses now and then, which is when deferred work gets to run. */
   int pause = ++event->polls % POLLS_PER_PAUSE == 0;
-  return DEVICE_CALL(device, event_wait, event->handle, pause, done);
+  TRY(DEVICE_CALL(device, event_wait, event->handle, pause, done));
+  return *done ? device_findings(device) : OK;
 }
 
 Status event_seconds(const Event *earlier, const Event *later, double *seconds) {

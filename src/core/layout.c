@@ -81,7 +81,7 @@ static Status open_slot(Builder *builder, const Level *level, Slot slot, const T
                .disabled = slot.disabled};
   TRY(VECTOR_PUSH(plan->draft.steps, step));
   TRY(VECTOR_PUSH(builder->first_after, 0));
-  text_add(&plan->draft.arguments, task->arguments, round_up(task->work.arguments_size, 16));
+  text_add(&plan->draft.arguments, task->work.arguments, round_up(task->work.arguments_size, 16));
   if (task->label && slot.role <= ROLE_GROUP) stage_add_label(stage, task->label);
   stage->slot_count++;
   return OK;

@@ -1,5 +1,7 @@
 #include "core/op.h"
 
+#include "core/grants.h"
+
 static const char *called(const Op *op, size_t i) {
   const char *name = op->type->value_name(op, i);
   return name ? name : "a buffer";
@@ -36,6 +38,7 @@ Status op_issue(const Op *op, Stream *current) {
   Task *task;
   TRY(op_prepare(op, op->device->context, &task));
   if (task->idle || task->work.kind == WORK_NONE) return device_usable(op->device);
+  if (op->device->traits.checks) TRY(task_add_grants(task, op->device, op));
   return work_issue(stream_on(op->device, current), &task->work, task->accesses.at,
                     task->accesses.count, task->label);
 }

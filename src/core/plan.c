@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/flow.h"
+#include "core/grants.h"
 
 static void free_holding(Holding *holding) {
   if (holding && holding->counted) storage_release(holding->storage);
@@ -105,6 +106,8 @@ Status slot_prepare(Slot *slot, Context *context, Task **out) {
     case ROLE_CHOOSE: status = flow_choose(op, slot->only, disabled, task); break;
     default: status = flow_test_loop(op, slot->role == ROLE_ENTER_LOOP, disabled, task);
   }
+  if (status == OK && op->device->traits.checks)
+    status = task_add_grants(task, op->device, slot->role == ROLE_GROUP ? NULL : op);
   slot->disabled =
       (task->idle || (disabled && slot->role == ROLE_WORK)) && task->work.kind != WORK_NONE;
   return status == OK ? OK : node_error(status, slot->node);

@@ -68,10 +68,12 @@ bool mark_poll(Mark mark) {
 }
 
 Status mark_wait(Mark mark) {
-  if (mark_done(mark)) return OK;
-  unsigned i;
-  TRY(flag_behind(mark, &i));
-  return await_flag(mark.stream, i);
+  if (!mark_done(mark)) {
+    unsigned i;
+    TRY(flag_behind(mark, &i));
+    TRY(await_flag(mark.stream, i));
+  }
+  return mark.stream ? device_findings(mark.stream->device) : OK;
 }
 
 Status stream_follow(Stream *stream, Mark mark) {
@@ -88,7 +90,7 @@ Status stream_follow(Stream *stream, Mark mark) {
 
 Status stream_sync(Stream *stream) {
   TRY(device_usable(stream->device));
-  if (stream->synced == stream->issued) return OK;
+  if (stream->synced == stream->issued) return device_findings(stream->device);
   /* Only a real wait flushes what kernels printed, so work that a poll saw end gets one too. A
      borrowed stream may be gone by now: its last event is still there to wait for. */
   if (stream->flagged < stream->issued) TRY(plant_flag(stream));
@@ -98,7 +100,7 @@ Status stream_sync(Stream *stream) {
   }
   TRY(await_flag(stream, stream->flag_count - 1));
   stream->synced = stream->issued;
-  return OK;
+  return device_findings(stream->device);
 }
 
 /* A flag planted only when another stream asks would make it wait for later work as well. */

@@ -9,6 +9,7 @@ struct Task {
   bool idle;         /* the work is only a stand-in for none, as in a launch of no threads */
   const char *label; /* the kernel's name, or null */
   VECTOR(Access) accesses;
+  Text granted; /* in check mode, the work's arguments: see grants.h */
   _Alignas(16) char arguments[ARGUMENTS_LIMIT + 16];
 };
 

@@ -11,6 +11,12 @@
 #include "backend/cpu/trap.h"
 #include "backend/cpu/worker.h"
 
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
+#endif
+
 enum { LOOK_AHEAD = 3, CACHE_LINE = 64, PRINT_LIMIT = 16 << 10 };
 
 #define EACH_LANE(lane, lanes)                                                                     \
@@ -88,13 +94,18 @@ static void report_deadlock(Block *block, unsigned warp) {
 static void begin_round(Block *block) {
   unsigned warps = (block->threads + GG_WARP - 1) / GG_WARP;
   block->turn = block->turns = 0;
-  for (unsigned w = 0; w < warps; w++) release_lanes(block, w, complete_meetings(&block->warps[w]));
+  for (unsigned w = 0; w < warps; w++) {
+    unsigned lanes = complete_meetings(&block->warps[w]);
+    if (block->races) races_meet(block->races, w, lanes, block->warps[w].outcome.met);
+    release_lanes(block, w, lanes);
+  }
   if (block->turns) return;
   for (unsigned w = 0; w < warps; w++) {
     if (block->warps[w].at_meeting) report_deadlock(block, w);
     release_lanes(block, w, block->warps[w].at_barrier);
     block->warps[w].at_barrier = 0;
   }
+  if (block->races) races_barrier(block->races);
   block->abi.votes = block->votes;
   block->votes = 0;
 }
@@ -172,10 +183,19 @@ static void print(GgBlock *abi, const char *format, va_list values) {
   worker->trap.armed = true;
 }
 
-void block_init(Block *block, char *stacks) {
+void block_init(Block *block, char *stacks, Races *races) {
   block->abi = (GgBlock){.barrier = barrier, .meet = meet, .print = print, .fault = fault};
   block->stacks = stacks;
+  block->races = races;
   block->running = block->fibers;
+}
+
+void block_reset(Block *block) {
+  if (block->fibers_made) ASAN_UNPOISON_MEMORY_REGION(block->stacks, FIBER_STACKS);
+  for (size_t w = 0; w < COUNT_OF(block->warps); w++)
+    block->warps[w].at_barrier = block->warps[w].at_meeting = 0;
+  block->fibers_made = block->votes = block->turn = block->turns = 0;
+  block->abandoned = false;
 }
 
 void block_prepare(Block *block, const Work *launch) {

@@ -4,6 +4,7 @@
 
 #include "backend/cpu/device.h"
 #include "backend/cpu/fiber.h"
+#include "backend/cpu/races.h"
 
 /* A guard costs two mappings, so stacks share one; the lowest of a group is the first to run. An
    odd number of pages keeps their tops from crowding a few sets of the TLB. */
@@ -27,6 +28,7 @@ typedef struct Block {
   unsigned threads, started, votes;
   bool abandoned; /* a thread on some fiber has faulted */
   char *stacks;   /* address space, made usable as it is needed */
+  Races *races;   /* in check mode */
   Fiber *running;
   unsigned fibers_made, fibers_used; /* besides the first, which is the worker's own stack */
   unsigned turn, turns;
@@ -36,10 +38,16 @@ typedef struct Block {
   Warp warps[GG_BLOCK_THREADS / GG_WARP];
 } Block;
 
-void block_init(Block *block, char *stacks);
+void block_init(Block *block, char *stacks, Races *races);
+void block_reset(Block *block); /* forgets the threads that wait */
 void block_prepare(Block *block, const Work *launch);
 
-/* Runs the block at `abi.index`. After a fault it does not return, and must not be called again. */
+/* Runs the block at `abi.index`. After a fault it does not return, and the block needs a reset. */
 void block_run(Block *block);
+
+static inline GgIndex block_thread(const GgBlock *abi, unsigned rank) {
+  unsigned row = rank / abi->size.x;
+  return (GgIndex){rank % abi->size.x, row % abi->size.y, row / abi->size.y};
+}
 
 #endif

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "backend/cpu/diagnostics.h"
+#include "backend/cpu/lines.h"
 #include "backend/cpu/module.h"
 #include "backend/cpu/object.h"
 #include "backend/cpu/options.h"
@@ -29,8 +30,26 @@ static const char code_flags[] =
     "-fstack-clash-protection";
 static const char gcc_flags[] = "-fwhole-program -fno-extern-tls-init -fno-gnu-unique "
                                 "-fno-section-anchors -fdiagnostics-column-unit=byte";
-static const char link_flags[] = "-shared -nostdlib -s -Wl,-z,defs,-z,norelro,--gc-sections "
+static const char link_flags[] = "-shared -nostdlib -Wl,-z,defs,-z,norelro,--gc-sections "
                                  "-lm -lc -lgcc";
+
+/* In check mode every access must stay where the source has it, and keep its own line. */
+static const char check_flags[] =
+    "-D__GG_CHECK -g1 -gdwarf-4 -fsanitize=thread,alignment -fno-omit-frame-pointer "
+    "-fno-optimize-sibling-calls -fno-builtin-memcpy -fno-builtin-memset -fno-tree-vectorize "
+    "-fno-tree-slp-vectorize";
+static const char gcc_check_flags[] =
+    "-fsanitize=bounds -Wno-tsan --param=tsan-instrument-func-entry-exit=0 -fno-tree-loop-im "
+    "-fno-ssa-phiopt -fno-tree-tail-merge -fno-crossjumping -fno-ipa-icf -fno-code-hoisting "
+    "-fno-tree-sink";
+static const char clang_check_flags[] =
+    "-fsanitize=array-bounds -fno-sanitize-thread-func-entry-exit "
+    "-mllvm -tsan-instrument-read-before-write -mllvm -simplifycfg-sink-common=false "
+    "-mllvm -simplifycfg-hoist-common=false -mllvm -enable-tail-merge=false";
+static const char check_link_flags[] =
+    "-O2 -fPIC -fvisibility=hidden -fno-exceptions -fno-stack-protector "
+    "-fno-omit-frame-pointer -fno-optimize-sibling-calls -w "
+    "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=malloc,--wrap=free";
 
 typedef struct Build {
   const Source *source;
@@ -40,7 +59,7 @@ typedef struct Build {
   Unit unit;
   Scan scan;
   Probes probes;
-  bool clang;
+  bool clang, checks;
   Text code; /* preprocessed and rewritten */
   Text object;
   Text scratch, words;
@@ -105,6 +124,8 @@ static Text *begin_words(Build *build, const char *flags) {
 static Text *begin_compile(Build *build) {
   Text *words = begin_words(build, code_flags);
   if (!build->clang) words_split(words, gcc_flags);
+  if (build->checks) words_split(words, check_flags);
+  if (build->checks) words_split(words, build->clang ? clang_check_flags : gcc_check_flags);
   words_add(words, "-include", toolchain_path(&build->toolchain, OWN_FILES "qualifiers.h").text);
   return words;
 }
@@ -236,9 +257,14 @@ static Status check_constants(const Program *program) {
               CONSTANT_LIMIT);
 }
 
-static Status link_object(Build *build, const Object *object) {
-  Text *words = &build->words;
+static Status link_object(Build *build, Object *object) {
+  Text *words = &build->words, *image = &build->program->image;
   text_free(words);
+  if (build->checks) {
+    object_space_variables(object);
+    words_add(words, "", toolchain_path(&build->toolchain, "module.o").text);
+  }
+  words_split(words, build->checks ? check_link_flags : "-s");
   words_split(words, link_flags);
   for (size_t i = 1; i < object->symbol_count; i++) {
     if (!object_is_dynamic_shared(object, i)) continue;
@@ -246,8 +272,9 @@ static Status link_object(Build *build, const Object *object) {
     words_add(words, "=", "__gg_dynamic");
   }
   TRY(write_text(build, "module.o", &build->object));
-  TRY(toolchain_run(&build->toolchain, "module.o", words, &build->program->image));
-  if (build->program->image.size) return OK;
+  TRY(toolchain_run(&build->toolchain, build->checks ? OWN_FILES "hooks.cc" : "module.o", words,
+                    image));
+  if (image->size) return build->checks ? lines_attach(image, &build->unit) : OK;
   const char *said = text_string(&build->toolchain.said);
   const char *missing = strstr(said, "undefined reference to `");
   if (!missing) return refuse(build, false);
@@ -273,7 +300,7 @@ static Status run_build(Build *build) {
 }
 
 static Status compile(const char *target, const Source *source, Program *program) {
-  Build build = {.source = source, .program = program};
+  Build build = {.source = source, .program = program, .checks = strcmp(target, CHECK_TARGET) == 0};
   Status status = run_build(&build);
   toolchain_close(&build.toolchain);
   text_free(&build.options.directives);

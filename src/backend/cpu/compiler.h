@@ -4,6 +4,8 @@
 
 #include "compile/program.h"
 
+#define CHECK_TARGET "host, checked"
+
 extern const Compiler cpu_compiler;
 
 void cpu_compiler_describe(Text *text);

@@ -59,9 +59,11 @@ static Traits traits_of(const CpuDevice *device, bool switches) {
                    .max_threads_per_processor = PROCESSOR_THREADS,
                    .processors = (uint32_t)device->threads,
                    .max_shared = GG_MAX_SHARED,
-                   .switches = switches};
-  snprintf(traits.model, sizeof traits.model, "CPU, %d thread%s", device->threads,
-           device->threads == 1 ? "" : "s");
+                   .switches = switches,
+                   .checks = device->checks};
+  if (device->checks) snprintf(traits.target, sizeof traits.target, CHECK_TARGET);
+  snprintf(traits.model, sizeof traits.model, "CPU, %d thread%s%s", device->threads,
+           device->threads == 1 ? "" : "s", device->checks ? ", check mode" : "");
   return traits;
 }
 
@@ -69,6 +71,8 @@ static Status open_device(int ordinal, Handle *handle, Traits *traits) {
   if (ordinal < 0 || ordinal >= DEVICES) return fail("there is no device cpu:%d", ordinal);
   int threads;
   long long seed = -1, switches = 1;
+  bool checks;
+  TRY(check_mode(&checks));
   TRY(count_threads(&threads));
   TRY(read_setting("GPUGRAPH_SHUFFLE", 0, &seed));
   TRY(read_setting("GPUGRAPH_CPU_SWITCH", 0, &switches));
@@ -77,6 +81,7 @@ static Status open_device(int ordinal, Handle *handle, Traits *traits) {
   device->refs = 1;
   device->ordinal = ordinal;
   device->threads = threads;
+  device->checks = checks;
   device->shuffle = seed >= 0;
   device->random = (uint64_t)seed * DEVICES + (uint64_t)ordinal;
   device->memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
@@ -103,6 +108,7 @@ void cpu_release(CpuDevice *device) {
   pthread_cond_destroy(&device->called);
   pthread_cond_destroy(&device->progressed);
   pthread_mutex_destroy(&device->lock);
+  mem_free(device->heap.at);
   mem_free(device);
 }
 
@@ -222,4 +228,5 @@ const Backend cpu_backend = {
     .exec_patch = cpu_exec_patch,
     .exec_launch = cpu_exec_launch,
     .exec_destroy = cpu_exec_destroy,
+    .findings = cpu_findings,
 };

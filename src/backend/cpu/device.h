@@ -12,13 +12,19 @@ typedef struct CpuWorker CpuWorker;
 typedef struct CpuStream CpuStream;
 typedef struct CpuGrid CpuGrid;
 
-enum { FAULT_SIZE = 1024, OUTPUT_SIZE = 64 << 10 };
+enum { FAULT_SIZE = 1024, REPORT_SIZE = 4096, OUTPUT_SIZE = 64 << 10 };
+
+typedef struct HeapBlock {
+  uintptr_t start;
+  size_t bytes;
+} HeapBlock;
 
 typedef struct CpuDevice {
   Refs refs; /* the core's, and one for each record of an event, which other devices may hold */
   int ordinal;
   int threads;  /* how many workers may share a launch */
   bool shuffle; /* the test mode */
+  bool checks;
   size_t memory;
   atomic_size_t allocated;
   atomic_int guarded; /* allocations that have guard pages */
@@ -34,6 +40,9 @@ typedef struct CpuDevice {
   CpuGrid *grids;    /* launches that would like help */
   uint64_t random;
   char fault[FAULT_SIZE]; /* the first */
+  atomic_bool has_report;
+  char report[REPORT_SIZE]; /* check mode's first, until it is raised */
+  VECTOR(HeapBlock) heap;   /* what kernels hold from malloc, in check mode */
   size_t output_size;
   char output[OUTPUT_SIZE]; /* what kernels have printed since the last wait */
 } CpuDevice;

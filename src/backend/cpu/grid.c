@@ -1,4 +1,5 @@
-/* Spreads a launch's blocks over workers. It starts on one, and asks for help if it lasts. */
+/* Spreads a launch's blocks over workers. It starts on one, and asks for help if it lasts. In check
+   mode it stays on one, so that the first fault is the same on every run. */
 #include "backend/cpu/module.h"
 #include "backend/cpu/worker.h"
 
@@ -31,6 +32,7 @@ static void run_batch(CpuWorker *worker, uint64_t first, uint64_t count) {
   worker->trap.armed = true;
   for (; count && !worker->device->faulted; count--) {
     block_run(&worker->block);
+    if (worker->device->checks) check_end_block(worker);
     if (++index->x < size.x) continue;
     index->x = 0;
     if (++index->y == size.y) index->y = 0, index->z++;
@@ -51,39 +53,45 @@ static void take_blocks(CpuWorker *worker, CpuGrid *grid) {
     if (now - last < BATCH_TIME) batch *= 2;
     else if (now - last > (int64_t)4 * BATCH_TIME) batch = (batch + 1) / 2;
     last = now;
-    if (!grid->shared && device->threads > 1 && now - began > WORTH_SHARING) share(device, grid);
+    if (!grid->shared && device->threads > 1 && !device->checks && now - began > WORTH_SHARING)
+      share(device, grid);
   }
 }
 
 static void report_fault(CpuWorker *worker, const CpuGrid *grid) {
   const CpuFunction *function = grid->launch->launch.function;
   const GgBlock *abi = &worker->block.abi;
-  unsigned row = abi->rank / abi->size.x;
-  GgIndex block = abi->index,
-          thread = {abi->rank % abi->size.x, row % abi->size.y, row / abi->size.y};
+  GgIndex block = abi->index, thread = block_thread(abi, abi->rank);
   cpu_fault(worker->device, "kernel '%s' faulted in block (%u, %u, %u), thread (%u, %u, %u): %s",
             function->name, block.x, block.y, block.z, thread.x, thread.y, thread.z,
             trap_describe(&worker->trap));
 }
 
-static void take_part(CpuWorker *worker, CpuGrid *grid) {
+static bool take_part(CpuWorker *worker, CpuGrid *grid) {
   block_prepare(&worker->block, grid->launch);
-  if (sigsetjmp(worker->trap.exit, 0)) report_fault(worker, grid);
-  else take_blocks(worker, grid);
+  if (sigsetjmp(worker->trap.exit, 0)) {
+    if (check_report(worker)) block_reset(&worker->block);
+    else report_fault(worker, grid);
+    return false;
+  }
+  if (worker->device->checks) check_begin_launch(worker, grid->launch);
+  take_blocks(worker, grid);
+  return true;
 }
 
-void grid_run(CpuWorker *worker, const Work *launch) {
+bool grid_run(CpuWorker *worker, const Work *launch) {
   CpuDevice *device = worker->device;
   Dim3 size = launch->launch.grid;
   CpuGrid grid = {.launch = launch, .blocks = (uint64_t)size.x * size.y * size.z};
-  take_part(worker, &grid);
-  if (!grid.shared) return;
+  bool finished = take_part(worker, &grid);
+  if (!grid.shared) return finished;
   pthread_mutex_lock(&device->lock);
   CpuGrid **link = &device->grids;
   while (*link != &grid) link = &(*link)->next;
   *link = grid.next;
   while (grid.helpers) pthread_cond_wait(&device->progressed, &device->lock);
   pthread_mutex_unlock(&device->lock);
+  return finished;
 }
 
 bool grid_help(CpuWorker *worker) {

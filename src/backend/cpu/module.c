@@ -8,12 +8,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "backend/cpu/check.h"
 #include "backend/cpu/trap.h"
 
 typedef struct CpuModule {
   void *library;
   CpuFunction *functions;
   int constant_bytes;
+  Atlas atlas;
 } CpuModule;
 
 /* dlopen takes a path that it has seen for the library that it has, and descriptors are reused.
@@ -43,13 +45,21 @@ static Status find_symbol(const CpuModule *module, const char *symbol, void **ad
   return *address ? OK : fail("the compiled kernels lack the symbol '%s'", symbol);
 }
 
+static Status watch(CpuModule *module, const Program *program) {
+  void *observer;
+  TRY(find_symbol(module, "__gg_observer", &observer));
+  *(GgObserver **)observer = check_observe;
+  return atlas_read(&module->atlas, &program->image, module->library);
+}
+
 Status cpu_load(Handle device, const Program *program, Handle *handle) {
   TRY(cpu_status(device));
   CpuModule *module = mem_alloc(sizeof *module);
   if (!module) return FAILED;
   void *key;
   if (open_image(&program->image, &module->library) != OK ||
-      find_symbol(module, "__gg_key", &key) != OK) {
+      find_symbol(module, "__gg_key", &key) != OK ||
+      (((CpuDevice *)device)->checks && watch(module, program) != OK)) {
     cpu_unload(device, module);
     return FAILED;
   }
@@ -68,6 +78,7 @@ void cpu_unload(Handle device, Handle handle) {
     mem_free(function);
   }
   if (module->library) dlclose(module->library);
+  atlas_free(&module->atlas);
   mem_free(module);
 }
 
@@ -87,6 +98,8 @@ Status cpu_function(Handle device, Handle handle, const Signature *signature, Ha
   if (!function) return FAILED;
   memcpy(function->name, signature->name, name_size);
   function->kernel = kernel;
+  function->signature = signature;
+  function->atlas = &module->atlas;
   int *attributes = function->attributes;
   attributes[ATTRIBUTE_MAX_THREADS_PER_BLOCK] = (int)kernel->usage.max_threads;
   attributes[ATTRIBUTE_SHARED_SIZE_BYTES] = (int)kernel->usage.shared;

@@ -2,6 +2,7 @@
 #ifndef GG_BACKEND_CPU_MODULE_H
 #define GG_BACKEND_CPU_MODULE_H
 
+#include "backend/cpu/atlas.h"
 #include "backend/cpu/device.h"
 
 /* The multiprocessor that attributes and occupancy describe. */
@@ -18,6 +19,8 @@ enum {
 typedef struct CpuFunction {
   struct CpuFunction *next;
   const GgKernel *kernel;
+  const Signature *signature;
+  const Atlas *atlas; /* empty unless the device checks */
   int attributes[ATTRIBUTE_COUNT];
   char name[];
 } CpuFunction;

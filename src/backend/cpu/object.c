@@ -11,7 +11,7 @@ typedef struct Visit {
   size_t next; /* the section that the walk reached after it */
 } Visit;
 
-Status object_open(Object *object, Text *file) {
+Status object_open(Object *object, const Text *file) {
   const Elf64_Ehdr *header = (const Elf64_Ehdr *)file->data;
   if (file->size < sizeof *header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
       header->e_ident[EI_CLASS] != ELFCLASS64 ||
@@ -63,10 +63,13 @@ static size_t walk_from(Object *object, size_t symbol) {
   return first;
 }
 
-/* The prelude's own state and the guards of constructors are thread-local too. */
-static bool is_shared_variable(const Elf64_Shdr *section, const char *name) {
-  return section->sh_flags & SHF_TLS && !strstr(name, "__gg_") && !strstr(name, "._ZGV") &&
-         !strstr(name, "__tls_guard");
+bool object_is_ours(const char *name) {
+  return strstr(name, "__gg_") || strstr(name, "_ZGV") || strstr(name, "__tls_guard");
+}
+
+void object_space_variables(Object *object) {
+  for (size_t i = 0; i < object->section_count; i++)
+    if (object->sections[i].sh_type == SHT_NOBITS) object->sections[i].sh_size += GG_RED_ZONE;
 }
 
 size_t object_measure_kernel(Object *object, size_t index) {
@@ -74,7 +77,7 @@ size_t object_measure_kernel(Object *object, size_t index) {
   for (size_t at = walk_from(object, index); at; at = object->visits[at].next) {
     const Elf64_Shdr *section = &object->sections[at];
     const char *name = object->section_names + section->sh_name;
-    if (is_shared_variable(section, name)) shared += section->sh_size;
+    if (section->sh_flags & SHF_TLS && !object_is_ours(name)) shared += section->sh_size;
     if (section->sh_type == SHT_NOBITS && strstr(name, "__gg_bound") &&
         section->sh_size < max_threads)
       max_threads = section->sh_size;

@@ -16,7 +16,7 @@ typedef struct Object {
   struct Visit *visits;
 } Object;
 
-Status object_open(Object *object, Text *file);
+Status object_open(Object *object, const Text *file);
 void object_close(Object *object);
 
 static inline const char *object_symbol(const Object *object, size_t index) {
@@ -25,6 +25,12 @@ static inline const char *object_symbol(const Object *object, size_t index) {
 
 /* Whether a symbol is an `extern __shared__` array. */
 bool object_is_dynamic_shared(const Object *object, size_t index);
+
+/* Whether a symbol or its section is the prelude's own state, or a constructor's guard. */
+bool object_is_ours(const char *name);
+
+/* Leaves a red zone after each variable that starts as zeros. */
+void object_space_variables(Object *object);
 
 /* Fills in the usage of the GgKernel at a symbol, and returns its bytes of static shared memory. */
 size_t object_measure_kernel(Object *object, size_t index);

@@ -143,7 +143,7 @@ static bool run_entry(CpuWorker *worker, Entry *entry) {
   if (!entry->begun) cpu_exec_begin(entry->exec, entry->patches);
   entry->begun = true;
   for (const Work *work; !worker->device->faulted && (work = cpu_exec_next(entry->exec));) {
-    worker_perform(worker, work);
+    if (!worker_perform(worker, work)) break; /* or a loop might wait for it without end */
     if (worker->device->shuffle) return false;
   }
   return true;

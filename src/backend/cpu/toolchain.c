@@ -160,29 +160,41 @@ static Status spawn_and_wait(char **arguments, char **environment, const char *l
                  arguments[0], strsignal(WTERMSIG(outcome)));
 }
 
-Status toolchain_run(Toolchain *toolchain, const char *input, const Text *words, Text *product) {
-  ToolPath log = toolchain_path(toolchain, "log"), output = toolchain_path(toolchain, "product");
-  Text command = {0}, settings = {0};
+/* Adds `words` to the command, and frees that. */
+static Status run(Toolchain *toolchain, Text *command, const Text *words) {
+  ToolPath log = toolchain_path(toolchain, "log");
+  Text settings = {0};
   Strings arguments = {0}, environment = {0};
-  TRY(text_status(words));
-  text_add(&command, toolchain->command.data, toolchain->command.size);
-  words_add(&command, "", toolchain_path(toolchain, input).text);
-  text_add(&command, words->data, words->size);
-  words_add(&command, "", "-o");
-  words_add(&command, "", output.text);
+  text_add(command, words->data, words->size);
   child_environment(toolchain, &settings);
   text_free(&toolchain->said);
-  unlink(output.text);
 
-  Status status = list_words(&command, &arguments);
+  Status status = text_status(words);
+  if (status == OK) status = list_words(command, &arguments);
   if (status == OK) status = list_words(&settings, &environment);
   if (status == OK) status = spawn_and_wait(arguments.at, environment.at, log.text);
   if (status == OK) status = text_read_file(&toolchain->said, log.text, PRODUCT_LIMIT);
-  if (status == OK && access(output.text, F_OK) == 0)
-    status = text_read_file(product, output.text, PRODUCT_LIMIT);
   mem_free(arguments.at);
   mem_free(environment.at);
-  text_free(&command);
+  text_free(command);
   text_free(&settings);
   return status;
+}
+
+Status toolchain_run(Toolchain *toolchain, const char *input, const Text *words, Text *product) {
+  ToolPath output = toolchain_path(toolchain, "product");
+  Text command = {0};
+  text_add(&command, toolchain->command.data, toolchain->command.size);
+  words_add(&command, "", toolchain_path(toolchain, input).text);
+  words_add(&command, "", "-o");
+  words_add(&command, "", output.text);
+  unlink(output.text);
+  TRY(run(toolchain, &command, words));
+  return access(output.text, F_OK) == 0 ? text_read_file(product, output.text, PRODUCT_LIMIT) : OK;
+}
+
+Status toolchain_ask(Toolchain *toolchain, const char *program, const Text *words) {
+  Text command = {0};
+  if (!locate(program, strlen(program), &command)) return fail("%s is not installed", program);
+  return run(toolchain, &command, words);
 }

@@ -31,4 +31,7 @@ void words_split(Text *words, const char *spaced);
 /* Compiles the file `input` into `*product`, which stays empty if the compiler refuses. */
 Status toolchain_run(Toolchain *toolchain, const char *input, const Text *words, Text *product);
 
+/* Runs another program from the PATH, for what it says. */
+Status toolchain_ask(Toolchain *toolchain, const char *program, const Text *words);
+
 #endif

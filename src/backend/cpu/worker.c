@@ -8,12 +8,6 @@
 
 #include "backend/cpu/stream.h"
 
-#if __has_include(<sanitizer/asan_interface.h>)
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
-#endif
-
 /* A worker lives in one mapping, outside the heap, so that a kernel that overruns its shared memory
    or its stack meets a guard. */
 enum {
@@ -27,7 +21,6 @@ enum {
 _Static_assert(sizeof(CpuWorker) <= SIGNAL_STACK_AT, "a worker must fit its place");
 
 enum {
-  THREAD_STACK = 4 << 20,
   STREAMS_AT_ONCE = 32,
   LINGER = 50 * MICROSECOND, /* waking a thread costs more than a small launch */
   FOREIGN_POLL = 100 * MICROSECOND,
@@ -39,9 +32,9 @@ CpuWorker *worker_current(void) {
   return shared ? (CpuWorker *)(shared - SHARED_AT) : NULL;
 }
 
-void worker_perform(CpuWorker *worker, const Work *work) {
+bool worker_perform(CpuWorker *worker, const Work *work) {
   switch (work->kind) {
-    case WORK_LAUNCH: grid_run(worker, work); break;
+    case WORK_LAUNCH: return grid_run(worker, work);
     case WORK_COPY: memcpy(work->copy.to, work->copy.from, work->copy.bytes); break;
     case WORK_FILL: cpu_fill(&work->fill); break;
     case WORK_CALL:
@@ -50,6 +43,7 @@ void worker_perform(CpuWorker *worker, const Work *work) {
       break;
     default: break;
   }
+  return true;
 }
 
 /* Other devices do not call our workers, so while a stream waits for one, a worker polls. */
@@ -74,6 +68,7 @@ static void *work(void *argument) {
   sigaltstack(&ours, &before);
   pthread_setspecific(trap_key(), (char *)worker + SHARED_AT);
   pthread_setname_np(pthread_self(), "gpugraph");
+  worker->checker.stack_top = (uintptr_t)__builtin_frame_address(0);
 
   pthread_mutex_lock(&device->lock);
   await_call(device, false);
@@ -111,7 +106,7 @@ static int add_worker(CpuDevice *device) {
   if (!mprotect(base, SIGNAL_STACK_AT + SIGNAL_STACK, PROT_READ | PROT_WRITE) &&
       !mprotect(base + SHARED_AT, SHARED_SPACE, PROT_READ | PROT_WRITE)) {
     worker->device = device;
-    block_init(&worker->block, base + STACKS_AT);
+    block_init(&worker->block, base + STACKS_AT, device->checks ? &worker->checker.races : NULL);
     error = start_thread(worker);
   }
   if (error) {
@@ -171,8 +166,8 @@ void workers_stop(CpuDevice *device) {
   for (CpuWorker *worker = device->workers, *next; worker; worker = next) {
     next = worker->next;
     pthread_join(worker->thread, NULL);
-    if (worker->block.fibers_made)
-      ASAN_UNPOISON_MEMORY_REGION(worker->block.stacks, FIBER_STACKS); /* frames that never end */
+    block_reset(&worker->block);
+    races_free(&worker->checker.races);
     munmap(worker, MAPPING);
   }
 }

@@ -3,9 +3,11 @@
 #define GG_BACKEND_CPU_WORKER_H
 
 #include "backend/cpu/block.h"
+#include "backend/cpu/check.h"
 #include "backend/cpu/trap.h"
 
 enum { SHARED_SPACE = 16 << 20 }; /* for the __shared__ variables of all a module's kernels */
+enum { THREAD_STACK = 4 << 20 };
 
 struct CpuWorker {
   CpuWorker *next;
@@ -13,6 +15,7 @@ struct CpuWorker {
   pthread_t thread;
   Trap trap;
   Block block;
+  Checker checker; /* its pages are touched only in check mode */
 };
 
 Status workers_start(CpuDevice *device);
@@ -24,10 +27,11 @@ void workers_call(CpuDevice *device, int count);
 
 CpuWorker *worker_current(void); /* NULL on other threads */
 
-/* Does a launch, copy, fill or call, without the lock. A failure faults the device. */
-void worker_perform(CpuWorker *worker, const Work *work);
+/* Does a launch, copy, fill or call, without the lock. A failure faults the device. False if
+   check mode has stopped the launch. */
+bool worker_perform(CpuWorker *worker, const Work *work);
 
-void grid_run(CpuWorker *worker, const Work *launch);
+bool grid_run(CpuWorker *worker, const Work *launch);
 bool grid_help(CpuWorker *worker); /* with the lock held; false if no launch needs it */
 
 #endif

@@ -44,4 +44,22 @@ typedef struct GgKernel {
   void (*entry)(GgBlock *block);
 } GgKernel;
 
+/* Check mode. Those up to GG_EXCHANGE are accesses. */
+typedef enum GgEvent {
+  GG_READ,
+  GG_WRITE,
+  GG_ATOMIC,
+  GG_EXCHANGE, /* an atomic that does not depend on what was there */
+  GG_FENCE,
+  GG_MALLOC,
+  GG_FREE,
+  GG_MISALIGNED, /* the size is the alignment that the address lacks */
+  GG_BAD_INDEX   /* the address is that of the array type's name, and the size is the index */
+} GgEvent;
+
+/* Does not return from a fault. `frame` is the frame pointer of the function that calls it. */
+typedef void GgObserver(GgEvent event, __SIZE_TYPE__ address, __SIZE_TYPE__ size, const void *frame);
+
+#define GG_RED_ZONE 256 /* unused bytes between variables */
+
 #endif

@@ -56,8 +56,10 @@ __GG_UPDATE(atomicInc, unsigned, old >= value ? 0 : old + 1)
 __GG_UPDATE(atomicDec, unsigned, old == 0 || old > value ? value : old - 1)
 __GG_UPDATE(atomicAdd, float, old + value)
 __GG_UPDATE(atomicAdd, double, old + value)
-__GG_UPDATE(atomicExch, float, value)
 
+inline float atomicExch(float *to, float value) {
+  return __gg::__bits<float>(atomicExch((unsigned *)to, __gg::__bits<unsigned>(value)));
+}
 inline float2 atomicAdd(float2 *to, float2 v) {
   return {atomicAdd(&to->x, v.x), atomicAdd(&to->y, v.y)};
 }

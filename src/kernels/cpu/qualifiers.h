@@ -10,7 +10,12 @@
 #define __host__
 #define __constant__
 #define __managed__
-#define __shared__ thread_local // a worker runs one block at a time
+// A worker runs one block at a time.
+#ifdef __GG_CHECK
+#define __shared__ __attribute__((used)) thread_local // or reads of one never written would vanish
+#else
+#define __shared__ thread_local
+#endif
 
 #define __GG_EXPORT extern "C" __GG_KEEP __attribute__((visibility("default")))
 #define __GG_CARRY(name, carrier) __attribute__((used)) static char *const __keep##name = carrier;

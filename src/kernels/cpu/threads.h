@@ -14,12 +14,14 @@ __GG_KEEP __attribute__((visibility("default"))) unsigned __gg_key;
 #ifdef __x86_64__
 // Thread-local variables, and so shared memory, go to the worker's guarded space, not the heap.
 void *pthread_getspecific(unsigned) noexcept;
-__GG_KEEP __attribute__((visibility("hidden"))) void *__tls_get_addr(const size_t *index) {
+__GG_KEEP __attribute__((visibility("hidden"), no_sanitize("thread"))) void *
+__tls_get_addr(const size_t *index) {
   return (char *)pthread_getspecific(__gg_key) + index[1];
 }
 #endif
 
-inline void cudaGraphSetConditional(unsigned long long handle, unsigned value) {
+__attribute__((no_sanitize("thread"))) inline void
+cudaGraphSetConditional(unsigned long long handle, unsigned value) {
   *(volatile unsigned *)handle = value;
 }
 

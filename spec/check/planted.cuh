@@ -1,0 +1,3 @@
+__device__ __noinline__ void store(float *x, int i) {
+  x[i] = 1;
+}
