@@ -171,6 +171,26 @@ describe("sources", function()
       __global__ void k(float *out) { *out = twice(T); }]], {defines = {T = 3}})))
   end)
 
+  it("keep defines with everyday names from the toolkit's headers", function()
+    assert.equal(14, result_of(gpu.kernel([[
+      #include <cooperative_groups.h>
+      #include <cuda_fp16.h>
+      #include <type_traits>
+      template <class U, int M> __global__ void k(float *out) {
+        assert(false);
+        *out = float(T(N)) * std::is_same<T, U>::value + M + SQUARE(Size) + TyVal;
+      }]], "k<T, N>", {
+        defines = {T = "__half", N = 2, ["SQUARE(x)"] = "x * x", NDEBUG = true},
+        options = {"-DSize=3", "-D", "TyVal"},
+      })))
+  end)
+
+  it("name the line of a missing header when there are defines", function()
+    local path = support.write_file(support.temp_dir() .. "/a.cu",
+      "#include <stdio.h>\n#if 0\n#include <math.h>\n#endif\n#include <absent.h>\n")
+    support.raises(function() gpu.module_file(path, {defines = {N = 4}}) end, "a.cu:5:", "absent.h")
+  end)
+
   it("get errors at their own lines, with nothing of ours", function()
     local path = support.write_file(support.temp_dir() .. "/bad.cu",
       "\n\n__global__ void k(float *out) {\n  *out = tpyo;\n}\n")

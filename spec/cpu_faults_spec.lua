@@ -5,7 +5,7 @@ local support = require "spec.support"
 
 local function on_cpu(code, env)
   env = env or {}
-  env.GPUGRAPH_DEVICE = "cpu:0"
+  env.GPUGRAPH_DEVICE, env.GPUGRAPH_CHECK = "cpu:0", false
   return support.run(code, {env = env})
 end
 

@@ -28,7 +28,8 @@ describe("an access out of bounds", function()
     reports("kernel 'shift', block (2, 0, 0), thread (2, 0, 0): out-of-bounds read of 4 bytes at "
       .. "offset 48 of parameter 'x' (48 bytes)" .. line "shift reads")
     run("shift", {grid = 3, block = 4}, gpu.zeros(12), gpu.zeros(11), 0)
-    reports("thread (3, 0, 0)", "write of 4 bytes at offset 44 of parameter 'y'", line "shift writes")
+    reports("thread (3, 0, 0)", "write of 4 bytes at offset 44 of parameter 'y'",
+      line "shift writes")
   end)
 
   it("goes by the view, and is not carried out", function()
@@ -105,7 +106,8 @@ describe("what a launch declares", function()
     for how, verb in ipairs {"stores", "adds", "updates"} do
       local x = ints(2)
       run("cast_away", ONE, x, how)
-      reports("offset 4 of parameter 'x', which is declared as only read", line("cast_away " .. verb))
+      reports("offset 4 of parameter 'x', which is declared as only read",
+        line("cast_away " .. verb))
       support.holds(x, {0, 0})
     end
     run("globals", ONE, 1, 0)

@@ -17,11 +17,12 @@
 enum { EXIT_USAGE = 2 };
 
 static const char usage[] =
-    "usage: gpugraph [--device D] [-e code] [-i] [script [args]]\n"
+    "usage: gpugraph [--device D] [--check] [-e code] [-i] [script [args]]\n"
     "\n"
     "Runs Lua that compiles CUDA C kernels and replays them as graphs.\n"
     "\n"
     "  -d, --device D  run on D (cuda, cuda:1, cpu), whatever GPUGRAPH_DEVICE says\n"
+    "      --check     run kernels on the CPU, and report bad accesses and races\n"
     "  -e code         run code before the script, with the module as `gpu`\n"
     "  -i              open the REPL afterwards, even after an error\n"
     "      --info      describe the devices, the compilers and the cache\n"
@@ -37,6 +38,7 @@ typedef struct Command {
   const char *device;
   const char **snippets;
   int snippet_count;
+  bool check;
   bool info;
   bool repl;       /* asked for, or there is nothing else to do */
   bool persistent; /* -i */
@@ -140,6 +142,13 @@ static int run_repl(lua_State *L) {
   return 1;
 }
 
+/* A report of check mode must not be lost because nothing waited for its kernel. */
+static int await_checks(lua_State *L) {
+  const char *setting = getenv("GPUGRAPH_CHECK");
+  if (setting && strcmp(setting, "1") == 0) call_module(L, "sync", NULL);
+  return 0;
+}
+
 static int complain(const char *message) {
   fflush(stdout);
   fprintf(stderr, "gpugraph: %s\n", message);
@@ -158,7 +167,8 @@ static bool run_stage(lua_State *L, lua_CFunction stage, Command *command) {
 
 static int run(Command *command) {
   /* The variable makes it the default of every coroutine, and of the script's own children. */
-  if (command->device && setenv("GPUGRAPH_DEVICE", command->device, 1) != 0)
+  if ((command->device && setenv("GPUGRAPH_DEVICE", command->device, 1) != 0) ||
+      (command->check && setenv("GPUGRAPH_CHECK", "1", 1) != 0))
     return complain("not enough memory");
   lua_State *L = luaL_newstate();
   if (!L) return complain("not enough memory");
@@ -166,17 +176,17 @@ static int run(Command *command) {
   bool ok = ready && run_stage(L, run_code, command);
   bool opens_repl = ready && command->repl;
   if (opens_repl) ok &= run_stage(L, run_repl, command);
+  if (ok) ok = run_stage(L, await_checks, command);
   int status = ok ? EXIT_SUCCESS : EXIT_FAILURE;
   signals_close_state(L, opens_repl && isatty(STDIN_FILENO), status);
   return status;
 }
 
 static int parse_and_run(Command *command) {
-  static const struct option options[] = {{"device", required_argument, NULL, 'd'},
-                                          {"info", no_argument, NULL, 'I'},
-                                          {"version", no_argument, NULL, 'v'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+  static const struct option options[] = {
+      {"device", required_argument, NULL, 'd'}, {"check", no_argument, NULL, 'C'},
+      {"info", no_argument, NULL, 'I'},         {"version", no_argument, NULL, 'v'},
+      {"help", no_argument, NULL, 'h'},         {0}};
   int option;
   /* The + stops at the script, whose options are its own. */
   while ((option = getopt_long(command->argc, command->argv, "+d:e:hiv", options, NULL)) != -1) {
@@ -184,6 +194,7 @@ static int parse_and_run(Command *command) {
       case 'd': command->device = optarg; break;
       case 'e': command->snippets[command->snippet_count++] = optarg; break;
       case 'i': command->persistent = true; break;
+      case 'C': command->check = true; break;
       case 'I': command->info = true; break;
       case 'v': puts("gpugraph " GG_VERSION " (" LUA_RELEASE ")"); return EXIT_SUCCESS;
       case 'h': fputs(usage, stdout); return EXIT_SUCCESS;

@@ -51,13 +51,27 @@ static void erase(char *text, const char *noise) {
   while ((text = strstr(text, noise))) memmove(text, text + size, strlen(text + size) + 1);
 }
 
-Status demangle_parameters(const char *mangled, Strings *types) {
+/* For free(); NULL if it cannot be read. */
+static char *demangle(const char *mangled) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, load_demangler);
   int failure;
   char *plain = cxa_demangle ? cxa_demangle(mangled, NULL, NULL, &failure) : NULL;
   if (plain) erase(plain, "(anonymous namespace)::");
   if (plain) erase(plain, "__4::"); /* the version of cuda::std */
+  return plain;
+}
+
+void demangle_kernel(const char *symbol, Text *text) {
+  char *plain = strncmp(symbol, "_Z", 2) == 0 ? demangle(symbol) : NULL;
+  for (char *at = plain; at && (at = strstr(at, "long long"));)
+    memmove(at, at + strlen("long "), strlen(at + strlen("long ")) + 1);
+  text_put(text, plain ? plain : symbol);
+  free(plain);
+}
+
+Status demangle_parameters(const char *mangled, Strings *types) {
+  char *plain = demangle(mangled);
   const char *at = plain ? strstr(plain, "void (") : NULL;
   Status status = OK;
   if (at) at += strlen("void (");

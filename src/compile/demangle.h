@@ -8,4 +8,8 @@
    no C++ library on this machine to read it, or if that library gives up. */
 Status demangle_parameters(const char *mangled, Strings *types);
 
+/* Appends "scale(int, float*)", or else the symbol itself. `long long` is spelt `long`, since
+   compilers differ on which of them int64_t is. */
+void demangle_kernel(const char *symbol, Text *text);
+
 #endif

@@ -21,6 +21,7 @@ typedef struct Source {
   Strings include;  /* folders */
   Strings options;  /* as NVRTC spells them */
   Strings names;    /* kernels wanted by name, such as instances of templates */
+  const char *declarations; /* of the kernels, if the text is PTX or a cubin: see prebuilt.h */
 } Source;
 
 typedef enum ParameterKind {

@@ -47,6 +47,7 @@ typedef struct Reading {
   Unit *unit;
   Map seen; /* a file's device and inode -> its index in the unit */
   size_t bytes;
+  int line; /* how far the file in hand has been copied */
 } Reading;
 
 /* Leaves out a byte-order mark, and makes every line end in LF and every NUL a space. */
@@ -143,6 +144,22 @@ static Status resolve(Reading *r, size_t from, const char *name, bool quoted, co
   return OK;
 }
 
+/* More directives need a file of their own, or they would move the lines after them. */
+static Status wrap(Reading *r, size_t from, int line, const char *name, const char **to) {
+  Unit *unit = r->unit;
+  if (unit->files.count == MOST_FILES) return OK;
+  Text text = {0};
+  text_format(&text, "%s#line %d\n#include <%s>\n%s", unit->before_foreign, line, name,
+              unit->after_foreign);
+  Status status = text_status(&text);
+  if (status == OK) status = add_file(unit, unit->files.at[from].path, line, text.data, text.size);
+  text_free(&text);
+  if (status != OK) return status;
+  unit->files.at[unit->files.count - 1].wraps = true;
+  *to = unit->files.at[unit->files.count - 1].name;
+  return OK;
+}
+
 /* `*copied` is how far the file's text has been copied to `out`. */
 static Status redirect(Reading *r, size_t from, Token directive, Text *out, const char **copied) {
   Lexer l = lexer_inside(directive);
@@ -157,9 +174,14 @@ static Status redirect(Reading *r, size_t from, Token directive, Text *out, cons
   char *name = mem_copy(start, (size_t)(end - start));
   const char *to = NULL;
   Status status = name ? resolve(r, from, name, quoted, &to) : FAILED;
+  for (const char *at = *copied; at < first.at; at++) r->line += *at == '\n';
+  text_add(out, *copied, (size_t)(first.at - *copied));
+  *copied = first.at;
+  bool foreign = !to || strncmp(to, "gg_", 3) != 0;
+  if (status == OK && foreign && r->unit->before_foreign)
+    status = wrap(r, from, r->line, to ? to : name, &to);
   mem_free(name);
   if (!to) return status;
-  text_add(out, *copied, (size_t)(first.at - *copied));
   text_format(out, "\"%s\"", to);
   *copied = end + 1;
   return OK;
@@ -170,6 +192,7 @@ static Status follow_includes(Reading *r, size_t index) {
   Lexer lexer = {old.data, old.data + old.size};
   const char *copied = old.data;
   Status status = OK;
+  r->line = r->unit->files.at[index].line - 1;
   for (Token t; status == OK && (t = lexer_next(&lexer)).kind != TOKEN_END;)
     if (t.kind == TOKEN_DIRECTIVE) status = redirect(r, index, t, &out, &copied);
   text_add(&out, copied, (size_t)(lexer.end - copied));
@@ -201,7 +224,8 @@ Status unit_read(const Source *source, Unit *unit) {
   TRY(add_file(unit, file, source->line > 0 ? source->line : 1, source->text, source->size));
   Reading r = {unit};
   Status status = OK;
-  for (size_t i = 0; status == OK && i < unit->files.count; i++) status = follow_includes(&r, i);
+  for (size_t i = 0; status == OK && i < unit->files.count; i++)
+    if (!unit->files.at[i].wraps) status = follow_includes(&r, i);
   map_free(&r.seen);
   return status;
 }

@@ -11,6 +11,7 @@ typedef struct UnitFile {
   char *path;    /* what diagnostics call it */
   int line;      /* where it starts there */
   bool whole;    /* part of a library that keeps its own host code from NVRTC */
+  bool wraps;    /* it only stands around the #include of a header that is not the user's */
   Text text;     /* starts with a #line directive */
 } UnitFile;
 
@@ -23,6 +24,8 @@ typedef struct Unit {
   bool open_ended;        /* the compiler may read files of the user's that are not listed here */
   /* May be set beforehand: what to include in place of any other header, or NULL to leave it. */
   const char *(*stand_in)(const char *name);
+  /* So may these: directives to put around each header that is not the user's. */
+  const char *before_foreign, *after_foreign;
 } Unit;
 
 /* Both fill a zeroed unit, which needs unit_free even after a failure. */

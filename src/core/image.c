@@ -3,11 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compile/prebuilt.h"
 #include "core/task.h"
 
 Status program_for_target(const char *target, const Source *source, Program *program) {
   if (!cuda_backend.compiler) return fail("gpugraph was built without the CUDA Toolkit");
-  return program_build(cuda_backend.compiler, target, source, program);
+  return (source_is_prebuilt(source) ? prebuilt_build : program_build)(cuda_backend.compiler,
+                                                                       target, source, program);
 }
 
 /* Lets a machine with no GPU prove that what it runs would also compile for one, and
@@ -39,14 +41,27 @@ static void unload(void *owner) {
 
 static void release_code(void *code) { storage_release(code); }
 
+static Status build(Device *device, const Source *source, Program *program) {
+  const char *target = device->traits.target;
+  if (device->backend == &cuda_backend) return program_for_target(target, source, program);
+  bool prebuilt = source_is_prebuilt(source);
+  if (!prebuilt) TRY(program_build(device->backend->compiler, target, source, program));
+  TRY(cross_compile(source, program));
+  if (!prebuilt) return OK;
+  return fail("%s: compiled code needs a GPU; on %s, load the .cu file that it came from",
+              source->file, device->name);
+}
+
 static Status load(Code *code, const Source *source, Image *image) {
   Device *device = code->device;
   Program *program = &code->program;
-  TRY(program_build(device->backend->compiler, device->traits.target, source, program));
-  if (device->backend != &cuda_backend) TRY(cross_compile(source, program));
-  Handle handle;
+  TRY(build(device, source, program));
+  Handle handle, function;
   TRY(DEVICE_CALL(device, load, program, &handle));
   code->handle = handle;
+  /* Finding a function checks its signature, and a declared one may be wrong. */
+  for (size_t i = 0; source->declarations && i < program->kernels.count; i++)
+    TRY(DEVICE_CALL(device, function, handle, &program->kernels.at[i], &function));
   if (!(image->globals = mem_array(program->variables.count, sizeof(Storage *)))) return FAILED;
   for (size_t i = 0; i < program->variables.count; i++) {
     const Variable *variable = &program->variables.at[i];

@@ -48,6 +48,7 @@ static Status initialise(Module *module, Device *device, const Source *from) {
   module->from_file = !from->text;
   source->line = 1;
   if (!(source->file = mem_string(from->file))) return FAILED;
+  if (from->declarations && !(source->declarations = mem_string(from->declarations))) return FAILED;
   TRY(set_text(source, from->text, from->size));
   if (module->from_file) TRY(add_folder(&source->include, from->file));
   TRY(copy_strings(&from->include, &source->include));
@@ -79,6 +80,7 @@ void module_release(Module *module) {
   Source *source = &module->source;
   mem_free((char *)source->text);
   mem_free((char *)source->file);
+  mem_free((char *)source->declarations);
   strings_free(&source->defines);
   strings_free(&source->include);
   strings_free(&source->options);
@@ -251,6 +253,7 @@ Status module_ptx(Module *module, const Text **out) {
     *out = &image_program(&module->images.at[i])->ptx;
     if ((*out)->size) return OK;
   }
+  if (module->source.declarations) return fail("a cubin has no PTX");
   *out = &module->for_ptx.ptx;
   if ((*out)->size) return OK;
   program_free(&module->for_ptx);

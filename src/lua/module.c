@@ -94,13 +94,29 @@ static Strings check_defines(lua_State *L, int index) {
   return defines;
 }
 
+/* A string, or a list of them. What is returned stays on the stack. */
+static const char *check_declarations(lua_State *L, int index) {
+  if (lua_isnil(L, index)) return NULL;
+  if (!lua_istable(L, index)) return check_text(L, index, "'signature'");
+  size_t count = check_list(L, index, "'signature'");
+  lua_pushliteral(L, "");
+  for (lua_Integer i = 1; (size_t)i <= count; i++) {
+    lua_rawgeti(L, index, i);
+    check_text(L, -1, "each part of 'signature'");
+    lua_pushliteral(L, "\n;\n");
+    lua_concat(L, 3);
+  }
+  return lua_tostring(L, -1);
+}
+
 /* Pushes the module. `text_index` is where the source's text is, or 0 for a file. */
 static Module *compile(lua_State *L, Source *source, int text_index, int options) {
-  static const char *const names[] = {"defines", "include", "options"};
+  static const char *const names[] = {"defines", "include", "options", "signature"};
   int first = push_options(L, options, names, COUNT_OF(names));
   source->defines = check_defines(L, first);
   source->include = check_strings(L, first + 1, "'include'");
   source->options = check_strings(L, first + 2, "'options'");
+  source->declarations = check_declarations(L, first + 3);
   Module **module = new_module(L);
   check_compiled(L, module_new(current_device(L), source, module), text_index);
   return *module;

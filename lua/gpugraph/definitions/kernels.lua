@@ -7,6 +7,7 @@ local gpu = {}
 ---@field defines? table<string, number|string|boolean> Macros, such as {N = 4}.
 ---@field include? string[] Folders to search for headers.
 ---@field options? string[] For the compiler, such as "--use_fast_math".
+---@field signature? string|string[] For PTX or a cubin: its kernels, declared in CUDA C.
 
 ---@alias gpugraph.Size integer|gpugraph.Param|(integer|gpugraph.Param)[]
 
@@ -103,6 +104,7 @@ local Module = {}
 function gpu.module(source, options) end
 
 ---Compiles a file. Host functions are skipped, and its folder is on the include path.
+---On a GPU it also loads a .ptx or .cubin file, given `signature`.
 ---```lua
 ---assert(io.open("idle.cu", "w")):write "__global__ void idle() {}":close()
 ---print(gpu.module_file "idle.cu")

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/cuda/nvrtc_defines.h"
 #include "backend/cuda/nvrtc_library.h"
 #include "backend/cuda/nvrtc_log.h"
 #include "backend/cuda/waits.h"
@@ -41,6 +42,7 @@ typedef struct Job {
   Unit unit;
   Scan scan;
   Probes probes; /* one that has been dropped has no carrier */
+  Defines defines;
   Strings options;
   Borrowed header_names, header_texts;
   nvrtcProgram compiled; /* this and the log are of the latest round */
@@ -99,16 +101,15 @@ static Status list_options(Job *job, const char *target, const Source *source) {
   TRY(add_option(job, "--pre-include=", "math.h", ""));
   TRY(add_option(job, "--pre-include=", "gg_reflect.h", ""));
   TRY(add_option(job, "--pre-include=", "gg_wait.h", ""));
+  TRY(add_option(job, "--pre-include=", "gg_defines.h", ""));
   if (*job->nvrtc.include) {
     TRY(add_option(job, "-I", job->nvrtc.include, ""));
     TRY(add_option(job, "-I", job->nvrtc.include, "/cccl"));
   }
   for (size_t i = 0; job->unit.open_ended && i < source->include.count; i++)
     TRY(add_option(job, "-I", source->include.at[i], ""));
-  for (size_t i = 0; i < source->defines.count; i++)
-    TRY(add_option(job, "-D", source->defines.at[i], ""));
-  for (size_t i = 0; i < source->options.count; i++)
-    TRY(add_option(job, source->options.at[i], "", ""));
+  for (size_t i = 0; i < job->defines.options.count; i++)
+    TRY(add_option(job, job->defines.options.at[i], "", ""));
   return OK;
 }
 
@@ -135,7 +136,7 @@ static Status list_headers(Job *job) {
   }
   for (size_t i = 1; i < job->unit.files.count; i++)
     TRY(add_header(job, job->unit.files.at[i].name, job->unit.files.at[i].text.data));
-  return OK;
+  return add_header(job, "gg_defines.h", job->defines.header.data);
 }
 
 /* Replaces `text` with one of the compilation's outputs. */
@@ -287,32 +288,32 @@ static Status collect(Job *job, Program *program) {
 }
 
 /* The source comes last, after the macros that it may use. */
-static Status scan_unit(Job *job, const Strings *defines) {
-  Text macros = {0};
-  for (size_t i = 0; i < defines->count; i++) {
-    int name = (int)strcspn(defines->at[i], "=");
-    const char *value = defines->at[i] + name;
-    text_format(&macros, "#define %.*s %s\n", name, defines->at[i], value + (*value == '='));
-  }
-  Status status = text_status(&macros);
-  if (status == OK) status = scan_text(text_string(&macros), macros.size, &job->scan);
-  text_free(&macros);
-  for (size_t i = 1; status == OK && i <= job->unit.files.count; i++) {
+static Status scan_unit(Job *job) {
+  TRY(scan_text(job->defines.header.data, job->defines.header.size, &job->scan));
+  for (size_t i = 1; i <= job->unit.files.count; i++) {
     const Text *text = &job->unit.files.at[i % job->unit.files.count].text;
-    status = scan_text(text->data, text->size, &job->scan);
+    TRY(scan_text(text->data, text->size, &job->scan));
   }
-  return status;
+  return OK;
 }
 
 static Status run(Job *job, const char *target, const Source *source, Program *program) {
   TRY(nvrtc_find(driver_major(target), &job->nvrtc));
   TRY(nvrtc_load(&job->nvrtc));
+  TRY(defines_read(source, &job->defines));
   job->unit.stand_in = stand_in_for;
+  job->unit.before_foreign = job->defines.hide.data;
+  job->unit.after_foreign = job->defines.show.data;
   TRY(unit_prepare(source, &job->unit));
-  TRY(scan_unit(job, &source->defines));
+  TRY(scan_unit(job));
   for (size_t i = 0; job->adds_waits && i < job->unit.files.count; i++)
     TRY(waits_insert(&job->scan, &job->unit.files.at[i].text));
   TRY(reflect_plan(&job->scan, source, &job->probes));
+  for (size_t i = 0; i < job->probes.count; i++) {
+    if (!job->probes.at[i].wanted) continue;
+    TRY(defines_expand(&job->defines, &job->probes.at[i].address));
+    TRY(defines_expand(&job->defines, &job->probes.at[i].carrier));
+  }
   TRY(list_options(job, target, source));
   TRY(list_headers(job));
   TRY(compile_until_settled(job, program));
@@ -329,6 +330,7 @@ static Status attempt(const char *target, const Source *source, bool adds_waits,
   mem_free(job->header_names.at);
   mem_free(job->header_texts.at);
   strings_free(&job->options);
+  defines_free(&job->defines);
   probes_free(&job->probes);
   scan_free(&job->scan);
   unit_free(&job->unit);

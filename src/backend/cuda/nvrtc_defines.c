@@ -1,0 +1,93 @@
+#include "backend/cuda/nvrtc_defines.h"
+
+#include <string.h>
+
+#include "compile/token.h"
+
+static bool is_for_toolkit(const char *definition) {
+  static const char *const prefixes[] = {"_",    "NDEBUG",  "CUDA_",       "CUB_",
+                                         "CCCL", "THRUST_", "LIBCUDACXX_", "CURAND_"};
+  for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+    if (strncmp(definition, prefixes[i], strlen(prefixes[i])) == 0) return true;
+  return false;
+}
+
+static Status add_option(Defines *defines, const char *prefix, const char *rest) {
+  Text text = {0};
+  text_format(&text, "%s%s", prefix, rest);
+  Status status = text_status(&text);
+  if (status == OK) status = strings_add(&defines->options, text_string(&text), text.size);
+  text_free(&text);
+  return status;
+}
+
+static Status define(Defines *defines, const char *definition) {
+  if (is_for_toolkit(definition)) return add_option(defines, "-D", definition);
+  int head = (int)strcspn(definition, "="), name = (int)strcspn(definition, "=(");
+  text_format(&defines->header, "#undef %.*s\n#define %.*s %s\n", name, definition, head,
+              definition, definition[head] ? definition + head + 1 : "1");
+  text_format(&defines->hide, "#pragma push_macro(\"%.*s\")\n#undef %.*s\n", name, definition, name,
+              definition);
+  text_format(&defines->show, "#pragma pop_macro(\"%.*s\")\n", name, definition);
+  return OK;
+}
+
+/* The value of the option at `*i`, if it has one of those names. It may be the next word. */
+static const char *value_of(const Strings *options, size_t *i, const char *brief,
+                            const char *full) {
+  const char *word = options->at[*i], *name = word[0] && word[1] == '-' ? full : brief;
+  if (strncmp(word, name, strlen(name)) != 0) return NULL;
+  word += strlen(name);
+  if (*word) return word + (*word == '=' || *word == ' ');
+  return *i + 1 < options->count ? options->at[++*i] : NULL;
+}
+
+Status defines_read(const Source *source, Defines *defines) {
+  const Strings *options = &source->options;
+  text_put(&defines->header, "#line 1 \"defines\"\n");
+  for (size_t i = 0; i < source->defines.count; i++) TRY(define(defines, source->defines.at[i]));
+  for (size_t i = 0; i < options->count; i++) {
+    const char *value;
+    if ((value = value_of(options, &i, "-D", "--define-macro"))) {
+      TRY(define(defines, value));
+    } else if ((value = value_of(options, &i, "-U", "--undefine-macro"))) {
+      text_format(&defines->header, "#undef %s\n", value);
+      TRY(add_option(defines, "-U", value));
+    } else {
+      TRY(add_option(defines, "", options->at[i]));
+    }
+  }
+  TRY(text_status(&defines->hide));
+  TRY(text_status(&defines->show));
+  return text_status(&defines->header);
+}
+
+static Token replacement(const Defines *defines, Token word) {
+  Lexer lexer = {defines->header.data, defines->header.data + defines->header.size}, body;
+  Token found = word, name;
+  for (Token t; word.kind == TOKEN_WORD && (t = lexer_next(&lexer)).kind != TOKEN_END;)
+    if (t.kind == TOKEN_DIRECTIVE && directive_defines(t, &name, &body) &&
+        token_key(name) == token_key(word) && name.at[name.size] == ' ')
+      found = (Token){body.at, (uint32_t)(body.end - body.at)};
+  return found;
+}
+
+Status defines_expand(const Defines *defines, char **expression) {
+  Lexer lexer = {*expression, *expression + strlen(*expression), true};
+  Text text = {0};
+  const char *copied = lexer.at;
+  for (Token t; (t = lexer_next(&lexer)).kind != TOKEN_END; copied = lexer.at) {
+    Token with = replacement(defines, t);
+    text_format(&text, "%.*s%.*s", (int)(t.at - copied), copied, (int)with.size, with.at);
+  }
+  mem_free(*expression);
+  *expression = text.data;
+  return text_status(&text);
+}
+
+void defines_free(Defines *defines) {
+  text_free(&defines->header);
+  text_free(&defines->hide);
+  text_free(&defines->show);
+  strings_free(&defines->options);
+}
