@@ -185,6 +185,14 @@ describe("sources", function()
       })))
   end)
 
+  it("may give a define another value", function()
+    assert.equal(5, result_of(gpu.kernel([[
+      #undef N
+      #define N 5
+      #include <stdint.h>
+      __global__ void k(float *out) { *out = N; }]], {defines = {N = 2}})))
+  end)
+
   it("name the line of a missing header when there are defines", function()
     local path = support.write_file(support.temp_dir() .. "/a.cu",
       "#include <stdio.h>\n#if 0\n#include <math.h>\n#endif\n#include <absent.h>\n")

@@ -149,8 +149,8 @@ static Status wrap(Reading *r, size_t from, int line, const char *name, const ch
   Unit *unit = r->unit;
   if (unit->files.count == MOST_FILES) return OK;
   Text text = {0};
-  text_format(&text, "%s#line %d\n#include <%s>\n%s", unit->before_foreign, line, name,
-              unit->after_foreign);
+  text_format(&text, "#include \"gg_before.h\"\n#line %d\n#include <%s>\n#include \"gg_after.h\"",
+              line, name);
   Status status = text_status(&text);
   if (status == OK) status = add_file(unit, unit->files.at[from].path, line, text.data, text.size);
   text_free(&text);
@@ -178,7 +178,7 @@ static Status redirect(Reading *r, size_t from, Token directive, Text *out, cons
   text_add(out, *copied, (size_t)(first.at - *copied));
   *copied = first.at;
   bool foreign = !to || strncmp(to, "gg_", 3) != 0;
-  if (status == OK && foreign && r->unit->before_foreign)
+  if (status == OK && foreign && r->unit->wraps_foreign)
     status = wrap(r, from, r->line, to ? to : name, &to);
   mem_free(name);
   if (!to) return status;

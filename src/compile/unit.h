@@ -24,8 +24,8 @@ typedef struct Unit {
   bool open_ended;        /* the compiler may read files of the user's that are not listed here */
   /* May be set beforehand: what to include in place of any other header, or NULL to leave it. */
   const char *(*stand_in)(const char *name);
-  /* So may these: directives to put around each header that is not the user's. */
-  const char *before_foreign, *after_foreign;
+  /* So may this: each other header then comes between "gg_before.h" and "gg_after.h". */
+  bool wraps_foreign;
 } Unit;
 
 /* Both fill a zeroed unit, which needs unit_free even after a failure. */

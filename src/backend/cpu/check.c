@@ -260,6 +260,10 @@ void check_observe(GgEvent kind, size_t address, size_t size, const void *frame)
   CpuWorker *worker = worker_current();
   if (!worker) return; /* a module's destructors */
   Event event = {kind, address, size, frame};
+  if (kind == GG_ATOMIC_LOAD) { /* it writes nothing, but races with no other atomic */
+    bool shared = address - (uintptr_t)worker->checker.shared < worker->checker.atlas->shared_size;
+    event.kind = shared ? GG_ATOMIC : GG_READ;
+  }
   switch (kind) {
     case GG_FENCE: races_fence(&worker->checker.races, worker->block.abi.rank); break;
     case GG_MISALIGNED: refuse_misaligned(worker, &event); break;

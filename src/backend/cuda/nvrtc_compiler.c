@@ -136,6 +136,8 @@ static Status list_headers(Job *job) {
   }
   for (size_t i = 1; i < job->unit.files.count; i++)
     TRY(add_header(job, job->unit.files.at[i].name, job->unit.files.at[i].text.data));
+  TRY(add_header(job, "gg_before.h", text_string(&job->defines.hide)));
+  TRY(add_header(job, "gg_after.h", text_string(&job->defines.show)));
   return add_header(job, "gg_defines.h", job->defines.header.data);
 }
 
@@ -302,9 +304,9 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
   TRY(nvrtc_load(&job->nvrtc));
   TRY(defines_read(source, &job->defines));
   job->unit.stand_in = stand_in_for;
-  job->unit.before_foreign = job->defines.hide.data;
-  job->unit.after_foreign = job->defines.show.data;
+  job->unit.wraps_foreign = job->defines.any;
   TRY(unit_prepare(source, &job->unit));
+  TRY(defines_guard(&job->defines, &job->unit));
   TRY(scan_unit(job));
   for (size_t i = 0; job->adds_waits && i < job->unit.files.count; i++)
     TRY(waits_insert(&job->scan, &job->unit.files.at[i].text));

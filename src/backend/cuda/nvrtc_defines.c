@@ -26,9 +26,7 @@ static Status define(Defines *defines, const char *definition) {
   int head = (int)strcspn(definition, "="), name = (int)strcspn(definition, "=(");
   text_format(&defines->header, "#undef %.*s\n#define %.*s %s\n", name, definition, head,
               definition, definition[head] ? definition + head + 1 : "1");
-  text_format(&defines->hide, "#pragma push_macro(\"%.*s\")\n#undef %.*s\n", name, definition, name,
-              definition);
-  text_format(&defines->show, "#pragma pop_macro(\"%.*s\")\n", name, definition);
+  defines->any = true;
   return OK;
 }
 
@@ -57,9 +55,33 @@ Status defines_read(const Source *source, Defines *defines) {
       TRY(add_option(defines, "", options->at[i]));
     }
   }
-  TRY(text_status(&defines->hide));
-  TRY(text_status(&defines->show));
   return text_status(&defines->header);
+}
+
+static bool undefines(const Unit *unit, Token name) {
+  for (size_t i = 0; i < unit->files.count; i++) {
+    const Text *text = &unit->files.at[i].text;
+    for (const char *at = text->data; (at = strstr(at, "undef"));) {
+      at += strlen("undef");
+      Lexer rest = {at, text->data + text->size, true};
+      if (token_key(lexer_next(&rest)) == token_key(name)) return true;
+    }
+  }
+  return false;
+}
+
+Status defines_guard(Defines *defines, const Unit *unit) {
+  Lexer lexer = {defines->header.data, defines->header.data + defines->header.size};
+  for (Token t; (t = lexer_next(&lexer)).kind != TOKEN_END;) {
+    Lexer inside = lexer_inside(t);
+    Token verb = lexer_next(&inside), name = lexer_next(&inside);
+    if (!token_among(verb, "define undef") || undefines(unit, name)) continue;
+    text_format(&defines->show, "#%.*s\n", (int)t.size, t.at);
+    if (token_is(verb, "define"))
+      text_format(&defines->hide, "#undef %.*s\n", (int)name.size, name.at);
+  }
+  TRY(text_status(&defines->hide));
+  return text_status(&defines->show);
 }
 
 static Token replacement(const Defines *defines, Token word) {

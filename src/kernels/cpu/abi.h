@@ -44,12 +44,13 @@ typedef struct GgKernel {
   void (*entry)(GgBlock *block);
 } GgKernel;
 
-/* Check mode. Those up to GG_EXCHANGE are accesses. */
+/* Check mode. Those up to GG_ATOMIC_LOAD are accesses. */
 typedef enum GgEvent {
   GG_READ,
   GG_WRITE,
   GG_ATOMIC,
   GG_EXCHANGE, /* an atomic that does not depend on what was there */
+  GG_ATOMIC_LOAD,
   GG_FENCE,
   GG_MALLOC,
   GG_FREE,

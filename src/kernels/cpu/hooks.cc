@@ -46,7 +46,7 @@ PLAIN(unaligned_, 2) PLAIN(unaligned_, 4) PLAIN(unaligned_, 8) PLAIN(unaligned_,
   }
 #define ATOMICS(bits, T)                                                                           \
   T __tsan_atomic##bits##_load(T *at, int) {                                                       \
-    TELL(GG_ATOMIC, at, sizeof(T));                                                                \
+    TELL(GG_ATOMIC_LOAD, at, sizeof(T));                                                           \
     return __atomic_load_n(at, __ATOMIC_SEQ_CST);                                                  \
   }                                                                                                \
   T __tsan_atomic##bits##_compare_exchange_val(T *at, T expected, T value, int, int) {             \
