@@ -58,7 +58,8 @@ describe("the default device", function()
   end)
 
   it("is the CPU without a GPU, with one line that says why", function()
-    local result = report {GPUGRAPH_DEVICE = false, GPUGRAPH_CHECK = false, CUDA_VISIBLE_DEVICES = ""}
+    local result = report {
+      GPUGRAPH_DEVICE = false, GPUGRAPH_CHECK = false, CUDA_VISIBLE_DEVICES = ""}
     assert.same({0, "cpu:0"}, {result.status, result.stdout})
     assert.matches("^[^\n]*cuda[^\n]*\n$", result.stderr:lower())
   end)

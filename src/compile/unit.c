@@ -31,7 +31,10 @@ static const char *const host_headers[] = {
     "device_launch_parameters.h", "device_functions.h", "cublas.h", "cublas_v2.h", "cublasLt.h",
     "cudnn.h", "cufft.h", "cufftXt.h", "curand.h", "cusolverDn.h", "cusolverSp.h", "cusparse.h",
     "cusparse_v2.h", "nccl.h", "npp.h", "nvml.h", "nvrtc.h", "nvToolsExt.h", "nvtx3/*", "thrust/*",
-    "helper_cuda.h", "helper_functions.h", "helper_timer.h"};
+    "helper_cuda.h", "helper_functions.h", "helper_timer.h", "helper_string.h", "helper_image.h",
+    "helper_gl.h",
+    /* PyTorch's extensions */
+    "torch/*", "ATen/*", "c10/*", "pybind11/*", "Python.h"};
 
 static bool is_host_header(const char *name) {
   if (strcmp(name, "thrust/complex.h") == 0) return false;

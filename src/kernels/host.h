@@ -7,6 +7,13 @@
 #include <limits.h>
 #include <stdint.h>
 
+#ifndef CUDART_VERSION
+#define CUDART_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
+#endif
+#ifndef CUDA_VERSION
+#define CUDA_VERSION CUDART_VERSION
+#endif
+
 namespace std {
 #ifndef _GLIBCXX_VECTOR
 template <class, class = void> class vector { void *__opaque[3]; };

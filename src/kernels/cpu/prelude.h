@@ -1,5 +1,7 @@
 // What CUDA C has without any #include, for a C++ compiler. It reads no system header.
 #define __CUDACC__ 1
+#define __CUDACC_VER_MAJOR__ 12
+#define __CUDACC_VER_MINOR__ 4
 #define __CUDA_ARCH__ 900
 #define __GPUGRAPH_CPU__ 1
 

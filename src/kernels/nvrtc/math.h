@@ -24,6 +24,22 @@
 #define M_SQRT2 1.4142135623730951
 #define M_SQRT1_2 0.7071067811865476
 
+#ifdef __CUDACC_RTC__
+// As in C++, an integer counts as a double. NVRTC alone finds such a call ambiguous.
+template <class _T, class = decltype(_T() % 1)> using __gg_for_integer = double;
+#define __GG_INTEGERS(name)                                                                        \
+  template <class _T> __gg_for_integer<_T> name(_T __x) { return name((double)__x); }
+// clang-format off
+__GG_INTEGERS(sqrt) __GG_INTEGERS(cbrt) __GG_INTEGERS(exp) __GG_INTEGERS(exp2)
+__GG_INTEGERS(log) __GG_INTEGERS(log2) __GG_INTEGERS(log10) __GG_INTEGERS(sin)
+__GG_INTEGERS(cos) __GG_INTEGERS(fabs) __GG_INTEGERS(floor) __GG_INTEGERS(ceil)
+#undef __GG_INTEGERS
+// clang-format on
+template <class _T, class _U> __gg_for_integer<_T> pow(_T __x, _U __y) {
+  return pow((double)__x, (double)__y);
+}
+#endif
+
 namespace std {
 #define __GG_BOTH(name)                                                                            \
   using ::name;                                                                                    \
