@@ -60,6 +60,7 @@ target_include_directories(gpugraph SYSTEM PRIVATE
   ${XXHASH_INCLUDE_DIR} ${DLPACK_INCLUDE_DIR} ${cuda_headers})
 target_link_libraries(gpugraph INTERFACE gpugraph::lua
                       PRIVATE PNG::PNG Threads::Threads -lm ${CMAKE_DL_LIBS})
+target_compile_options(gpugraph PRIVATE -fno-plt)
 # Exports and worker threads can outlive the lua_State that loaded the library.
 target_link_options(gpugraph PRIVATE LINKER:-z,nodelete)
 

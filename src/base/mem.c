@@ -49,14 +49,21 @@ void mem_free(void *block) {
   free(block);
 }
 
-Status mem_grow(void *array_address, size_t *capacity, size_t wanted, size_t size) {
-  size_t grown = *capacity + *capacity / 2 + 4;
-  if (grown < wanted) grown = wanted;
+static Status set_capacity(void *array_address, size_t *capacity, size_t wanted, size_t size) {
   void *array;
   memcpy(&array, array_address, sizeof array);
-  array = mem_resize(array, saturated_product(grown, size));
+  array = mem_resize(array, saturated_product(wanted, size));
   if (!array) return FAILED;
   memcpy(array_address, &array, sizeof array);
-  *capacity = grown;
+  *capacity = wanted;
   return OK;
+}
+
+Status mem_grow(void *array_address, size_t *capacity, size_t wanted, size_t size) {
+  size_t grown = *capacity + *capacity / 2 + 4;
+  return set_capacity(array_address, capacity, grown < wanted ? wanted : grown, size);
+}
+
+void mem_trim(void *array_address, size_t *capacity, size_t count, size_t size) {
+  if (count < *capacity) set_capacity(array_address, capacity, count, size);
 }

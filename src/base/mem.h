@@ -31,6 +31,11 @@ void mem_free(void *block);
        ? ((vector).at[(vector).count++] = (__VA_ARGS__), OK)                                       \
        : FAILED)
 
+/* Gives back a vector's spare room, if the allocator will. */
+#define VECTOR_TRIM(vector)                                                                        \
+  mem_trim(&(vector).at, &(vector).capacity, (vector).count, sizeof *(vector).at)
+
+void mem_trim(void *array_address, size_t *capacity, size_t count, size_t size);
 Status mem_grow(void *array_address, size_t *capacity, size_t wanted, size_t size);
 
 /* A count of owners, which any thread may change. */

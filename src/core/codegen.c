@@ -23,10 +23,8 @@ static void write_formula(Text *text, const Op *op, size_t number) {
 }
 
 static void write_call(Text *text, const Group *group, const Member *member) {
-  static const char *const forms[] = {[FIELD_NUMBER] = ", a.v%d",
-                                      [FIELD_ARRAY] = ", v%d.at[k]",
-                                      [FIELD_SCALAR] = ", s.v%d",
-                                      [FIELD_LATE] = ", v%d"};
+  static const char *const forms[] = {
+      [FIELD_NUMBER] = ", a.v%d", [FIELD_ARRAY] = ", v%d.at[k]", [FIELD_SCALAR] = ", s.v%d"};
   text_format(text, "gg_formula%td(%s", member - group->members,
               member->phase == MAIN ? "i + k" : "0");
   for (size_t i = 0; i < ((const Formula *)member->op->data)->count; i++)
@@ -51,24 +49,12 @@ static void write_fields(Text *text, const Group *group, FieldKind kind, bool on
 }
 
 static void write_map(Text *text, const Group *group, const Member *member) {
-  const Op *op = member->op;
-  bool loaded[FIELD_LIMIT] = {0}, late = member->phase == EPILOGUE;
-  text_put(text, "{");
-  for (size_t i = 0; late && i < op->count; i++) {
-    size_t field = member->fields[i];
-    if (group->fields[field].kind == FIELD_LATE && !loaded[field])
-      write_field(text, group, field, " @ v$ = *a.v$;");
-    loaded[field] = true;
-  }
   write_call(text, group, member);
-  text_put(text, ";");
-  for (size_t i = 0; i < op->count; i++)
-    if (elementwise_writes(op, i))
+  text_put(text, ";\n");
+  for (size_t i = 0; i < member->op->count; i++)
+    if (elementwise_writes(member->op, i))
       write_field(text, group, member->fields[i],
-                  late                    ? " *a.v$ = v$;"
-                  : member->phase == MAIN ? " gg_settle(v$.at[k]);"
-                                          : " gg_settle(s.v$);");
-  text_put(text, "}\n");
+                  member->phase == MAIN ? "gg_settle(v$.at[k]);" : "gg_settle(s.v$);");
 }
 
 static void write_phase(Text *text, const Group *group, Phase phase) {
@@ -115,12 +101,13 @@ static void write_ends(Text *text, const Group *group, const Member *reducer) {
   text_put(text, "GG_INLINE void gg_begin(const gg_arguments &a, gg_scalars &s) {");
   write_fields(text, group, FIELD_SCALAR, false, "s.v$ = *a.v$;");
   write_phase(text, group, PROLOGUE);
-  text_put(text, "}\nGG_INLINE void gg_end(const gg_arguments &a, const gg_scalars &s, "
-                 "const gg_total &total) {");
-  write_fields(text, group, FIELD_SCALAR, true, "*a.v$ = s.v$;");
+  text_put(
+      text,
+      "}\nGG_INLINE void gg_end(const gg_arguments &a, gg_scalars &s, const gg_total &total) {");
   if (reducer)
-    write_field(text, group, reducer->fields[reducer->op->count - 1], "*a.v$ = total.result();");
+    write_field(text, group, reducer->fields[reducer->op->count - 1], "s.v$ = total.result();");
   write_phase(text, group, EPILOGUE);
+  write_fields(text, group, FIELD_SCALAR, true, "*a.v$ = s.v$;");
   text_format(text, "%s}\n", group->loop ? "gg_test(a.job.conditional, a.loop, false);" : "");
 }
 

@@ -46,6 +46,8 @@ static void drop_keeper(Context *context) {
   size_t count = context->devices.count;
   builtins_release(context);
   formulas_release(context);
+  for (size_t i = 0; i < context->places.capacity; i++) mem_free(context->places.slots[i].value);
+  map_free(&context->places);
   for (size_t i = 0; i < count; i++) pool_close(devices[i]);
   interrupter_drop_flags(context->interrupter);
   interrupter_release(context->interrupter);
@@ -66,6 +68,18 @@ void context_release(Context *context) {
 void context_let_go(Context *context) {
   if (atomic_fetch_add(&context->settling, 1) == 0) settle(context);
   drop_keeper(context);
+}
+
+Status context_place(Context *context, const char *file, int line, const char **out) {
+  uint64_t key = key_mix(key_of_string(file), (uint64_t)line);
+  if ((*out = map_get(&context->places, key))) return OK;
+  Text place = {0};
+  text_format(&place, "%s:%d", file, line);
+  Status status = text_status(&place);
+  if (status == OK) status = map_set(&context->places, key, place.data);
+  if (status == OK) *out = place.data;
+  else text_free(&place);
+  return status;
 }
 
 static Status find_device(Context *context, const Backend *backend, int ordinal, Device **out) {

@@ -21,6 +21,7 @@ typedef struct Context {
   Task *task;     /* where each operation in turn is prepared */
   Map builtins;   /* our own kernels, by a key of their source */
   Map formulas;   /* of maps and reduces */
+  Map places;     /* "file:line" of recorded nodes */
   uint64_t ids;   /* the last one given out */
   uint64_t epoch; /* rises whenever loaded code changes under a graph */
   Interrupter *interrupter;
@@ -36,6 +37,9 @@ void context_keep(Context *context);
 void context_let_go(Context *context);
 
 static inline uint64_t context_id(Context *context) { return ++context->ids; }
+
+/* Gives "file:line", which lasts as long as the context. */
+Status context_place(Context *context, const char *file, int line, const char **out);
 
 /* Finds "cuda:1" or "cpu", and opens it. */
 Status context_device(Context *context, const char *name, Device **out);

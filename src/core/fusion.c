@@ -23,24 +23,25 @@ static bool conflict(const Field *a, const Field *b) {
          buffers_overlap(&a->value->buffer, &b->value->buffer);
 }
 
-/* Whether `field` can come after those that the group has, and if that takes a join. */
+/* Whether `field` can come after those that the group has, and if that takes a join. A loop's test
+   goes to memory, after the scalars are stored. */
 static bool can_follow(const Group *group, const Field *field, bool *joins) {
   for (const Field *other = group->fields; other < group->fields + group->field_count; other++) {
-    if (!conflict(field, other) || same_memory(field, other)) continue;
-    if (field->kind != FIELD_LATE || field->dtype != other->dtype) return false;
-    *joins |= other->kind != FIELD_LATE;
+    if (!conflict(field, other)) continue;
+    if (!same_memory(field, other)) return false;
+    *joins |= field->kind == FIELD_SCALAR && field->written && other->shared;
   }
   return true;
 }
 
 static Field field_of(const Op *op, size_t i, Phase phase, size_t length) {
   const Value *value = &op->values[i];
+  bool shared = phase != EPILOGUE && i < ((const Formula *)op->data)->count;
   FieldKind kind = FIELD_NUMBER;
-  if (value->kind == VALUE_BUFFER) {
-    if (phase == EPILOGUE || i == ((const Formula *)op->data)->count) kind = FIELD_LATE;
-    else kind = phase == MAIN && value->buffer.layout->count == length ? FIELD_ARRAY : FIELD_SCALAR;
-  }
-  return (Field){value, kind, elementwise_dtype(op, i), elementwise_writes(op, i)};
+  if (value->kind == VALUE_BUFFER)
+    kind = shared && phase == MAIN && value->buffer.layout->count == length ? FIELD_ARRAY
+                                                                            : FIELD_SCALAR;
+  return (Field){value, kind, elementwise_dtype(op, i), elementwise_writes(op, i), shared};
 }
 
 static size_t find_field(const Group *group, const Field *field) {
@@ -90,6 +91,7 @@ bool group_add(Group *group, const Op *op, bool runs) {
       group->array_count += field.kind == FIELD_ARRAY;
     }
     group->fields[found].written |= field.written;
+    group->fields[found].shared |= field.shared;
     member->fields[i] = (uint8_t)found;
   }
   if (phase == MAIN) group->length = length;
@@ -104,7 +106,7 @@ bool group_add_loop_test(Group *group, const Op *loop, bool runs) {
   for (size_t i = 0; i < loop->count; i++) {
     const Value *value = &loop->values[i];
     if (value->kind != VALUE_BUFFER) continue;
-    Field field = {value, FIELD_LATE, value->buffer.layout->dtype, i != WHILE_FLAG};
+    Field field = {value, FIELD_SCALAR, value->buffer.layout->dtype, i != WHILE_FLAG};
     if (!can_follow(group, &field, &joins)) return false;
   }
   if (joins && !join_pays(group, group->length)) return false;

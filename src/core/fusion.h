@@ -14,9 +14,8 @@ typedef enum Phase { PROLOGUE, MAIN, EPILOGUE } Phase;
 
 typedef enum FieldKind {
   FIELD_NUMBER,
-  FIELD_ARRAY,  /* each thread keeps its own elements in registers, from map to map */
-  FIELD_SCALAR, /* each thread keeps a copy */
-  FIELD_LATE    /* the epilogue goes to memory for it */
+  FIELD_ARRAY, /* each thread keeps its own elements in registers, from map to map */
+  FIELD_SCALAR /* each thread loads a copy at the start, and one stores it at the end */
 } FieldKind;
 
 /* One argument of the kernel. Operands that are the same memory share one. */
@@ -25,6 +24,7 @@ typedef struct Field {
   FieldKind kind;
   DType dtype;
   bool written;
+  bool shared; /* every block uses it */
 } Field;
 
 typedef struct Member {

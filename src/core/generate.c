@@ -39,6 +39,9 @@ static Tiling tiling_of(const Group *group) {
   tiling.tiles = tiles <= 512 ? 1 : reducer ? 4 : 2;
   if (reducer && tiles > tiling.tiles * BLOCK_LIMIT) tiling.tiles = divide_up(tiles, BLOCK_LIMIT);
   tiling.blocks = tiles ? divide_up(tiles, tiling.tiles) : 1;
+  /* An epilogue that need not wait gets a block to itself, and runs beside the others. */
+  bool epilogue = group->loop || group->members[group->member_count - 1].phase == EPILOGUE;
+  tiling.blocks += epilogue && group->length > 0 && !group->joins;
   return tiling;
 }
 

@@ -90,7 +90,6 @@ static void free_node(Node *node) {
   op_clear(&node->op);
   mem_free(node->after.at);
   mem_free(node->name);
-  mem_free(node->source);
   mem_free(node);
 }
 
@@ -114,8 +113,8 @@ Status node_append(Graph *graph, Node *parent, Body *body, const Op *op, const c
   Node *node = mem_alloc(sizeof *node);
   if (!node) return FAILED;
   *node = (Node){.graph = graph, .parent = parent, .body = body, .previous = body->last};
-  if (!(node->source = mem_string(source)) || op_copy(op, &node->op) != OK ||
-      params_subscribe(node, &node->op, &node->mentions) != OK) {
+  node->source = source;
+  if (op_copy(op, &node->op) != OK || params_subscribe(node, &node->op, &node->mentions) != OK) {
     free_node(node);
     return FAILED;
   }

@@ -25,7 +25,7 @@ struct Node {
   Body *bodies;
   Graph *inner;         /* a nested graph's own copy; `bodies` is then its body */
   char *name;           /* if the user gave it one */
-  char *source;         /* "file:line" */
+  const char *source;   /* see context_place */
   VECTOR(Node *) after; /* earlier nodes of the same body */
   Mention *mentions;    /* of params, by its values */
   uint32_t body_count;

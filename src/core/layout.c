@@ -242,7 +242,7 @@ static Status lay_out(Builder *builder, Level *top, Graph *graph) {
     if (node->op.type == &birth_op)
       TRY(map_set(&builder->plan->births, (uint64_t)node->op.tag, node));
   }
-  TRY(births_find_written(graph->body.first, &builder->written));
+  if (builder->plan->births.count) TRY(births_find_written(graph->body.first, &builder->written));
   TRY(lay_out_body(builder, top, &graph->body));
   FOR_NODES(node, graph) builder->plan->misses_births |= plan_misses_birth(builder->plan, node);
   TRY(text_status(&draft->arguments));

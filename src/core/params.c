@@ -153,8 +153,13 @@ static Status pass_inward(Node *node, bool check) {
 static Status refresh_values(Node *node, bool check) {
   for (size_t i = 0; i < node->op.count; i++)
     if (node->op.values[i].expr) TRY(value_refresh(&node->op.values[i], &node->graph->by_name));
-  Task *task;
-  return check ? op_prepare(&node->op, node->graph->context, &task) : OK;
+  Context *context = node->graph->context;
+  Task *task = task_begin(context);
+  if (!check) return OK;
+  TRY(node->op.type->prepare(&node->op, task));
+  task->node = node->id;
+  task->epoch = context->epoch;
+  return OK;
 }
 
 Status node_refresh(Node *node, bool check) {

@@ -78,6 +78,8 @@ Status plan_instantiate(Plan *plan) {
     stage->exec = exec;
   }
   free_draft(&plan->draft);
+  VECTOR_TRIM(plan->slots);
+  VECTOR_TRIM(plan->uses);
   plan->instantiated = true;
   return OK;
 }
@@ -97,11 +99,15 @@ bool plan_misses_birth(const Plan *plan, const Node *node) {
 
 Status slot_prepare(Slot *slot, Context *context, Task **out) {
   const Op *op = &slot->node->op;
-  Task *task = *out = task_begin(context);
+  /* The commonest patch is of the one node that an edit has just checked. */
+  Task *task = *out = context->task;
+  bool ready =
+      slot->role == ROLE_WORK && task->node == slot->node->id && task->epoch == context->epoch;
+  if (!ready) task_begin(context);
   bool disabled = !node_runs(slot->node);
   Status status;
   switch (slot->role) {
-    case ROLE_WORK: status = op->type->prepare(op, task); break;
+    case ROLE_WORK: status = ready ? OK : op->type->prepare(op, task); break;
     case ROLE_GROUP: status = slot_prepare_group(slot, task); break;
     case ROLE_CHOOSE: status = flow_choose(op, slot->only, disabled, task); break;
     default: status = flow_test_loop(op, slot->role == ROLE_ENTER_LOOP, disabled, task);

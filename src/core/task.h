@@ -6,8 +6,9 @@
 
 struct Task {
   Work work;
-  bool idle;         /* the work is only a stand-in for none, as in a launch of no threads */
-  const char *label; /* the kernel's name, or null */
+  bool idle;            /* the work is only a stand-in for none, as in a launch of no threads */
+  const char *label;    /* the kernel's name, or null */
+  uint64_t node, epoch; /* if it is still what that node's op prepared, at that epoch; else 0 */
   VECTOR(Access) accesses;
   Text granted; /* in check mode, the work's arguments: see grants.h */
   _Alignas(16) char arguments[ARGUMENTS_LIMIT + 16];
@@ -19,6 +20,7 @@ static inline Task *task_begin(Context *context) {
   task->work = (Work){.arguments = task->arguments};
   task->idle = false;
   task->label = NULL;
+  task->node = 0;
   task->accesses.count = 0;
   return task;
 }

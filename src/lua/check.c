@@ -126,12 +126,14 @@ static bool to_complex(lua_State *L, int index, Number *out) {
   return real && imaginary;
 }
 
+static Number number_at(lua_State *L, int index) {
+  return lua_isinteger(L, index) ? number_integer(lua_tointeger(L, index))
+                                 : number_float(lua_tonumber(L, index));
+}
+
 bool to_number(lua_State *L, int index, Number *out) {
   switch (lua_type(L, index)) {
-    case LUA_TNUMBER:
-      *out = lua_isinteger(L, index) ? number_integer(lua_tointeger(L, index))
-                                     : number_float(lua_tonumber(L, index));
-      return true;
+    case LUA_TNUMBER: *out = number_at(L, index); return true;
     case LUA_TBOOLEAN:
       *out = (Number){NUMBER_BOOLEAN, .integer = lua_toboolean(L, index)};
       return true;
@@ -157,6 +159,10 @@ void push_number(lua_State *L, Number number) {
 Status to_value(lua_State *L, const State *state, int index, Value *out) {
   *out = (Value){VALUE_NUMBER};
   int type = lua_type(L, index);
+  if (type == LUA_TNUMBER) {
+    out->number = number_at(L, index);
+    return OK;
+  }
   if (type == LUA_TUSERDATA) {
     const ValueObject *object = object_test(L, state, index, CLASS_BUFFER);
     if (!object) object = object_test(L, state, index, CLASS_PARAM);

@@ -57,9 +57,10 @@ void convert_argument(lua_State *L, int index, const Kernel *kernel, size_t i, D
 
 /* Where a string must go: with the launch's buffers. Null if it has none. */
 static Device *device_of_buffers(lua_State *L, size_t count) {
-  for (int index = 2; index < 2 + (int)count; index++)
-    if (object_test(L, state_of(L), index, CLASS_BUFFER))
-      return buffer_device(&check_buffer(L, index)->buffer);
+  for (int index = 2; index < 2 + (int)count; index++) {
+    const ValueObject *buffer = object_test(L, state_of(L), index, CLASS_BUFFER);
+    if (buffer && object_is_open(&buffer->object)) return buffer_device(&buffer->value.buffer);
+  }
   const LauncherObject *object = self(L);
   for (size_t i = 0; i < object->extras.count; i++)
     if (object->extras.at[i].kind == VALUE_BUFFER)
@@ -75,25 +76,37 @@ static _Noreturn void refuse_count(lua_State *L, size_t given) {
          signature->parameters.count, given, text_string(text));
 }
 
+/* False if an argument may first need converting. */
+static bool gather_arguments(lua_State *L, const State *state, Value *values, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    Value *value = &values[i];
+    if (to_value(L, state, (int)i + 2, value) != OK || value->kind == VALUE_BYTES ||
+        (value->kind == VALUE_NUMBER && value->number.kind == NUMBER_COMPLEX))
+      return false;
+  }
+  return true;
+}
+
+static void convert_arguments(lua_State *L, const State *state, Value *values, size_t count) {
+  Device *device = device_of_buffers(L, count);
+  for (size_t i = 0; i < count; i++)
+    convert_argument(L, (int)i + 2, self(L)->launcher->kernel, i, device);
+  const Signature *signature = self(L)->launcher->kernel->signature;
+  for (size_t i = 0; i < count; i++)
+    check(L, parameter_error(to_value(L, state, (int)i + 2, &values[i]), signature, i));
+}
+
 static int launch(lua_State *L) {
   const State *state = state_of(L);
   LauncherObject *object = object_test(L, state, 1, CLASS_LAUNCHER);
   if (!object || !object_is_open(&object->object)) object = self(L);
   size_t count = (size_t)lua_gettop(L) - 1, total = count + object->extras.count;
   if (count != object->launcher->kernel->signature->parameters.count) refuse_count(L, count);
-  for (size_t i = 0; i < count; i++) {
-    int type = lua_type(L, (int)i + 2);
-    if (type != LUA_TTABLE && type != LUA_TSTRING) continue;
-    Device *device = device_of_buffers(L, count);
-    convert_argument(L, (int)i + 2, self(L)->launcher->kernel, i, device);
-  }
   Value local[LOCAL_VALUES], *values = values_room(L, local, total);
   Submission submission;
   submission_begin(L, state, &submission, total);
   if (!object_is_open(&object->object)) self(L);
-  for (size_t i = 0; i < count; i++)
-    if (to_value(L, state, (int)i + 2, &values[i]) != OK)
-      check(L, parameter_error(FAILED, object->launcher->kernel->signature, i));
+  if (!gather_arguments(L, state, values, count)) convert_arguments(L, state, values, count);
   for (size_t i = count; i < total; i++) values[i] = object->extras.at[i - count];
   return submission_run(L, &submission, &(Op){&kernel_op, values, total, object->launcher});
 }

@@ -9,6 +9,12 @@
 enum { GRAPH = 1, VALUES, FRAME };
 enum { LOCAL_ASSIGNMENTS = 8 };
 
+/* For a graph that check_graph has passed, which a finalizer may have closed since. */
+static Graph *still_open(lua_State *L) {
+  const GraphObject *object = lua_touserdata(L, GRAPH);
+  return object_is_open(&object->object) ? object->graph : check_graph(L, GRAPH);
+}
+
 /* Reads the entry that lua_next has pushed, and pops its value. */
 static Assignment check_assignment(lua_State *L, const State *state, const Graph *graph) {
   Assignment assignment;
@@ -22,14 +28,14 @@ static Assignment check_assignment(lua_State *L, const State *state, const Graph
 
 static void assign(lua_State *L, const State *state, const Scope *scope) {
   Assignment local[LOCAL_ASSIGNMENTS], *assignments = local;
-  size_t room = check_graph(L, GRAPH)->params.count, count = 0;
+  size_t room = still_open(L)->params.count, count = 0;
   if (room > LOCAL_ASSIGNMENTS) {
     room = 0;
     for (lua_pushnil(L); lua_next(L, VALUES); lua_pop(L, 1)) room++;
     if (room > LOCAL_ASSIGNMENTS) assignments = lua_newuserdatauv(L, room * sizeof *assignments, 0);
   }
   if (state->spare_anchors < room) pins_reserve(L, room);
-  Graph *graph = check_graph(L, GRAPH);
+  Graph *graph = still_open(L);
   for (lua_pushnil(L); lua_next(L, VALUES); count++) {
     Assignment assignment = check_assignment(L, state, graph);
     if (count == room) refuse(L, "a finalizer changed the values meanwhile");
@@ -98,8 +104,7 @@ static Node *advance(lua_State *L, const Frame *frame, Stream *stream, Replay *r
                      int64_t *times) {
   for (; *times > 0; --*times, *replay = (Replay){0}) {
     Node *step;
-    CHECK_RETRYING(
-        L, replay_advance(frame ? frame->graph : check_graph(L, GRAPH), stream, replay, &step));
+    CHECK_RETRYING(L, replay_advance(frame ? frame->graph : still_open(L), stream, replay, &step));
     if (step) return step;
     if (*times > 1) check(L, context_check_interrupt(context_of(L)));
   }
@@ -142,6 +147,7 @@ static int finish_step(lua_State *L, int status, lua_KContext unused) {
 }
 
 static int64_t check_times(lua_State *L) {
+  if (lua_gettop(L) == VALUES && lua_istable(L, VALUES)) return 1;
   if (!lua_isnoneornil(L, VALUES) && !lua_istable(L, VALUES)) {
     if (lua_type(L, VALUES) != LUA_TNUMBER && !object_test(L, state_of(L), VALUES, CLASS_PARAM))
       luaL_typeerror(L, VALUES, "table of values or number of times");

@@ -1,7 +1,5 @@
 #include "lua/scope.h"
 
-#include <stdio.h>
-
 #include "lua/check.h"
 #include "lua/pins.h"
 
@@ -164,10 +162,9 @@ void submission_begin(lua_State *L, const State *state, Submission *submission, 
   object_new(L, &node_class);
   submission->blank = lua_gettop(L);
   lua_Debug call;
-  if (!find_caller(L, &call)) return;
-  snprintf(submission->source, sizeof submission->source, "%s:%d", call.short_src,
-           call.currentline);
-  submission->scope.source = submission->source;
+  Scope *scope = &submission->scope;
+  if (find_caller(L, &call))
+    check(L, context_place(scope->context, call.short_src, call.currentline, &scope->source));
 }
 
 int submission_finish(lua_State *L, const Submission *submission, Node *node) {

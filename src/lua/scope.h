@@ -56,7 +56,6 @@ bool is_readable(lua_State *L, const Buffer *buffer, size_t at, size_t bytes);
 typedef struct Submission {
   Scope scope;
   int blank; /* the stack index of the node's handle to be, or 0 */
-  char source[LUA_IDSIZE + 16];
 } Submission;
 
 void submission_begin(lua_State *L, const State *state, Submission *submission, size_t values);
