@@ -2,6 +2,7 @@
 # The variants of scripts/test. Each prepare_ function installs, builds, and sets what it must of:
 
 folder=$root/build
+cache=$root/build/cache
 usual_files=() # those to run if none is named; by default, all
 wrapper=()     # the command that the interpreter runs under
 cross_target=sm_90
@@ -33,6 +34,7 @@ build_sanitized() {
 }
 
 prepare_address() {
+  cache=$root/build/address/cache # or else the compiler would have nothing to do
   build_sanitized address libasan.so "-fsanitize=address,undefined -fno-sanitize-recover=all"
 }
 
