@@ -2,7 +2,6 @@
 # The variants of scripts/test. Each prepare_ function installs, builds, and sets what it must of:
 
 folder=$root/build
-cache=$root/build/cache
 usual_files=() # those to run if none is named; by default, all
 wrapper=()     # the command that the interpreter runs under
 cross_target=sm_90
@@ -17,24 +16,21 @@ build_specs() {
 prepare_plain() { build_specs; }
 
 # build_sanitized NAME RUNTIME FLAGS. The runtime must be a process's first library, so the stock
-# interpreter gets a stand-in that loads it. LD_PRELOAD would also reach the compilers that we start.
+# interpreter gets a stand-in that preloads it.
 build_sanitized() {
-  local lua loader runtime
   folder=$root/build/$1 device=cpu
   build_specs -DCMAKE_C_COMPILER=gcc -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_C_FLAGS="-O1 -g -fno-omit-frame-pointer $3"
-  lua=$(command -v lua5.4) runtime=$(gcc -print-file-name="$2")
-  loader=$(ldd "$lua" | grep -om1 '/[^ ]*/ld-linux[^ ]*')
   mkdir -p "$folder/bin"
-  printf '#!/bin/sh\nexec %q --preload %q --argv0 lua5.4 %q "$@"\n' "$loader" "$runtime" "$lua" \
-    >"$folder/bin/lua5.4"
+  gcc -shared -fPIC spec/support/no_preload.c -o "$folder/bin/no_preload.so"
+  printf '#!/bin/sh\nLD_PRELOAD=%q exec %q "$@"\n' "$(gcc -print-file-name="$2"):$folder/bin/no_preload.so" \
+    "$(command -v lua5.4)" >"$folder/bin/lua5.4"
   chmod +x "$folder/bin/lua5.4"
   export PATH=$folder/bin:$PATH GPUGRAPH_SPEC_SANITIZER=$1
   : "${GPUGRAPH_SPEC_TIMEOUT:=900}"
 }
 
 prepare_address() {
-  cache=$root/build/address/cache # or else the compiler would have nothing to do
   build_sanitized address libasan.so "-fsanitize=address,undefined -fno-sanitize-recover=all"
 }
 

@@ -90,6 +90,20 @@ describe("a live node", function()
     assert.equal(1, g:stats().instantiations)
   end)
 
+  it("over zero threads keeps its place in the order, and can grow", function()
+    local y = gpu.zeros(4)
+    local g = gpu.graph(function()
+      launch.slow_set(y, 1)
+      kernels.add {threads = 0} (4, 2, y)
+      launch.scale(y, 10)
+    end)
+    gives(g, y, {10, 10, 10, 10})
+    g.nodes[2]:configure {threads = 4}
+    gives(g, y, {30, 30, 30, 30})
+    g.nodes[2]:configure {threads = 0}
+    gives(g, y, {10, 10, 10, 10})
+  end)
+
   it("is disabled and enabled in place", function()
     local g, node, y = pipeline()
     assert.is_true(node.enabled)
