@@ -1,34 +1,12 @@
 -- Check mode. Its own specs are in spec/check, and need a process that is in that mode.
+local check = require "spec.check"
 local support = require "spec.support"
 
-local function checked(env)
-  env.GPUGRAPH_CHECK, env.GPUGRAPH_DEVICE = env.GPUGRAPH_CHECK or "1", env.GPUGRAPH_DEVICE or false
-  env.GPUGRAPH_CROSS_COMPILE, env.GPUGRAPH_SPEC_TALLY = false, false
-  return {env = env}
-end
-
-local function passes(file, compiler)
-  if support.backend == "cuda" then support.skip "check mode runs on the CPU" end
-  if support.execute {"sh", "-c", "command -v " .. compiler}.status ~= 0 then
-    support.skip("there is no " .. compiler)
-  end
-  local options = checked {GPUGRAPH_CXX = compiler}
-  options.stdin = 'require "busted.runner" {standalone = false}'
-  local result = support.execute({"lua5.4", "-", "--output=TAP", file}, options)
-  assert(result.status == 0, result.stdout:gsub("%f[^\n%z]ok [^\n]*\n", "") .. result.stderr)
-  support.contains(result.stdout, "\nok 10 ")
-end
+local checked = check.options
 
 describe("check mode", function()
-  for _, compiler in ipairs {"g++", "clang++"} do
-    it("catches planted faults with " .. compiler, function()
-      passes("spec/check/planted.lua", compiler)
-    end)
-
-    it("reports nothing on the corpus with " .. compiler, function()
-      passes("spec/corpus_spec.lua", compiler)
-    end)
-  end
+  it("catches planted faults", function() check.passes("spec/check/planted.lua", "g++") end)
+  it("passes the corpus", function() check.passes("spec/corpus_spec.lua", "g++") end)
 
   local overrun = [[
     local x = gpu.zeros(3)

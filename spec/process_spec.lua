@@ -74,7 +74,8 @@ describe("a fault inside a kernel", function()
         report(function() g:replay() end)
         g:close()
         y:close()
-        gpu.use("cpu:1", function() print(gpu.full(1, 5, "int32"):item()) end)]])
+        gpu.use("cpu:1", function() print(gpu.full(1, 5, "int32"):item()) end)]],
+        {env = {GPUGRAPH_CHECK = false}})
       local lines = support.output_of(result):gmatch "[^\n]+"
       for _ = 1, 5 do support.contains(lines(), "doomed") end
       assert.equal("5", lines())

@@ -30,14 +30,16 @@ static Status define(Defines *defines, const char *definition) {
   return OK;
 }
 
-/* The value of the option at `*i`, if it has one of those names. It may be the next word. */
-static const char *value_of(const Strings *options, size_t *i, const char *brief,
-                            const char *full) {
-  const char *word = options->at[*i], *name = word[0] && word[1] == '-' ? full : brief;
-  if (strncmp(word, name, strlen(name)) != 0) return NULL;
-  word += strlen(name);
+static bool is_option(const char *word, const char *brief, const char *full) {
+  return strncmp(word, brief, strlen(brief)) == 0 || strncmp(word, full, strlen(full)) == 0;
+}
+
+/* The value of the option at `*i`, which may be the next word. */
+static const char *value_of(const Strings *options, size_t *i) {
+  const char *word = options->at[*i];
+  word += word[1] == '-' ? strcspn(word, "= ") : strlen("-D");
   if (*word) return word + (*word == '=' || *word == ' ');
-  return *i + 1 < options->count ? options->at[++*i] : NULL;
+  return *i + 1 < options->count ? options->at[++*i] : "";
 }
 
 Status defines_read(const Source *source, Defines *defines) {
@@ -45,10 +47,10 @@ Status defines_read(const Source *source, Defines *defines) {
   text_put(&defines->header, "#line 1 \"defines\"\n");
   for (size_t i = 0; i < source->defines.count; i++) TRY(define(defines, source->defines.at[i]));
   for (size_t i = 0; i < options->count; i++) {
-    const char *value;
-    if ((value = value_of(options, &i, "-D", "--define-macro"))) {
-      TRY(define(defines, value));
-    } else if ((value = value_of(options, &i, "-U", "--undefine-macro"))) {
+    if (is_option(options->at[i], "-D", "--define-macro")) {
+      TRY(define(defines, value_of(options, &i)));
+    } else if (is_option(options->at[i], "-U", "--undefine-macro")) {
+      const char *value = value_of(options, &i);
       text_format(&defines->header, "#undef %s\n", value);
       TRY(add_option(defines, "-U", value));
     } else {
