@@ -3,7 +3,10 @@ local support = require "spec.support"
 
 local hosts = {folder = support.build .. "/spec/hosts"}
 
-function hosts.run(scenario) return support.execute {hosts.folder .. "/host", scenario} end
+function hosts.run(scenario)
+  local options = {env = scenario == "forks" and support.forking or nil}
+  return support.execute({hosts.folder .. "/host", scenario}, options)
+end
 
 -- A spec's body: the scenario ends well and says nothing.
 function hosts.plays(scenario)

@@ -139,6 +139,9 @@ function support.execute(words, options)
   }
 end
 
+-- The environment for a process that forks: its child leaves the parent's devices unfreed.
+support.forking = {ASAN_OPTIONS = (os.getenv "ASAN_OPTIONS" or "") .. ":detect_leaks=0"}
+
 -- Runs the gpugraph program with a list of arguments.
 function support.gpugraph(arguments, options)
   return support.execute({support.build .. "/gpugraph", table.unpack(arguments)}, options)
