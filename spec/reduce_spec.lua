@@ -81,6 +81,7 @@ describe("gpu.reduce", function()
   end)
 
   it("maps and adds more than 2^31 elements #huge", function()
+    if os.getenv "GPUGRAPH_CHECK" == "1" then support.skip "too large for check mode" end
     local n = (1 << 31) + 5
     local x <close> = gpu.full(n, 1, "uint8")
     assert.equal(2147483653, x:sum():item())
