@@ -62,7 +62,7 @@ prepare_cuda() {
   wrapper=(compute-sanitizer --tool memcheck --error-exitcode 99 --report-api-errors no
     --target-processes application-only --print-limit 5
     --launch-timeout 60 --max-connections $((10 * jobs)))
-  options+=("--exclude-tags=huge,faulty")
+  options+=(--exclude-tags=huge)
   export GPUGRAPH_SPEC_SANITIZER=cuda GPUGRAPH_SPEC_BUDGET=${GPUGRAPH_SPEC_BUDGET:-20}
   export GPUGRAPH_MODEL_PROGRAMS=${GPUGRAPH_MODEL_PROGRAMS:-40}
   export GPUGRAPH_MODEL_FUSED_PROGRAMS=${GPUGRAPH_MODEL_FUSED_PROGRAMS:-3}
