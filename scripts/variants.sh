@@ -90,7 +90,8 @@ prepare_coverage() {
   folder=$root/build/coverage device=cpu
   need gcovr has_tool gcovr
   build_specs -DCMAKE_C_COMPILER=gcc -DCMAKE_BUILD_TYPE=None \
-    -DCMAKE_C_FLAGS="--coverage -fprofile-update=atomic"
+    -DCMAKE_C_FLAGS="--coverage -fprofile-update=atomic" \
+    -DCMAKE_SHARED_LINKER_FLAGS=-Wl,--exclude-libs,libgcov.a
   find "$folder" -name '*.gcda' -delete
   : "${GPUGRAPH_SPEC_TIMEOUT:=900}"
 }

@@ -100,7 +100,7 @@ describe("a fork", function()
         end
         assert(probe.wait(child) == 0, "the child ended badly")
       end
-    ]] .. code, {timeout = 30, env = support.forking}))
+    ]] .. code, {timeout = 30, env = support.may_leak}))
   end
 
   it("before the first use leaves both processes working", function()

@@ -16,6 +16,7 @@ function check.passes(file, compiler)
     support.skip("there is no " .. compiler)
   end
   local options = check.options {GPUGRAPH_CXX = compiler}
+  if file:find "planted" then options.env.ASAN_OPTIONS = support.may_leak.ASAN_OPTIONS end
   options.stdin = 'require "busted.runner" {standalone = false}'
   local result = support.execute({"lua5.4", "-", "--output=TAP", file}, options)
   assert(result.status == 0, result.stdout:gsub("%f[^\n%z]ok [^\n]*\n", "") .. result.stderr)

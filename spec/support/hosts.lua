@@ -4,7 +4,7 @@ local support = require "spec.support"
 local hosts = {folder = support.build .. "/spec/hosts"}
 
 function hosts.run(scenario)
-  local options = {env = scenario == "forks" and support.forking or nil}
+  local options = {env = scenario == "forks" and support.may_leak or nil}
   return support.execute({hosts.folder .. "/host", scenario}, options)
 end
 

@@ -139,8 +139,9 @@ function support.execute(words, options)
   }
 end
 
--- The environment for a process that forks: its child leaves the parent's devices unfreed.
-support.forking = {ASAN_OPTIONS = (os.getenv "ASAN_OPTIONS" or "") .. ":detect_leaks=0"}
+-- Turns the leak check off. The child of a fork leaves its parent's devices unfreed, and a kernel
+-- that is stopped leaves what it took with malloc.
+support.may_leak = {ASAN_OPTIONS = (os.getenv "ASAN_OPTIONS" or "") .. ":detect_leaks=0"}
 
 -- Runs the gpugraph program with a list of arguments.
 function support.gpugraph(arguments, options)
