@@ -44,6 +44,7 @@ prepare_thread() {
 report_to() {
   local common=log_path=$1:allocator_may_return_null=1:handle_segv=0:handle_sigbus=0:handle_sigfpe=0
   export ASAN_OPTIONS=$common:detect_leaks=1 UBSAN_OPTIONS=$common:print_stacktrace=1
+  export LSAN_OPTIONS=suppressions=$root/spec/support/leaks.txt:print_suppressions=0
   export TSAN_OPTIONS=$common:die_after_fork=0
 }
 

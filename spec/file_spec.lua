@@ -146,6 +146,8 @@ describe("b:save", function()
   it("leaves the old file whole, and nothing else, when writing fails half way", function()
     local names = {"a.bin", "a.npy", "a.png"}
     for _, name in ipairs(names) do support.write_file(path(name), "old") end
+    -- The limit would also cut gcov's files short.
+    local no_coverage = {GCOV_PREFIX = "/dev/null", GCOV_ERROR_FILE = "/dev/null"}
     local output = support.output_of(support.execute({"sh", "-c",
       "trap '' XFSZ; ulimit -f 8; exec \"$@\"", "sh", support.build .. "/gpugraph",
       "--device", "cpu", "-e", [[
@@ -153,7 +155,7 @@ describe("b:save", function()
         for i = 1, 40000 do noise[i] = math.random(0, 255) end
         local b = gpu.buffer(noise, "uint8"):reshape {200, 200}
         for _, name in ipairs {"a.bin", "a.npy", "a.png"} do print(pcall(b.save, b, name)) end
-      ]]}, {cwd = path ""}))
+      ]]}, {cwd = path "", env = no_coverage}))
     for _, name in ipairs(names) do
       support.contains(output, ("cannot save '%s': File too large"):format(name))
       assert.equal("old", support.read_file(path(name)))
