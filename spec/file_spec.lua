@@ -146,18 +146,19 @@ describe("b:save", function()
   it("leaves the old file whole, and nothing else, when writing fails half way", function()
     local names = {"a.bin", "a.npy", "a.png"}
     for _, name in ipairs(names) do support.write_file(path(name), "old") end
-    -- The limit would also cut gcov's files short.
-    local no_coverage = {GCOV_PREFIX = "/dev/null", GCOV_ERROR_FILE = "/dev/null"}
-    local output = support.output_of(support.execute({"sh", "-c",
+    -- The limit would also cut gcov's files short. Sent nowhere, it complains on stderr.
+    local no_coverage = {GCOV_PREFIX = "/dev/null"}
+    local result = support.execute({"sh", "-c",
       "trap '' XFSZ; ulimit -f 8; exec \"$@\"", "sh", support.build .. "/gpugraph",
       "--device", "cpu", "-e", [[
         local noise = {}
         for i = 1, 40000 do noise[i] = math.random(0, 255) end
         local b = gpu.buffer(noise, "uint8"):reshape {200, 200}
         for _, name in ipairs {"a.bin", "a.npy", "a.png"} do print(pcall(b.save, b, name)) end
-      ]]}, {cwd = path "", env = no_coverage}))
+      ]]}, {cwd = path "", env = no_coverage})
+    assert.equal(0, result.status, result.stderr)
     for _, name in ipairs(names) do
-      support.contains(output, ("cannot save '%s': File too large"):format(name))
+      support.contains(result.stdout, ("cannot save '%s': File too large"):format(name))
       assert.equal("old", support.read_file(path(name)))
     end
     assert.same(names, listing(path ""))
