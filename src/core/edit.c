@@ -74,10 +74,9 @@ Status node_after(Node *node, Node *earlier) {
   if (earlier->id >= node->id)
     return fail("an edge must come from an earlier node, and '%s' is not before '%s'",
                 node_name(earlier), node_name(node));
-  for (size_t i = 0; earlier->followers && i < node->after.count; i++)
-    if (node->after.at[i] == earlier) return OK;
-  TRY(VECTOR_PUSH(node->after, earlier));
-  earlier->followers++;
+  for (size_t i = 0; i < node->after.count && i < earlier->followers.count; i++)
+    if (node->after.at[i] == earlier || earlier->followers.at[i] == node) return OK;
+  TRY(node_follow(node, earlier));
   graph_forget_plan(node->graph);
   return OK;
 }

@@ -89,6 +89,7 @@ static void free_node(Node *node) {
   params_unsubscribe(node->mentions);
   op_clear(&node->op);
   mem_free(node->after.at);
+  mem_free(node->followers.at);
   mem_free(node->name);
   mem_free(node);
 }
@@ -135,13 +136,16 @@ Status node_add_bodies(Node *node, uint32_t count) {
   return OK;
 }
 
-static void drop_edges_from(Node *node) {
-  for (Node *later = node->next; node->followers; later = later->next)
-    for (size_t i = 0; i < later->after.count; i++) {
-      if (later->after.at[i] != node) continue;
-      later->after.at[i] = later->after.at[--later->after.count];
-      node->followers--;
-    }
+Status node_follow(Node *node, Node *earlier) {
+  TRY(VECTOR_RESERVE(node->after, node->after.count + 1));
+  TRY(VECTOR_PUSH(earlier->followers, node));
+  return VECTOR_PUSH(node->after, earlier);
+}
+
+static void take_out(Nodes *nodes, const Node *node) {
+  size_t i = nodes->count - 1;
+  while (nodes->at[i] != node) i--;
+  nodes->at[i] = nodes->at[--nodes->count];
 }
 
 void node_delete(Node *node) {
@@ -149,8 +153,8 @@ void node_delete(Node *node) {
   graph_forget_plan(root);
   root->version++;
   FOR_SUBTREE(part, node) root->size--;
-  drop_edges_from(node);
-  for (size_t i = 0; i < node->after.count; i++) node->after.at[i]->followers--;
+  for (size_t i = 0; i < node->followers.count; i++) take_out(&node->followers.at[i]->after, node);
+  for (size_t i = 0; i < node->after.count; i++) take_out(&node->after.at[i]->followers, node);
   *(node->previous ? &node->previous->next : &node->body->first) = node->next;
   *(node->next ? &node->next->previous : &node->body->last) = node->previous;
   free_node(node);
@@ -163,12 +167,9 @@ static Status copy_node(Node *from, Graph *graph, Node *parent, Body *body, Map 
   TRY(node_append(graph, parent, body, &from->op, from->source, &node));
   node->disabled = from->disabled;
   if (from->name && !(node->name = mem_string(from->name))) return FAILED;
-  if (from->followers) TRY(map_set(twins, from->id, node));
-  for (size_t i = 0; i < from->after.count; i++) {
-    Node *earlier = map_get(twins, from->after.at[i]->id);
-    TRY(VECTOR_PUSH(node->after, earlier));
-    earlier->followers++;
-  }
+  if (from->followers.count) TRY(map_set(twins, from->id, node));
+  for (size_t i = 0; i < from->after.count; i++)
+    TRY(node_follow(node, map_get(twins, from->after.at[i]->id)));
   if (from->inner) return node_nest(node, from->inner);
   if (from->body_count) TRY(node_add_bodies(node, from->body_count));
   for (uint32_t i = 0; i < from->body_count; i++)

@@ -11,6 +11,8 @@ typedef struct Mention Mention;
 
 enum { NODE_LIMIT = 1 << 20, DEPTH_LIMIT = 32 };
 
+typedef VECTOR(Node *) Nodes;
+
 typedef struct Body {
   Node *first, *last;
 } Body;
@@ -23,13 +25,14 @@ struct Node {
   Body *body;
   Node *previous, *next;
   Body *bodies;
-  Graph *inner;         /* a nested graph's own copy; `bodies` is then its body */
-  char *name;           /* if the user gave it one */
-  const char *source;   /* see context_place */
-  VECTOR(Node *) after; /* earlier nodes of the same body */
-  Mention *mentions;    /* of params, by its values */
+  Graph *inner;       /* a nested graph's own copy; `bodies` is then its body */
+  char *name;         /* if the user gave it one */
+  const char *source; /* see context_place */
+  Nodes after;        /* earlier nodes of the same body */
+  Nodes followers;    /* those that have it in `after` */
+  uint64_t visited;   /* see node_visit */
+  Mention *mentions;  /* of params, by its values */
   uint32_t body_count;
-  uint32_t followers; /* how many nodes have it in `after` */
   uint32_t first_edge, edge_count;
   int32_t link;     /* the first of its places in the plan */
   int32_t position; /* scratch, for whoever walks the graph */
@@ -104,7 +107,15 @@ Status node_append(Graph *graph, Node *parent, Body *body, const Op *op, const c
                    Node **out);
 Status node_add_bodies(Node *node, uint32_t count);
 Status node_nest(Node *node, Graph *graph);
+Status node_follow(Node *node, Node *earlier); /* adds a new edge to `after` */
 void node_delete(Node *node);
+
+/* True only the first time in a round, which is numbered by context_id. */
+static inline bool node_visit(Node *node, uint64_t round) {
+  bool first = node->visited != round;
+  node->visited = round;
+  return first;
+}
 
 const char *node_name(const Node *node);
 int node_depth(const Node *node);

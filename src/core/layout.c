@@ -91,7 +91,7 @@ static Status open_slot(Builder *builder, const Level *level, Slot slot, const T
    byte. So it binds every slot of a nested graph, too. */
 static void add_placed_edges(Level *level, const Node *node, size_t slot) {
   for (; node; node = node->parent && node->parent->inner ? node->parent : NULL) {
-    if (node->followers)
+    if (node->followers.count)
       hazards_access(&level->hazards, &(Range){node->id, slot, slot + 1, true}, 0);
     for (size_t i = 0; i < node->after.count; i++) {
       const Node *earlier = node->after.at[i];
@@ -210,7 +210,7 @@ static Status lay_out_node(Builder *builder, Level *level, Node **cursor) {
   Node *node = *cursor;
   Plan *plan = builder->plan;
   node->position = (int32_t)plan->slots.count;
-  plan->has_after |= node->followers > 0;
+  plan->has_after |= node->followers.count > 0;
   if (node->op.type == &birth_op) return lay_out_restore(builder, level, node);
   if (node->op.type == &host_op) {
     if (!last_stage(plan) || last_stage(plan)->step) TRY(plan_add_stage(plan, NULL));

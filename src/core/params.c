@@ -132,8 +132,10 @@ static Value exchange(Param *param, Value value) {
   return old;
 }
 
-static Status refresh_users(const Param *param, bool check) {
-  FOR_MENTIONS(mention, param) TRY(node_refresh(mention->node, check));
+static Status refresh_users(const Param *param, uint64_t round, bool check) {
+  FOR_MENTIONS(mention, param) {
+    if (node_visit(mention->node, round)) TRY(node_refresh(mention->node, check));
+  }
   return OK;
 }
 
@@ -145,8 +147,9 @@ static Status pass_inward(Node *node, bool check) {
     Value old = exchange(params[i], node->op.values[i]);
     value_clear(&old);
   }
+  uint64_t round = context_id(node->graph->context);
   for (size_t i = 0; i < node->op.count; i++)
-    if (params[i]->changed) TRY(refresh_users(params[i], check));
+    if (params[i]->changed) TRY(refresh_users(params[i], round, check));
   return OK;
 }
 
@@ -177,8 +180,9 @@ Status params_assign(Graph *graph, Assignment *assignments, size_t count) {
     a->old = exchange(a->param, a->value);
   }
   Status status = OK;
+  uint64_t round = context_id(graph->context);
   for (Assignment *a = assignments; a < end && status == OK; a++) {
-    if (a->param->changed) status = refresh_users(a->param, true);
+    if (a->param->changed) status = refresh_users(a->param, round, true);
     if (status != OK) status = error_within(status, "param '%s'", a->param->origin->name);
   }
   if (status != OK) {
@@ -186,7 +190,8 @@ Status params_assign(Graph *graph, Assignment *assignments, size_t count) {
       Value refused = exchange(a->param, a->old);
       value_clear(&refused);
     }
-    for (Assignment *a = assignments; a < end; a++) refresh_users(a->param, false);
+    round = context_id(graph->context);
+    for (Assignment *a = assignments; a < end; a++) refresh_users(a->param, round, false);
   }
   for (Assignment *a = assignments; a < end; a++) value_clear(&a->old);
   return status;

@@ -12,7 +12,7 @@ Node *group_next_node(Node *node) {
 /* An edge placed by hand keeps a node's slot to itself, and so does optimize = false around it. */
 static bool may_fuse(const Node *node) {
   return !graph_is_plain(node->graph) && op_is_elementwise(&node->op) && node->after.count == 0 &&
-         node->followers == 0;
+         node->followers.count == 0;
 }
 
 static bool restores_before(const Node *node, const Node *next, const Map *restored) {

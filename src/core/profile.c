@@ -49,10 +49,7 @@ static Status find_ledger(Stamper *stamper, Device *device, Ledger **out) {
 }
 
 static Status follow(Cursor *cursor, Node *node) {
-  if (cursor->last) {
-    TRY(VECTOR_PUSH(node->after, cursor->last));
-    cursor->last->followers++;
-  }
+  if (cursor->last) TRY(node_follow(node, cursor->last));
   cursor->last = node;
   cursor->timing = NULL;
   return OK;

@@ -43,10 +43,13 @@ static void assign(lua_State *L, const State *state, const Scope *scope) {
     assignments[count] = assignment;
   }
   check(L, params_assign(graph, assignments, count));
+  uint64_t round = context_id(graph->context);
   for (size_t i = 0; i < count; i++) {
     const Param *param = assignments[i].param;
     if (param->value.kind != VALUE_BUFFER || !param->changed) continue;
-    FOR_MENTIONS(mention, param) pins_update(L, mention->node);
+    FOR_MENTIONS(mention, param) {
+      if (node_visit(mention->node, round)) pins_update(L, mention->node);
+    }
   }
 }
 

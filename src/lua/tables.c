@@ -28,6 +28,15 @@ static void measure(lua_State *L, int index, DType *dtype, Shape *shape) {
   lua_pop(L, 1);
 }
 
+/* Empty rows take no device memory, so nothing else bounds the walk over them. */
+static void check_empty_rows(lua_State *L, const Shape *shape) {
+  enum { EMPTY_ROW_LIMIT = 1 << 24 };
+  double rows = 1;
+  for (int i = 0; i < shape->rank; rows *= (double)shape->sizes[i++])
+    if (shape->sizes[i] == 0 && rows > EMPTY_ROW_LIMIT)
+      refuse(L, "a table has at most %d empty rows", EMPTY_ROW_LIMIT);
+}
+
 static _Noreturn void raise_at(lua_State *L, const Packer *packer, int depth) {
   char path[RANK_LIMIT * 24] = "", *end = path;
   for (int i = 0; i < depth; i++) end += sprintf(end, "[%" PRId64 "]", packer->path[i]);
@@ -71,6 +80,7 @@ const void *pack_table(lua_State *L, int index, DType *dtype, Shape *shape, size
   index = lua_absindex(L, index);
   luaL_checkstack(L, RANK_LIMIT + LUA_MINSTACK, NULL);
   measure(L, index, dtype, shape);
+  check_empty_rows(L, shape);
   Layout *layout;
   check(L, layout_new(*dtype, shape->rank, shape->sizes, &layout));
   *count = layout->count;
@@ -99,6 +109,7 @@ static void unpack(lua_State *L, const char **next, DType dtype, const Shape *sh
 
 void push_table(lua_State *L, const void *elements, DType dtype, const Shape *shape) {
   luaL_checkstack(L, RANK_LIMIT + LUA_MINSTACK, NULL);
+  check_empty_rows(L, shape);
   const char *next = elements;
   unpack(L, &next, dtype, shape, 0);
 }
