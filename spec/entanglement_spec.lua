@@ -72,7 +72,8 @@ describe("a coroutine that a finalizer revives", function()
 
   it("cannot go on recording", function()
     local g = gpu.graph()
-    support.contains(select(2, coroutine.resume(revived(g.record, g, coroutine.yield))), "collected")
+    support.contains(select(2, coroutine.resume(revived(g.record, g, coroutine.yield))),
+      "collected")
     assert.same({}, g.nodes)
   end)
 

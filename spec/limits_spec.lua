@@ -33,17 +33,21 @@ local prelude = [[
 local cases = {
   {"the size of a source", "gpu.module((' '):rep((16 << 20) + 1))", "limit of 16777216 bytes"},
   {"the size of a source file", "gpu.module_file(file('big.cu', '', 1 << 32))", "16777216 bytes"},
-  {"the size of a header", [[gpu.module('#include "big.cu"', {include = {"."}})]], "16777216 bytes"},
-  {"the arguments of a kernel", "gpu.kernel 'struct S { char c[32768]; }; __global__ void k(S s) {}'",
+  {"the size of a header", [[gpu.module('#include "big.cu"', {include = {"."}})]],
+    "16777216 bytes"},
+  {"the arguments of a kernel",
+    "gpu.kernel 'struct S { char c[32768]; }; __global__ void k(S s) {}'",
     "32764"},
   {"dimensions", "gpu.zeros(list(33, 1))", "at most 32 dimensions"},
-  {"the depth of a table", "gpu.buffer(wrap(1e5, 1, function(t) return {t} end))", "more than 32 deep"},
+  {"the depth of a table", "gpu.buffer(wrap(1e5, 1, function(t) return {t} end))",
+    "more than 32 deep"},
   {"the bytes of a shape", "gpu.zeros {1 << 32, 1 << 32}", "2^60 bytes"},
   {"the bytes of a table that shares its rows",
     "gpu.buffer(wrap(5, 1, function(t) return list(1000, t) end))", "memory"},
   {"the rows of an empty table", "gpu.buffer(wrap(5, {}, function(t) return list(1000, t) end))",
     "empty rows"},
-  {"the rows of an empty buffer's table", "gpu.empty {1 << 30, 1 << 20, 0}:totable()", "empty rows"},
+  {"the rows of an empty buffer's table", "gpu.empty {1 << 30, 1 << 20, 0}:totable()",
+    "empty rows"},
   {"a device's memory", "gpu.empty(1 << 50)", "out of memory"},
   {"the depth of conditionals",
     "wrap(33, fill, function(f) return function() gpu.if_(flag, f) end end)()", "at most 32 deep"},
@@ -65,9 +69,11 @@ local cases = {
     g:replay()]], "pairs of accesses"},
   {"arithmetic on a param", "wrap(64, gpu.param('a', 0), function(p) return p + p end)",
     "more than 2000 terms"},
-  {"the size of a formula", "gpu.map('x = x' .. (' '):rep(1 << 16), {x = x})", "at most 65536 bytes"},
+  {"the size of a formula", "gpu.map('x = x' .. (' '):rep(1 << 16), {x = x})",
+    "at most 65536 bytes"},
   {"the operands of a formula",
-    "gpu.map('v1 = 0' .. ('.'):rep(65):gsub('().', ' + v%1'), operands(65))", "more than 64 operands"},
+    "gpu.map('v1 = 0' .. ('.'):rep(65):gsub('().', ' + v%1'), operands(65))",
+      "more than 64 operands"},
   {"the operands on offer", "gpu.map('v1 = 0', operands(257))", "more than 256 operands"},
   {"the header of a .npy file", "gpu.load(file('a.npy', npy((' '):rep(1 << 17))))", "header"},
   {"the dimensions of a .npy file", "gpu.load(file('a.npy', shaped(('1, '):rep(33))))",
@@ -84,7 +90,8 @@ local function run_capped(code, env)
   local program = support.root .. "/build/gpugraph"
   local memory = ("ulimit -d %d"):format(KIBIBYTES)
   if support.backend == "cpu"
-    and support.execute {"sh", "-c", memory .. ' && "$0" -e "gpu.zeros(1)"', program}.status == 0 then
+    and support.execute {"sh", "-c", memory .. ' && "$0" -e "gpu.zeros(1)"',
+      program}.status == 0 then
     caps = caps .. " && " .. memory
   end
   return support.output_of(support.execute({"sh", "-c", caps .. ' && exec "$0" "$1"', program,

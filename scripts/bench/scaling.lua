@@ -43,7 +43,8 @@ local function ready(graph)
 end
 
 -- Text that no cache has seen.
-local function fresh() return ("/* %s */"):format(gpu.random():uniform(gpu.empty(1, "int64")):item()) end
+local function fresh()
+  return ("/* %s */"):format(gpu.random():uniform(gpu.empty(1, "int64")):item()) end
 
 -- Each has a name, a usual size, and a function that prepares and gives what is to be timed.
 local cases = {

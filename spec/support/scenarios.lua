@@ -77,4 +77,90 @@ function scenarios.multiplying()
   return gpu.matmul(y, gpu.full(1, 3)):item()
 end
 
+function scenarios.replaying()
+  local x, y, far = gpu.buffer {1, 2, 3}, gpu.zeros(1), gpu.zeros(1, {device = "cpu:1"})
+  local g = gpu.graph(function()
+    local sum = gpu.buffer {0}
+    launch.saxpy(gpu.param("a", 1), gpu.param("x", x):narrow(gpu.param("first", 1), 1), sum)
+    far:copy_from(y:copy_from(sum))
+  end)
+  g:replay(2)
+  g:replay {x = gpu.buffer {3, 2, 1}, first = 2}
+  gpu.use(gpu.stream(), function() g:replay {a = 3} end)
+  return far:item()
+end
+
+function scenarios.branching()
+  local y, index, passes = gpu.zeros(1), gpu.full(1, 2, "int32"), gpu.zeros(1, "int32")
+  local function add(amount) return function() launch.add(y, amount) end end
+  local g = gpu.graph(function()
+    gpu.while_(index, function()
+      gpu.switch(index, {add(1), add(2)})
+      launch.add_int(index, -1)
+    end, {max = gpu.param("max", 5), count = passes})
+  end)
+  g:replay()
+  g.nodes[1].enabled = false
+  g:replay {max = 0}
+  gpu.if_(index, add(100), add(1))
+  return y:item() + passes:item()
+end
+
+function scenarios.nesting()
+  local y = gpu.zeros(1)
+  local inner = gpu.graph(function()
+    local first = launch.add(gpu.param("y", gpu.zeros(1)), gpu.param("a", 0))
+    gpu.host(function() y[1] = y[1] + 1 end):after(first)
+  end)
+  local middle = gpu.graph(function() inner:replay({y = y, a = gpu.param("b", 0) - 1}, 2) end)
+  local outer = gpu.graph(function() middle:replay {b = gpu.param("c", 1)} end)
+  outer:replay()
+  outer.nodes[1]:set {b = 2}
+  outer:replay()
+  local idle = gpu.graph(function() launch.add(y, 0) end)
+  gpu.graph(function() idle:replay(5000) end):stats() -- as a loop
+  return y:item()
+end
+
+function scenarios.mapping()
+  local x = gpu.buffer {1, 2}
+  gpu.map("x = x * a", {x = x, a = 1.5})
+  return (x + x)[2]
+end
+
+function scenarios.reducing()
+  local x = gpu.arange(4)
+  return gpu.reduce("max", "fabs(x)", {x = x}):item() + x:sum():item() - 3
+end
+
+function scenarios.fusing()
+  local x, z, total = gpu.buffer {1, 2}, gpu.empty(2), gpu.zeros(1)
+  local g = gpu.graph(function()
+    gpu.map("z = a * x", {z = z, a = gpu.param("a", 1.5), x = gpu.param("x", x)})
+    gpu.reduce("sum", "z", {z = z}, total)
+  end)
+  g:replay()
+  g:replay {a = 2, x = x:clone()}
+  return total:item()
+end
+
+function scenarios.drawing_numbers()
+  local rng, first, again = gpu.random(1), gpu.empty(4), gpu.empty(4)
+  rng:uniform(first)
+  gpu.graph(function() rng:seed(gpu.param("seed", 2)):uniform(again) end):replay {seed = 1}
+  return first:bytes() == again:bytes() and 6
+end
+
+function scenarios.streaming()
+  local x, y, done = gpu.zeros(1), gpu.zeros(1), gpu.event()
+  local producer <close>, consumer = gpu.stream(), gpu.stream()
+  gpu.use(producer, function() launch.set(x, 3) end)
+  consumer:wait(done:record(producer))
+  gpu.use(consumer, function() launch.saxpy(2, x, y) end)
+  x[1] = 0
+  consumer:close()
+  done:sync()
+  return y:item()
+end
+
 return scenarios
