@@ -35,7 +35,7 @@ prepare_address() {
 }
 
 prepare_thread() {
-  usual_files=(spec/{host_process,embedding,dlpack,analyzer,stream}_spec.lua)
+  usual_files=(spec/{host_process,embedding,dlpack,analyzer,stream,lifetime,control}_spec.lua)
   build_sanitized thread libtsan.so -fsanitize=thread
 }
 
