@@ -87,7 +87,7 @@ local SECONDS, KIBIBYTES = 60, 3 << 20
 
 local function run_capped(code, env)
   local folder, caps = support.temp_dir(), ("ulimit -t %d"):format(SECONDS)
-  local program = support.root .. "/build/gpugraph"
+  local program = support.build .. "/gpugraph"
   local memory = ("ulimit -d %d"):format(KIBIBYTES)
   if support.backend == "cpu"
     and support.execute {"sh", "-c", memory .. ' && "$0" -e "gpu.zeros(1)"',
