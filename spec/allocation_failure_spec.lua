@@ -24,7 +24,7 @@ local rations = {
 for whose, make_ration in pairs(rations) do
   describe("a failed allocation " .. whose, function()
     for name, scenario in pairs(scenarios) do
-      it("leaks nothing while " .. name, function()
+      it("leaks nothing while " .. name .. " #huge", function()
         local ration = make_ration()
         assert.equal(6, scenario())
         local baseline, refusals = support.census(), 0

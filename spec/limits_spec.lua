@@ -89,9 +89,7 @@ local function run_capped(code, env)
   local folder, caps = support.temp_dir(), ("ulimit -t %d"):format(SECONDS)
   local program = support.build .. "/gpugraph"
   local memory = ("ulimit -d %d"):format(KIBIBYTES)
-  if support.backend == "cpu"
-    and support.execute {"sh", "-c", memory .. ' && "$0" -e "gpu.zeros(1)"',
-      program}.status == 0 then
+  if support.backend == "cpu" and not support.sanitizer then
     caps = caps .. " && " .. memory
   end
   return support.output_of(support.execute({"sh", "-c", caps .. ' && exec "$0" "$1"', program,
