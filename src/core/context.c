@@ -118,7 +118,7 @@ static Status count_devices(const Backend *backend, int *count) {
 
 Status context_device(Context *context, const char *name, Device **out) {
   const Backend *backend;
-  int ordinal, count;
+  int ordinal, count = 0;
   TRY(parse_name(name, &backend, &ordinal));
   TRY(error_within(count_devices(backend, &count), "%s is unavailable", name));
   if (ordinal >= count)

@@ -247,7 +247,7 @@ static Status lay_out(Builder *builder, Level *top, Graph *graph) {
   FOR_NODES(node, graph) builder->plan->misses_births |= plan_misses_birth(builder->plan, node);
   TRY(text_status(&draft->arguments));
   const char *arguments = text_string(&draft->arguments);
-  for (size_t i = 0; i < draft->steps.count; i++) {
+  for (size_t i = 0; i < builder->first_after.count; i++) {
     Step *step = &draft->steps.at[i];
     step->after = step->after_count ? draft->after.at + builder->first_after.at[i] : NULL;
     step->work.arguments = arguments;

@@ -85,8 +85,8 @@ Status plan_instantiate(Plan *plan) {
 }
 
 bool node_runs(const Node *node) {
-  while (node && !node->disabled) node = node->graph->owner;
-  return !node;
+  while (!node->disabled && node->graph->owner) node = node->graph->owner;
+  return !node->disabled;
 }
 
 bool plan_misses_birth(const Plan *plan, const Node *node) {
