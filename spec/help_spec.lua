@@ -4,16 +4,6 @@ local support = require "spec.support"
 
 local contains = support.contains
 
--- The library's own reading of the definitions, beside its list of what really exists.
-local function load_reference()
-  gpu.help(gpu.zeros)
-  for _, scripts in pairs(debug.getregistry()) do
-    if type(scripts) == "table" and rawget(scripts, "help") and rawget(scripts, "reference") then
-      return scripts.reference
-    end
-  end
-end
-
 local function printed_by(fn, ...)
   local globals, lines = debug.getregistry()[2], {}
   local print = globals.print
@@ -25,7 +15,7 @@ local function printed_by(fn, ...)
 end
 
 local function help(...) return (printed_by(gpu.help, ...)) end
-local _, reference = printed_by(load_reference)
+local reference = support.reference()
 
 describe("help", function()
   it("gives a function's signature, options and example", function()

@@ -59,6 +59,21 @@ function support.census()
   return counts
 end
 
+-- The library's own reading of the definitions, beside its list of what really exists.
+function support.reference()
+  local registry = debug.getregistry()
+  local globals = registry[2]
+  local print = globals.print
+  globals.print = function() end
+  gpu.help(gpu.zeros)
+  globals.print = print
+  for _, scripts in pairs(registry) do
+    if type(scripts) == "table" and rawget(scripts, "help") and rawget(scripts, "reference") then
+      return scripts.reference
+    end
+  end
+end
+
 -- Assertions
 
 -- Asserts that a buffer holds a table's values.

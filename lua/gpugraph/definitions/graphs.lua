@@ -12,6 +12,10 @@ local gpu = {}
 ---@field name string? What other graphs and profilers call it. It can be set.
 local Graph = {}
 
+---@class gpugraph.GraphOptions
+---@field name? string What other graphs and profilers call it.
+---@field optimize? boolean False turns off fusion and early starts, which change no result.
+
 ---A new graph. `fn` runs once, now, and its operations become nodes instead of running.
 ---```lua
 ---local x, y = gpu.zeros(4), gpu.zeros(4)
@@ -22,9 +26,9 @@ local Graph = {}
 ---g:replay()
 ---```
 ---@param fn? fun()
----@param options? {name: string?}
+---@param options? gpugraph.GraphOptions
 ---@return gpugraph.Graph
----@overload fun(options: {name: string?}): gpugraph.Graph
+---@overload fun(options: gpugraph.GraphOptions): gpugraph.Graph
 function gpu.graph(fn, options) end
 
 ---Appends the operations of `fn`. If that raises, the graph is as before.
