@@ -135,8 +135,8 @@ describe("the reference", function()
     for class, members in pairs(support.reference().members) do
       local noun = class:match "%w+$"
       for name, member in pairs(members) do
-        local separator = type(member) == "function" and ":" or "."
-        names[(name == "close" and "" or variables[noun] or noun:lower()) .. separator .. name] = true
+        local owner = name == "close" and "" or variables[noun] or noun:lower()
+        names[owner .. (type(member) == "function" and ":" or ".") .. name] = true
       end
     end
     assert_lists(names)

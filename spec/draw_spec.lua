@@ -35,6 +35,11 @@ local function boxes()
 end
 
 describe("g:dot", function()
+  it("calls the reduction of a named buffer by that name", function()
+    local heat = named "heat"
+    contains(gpu.graph(function() heat:max() end):dot(), "max(heat)")
+  end)
+
   it("labels each edge with its buffer, and styles it by its reason", function()
     local x, y, z = named "x", named "y", named "z"
     local g = gpu.graph(function()

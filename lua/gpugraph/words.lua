@@ -25,7 +25,10 @@ end
 function words.title(node)
   local name, kind, formula = node.name, node.kind, node.formula
   formula = formula and formula:gsub("%s+", " "):match "^ ?(.-)[ ;]*$"
-  if kind == "reduce" then return ("%s(%s)"):format(name, formula) end
+  if kind == "reduce" then
+    local operand = node.args[formula] -- the formula of b:sum() is "x", whatever b is called
+    return ("%s(%s)"):format(name, type(operand) == "userdata" and operand.name or formula)
+  end
   return name == kind and (kind == "host" and "Lua step" or formula) or name
 end
 
