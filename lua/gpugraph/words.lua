@@ -27,7 +27,8 @@ function words.title(node)
   formula = formula and formula:gsub("%s+", " "):match "^ ?(.-)[ ;]*$"
   if kind == "reduce" then
     local operand = node.args[formula] -- the formula of b:sum() is "x", whatever b is called
-    return ("%s(%s)"):format(name, type(operand) == "userdata" and operand.name or formula)
+    local buffer = type(operand) == "userdata" and operand --[[@as gpugraph.Buffer|false]]
+    return ("%s(%s)"):format(name, buffer and buffer.name or formula)
   end
   return name == kind and (kind == "host" and "Lua step" or formula) or name
 end
