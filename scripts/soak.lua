@@ -50,12 +50,14 @@ end
 
 -- Calls step(1), step(2) and so on, and compares memory at the end with that after a warm-up.
 local function repeat_flat(name, times, step)
-  local each, began, before = math.ceil(times * scale / ROUNDS), os.time(), nil
+  local each, began, before, after = math.ceil(times * scale / ROUNDS), os.time(), nil, nil
   for round = 1, ROUNDS do
     for i = (round - 1) * each + 1, round * each do step(i) end
-    if round == WARM_ROUNDS then before = look() end
+    -- Looking collects, which resets the collector's pace, so every round ends alike.
+    after = look()
+    if round == WARM_ROUNDS then before = after end
   end
-  local after, grown = look(), {}
+  local grown = {}
   print(("%s: %d in %d s"):format(name, each * ROUNDS, os.time() - began))
   for _, what in ipairs {"host", "live", "cached", "driver"} do
     if before[what] and after[what] then

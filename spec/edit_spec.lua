@@ -20,6 +20,26 @@ local function gives(g, y, expected)
   holds(y, expected)
 end
 
+describe("a graph whose first node is disabled", function()
+  it("ends each replay before the next begins", function()
+    local mix = gpu.kernel [[
+      __global__ void mix(int n, const unsigned *x, unsigned *y) {
+        for (int i = 0; i < n; i++) y[i] += x[i];
+      }]] {grid = 1, block = 1}
+    local ones, sums = gpu.full(8, 1, "uint32"), gpu.zeros(8, "uint32")
+    local copy, apart = gpu.zeros(8, "uint32"), gpu.zeros(8, "uint32")
+    local g = gpu.graph(function()
+      sums:fill(0)
+      mix(1, ones, apart)
+      mix(8, sums, copy)
+      mix(8, ones, sums)
+    end)
+    g.nodes[1].enabled = false
+    g:replay(5000)
+    assert.same({5000, 5000, 5000 * 4999 // 2}, {sums[1], sums[8], copy[8]})
+  end)
+end)
+
 describe("node.args", function()
   it("reads a kernel's arguments by name and position", function()
     local _, node, y = pipeline()

@@ -104,7 +104,7 @@ typedef struct Step {
      of this launch's arguments, and the kernel passes it to cudaGraphSetConditional. The first
      launch to decide a conditional comes before it, in the same body. */
   int32_t decides;
-  bool disabled; /* a launch, copy, fill or call that only keeps order for now */
+  bool disabled; /* it only keeps order for now: a call, or with host memory also a copy or fill */
   bool early;    /* a launch that waits, and may start before the launches in `after` have ended */
 } Step;
 

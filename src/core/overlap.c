@@ -1,7 +1,5 @@
 #include "core/overlap.h"
 
-#include "core/builtin.h"
-
 static bool overlaps(const Work *work) {
   return work->kind == WORK_LAUNCH && !work->launch.cooperative;
 }
@@ -21,14 +19,6 @@ void plan_mark_overlaps(Plan *plan) {
   }
 }
 
-Status slot_keep_order(const Slot *slot, Device *device, Step *step) {
-  if (!slot->early) return OK;
-  if (step->disabled) {
-    Kernel *idle;
-    TRY(builtin_kernel(device, "kernels/control.cu", "gg_idle", &idle));
-    Task *task = task_begin(device->context);
-    TRY(builtin_launch(task, idle, device, 1, 1, NULL));
-    *step = (Step){task->work, .decides = NO_STEP};
-  }
-  return can_start_early(&step->work) ? OK : fail("the kernel cannot start early");
+bool slot_keeps_order(const Slot *slot, const Work *work) {
+  return !slot->early || can_start_early(work);
 }

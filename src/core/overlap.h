@@ -7,8 +7,7 @@
 /* Marks the slots and steps of a finished draft. */
 void plan_mark_overlaps(Plan *plan);
 
-/* Makes a patch safe for the slot's edges, or fails. A disabled launch would run no wait, and CUDA
-   does not promise order through it, so it becomes a kernel that only waits. */
-Status slot_keep_order(const Slot *slot, Device *device, Step *step);
+/* Whether the slot's edges are still safe once it is patched to do `work`. */
+bool slot_keeps_order(const Slot *slot, const Work *work);
 
 #endif

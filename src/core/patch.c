@@ -72,7 +72,8 @@ static Status patch_step(const Plan *plan, int32_t index, const Work *work) {
   if (work->kind == WORK_NONE) return OK;
   Step step = {*work, .decides = slot->decides, .disabled = slot->disabled};
   TRY(device_usable(stage->device));
-  TRY(slot_keep_order(slot, stage->device, &step));
+  TRY(step_stand_in(&step, stage->device));
+  if (!slot_keeps_order(slot, &step.work)) return REBUILD;
   return DEVICE_CALL(stage->device, exec_patch, stage->exec, index - stage->first_slot, &step);
 }
 
@@ -152,15 +153,9 @@ static Status settle_restore(Plan *plan, const Affected *affected) {
   if (!restores(plan, use) || plan->uses.at[use].next != NOWHERE) return REBUILD;
   int32_t index = plan->uses.at[use].slot;
   Slot *slot = &plan->slots.at[index];
-  Stage *stage = plan->stages.at[slot->stage];
-  /* The storage may be gone, so the disabled step is pointed at memory that is not. */
-  void *spare;
-  TRY(device_spare_bytes(stage->device, &spare));
-  Work work = {slot->kind, .fill = {spare, 1, 0, 1}};
-  if (slot->kind == WORK_COPY) work.copy = (Copy){spare, (const char *)spare + 1, 1};
   slot->disabled = true;
   plan_unlink_use(plan, use);
-  return patch_step(plan, index, &work);
+  return patch_step(plan, index, &(Work){slot->kind});
 }
 
 static Status apply_moves(Plan *plan) {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/builtin.h"
 #include "core/flow.h"
 #include "core/grants.h"
 
@@ -67,14 +68,35 @@ void plan_free(Plan *plan) {
   mem_free(plan);
 }
 
+Status step_stand_in(Step *step, Device *device) {
+  Work *work = &step->work;
+  if (!step->disabled || work->kind == WORK_CALL) return OK;
+  if (work->kind == WORK_LAUNCH) {
+    Kernel *idle;
+    TRY(builtin_kernel(device, "kernels/control.cu", "gg_idle", &idle));
+    Task *task = task_begin(device->context);
+    TRY(builtin_launch(task, idle, device, 1, 1, NULL));
+    *work = task->work;
+  } else {
+    if (device->backend->host_memory) return OK; /* where stand-ins would race on the spare bytes */
+    void *spare;
+    TRY(device_spare_bytes(device, &spare));
+    if (work->kind == WORK_FILL) work->fill = (Fill){spare, 1, 0, 1};
+    else work->copy = (Copy){spare, (const char *)spare + 1, 1};
+  }
+  step->disabled = false;
+  return OK;
+}
+
 Status plan_instantiate(Plan *plan) {
   for (size_t i = 0; i < plan->stages.count; i++) {
     Stage *stage = plan->stages.at[i];
     if (stage->slot_count == 0) continue;
     Handle exec;
     TRY(device_usable(stage->device));
-    TRY(DEVICE_CALL(stage->device, exec_build, plan->draft.steps.at + stage->first_slot,
-                    stage->slot_count, &exec));
+    Step *steps = plan->draft.steps.at + stage->first_slot;
+    for (size_t s = 0; s < stage->slot_count; s++) TRY(step_stand_in(&steps[s], stage->device));
+    TRY(DEVICE_CALL(stage->device, exec_build, steps, stage->slot_count, &exec));
     stage->exec = exec;
   }
   free_draft(&plan->draft);

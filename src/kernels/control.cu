@@ -88,5 +88,5 @@ __global__ void gg_choose(unsigned long long handle, gg_element chooser, bool in
   cudaGraphSetConditional(handle, only < 0 ? body : body == (unsigned)only);
 }
 
-// Stands in for a disabled kernel where that must still wait for its predecessors.
+// Stands in for a disabled kernel.
 __global__ void gg_idle() {}

@@ -125,9 +125,5 @@ __global__ void __launch_bounds__(gg_threads) gg_elementwise(const gg_arguments 
   gg_begin(a, s);
   for (gg_total &total : totals) total.clear();
   gg_process_block(a, s, totals);
-#if defined(__CUDACC_RTC__) && __CUDA_ARCH__ >= 900
-  // The next kernel can be launched while the blocks join. It still waits for this one to end.
-  if (a.job.scratch) asm volatile("griddepcontrol.launch_dependents;");
-#endif
   if (gg_finish(a.job, totals) && threadIdx.x == 0) gg_end(a, s, totals[0]);
 }

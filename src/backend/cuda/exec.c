@@ -235,16 +235,6 @@ static Status add_step(Gpu *gpu, GpuExec *exec, Place *place, const Step *step, 
   }
 }
 
-static bool can_disable(WorkKind kind) {
-  return kind == WORK_LAUNCH || kind == WORK_COPY || kind == WORK_FILL;
-}
-
-static Status set_disabled(const GpuExec *exec, GpuNode *node, bool disabled) {
-  if (node->disabled == disabled) return OK;
-  node->disabled = disabled;
-  return check(cu.GraphNodeSetEnabled(exec->native, node->native, !disabled), "switch the node");
-}
-
 static Status instantiate(GpuExec *exec) {
   CUDA_GRAPH_INSTANTIATE_PARAMS params = {0};
   CUgraphExec native;
@@ -261,11 +251,7 @@ static Status build(Gpu *gpu, GpuExec *exec, const Step *steps, size_t count) {
   mem_free((void *)place.after.at);
   mem_free(place.programmatic.at);
   TRY(status);
-  TRY(instantiate(exec));
-  for (size_t i = 0; i < count; i++)
-    if (can_disable(steps[i].work.kind))
-      TRY(set_disabled(exec, &exec->nodes[i], steps[i].disabled));
-  return OK;
+  return instantiate(exec);
 }
 
 Status cuda_exec_build(Handle device, const Step *steps, size_t count, Handle *exec) {
@@ -318,14 +304,13 @@ static Status patch_call(Gpu *gpu, const GpuExec *exec, const GpuNode *node, con
 
 static Status patch(Gpu *gpu, const GpuExec *exec, GpuNode *node, const Step *step) {
   const Work *work = &step->work;
-  if (work->kind == WORK_CALL) return patch_call(gpu, exec, node, step);
-  if (!can_disable(work->kind)) return OK; /* there is nothing to change */
-  TRY(set_disabled(exec, node, step->disabled));
-  /* Even a disabled node must let go of a function whose module may now be unloaded. */
-  if (work->kind == WORK_LAUNCH) return patch_launch(exec, node, step);
-  if (step->disabled) return OK; /* the patch that enables it will bring its work */
-  if (work->kind == WORK_COPY) return patch_copy(gpu, exec, node, &work->copy);
-  return patch_fill(gpu, exec, node, &work->fill);
+  switch (work->kind) {
+    case WORK_LAUNCH: return patch_launch(exec, node, step);
+    case WORK_COPY: return patch_copy(gpu, exec, node, &work->copy);
+    case WORK_FILL: return patch_fill(gpu, exec, node, &work->fill);
+    case WORK_CALL: return patch_call(gpu, exec, node, step);
+    default: return OK; /* there is nothing to change */
+  }
 }
 
 Status cuda_exec_patch(Handle device, Handle exec, size_t index, const Step *step) {
