@@ -43,7 +43,9 @@ prepare_thread() {
 # crash on purpose, and ask for more memory than there is.
 report_to() {
   local common=log_path=$1:allocator_may_return_null=1:handle_segv=0:handle_sigbus=0:handle_sigfpe=0
-  export ASAN_OPTIONS=$common:detect_leaks=1 UBSAN_OPTIONS=$common:print_stacktrace=1
+  # LeakSanitizer guesses the extent of a loaded library's thread-local block, and can crash on it.
+  export ASAN_OPTIONS=$common:detect_leaks=1:intercept_tls_get_addr=0
+  export UBSAN_OPTIONS=$common:print_stacktrace=1
   export LSAN_OPTIONS=suppressions=$root/spec/support/leaks.txt:print_suppressions=0
   export TSAN_OPTIONS=$common:die_after_fork=0
 }
@@ -51,7 +53,7 @@ report_to() {
 # Prints the reports in the files that start with $1, and fails if there is none.
 show_reports() {
   local reports
-  mapfile -t reports < <(grep -slE 'ERROR: |WARNING: ThreadSanitizer|runtime error: ' "$1".*)
+  mapfile -t reports < <(grep -slE 'ERROR: |fatal error|WARNING: ThreadSanitizer|runtime error: ' "$1".*)
   ((${#reports[@]})) && echo "FAILED: a sanitizer reports" && head -n 120 "${reports[@]}"
 }
 
