@@ -115,9 +115,9 @@ Status plan_link_use(Plan *plan, int32_t use, Storage *storage);
 void plan_unlink_use(Plan *plan, int32_t use);
 void stage_drop_if_unused(Stage *stage, uint64_t id);
 
-/* Turns a disabled launch, copy or fill into work of its kind that nothing can notice. A GPU needs
-   that: a kernel that starts early must still wait, and with CUDA's own disabled nodes one launch
-   of a graph can run into the next (seen with driver 580). */
+/* Turns a disabled launch, copy or fill into work of its kind that nothing can notice. A kernel
+   that starts early must still wait, and back-to-back launches of a graph that had one of CUDA's
+   own disabled nodes have lost updates and faulted (H100, driver 580). */
 Status step_stand_in(Step *step, Device *device);
 
 Status plan_add_stage(Plan *plan, Device *device);
