@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "backend/cuda/waits.h"
-#include "compile/unit.h"
+#include "compile/prune.h"
 #include "fuzz.h"
 
 #define HEADER "spec/corpus/common.cuh"
@@ -24,7 +24,8 @@ static void check_places(const Text *whole, const Text *pruned) {
 
 static Status prepare(const Source *source, Unit *whole, Unit *pruned, Scan *scan) {
   TRY(unit_read(source, whole));
-  TRY(unit_prepare(source, pruned));
+  TRY(unit_read(source, pruned));
+  TRY(prune_host_code(source, pruned));
   Text *text = &pruned->files.at[0].text;
   check_places(&whole->files.at[0].text, text);
   TRY(scan_text(text->data, text->size, scan));

@@ -380,7 +380,16 @@ static Status prune(Pruner *p, const Source *source) {
   return OK;
 }
 
+/* What came through <> stays whole only if it was written with NVRTC in mind. */
+static void settle_libraries(Unit *unit) {
+  bool aware = false;
+  for (size_t i = 0; i < unit->files.count; i++)
+    aware |= unit->files.at[i].whole && strstr(unit->files.at[i].text.data, "__CUDACC_RTC__");
+  for (size_t i = 0; i < unit->files.count; i++) unit->files.at[i].whole &= aware;
+}
+
 Status prune_host_code(const Source *source, Unit *unit) {
+  settle_libraries(unit);
   Pruner p = {unit, mem_array(unit->files.count, sizeof(Tokens))};
   if (!p.tokens) return FAILED;
   Status status = prune(&p, source);

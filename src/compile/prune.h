@@ -4,6 +4,7 @@
 
 #include "compile/unit.h"
 
+/* Every line and column stays where it was. */
 Status prune_host_code(const Source *source, Unit *unit);
 
 #endif

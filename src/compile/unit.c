@@ -7,7 +7,6 @@
 
 #include "base/map.h"
 #include "compile/option.h"
-#include "compile/prune.h"
 #include "compile/token.h"
 
 enum { MOST_FILES = 4096, MOST_BYTES = 4 * SOURCE_LIMIT };
@@ -229,20 +228,6 @@ Status unit_read(const Source *source, Unit *unit) {
     if (!unit->files.at[i].wraps) status = follow_includes(&r, i);
   map_free(&r.seen);
   return status;
-}
-
-/* What came through <> stays whole only if it was written with NVRTC in mind. */
-static void settle_libraries(Unit *unit) {
-  bool aware = false;
-  for (size_t i = 0; i < unit->files.count; i++)
-    aware |= unit->files.at[i].whole && strstr(unit->files.at[i].text.data, "__CUDACC_RTC__");
-  for (size_t i = 0; i < unit->files.count; i++) unit->files.at[i].whole &= aware;
-}
-
-Status unit_prepare(const Source *source, Unit *unit) {
-  TRY(unit_read(source, unit));
-  settle_libraries(unit);
-  return prune_host_code(source, unit);
 }
 
 static bool quotes(const char *diagnostics, const char *name) {

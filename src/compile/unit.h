@@ -1,6 +1,6 @@
 /* A source and the user's own headers, made fit for a compiler of device code.
 
-   A compiler goes: unit_prepare, scan_text, reflect_plan, compile, reflect_record. */
+   A compiler goes: unit_read, prune_host_code, scan_text, reflect_plan, compile, reflect_record. */
 #ifndef GG_COMPILE_UNIT_H
 #define GG_COMPILE_UNIT_H
 
@@ -28,10 +28,8 @@ typedef struct Unit {
   bool wraps_foreign;
 } Unit;
 
-/* Both fill a zeroed unit, which needs unit_free even after a failure. */
+/* Fills a zeroed unit, which needs unit_free even after a failure. */
 Status unit_read(const Source *source, Unit *unit);
-/* Also blanks the host code, keeping every line and column. */
-Status unit_prepare(const Source *source, Unit *unit);
 /* Adds a note to a failure's diagnostics for each name in them that was skipped as host code. */
 void unit_explain(const Unit *unit, Text *diagnostics);
 void unit_free(Unit *unit);

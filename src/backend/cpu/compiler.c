@@ -15,6 +15,7 @@
 #include "backend/cpu/rewrite.h"
 #include "backend/cpu/toolchain.h"
 #include "base/embedded.h"
+#include "compile/prune.h"
 #include "compile/reflect.h"
 
 #define OWN_FILES "kernels/cpu/"
@@ -288,7 +289,8 @@ static Status link_object(Build *build, Object *object) {
 static Status run_build(Build *build) {
   TRY(options_read(build->source, &build->options));
   TRY(toolchain_open(&build->toolchain));
-  TRY(unit_prepare(build->source, &build->unit));
+  TRY(unit_read(build->source, &build->unit));
+  TRY(prune_host_code(build->source, &build->unit));
   TRY(write_inputs(build));
   TRY(preprocess(build));
   TRY(compile_object(build));

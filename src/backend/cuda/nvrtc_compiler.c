@@ -12,8 +12,8 @@
 #include "base/embedded.h"
 #include "compile/demangle.h"
 #include "compile/option.h"
+#include "compile/prune.h"
 #include "compile/reflect.h"
-#include "compile/unit.h"
 
 /* What a source includes, and the embedded file that it gets. */
 static const struct {
@@ -296,7 +296,8 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
   TRY(defines_read(source, &job->defines));
   job->unit.stand_in = stand_in_for;
   job->unit.wraps_foreign = job->defines.any;
-  TRY(unit_prepare(source, &job->unit));
+  TRY(unit_read(source, &job->unit));
+  TRY(prune_host_code(source, &job->unit));
   TRY(defines_guard(&job->defines, &job->unit));
   TRY(scan_unit(job));
   for (size_t i = 0; job->adds_waits && i < job->unit.files.count; i++)
