@@ -103,8 +103,9 @@ GG_INLINE bool gg_join(unsigned *arrivals) {
 struct alignas(16) gg_letter {
   unsigned long long low, high;
   GG_INLINE void post(gg_letter *box) const {
-    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(__cvta_generic_to_global(box)),
-                 "l"(low), "l"(high)
+    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};"
+                 :
+                 : "l"(__cvta_generic_to_global(box)), "l"(low), "l"(high)
                  : "memory");
   }
   GG_INLINE void look(const gg_letter *box) {
@@ -122,8 +123,8 @@ template <class Total> GG_INLINE bool gg_gather(void *scratch, Total *totals) {
   Total &total = totals[0];
   unsigned long long bits = 0;
   memcpy(&bits, &total.value, sizeof total.value);
-  if (threadIdx.x == 0)
-    gg_letter{bits << 1 | 1, (unsigned long long)total.index << 2 | bits >> 63 << 1 | 1}.post(boxes + blockIdx.x);
+  gg_letter own{bits << 1 | 1, (unsigned long long)total.index << 2 | bits >> 63 << 1 | 1};
+  if (threadIdx.x == 0) own.post(boxes + blockIdx.x);
   if (blockIdx.x != gridDim.x - 1) return false;
   total.clear();
 #pragma unroll 1
