@@ -4,6 +4,9 @@ local support = require "spec.support"
 
 local holds, raises, launch = support.holds, support.raises, kernels.launch
 
+-- These specs check the layout. Not every race in CUDA shows here: scripts/soak.lua provokes more.
+local MANY_REPLAYS = support.backend == "cuda" and not support.sanitizer and 5000 or 10
+
 local function int(value) return gpu.full(1, value, "int32") end
 local function adding(y, amount) return function() launch.add_int(y, amount) end end
 
@@ -36,9 +39,12 @@ describe("gpu.while_", function()
     ["a map"] = {function(y) gpu.map("y += 1", {y = y}) end, nodes = 1, idle = 1},
     ["a kernel"] = {adds(1), nodes = 1, idle = 1},
     ["two kernels in a row"] = {adds(2), nodes = 2, idle = 0},
-    ["a branch"] = {function(y) gpu.if_(y, function() end) end, nodes = 2, idle = 1},
+    ["a branch"] = {function(y) gpu.if_(y, adding(y, 1)) end, nodes = 3, idle = 1},
     ["those two and one beside them"] = {function(y) adds(2)(y) adds(1)(gpu.empty(1, "int32")) end,
       nodes = 3, idle = 1},
+    ["many kernels that share nothing"] = {
+      function() for _ = 1, 18 do launch.add_int(gpu.empty(1, "int32"), 1) end end,
+      nodes = 18, idle = 1},
   } do
     it("runs beside another loop, with a body of " .. what, function()
       local yes, counts, loops = int(1), {int(0), int(0)}, {}
@@ -48,12 +54,12 @@ describe("gpu.while_", function()
           gpu.while_(yes, function() case[1](y) end, {max = 3, count = count})
         end)
       end
-      for _ = 1, support.backend == "cuda" and not support.sanitizer and 5000 or 10 do
+      for _ = 1, MANY_REPLAYS do
         for stream, g in pairs(loops) do gpu.use(stream, function() g:replay() end) end
       end
       assert.same({3, 3}, {counts[1]:item(), counts[2]:item()})
       local launched = select(2, next(loops)):stats().launched_nodes
-      assert.equal(case.idle, launched - case.nodes - 3) -- less the loop and its two tests
+      assert.equal(case.idle, launched - case.nodes - 4) -- the loop, two tests and a last kernel
     end)
   end
 
@@ -256,3 +262,55 @@ describe("conditionals", function()
     raises(function() gpu.if_(no, function() launch.add(far, 1) end) end, far.device.name)
   end)
 end)
+
+for kind, conditional in pairs {
+  loop = function(flag, body) gpu.while_(flag, body, {max = 1}) end,
+  branch = gpu.if_,
+  case = function(flag, body) gpu.switch(flag, {body, body}) end,
+} do
+  describe("a " .. kind, function()
+    -- Side by side, they can hang CUDA.
+    it("runs the conditionals in its body in turn", function()
+      local note = gpu.kernel [[
+        __global__ void note(int digit, const long long *log) { // hides its write from the edges
+          *(long long *)log = *log * 10 + digit;
+        }
+      ]] {grid = 1, block = 1}
+      local yes, no, log, beside = int(1), int(0), gpu.zeros(1, "int64"), int(0)
+      local g = gpu.graph(function()
+        log:fill(0)
+        conditional(yes, function()
+          launch.add_int(beside, 1)
+          for digit = 1, 5 do
+            gpu.if_(no, function() end)
+            gpu.if_(yes, function() note(digit, log) end)
+          end
+        end)
+      end)
+      for _ = 1, MANY_REPLAYS do
+        g:replay()
+        assert.equal(12345, log[1])
+      end
+    end)
+
+    -- If the conditional is last, CUDA can fault as the next replay starts.
+    it("is followed by a kernel, so that replays can queue up", function()
+      local no, yes, total = int(0), int(1), int(0)
+      local function skipped() conditional(no, adding(total, 100)) end
+      local function taken() conditional(yes, adding(total, 1)) end
+      local function launched(...)
+        local g = gpu.graph()
+        for _, part in ipairs {...} do g:record(part) end
+        g:replay(MANY_REPLAYS)
+        gpu.sync()
+        return g:stats().launched_nodes
+      end
+      local one = launched(skipped)
+      assert.equal(2 * one - 1, launched(taken, skipped)) -- they share that kernel
+      assert.equal(2 * one, launched(taken, function() gpu.host(function() end) end, skipped))
+      local far = gpu.zeros(1, {device = support.other_device})
+      assert.equal(2 * one + 1, launched(taken, function() far:fill(1) end, skipped))
+      holds(total, {3 * MANY_REPLAYS})
+    end)
+  end)
+end

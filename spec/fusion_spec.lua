@@ -99,7 +99,7 @@ describe("fusion", function()
       end, {max = gpu.param("max", 6), count = v.passes})
     end, function(g) g:set {max = 100} end)
     assert.equal(1, stats.instantiations)
-    return stats.launched_nodes - 3 -- of the body: less the fill, the first test and the loop
+    return stats.launched_nodes - 4 -- less the fill, the first test, the loop and a last kernel
   end
 
   it("folds a loop's test into the end of its body", function()

@@ -87,7 +87,7 @@ typedef struct Work {
     Copy copy;
     Fill fill;
     Call call;
-    uint32_t bodies; /* of a conditional; a body may be empty */
+    uint32_t bodies; /* of a conditional; one may be empty, given Traits.switches */
   };
 } Work;
 
@@ -96,7 +96,10 @@ enum { NO_STEP = -1 };
 /* One node of an executable. Steps are numbered in an order in which they could run. */
 typedef struct Step {
   Work work;
-  const int32_t *after; /* distinct earlier steps of the same body */
+  /* Distinct earlier steps of the same body. Two rules keep clear of races in CUDA (driver 580):
+     - The conditionals inside a body are ordered. Side by side, what joins them may never start.
+     - Each conditional outside any body leads to a launch, or a replay queued next can fault. */
+  const int32_t *after;
   uint32_t after_count;
   int32_t parent; /* the earlier conditional that holds this step, or NO_STEP */
   uint32_t body;  /* in which of its bodies */

@@ -11,6 +11,9 @@ enum {
   WIDTH_LIMIT = 128
 };
 
+/* No storage has this id. The edges that Step.after asks of conditionals are hazards on it. */
+#define CONDITIONALS UINT64_MAX
+
 typedef struct Builder {
   Context *context;
   Plan *plan;
@@ -24,6 +27,7 @@ typedef struct Level {
   int32_t parent;
   uint32_t body;
   const Node *untested; /* the loop whose body it is, until something tests that */
+  Node *conditional;    /* the latest in it, or null */
   bool launches;        /* it has a launch already */
   size_t exposed;       /* slots: see note_exposure */
   Hazards hazards;
@@ -44,16 +48,6 @@ static Stage *last_stage(const Plan *plan) {
 }
 
 static int32_t next_step(const Plan *plan) { return (int32_t)last_stage(plan)->slot_count; }
-
-static Status enter_stage(Builder *builder, Level *level, Device *device) {
-  const Stage *stage = last_stage(builder->plan);
-  if (stage && !stage->step && stage->device == device) return OK;
-  if (level->parent != NO_STEP)
-    return fail("a buffer made inside a conditional is on another device, %s", device->name);
-  hazards_reset(&level->hazards);
-  level->steps.count = level->branch_count = 0;
-  return plan_add_stage(builder->plan, device);
-}
 
 static Status link_slot(Plan *plan, Node *node, int32_t slot) {
   TRY(VECTOR_PUSH(plan->links, (Link){slot, node->link}));
@@ -124,7 +118,7 @@ static Status close_slot(Builder *builder, Level *level, size_t index) {
   for (size_t i = slot->first_use; i < plan->uses.count; i++)
     hazards_access(&level->hazards, &plan->uses.at[i].range, 0);
   add_placed_edges(level, slot->node, index);
-  if (slot->role == ROLE_IDLE || (level->parent != NO_STEP && slot->decides == level->parent))
+  if (level->parent != NO_STEP && (slot->role == ROLE_IDLE || slot->decides == level->parent))
     hazards_after_all(&level->hazards);
   const Hazard *edges;
   size_t count;
@@ -155,6 +149,29 @@ static Status add_slot(Builder *builder, Level *level, Slot slot) {
   return close_slot(builder, level, builder->plan->slots.count - 1);
 }
 
+static Status add_idle(Builder *builder, Level *level, Node *owner) {
+  return add_slot(builder, level, (Slot){owner, .decides = NO_STEP, .role = ROLE_IDLE});
+}
+
+static Status end_stage(Builder *builder, Level *top) {
+  Node *conditional = top->conditional;
+  if (!conditional) return OK;
+  top->conditional = NULL;
+  hazards_access(&top->hazards, &(Range){CONDITIONALS, 0, 1, true}, 0);
+  return add_idle(builder, top, conditional);
+}
+
+static Status enter_stage(Builder *builder, Level *level, Device *device) {
+  const Stage *stage = last_stage(builder->plan);
+  if (stage && !stage->step && stage->device == device) return OK;
+  if (level->parent != NO_STEP)
+    return fail("a buffer made inside a conditional is on another device, %s", device->name);
+  TRY(end_stage(builder, level));
+  hazards_reset(&level->hazards);
+  level->steps.count = level->branch_count = 0;
+  return plan_add_stage(builder->plan, device);
+}
+
 static Status lay_out_restore(Builder *builder, Level *level, Node *node) {
   Storage *storage = map_get(&builder->written, (uint64_t)node->op.tag);
   if (!storage) return OK;
@@ -166,11 +183,14 @@ static Status lay_out_restore(Builder *builder, Level *level, Node *node) {
   return close_slot(builder, level, builder->plan->slots.count - 1);
 }
 
-static Status add_loop_test(Builder *builder, Level *level, Node *loop) {
-  Slot idle = {loop, .decides = NO_STEP, .role = ROLE_IDLE};
-  if (!level->launches) TRY(add_slot(builder, level, idle));
-  if (level->exposed) TRY(add_slot(builder, level, idle));
-  return add_slot(builder, level, (Slot){loop, .decides = level->parent, .role = ROLE_REPEAT_LOOP});
+/* Adds the launches that CUDA needs in a body. Drivers without SWITCH can hang on an empty one. */
+static Status end_body(Builder *builder, Level *level, Node *owner) {
+  bool hangs = level->steps.count == 0 && !owner->op.device->traits.switches;
+  if (!level->untested) return hangs ? add_idle(builder, level, owner) : OK;
+  if (!level->launches) TRY(add_idle(builder, level, owner));
+  if (level->exposed) TRY(add_idle(builder, level, owner));
+  Slot test = {owner, .decides = level->parent, .role = ROLE_REPEAT_LOOP};
+  return add_slot(builder, level, test);
 }
 
 /* `decider` is the item whose launch decides it. */
@@ -188,11 +208,14 @@ static Status add_conditional(Builder *builder, Level *level, Node *node, WorkKi
   for (uint32_t i = 0; i < count; i++) {
     Level inner = {step, i, kind == WORK_WHILE ? node : NULL};
     Status status = lay_out_body(builder, &inner, &bodies[i]);
-    if (status == OK && inner.untested) status = add_loop_test(builder, &inner, node);
+    if (status == OK) status = end_body(builder, &inner, node);
     level_free(&inner);
     if (status != OK) return status;
   }
   hazards_after(&level->hazards, (int32_t)decider);
+  bool takes_turns = level->parent != NO_STEP;
+  hazards_access(&level->hazards, &(Range){CONDITIONALS, 0, 1, takes_turns}, 0);
+  level->conditional = node;
   return close_slot(builder, level, index);
 }
 
@@ -240,6 +263,7 @@ static Status lay_out_node(Builder *builder, Level *level, Node **cursor) {
   plan->has_after |= node->followers.count > 0;
   if (node->op.type == &birth_op) return lay_out_restore(builder, level, node);
   if (node->op.type == &host_op) {
+    TRY(end_stage(builder, level));
     if (!last_stage(plan) || last_stage(plan)->step) TRY(plan_add_stage(plan, NULL));
     last_stage(plan)->step = node;
     return OK;
@@ -283,6 +307,7 @@ static Status lay_out(Builder *builder, Level *top, Graph *graph) {
   TRY(reserve(builder, graph->size, uses));
   if (builder->plan->births.count) TRY(births_find_written(graph->body.first, &builder->written));
   TRY(lay_out_body(builder, top, &graph->body));
+  TRY(end_stage(builder, top));
   for (Node *node = graph->body.first; node && builder->plan->births.count;
        node = node_walk(node, NULL))
     builder->plan->misses_births |= plan_misses_birth(builder->plan, node);

@@ -18,7 +18,7 @@ typedef enum Role {
   ROLE_RESTORE,
   ROLE_ENTER_LOOP,
   ROLE_REPEAT_LOOP,
-  ROLE_IDLE, /* after all else in a loop's body, to keep the test from its first kernels */
+  ROLE_IDLE, /* a launch that a conditional needs in or after it: see Step */
   ROLE_CHOOSE,
   ROLE_CONDITIONAL
 } Role;

@@ -88,5 +88,5 @@ __global__ void gg_choose(unsigned long long handle, gg_element chooser, bool in
   cudaGraphSetConditional(handle, only < 0 ? body : body == (unsigned)only);
 }
 
-// Stands in for a disabled kernel, or holds a loop's test back.
+// Stands in for a disabled kernel, or is a launch that a conditional needs in or after it.
 __global__ void gg_idle() {}
