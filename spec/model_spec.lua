@@ -31,6 +31,12 @@ describe("random programs", function()
     assert(not failure, failure)
   end)
 
+  it("match it when they are mostly loops and branches", function()
+    local failure = first_failure(setting("GPUGRAPH_MODEL_SEED", 1),
+      setting("GPUGRAPH_MODEL_PROGRAMS", 400) // 4 + 1, {theme = "flow"})
+    assert(not failure, failure)
+  end)
+
   it("match it when they are profiled in place of replays", function()
     local failure = first_failure(setting("GPUGRAPH_MODEL_SEED", 1),
       setting("GPUGRAPH_MODEL_PROGRAMS", 400) // 20 + 1, {profile = true})
@@ -40,7 +46,7 @@ describe("random programs", function()
   for _, optimize in ipairs {true, false} do
     it(("with maps and reduces match it, with optimize = %s"):format(optimize), function()
       local failure = first_failure(setting("GPUGRAPH_MODEL_SEED", 1),
-        setting("GPUGRAPH_MODEL_FUSED_PROGRAMS", 12), {elementwise = true, optimize = optimize})
+        setting("GPUGRAPH_MODEL_FUSED_PROGRAMS", 12), {theme = "elementwise", optimize = optimize})
       assert(not failure, failure)
     end)
   end

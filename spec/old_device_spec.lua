@@ -32,7 +32,15 @@ local branches = [[
 local model = [[
   package.path = "./?.lua;./?/init.lua;" .. package.path
   local run, streams = require "spec.model.program", {gpu.stream(), gpu.stream()}
-  for seed = 1, 100 do run(seed, streams, nil, {elementwise = seed <= 2}) end]]
+  for seed = 1, 100 do
+    run(seed, streams, nil, {theme = seed <= 2 and "elementwise" or seed > 80 and "flow" or nil})
+  end]]
+
+local empty_branch = [[
+  local g = gpu.graph(function() gpu.if_(gpu.full(1, true), function() end) end)
+  g:replay()
+  gpu.sync()
+  print(g:stats().launched_nodes)]]
 
 for _, setting in ipairs(settings) do
   local options = {env = {[setting[1]] = setting[2]}}
@@ -45,6 +53,13 @@ for _, setting in ipairs(settings) do
         assert.is_true(steps > tonumber(support.output_of(usual)))
       end
     end)
+
+    if setting[1] ~= "GPUGRAPH_CUDA_ARCH" then
+      it("an empty body gets an idle kernel, since those drivers hang on it", function()
+        local launched = tonumber(support.output_of(support.run(empty_branch, options)))
+        assert.equal(1, launched - 3) -- less the choice, the branch and a last kernel
+      end)
+    end
 
     it("random programs match the model", function()
       support.output_of(support.run(model, options))

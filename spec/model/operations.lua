@@ -3,6 +3,7 @@
 -- `node`. To add a kind, call `define` with:
 --
 --   weight                how often it is chosen
+--   weights               optional: the same for some themes, by name
 --   choose(scope)         a new operation, or nil if none suits the scope
 --   issue(op, a, param)   does it in gpugraph, with the real operands `a`; may return its node
 --   apply(op, a, values)  does it in the model, with the resolved operands `a`
@@ -35,17 +36,18 @@ for _, name in ipairs(module.kernels) do
 end
 operations.kernels = kernels
 
-local kinds, lottery = {}, {}
+local kinds = {}
 
--- Each new group of maps and reduces costs a compilation, so only some programs have them.
-local elementwise_lottery = {}
-operations.elementwise = false
+-- A program draws from the lottery that `theme` names. Each new group of maps and reduces costs a
+-- compilation, so only one has them.
+local lotteries = {plain = {}, elementwise = {}, flow = {}}
+operations.theme = "plain"
 
 local function define(name, kind)
   kind.name, kinds[name] = name, kind
-  for _ = 1, kind.weight do
-    table.insert(elementwise_lottery, kind)
-    if not kind.elementwise then table.insert(lottery, kind) end
+  for theme, lottery in pairs(lotteries) do
+    local weight = kind.weights and kind.weights[theme] or kind.weight
+    for _ = 1, weight do table.insert(lottery, kind) end
   end
 end
 
@@ -78,7 +80,7 @@ end
 function operations.choose(scope, count)
   local ops = {}
   while #ops < count do
-    local kind = pick(operations.elementwise and elementwise_lottery or lottery)
+    local kind = pick(lotteries[operations.theme])
     local op = kind.choose(scope)
     if op then op.kind = kind end
     if op and operations.valid({op}, scope.values) then
@@ -227,8 +229,8 @@ end
 local function element(operand, i) return get(operand, operand.count == 1 and 1 or i) end
 
 define("map", {
-  weight = 24,
-  elementwise = true,
+  weight = 0,
+  weights = {elementwise = 24},
   settable = {"a", "x", "y"},
   choose = function(scope)
     local n = one_in(3) and 1 or 4
@@ -245,8 +247,8 @@ define("map", {
 })
 
 define("reduce", {
-  weight = 8,
-  elementwise = true,
+  weight = 0,
+  weights = {elementwise = 8},
   settable = {"x", "y", "out"},
   choose = function(scope)
     local y = aligned_view(scope, pick {1, 4})
@@ -284,7 +286,8 @@ local function conditional(scope, operand, bodies)
   local inside = shallow_copy(scope)
   inside.depth = scope.depth + 1
   local op = {args = {[operand] = view(scope, 1)}, bodies = {}}
-  for i = 1, bodies do op.bodies[i] = operations.choose(inside, random(0, 2)) end
+  local most = operations.theme == "flow" and 4 or 2
+  for i = 1, bodies do op.bodies[i] = operations.choose(inside, random(0, most)) end
   op.prelude = fold_into(scope, op.args[operand], bodies + 2)
   return op
 end
@@ -299,6 +302,7 @@ end
 
 define("if", {
   weight = 1,
+  weights = {flow = 5},
   settable = {"flag"},
   choose = function(scope) return conditional(scope, "flag", random(2)) end,
   issue = function(op, a, param)
@@ -311,6 +315,7 @@ define("if", {
 
 define("switch", {
   weight = 1,
+  weights = {flow = 3},
   settable = {"index"},
   choose = function(scope) return conditional(scope, "index", random(3)) end,
   issue = function(op, a, param) return gpu.switch(a.index, body_functions(op, param)) end,
@@ -319,6 +324,7 @@ define("switch", {
 
 define("while", {
   weight = 1,
+  weights = {flow = 8},
   settable = {"flag", "max"},
   choose = function(scope)
     local op = conditional(scope, "flag", 1)

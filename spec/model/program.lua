@@ -190,6 +190,7 @@ end
 action(14, function(world, graph)
   local values = one_in(2) and world:rebind(graph)
   local times = one_in(5) and random(0, 3) or 1
+  if operations.theme == "flow" and one_in(3) then times = random(20) end -- so that they queue up
   world:say("replay %s %d times", graph.name, times)
   if world.profile and times > 0 then
     graph.real:set(values or {})
@@ -263,14 +264,15 @@ action(1, function(world)
 end)
 
 -- Runs the program of a seed on some streams. What it does is added to `log`, if there is one.
--- The options are `elementwise`, for maps and reduces, `optimize`, and `profile` for replays.
+-- The options are a `theme` of operations, `optimize`, and `profile` for replays.
 return function(seed, streams, log, options)
-  operations.elementwise = options.elementwise
+  operations.theme = options.theme or "plain"
   math.randomseed(seed)
   local world = {storages = {}, counters = {}, graphs = {}, names = 0, log = log}
   world.optimize, world.profile = options.optimize, options.profile
   setmetatable(world, World)
-  for i = 1, 3 do world:renew(i) end
+  -- With more storages there are fewer edges, so that conditionals come side by side.
+  for i = 1, operations.theme == "flow" and 12 or 3 do world:renew(i) end
   world:new_graph()
   for _ = 1, ACTIONS do
     local act, graph = pick(actions), pick(world.graphs)
