@@ -1,6 +1,6 @@
 -- Runs for long, and fails if a result is wrong or memory grows.
---   gpugraph scripts/soak.lua [scale] [replays] [graphs] [churn]
--- A scale of 1 is meant for a GPU; try 0.01 on the CPU. With no part named, all three run.
+--   gpugraph scripts/soak.lua [scale] [replays] [graphs] [flow] [churn]
+-- A scale of 1 is meant for a GPU; try 0.01 on the CPU. With no part named, all run.
 local gpu = require "gpugraph"
 
 local MiB = 1 << 20
@@ -109,6 +109,48 @@ function parts.graphs()
   check("the number of Lua steps", stepped, steps)
 end
 
+-- A random tree of conditionals and kernels, and a function that checks it after some replays.
+---@param numbers table<integer, gpugraph.Buffer> hold 0, 1 and 2
+local function random_flow(numbers)
+  local totals, expected = {}, {}
+  for i = 1, math.random(20) do totals[i], expected[i] = row(0), 0 end
+  local function body(depth, runs)
+    local function inner(passes) return function() body(depth + 1, runs * passes) end end
+    for _ = 1, depth == 0 and math.random(4) or math.random(0, depth == 1 and 12 or 3) do
+      local kind, n = math.random(4 + 6 * depth), math.random(0, 2)
+      if kind > 3 or depth == 3 then
+        local i = math.random(#totals)
+        add(1, numbers[1], totals[i])
+        expected[i] = expected[i] + runs
+      elseif kind == 1 then gpu.if_(numbers[n], inner(math.min(n, 1)))
+      elseif kind == 2 then gpu.switch(numbers[n], {inner(n % 2), inner(n // 2)})
+      else gpu.while_(numbers[n], inner(n > 0 and 2 or 0), {max = 2}) end
+    end
+  end
+  return gpu.graph(function() body(0, 1) end), function(replays)
+    for i, total in ipairs(totals) do check("a total", total[1], replays * expected[i]) end
+  end
+end
+
+-- Replays that queue up, on one stream and then on two. This is what shows races in CUDA.
+function parts.flow()
+  local numbers, stream, began = {}, gpu.stream(), os.time()
+  for n = 0, 2 do numbers[n] = row(n):narrow(1, 1) end
+  local turns = math.ceil(1000 * scale)
+  for _ = 1, turns do
+    local g <close>, check_g = random_flow(numbers)
+    local h <close>, check_h = random_flow(numbers)
+    g:replay(200)
+    for _ = 1, 150 do
+      g:replay()
+      gpu.use(stream, function() h:replay() end)
+    end
+    check_g(350)
+    check_h(150)
+  end
+  print(("flow: %d graphs, %d replays, in %d s"):format(2 * turns, 500 * turns, os.time() - began))
+end
+
 -- Ten times the device's memory in buffers of many sizes, each filled, read and dropped. Nothing
 -- here collects, closes or waits. A scale below 1 shrinks the device instead, through its limit.
 function parts.churn()
@@ -128,9 +170,9 @@ function parts.churn()
     bytes // MiB, room // MiB, os.time() - began, device:memory().peak // MiB))
 end
 
-if #wanted == 0 then wanted = {"replays", "graphs", "churn"} end
+if #wanted == 0 then wanted = {"replays", "graphs", "flow", "churn"} end
 for _, name in ipairs(wanted) do
-  assert(parts[name], ("no part is called '%s': try replays, graphs or churn"):format(name))
+  assert(parts[name], ("no part is called '%s': try replays, graphs, flow or churn"):format(name))
 end
 for _, name in ipairs(wanted) do parts[name]() end
 print(("The soak passed, on %s (%s)."):format(device.name, device.model))
