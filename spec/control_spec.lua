@@ -1,10 +1,11 @@
 local gpu = require "gpugraph"
 local kernels = require "spec.support.kernels"
 local support = require "spec.support"
+local testing = require "gpugraph.testing"
 
 local holds, raises, launch = support.holds, support.raises, kernels.launch
 
--- These specs check the layout. Not every race in CUDA shows here: scripts/soak.lua provokes more.
+-- The shuffled CPU checks the edges. Few races in CUDA show here: scripts/soak.lua provokes more.
 local MANY_REPLAYS = support.backend == "cuda" and not support.sanitizer and 5000 or 10
 
 local function int(value) return gpu.full(1, value, "int32") end
@@ -314,3 +315,32 @@ for kind, conditional in pairs {
     end)
   end)
 end
+
+describe("the shuffled CPU refuses a graph in which", function()
+  local function branch() gpu.if_(int(1), function() end) end
+
+  -- Each has the rule for edges that keeps it from that shape, and what to record.
+  for shape, case in pairs {
+    ["no launch follows a conditional"] = {"write after read", branch},
+    ["two conditionals run side by side"] = {"write after write", function()
+      gpu.if_(int(1), function() branch() branch() end)
+    end},
+    ["a loop's test is less than two kernels deep"] = {"after", function()
+      local y = int(0)
+      gpu.while_(int(1), function() adding(y, 1)() adding(y, 1)() end, {max = 1})
+    end},
+    ["a loop's test does not wait for the whole pass"] = {"after", function()
+      local flag, beside = int(2), int(0)
+      gpu.while_(flag, function()
+        for _, y in ipairs {flag, flag, beside, beside} do launch.add_int(y, -1) end
+      end)
+    end},
+  } do
+    it(shape, function()
+      if not support.shuffled then support.skip "only the shuffled CPU checks shapes" end
+      gpu.graph(case[2]):replay()
+      testing.break_rule(case[1])
+      raises(function() gpu.graph(case[2]):replay() end, "could race in CUDA", shape)
+    end)
+  end
+end)

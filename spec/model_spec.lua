@@ -55,7 +55,12 @@ describe("random programs", function()
     it("differ from the model without the edges for " .. rule, function()
       if not support.shuffled then support.skip "only a shuffled run is sure to show it" end
       testing.break_rule(rule)
-      support.contains(first_failure(1, 400) or "no program failed", "differs from the model")
+      local failure
+      for seed = 1, 400 do -- a program may be refused for its shape before it can go wrong
+        failure = first_failure(seed, 1)
+        if failure and not failure:find "could race in CUDA" then break end
+      end
+      support.contains(failure or "no program failed", "differs from the model")
     end)
   end
 end)

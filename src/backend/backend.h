@@ -91,6 +91,8 @@ typedef struct Work {
   };
 } Work;
 
+static inline bool work_is_conditional(const Work *work) { return work->kind >= WORK_IF; }
+
 enum { NO_STEP = -1 };
 
 /* One node of an executable. Steps are numbered in an order in which they could run. */

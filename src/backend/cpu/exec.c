@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backend/cpu/module.h"
+#include "backend/cpu/shapes.h"
 
 struct Action {
   Action *next, **link; /* among the patches */
@@ -38,8 +39,6 @@ struct CpuExec {
   uint64_t random;
 };
 
-static bool is_conditional(const Work *work) { return work->kind >= WORK_IF; }
-
 static Status make_action(CpuExec *exec, size_t index, const Step *step, Action **out) {
   Work work = step->disabled ? (Work){WORK_NONE} : step->work;
   TRY(cpu_check_work(&work));
@@ -68,7 +67,7 @@ static void arrange(CpuExec *exec, const Step *steps) {
   for (size_t i = 0; i < exec->count; i++) {
     Body *body = body_of(exec, &steps[i]);
     body->count++;
-    if (!is_conditional(&steps[i].work)) continue;
+    if (!work_is_conditional(&steps[i].work)) continue;
     exec->tasks[i].bodies = end;
     for (uint32_t b = 0; b < steps[i].work.bodies; b++)
       *end++ = (Body){.outer = body, .conditional = &exec->tasks[i]};
@@ -97,7 +96,7 @@ static Status keep_edges(CpuExec *exec, const Step *steps) {
 static Status fill_exec(CpuExec *exec, const Step *steps, size_t count) {
   size_t bodies = 1;
   for (size_t i = 0; i < count; i++)
-    if (is_conditional(&steps[i].work)) bodies += steps[i].work.bodies;
+    if (work_is_conditional(&steps[i].work)) bodies += steps[i].work.bodies;
   exec->tasks = mem_array(count, sizeof(Task));
   exec->bodies = mem_array(bodies, sizeof(Body));
   exec->orders = mem_array(count, sizeof(uint32_t));
@@ -111,6 +110,7 @@ static Status fill_exec(CpuExec *exec, const Step *steps, size_t count) {
 Status cpu_exec_build(Handle device, const Step *steps, size_t count, Handle *handle) {
   CpuDevice *cpu = device;
   TRY(cpu_status(cpu));
+  if (cpu->shuffle) TRY(cpu_check_shapes(steps, count));
   CpuExec *exec = mem_alloc(sizeof *exec);
   if (!exec) return FAILED;
   exec->shuffle = cpu->shuffle;
