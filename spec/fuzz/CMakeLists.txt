@@ -7,9 +7,9 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-O1 -g -Wall -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
-file(GLOB sources CONFIGURE_DEPENDS "${src}/base/*.c" "${src}/compile/*.c")
-add_library(parsers STATIC ${sources} "${src}/core/file/npy.c" "${src}/core/formula.c"
-                           "${src}/backend/cuda/waits.c" fuzz.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${src}/base/*.c" "${src}/compile/*.c")
+add_library(parsers STATIC ${sources} "${src}/core/file/npy.c" "${src}/core/map/formula.c"
+                           "${src}/backend/cuda/nvrtc/pdl.c" fuzz.c)
 target_include_directories(parsers PUBLIC "${src}")
 target_link_libraries(parsers PUBLIC m)
 

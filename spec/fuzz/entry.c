@@ -1,6 +1,6 @@
 /* The body of a cache entry, which a checksum would hide from the fuzzer. One that is accepted
    keeps its parameters within their kernel's arguments, and survives being written again. */
-#include "compile/entry.h"
+#include "compile/serialize.h"
 
 #include "fuzz.h"
 

@@ -1,5 +1,5 @@
 /* The text as a map and as a reduce. What is accepted mentions only the operands on offer. */
-#include "core/formula.h"
+#include "core/map/formula.h"
 
 #include "fuzz.h"
 

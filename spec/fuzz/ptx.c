@@ -1,5 +1,5 @@
 /* A kernel is taken to wait only if the PTX has both its entry and a wait. */
-#include "backend/cuda/waits.h"
+#include "backend/cuda/nvrtc/pdl.h"
 #include "fuzz.h"
 
 Status fuzz(const char *bytes, size_t size) {

@@ -2,8 +2,8 @@
    blanked, which must move no line and no column. */
 #include <sys/stat.h>
 
-#include "backend/cuda/waits.h"
-#include "compile/prune.h"
+#include "backend/cuda/nvrtc/pdl.h"
+#include "compile/source/prune.h"
 #include "fuzz.h"
 
 #define HEADER "spec/corpus/common.cuh"

@@ -1,6 +1,6 @@
 /* Errors, contexts and streams, and what all handles have in common. */
 #include "api/handles.h"
-#include "core/pool.h"
+#include "core/device/pool.h"
 
 _Static_assert(GG_OK == (int)OK && GG_FAILED == (int)FAILED && GG_OUT_OF_MEMORY == (int)EXHAUSTED &&
                    GG_DEVICE_LOST == (int)FAULTED && GG_INTERRUPTED == (int)INTERRUPTED,

@@ -1,8 +1,8 @@
 /* Graphs that the host replays with no Lua. */
 #include "api/handles.h"
-#include "core/flow.h"
-#include "core/params.h"
-#include "core/replay.h"
+#include "core/graph/params.h"
+#include "core/ops/conditional.h"
+#include "core/plan/replay.h"
 
 static void clear_graph(void *handle) { graph_free(((gg_graph *)handle)->graph); }
 

@@ -2,8 +2,8 @@
 #ifndef GG_API_HANDLES_H
 #define GG_API_HANDLES_H
 
-#include "core/graph.h"
-#include "core/loan.h"
+#include "core/buffer/external.h"
+#include "core/graph/graph.h"
 #include "gpugraph.h"
 
 /* Each owns its context, and lets go of that last. */

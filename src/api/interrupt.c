@@ -1,6 +1,6 @@
 /* Interrupting a Lua state's waits and loops, from a signal handler or another thread. */
 #include "gpugraph.h"
-#include "lua/object.h"
+#include "lua/state/object.h"
 
 gg_interrupter *gg_lua_interrupter(lua_State *L) {
   Interrupter *interrupter = context_of(L)->interrupter;

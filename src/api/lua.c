@@ -1,7 +1,7 @@
 /* Passing objects between the host and its scripts, and the host's calls as operations. */
 #include "api/handles.h"
-#include "lua/create.h"
-#include "lua/scope.h"
+#include "lua/data/create.h"
+#include "lua/state/scope.h"
 
 gg_context *gg_lua_context(lua_State *L) {
   const State *state = lua_checkstack(L, 2) ? state_of(L) : NULL;

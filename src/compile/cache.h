@@ -2,7 +2,7 @@
 #ifndef GG_COMPILE_CACHE_H
 #define GG_COMPILE_CACHE_H
 
-#include "compile/entry.h"
+#include "compile/serialize.h"
 
 /* Trouble with the cache is a miss, or an entry not kept; never an error. */
 bool cache_load(Digest key, Program *program);

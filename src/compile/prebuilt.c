@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "compile/demangle.h"
-#include "compile/token.h"
+#include "compile/source/token.h"
 
 #define EXAMPLE "{signature = \"__global__ void scale(int n, float *x);\"}"
 

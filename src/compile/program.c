@@ -6,7 +6,7 @@
 
 #include "base/embedded.h"
 #include "compile/cache.h"
-#include "compile/unit.h"
+#include "compile/source/unit.h"
 
 void identify_file(Text *identity, const char *path) {
   struct stat info = {0};

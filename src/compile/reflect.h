@@ -3,7 +3,7 @@
 #ifndef GG_COMPILE_REFLECT_H
 #define GG_COMPILE_REFLECT_H
 
-#include "compile/scan.h"
+#include "compile/source/scan.h"
 
 typedef struct Probe {
   char *name;    /* for the Signature or Variable */

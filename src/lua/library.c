@@ -1,7 +1,7 @@
 /* The module's table. */
 #include "base/suggest.h"
 #include "gpugraph.h"
-#include "lua/check.h"
+#include "lua/state/args.h"
 
 static const char library_key = 0;
 

@@ -2,9 +2,9 @@
 #ifndef GG_LUA_TYPES_H
 #define GG_LUA_TYPES_H
 
-#include "core/launcher.h"
-#include "core/record.h"
-#include "lua/object.h"
+#include "core/graph/record.h"
+#include "core/ops/launch.h"
+#include "lua/state/object.h"
 
 extern const Class device_class, stream_class, event_class, buffer_class, param_class, null_class,
     module_class, kernel_class, launcher_class, graph_class, node_class, frame_class, text_class;

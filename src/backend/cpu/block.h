@@ -2,9 +2,9 @@
 #ifndef GG_BACKEND_CPU_BLOCK_H
 #define GG_BACKEND_CPU_BLOCK_H
 
+#include "backend/cpu/check/races.h"
 #include "backend/cpu/device.h"
 #include "backend/cpu/fiber.h"
-#include "backend/cpu/races.h"
 
 /* A guard costs two mappings, so stacks share one; the lowest of a group is the first to run. An
    odd number of pages keeps their tops from crowding a few sets of the TLB. */

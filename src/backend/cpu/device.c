@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "backend/cpu/compiler.h"
+#include "backend/cpu/compile/compiler.h"
 #include "backend/cpu/exec.h"
 #include "backend/cpu/module.h"
 #include "backend/cpu/stream.h"

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "backend/cpu/check/conditional_rules.h"
 #include "backend/cpu/module.h"
-#include "backend/cpu/shapes.h"
 
 struct Action {
   Action *next, **link; /* among the patches */

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "backend/cpu/check.h"
+#include "backend/cpu/check/check.h"
 #include "backend/cpu/trap.h"
 
 typedef struct CpuModule {

@@ -2,7 +2,7 @@
 #ifndef GG_BACKEND_CPU_MODULE_H
 #define GG_BACKEND_CPU_MODULE_H
 
-#include "backend/cpu/atlas.h"
+#include "backend/cpu/check/symbol_map.h"
 #include "backend/cpu/device.h"
 
 /* The multiprocessor that attributes and occupancy describe. */

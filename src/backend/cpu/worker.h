@@ -3,7 +3,7 @@
 #define GG_BACKEND_CPU_WORKER_H
 
 #include "backend/cpu/block.h"
-#include "backend/cpu/check.h"
+#include "backend/cpu/check/check.h"
 #include "backend/cpu/trap.h"
 
 enum { SHARED_SPACE = 16 << 20 }; /* for the __shared__ variables of all a module's kernels */

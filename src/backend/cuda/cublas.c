@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "backend/cuda/cuda_backend.h"
-#include "backend/cuda/nvrtc_library.h"
+#include "backend/cuda/nvrtc/library.h"
 
 enum { STATUS_ALLOC_FAILED = 3 };
 enum { COMPUTE_32F = 68, COMPUTE_64F = 70, COMPUTE_32F_FAST_TF32 = 77 };

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "backend/cuda/cuda_backend.h"
-#include "backend/cuda/nvrtc_compiler.h"
+#include "backend/cuda/nvrtc/compiler.h"
 
 enum { FIRST_WITH_CLUSTERS = 90 };
 

@@ -7,7 +7,7 @@
 #include "core/file/disk.h"
 #include "core/file/elements.h"
 #include "core/file/npy.h"
-#include "core/file/picture.h"
+#include "core/file/png.h"
 
 static const char *const format_names[] = {"npy", "png", "raw"};
 

@@ -2,7 +2,7 @@
 #ifndef GG_CORE_FILE_FILE_H
 #define GG_CORE_FILE_FILE_H
 
-#include "core/buffer.h"
+#include "core/buffer/buffer.h"
 
 enum { PIECE_BYTES = 4 << 20 };
 

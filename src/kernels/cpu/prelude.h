@@ -13,7 +13,7 @@
 #define __maxnreg__(n)
 #define __builtin_assume(condition) ((void)0)
 
-// src/backend/cpu/diagnostics.c words the error.
+// src/backend/cpu/compile/diagnostics.c words the error.
 #define __GG_GPU_ONLY(what) __attribute__((unavailable("gpu only: " what)))
 #define __cluster_dims__(...) _Pragma("GCC error \"gpu only: a thread block cluster\"")
 

@@ -1,4 +1,4 @@
-// What src/backend/cuda/waits.c puts first in each kernel. It blocks until the kernels before this
+// What src/backend/cuda/nvrtc/pdl.c puts first in each kernel. It blocks until the kernels before this
 // one have finished, and does nothing in a launch that started after they had.
 #if __CUDA_ARCH__ >= 900
 #define __GG_WAIT asm volatile("griddepcontrol.wait;" ::: "memory");

@@ -1,0 +1,103 @@
+#include "backend/cpu/compile/rewrite.h"
+
+#include <string.h>
+
+#include "compile/source/token.h"
+
+typedef struct Rewriter {
+  Lexer lexer;
+  const char *copied; /* the input before this is in the output */
+  Text *output;
+  Text macros;
+  Text bounds; /* the arguments of a __launch_bounds__ that awaits its kernel's body */
+  bool after_prelude, in_system_header;
+} Rewriter;
+
+/* Drops the input from `at` to where the lexer stands, all but its line breaks. */
+static void replace(Rewriter *rewriter, const char *at, const char *with) {
+  text_add(rewriter->output, rewriter->copied, (size_t)(at - rewriter->copied));
+  text_put(rewriter->output, with);
+  for (; at < rewriter->lexer.at; at++)
+    if (*at == '\n' && at[1] != '#') text_put(rewriter->output, "\n");
+  rewriter->copied = rewriter->lexer.at;
+}
+
+static void rewrite_directive(Rewriter *rewriter, Token directive) {
+  Lexer inside = lexer_inside(directive);
+  Token verb = lexer_next(&inside), subject = lexer_next(&inside);
+  bool is_macro = token_among(verb, "define undef");
+  /* In a line marker, # 1 "path" flags, the flag 3 means a system header. */
+  if (verb.kind == TOKEN_LITERAL)
+    rewriter->in_system_header = memchr(inside.at, '3', (size_t)(inside.end - inside.at)) != NULL;
+  if (is_macro && rewriter->after_prelude)
+    text_format(&rewriter->macros, "#%.*s\n", (int)directive.size, directive.at);
+  if (is_macro && token_is(subject, PRELUDE_END)) rewriter->after_prelude = true;
+  if (is_macro || (token_is(verb, "pragma") && token_is(subject, "unroll")))
+    replace(rewriter, directive.at - 1, "");
+}
+
+/* Reads to the end of the next parentheses, and appends them to `group` on one line. */
+static void read_group(Rewriter *rewriter, Text *group) {
+  const char *last = NULL;
+  int depth = 0;
+  for (Token token; (token = lexer_next(&rewriter->lexer)).kind != TOKEN_END;) {
+    depth += token.kind == '(';
+    if (!depth || token.kind == TOKEN_DIRECTIVE) continue;
+    if (last && token.at != last) text_put(group, " ");
+    text_add(group, token.at, token.size);
+    last = token.at + token.size;
+    if (token.kind == ')' && --depth == 0) break;
+  }
+}
+
+/* Whether a statement only holds back the optimiser: it has no code in any of its strings, and no
+   output, which a constraint could tie to an input. */
+static bool does_nothing(const char *group) {
+  const char *operands = group + strspn(group, "( \"");
+  size_t quotes = 0;
+  for (const char *at = group; at < operands; at++) quotes += *at == '"';
+  return quotes && quotes % 2 == 0 && !strstr(operands, "\"=");
+}
+
+/* Any other is PTX. */
+static void rewrite_assembly(Rewriter *rewriter, Token keyword) {
+  Text group = {0};
+  read_group(rewriter, &group);
+  bool empty = does_nothing(text_string(&group));
+  replace(rewriter, keyword.at,
+          empty ? "__asm__ volatile(\"\" ::: \"memory\")" : "__gg_inline_ptx()");
+  rewriter->output->failed |= group.failed;
+  text_free(&group);
+}
+
+/* Launch bounds may use a template's parameters, so they move into the body. */
+static void rewrite_token(Rewriter *rewriter, Token token) {
+  if (token.kind == TOKEN_WORD && token_is(token, "__launch_bounds__")) {
+    text_free(&rewriter->bounds);
+    read_group(rewriter, &rewriter->bounds);
+    rewriter->output->failed |= rewriter->bounds.failed;
+    replace(rewriter, token.at, "");
+  } else if (token.kind == TOKEN_WORD && token_among(token, "asm __asm __asm__")) {
+    rewrite_assembly(rewriter, token);
+  } else if (rewriter->bounds.size && token.kind == '{') {
+    replace(rewriter, token.at, "{");
+    text_format(rewriter->output, "__gg::__bound<__gg::__first%s>();", rewriter->bounds.data);
+    text_free(&rewriter->bounds);
+  } else if (token.kind == ';') {
+    text_free(&rewriter->bounds);
+  }
+}
+
+Status rewrite_source(const Text *input, Text *output) {
+  Rewriter rewriter = {{input->data, input->data + input->size}, input->data, output};
+  for (Token token; (token = lexer_next(&rewriter.lexer)).kind != TOKEN_END;) {
+    if (token.kind == TOKEN_DIRECTIVE) rewrite_directive(&rewriter, token);
+    else if (rewriter.after_prelude && !rewriter.in_system_header) rewrite_token(&rewriter, token);
+  }
+  replace(&rewriter, rewriter.lexer.at, "\n");
+  text_put(output, text_string(&rewriter.macros));
+  output->failed |= rewriter.macros.failed;
+  text_free(&rewriter.macros);
+  text_free(&rewriter.bounds);
+  return text_status(output);
+}

@@ -1,9 +1,0 @@
-/* The test mode refuses the shapes of conditional that race in CUDA, and that Step rules out. */
-#ifndef GG_BACKEND_CPU_SHAPES_H
-#define GG_BACKEND_CPU_SHAPES_H
-
-#include "backend/cpu/device.h"
-
-Status cpu_check_shapes(const Step *steps, size_t count);
-
-#endif

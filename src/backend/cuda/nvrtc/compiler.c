@@ -1,0 +1,368 @@
+/* One compilation gives the code and answers the probes. The scan can be wrong, since it does not
+   preprocess; then we drop the probes that failed, add what the PTX shows, and compile again. */
+#include "backend/cuda/nvrtc/compiler.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/cuda/nvrtc/defines.h"
+#include "backend/cuda/nvrtc/library.h"
+#include "backend/cuda/nvrtc/log.h"
+#include "backend/cuda/nvrtc/pdl.h"
+#include "base/embedded.h"
+#include "compile/demangle.h"
+#include "compile/option.h"
+#include "compile/reflect.h"
+#include "compile/source/prune.h"
+
+/* What a source includes, and the embedded file that it gets. */
+static const struct {
+  const char *file, *names[16];
+} stand_ins[] = {
+    {"kernels/reflect.h", {"gg_reflect.h"}},
+    {"kernels/host.h", {"gg_host.h"}},
+    {"kernels/nvrtc/wait.h", {"gg_wait.h"}},
+    {"kernels/nvrtc/stdint.h", {"stdint.h", "cstdint", "inttypes.h", "cinttypes"}},
+    {"kernels/nvrtc/limits.h", {"limits.h", "climits"}},
+    {"kernels/nvrtc/float.h", {"float.h", "cfloat"}},
+    {"kernels/nvrtc/math.h", {"math.h", "cmath"}},
+    {"kernels/nvrtc/libc.h",
+     {"stddef.h", "cstddef", "stdio.h", "cstdio", "stdlib.h", "cstdlib", "string.h", "cstring",
+      "assert.h", "cassert", "time.h", "ctime", "stdbool.h", "initializer_list"}},
+    {"kernels/nvrtc/algorithm.h", {"algorithm"}},
+    {"kernels/nvrtc/type_traits.h", {"type_traits", "utility"}},
+    {"kernels/nvrtc/numeric_limits.h", {"limits"}},
+    {"kernels/nvrtc/array.h", {"array"}},
+    {"kernels/nvrtc/complex.h", {"complex"}},
+    {"kernels/nvrtc/cub.h", {"cub/cub.cuh"}},
+};
+
+typedef VECTOR(const char *) Borrowed;
+
+typedef struct Job {
+  Nvrtc nvrtc;
+  Unit unit;
+  Scan scan;
+  Probes probes; /* one that has been dropped has no carrier */
+  Defines defines;
+  Strings options;
+  Borrowed header_names, header_texts;
+  nvrtcProgram compiled; /* this and the log are of the latest round */
+  Log log;
+  bool adds_waits;
+} Job;
+
+static int driver_major(const char *target) {
+  const char *slash = strchr(target, '/');
+  return slash ? (int)strtol(slash + 1, NULL, 10) : 0;
+}
+
+static Status check(const Job *job, nvrtcResult result) {
+  return result == NVRTC_SUCCESS ? OK : fail("NVRTC failed: %s", job->nvrtc.GetErrorString(result));
+}
+
+static bool has_option(const Source *source, const char *brief, const char *full) {
+  for (size_t i = 0; i < source->options.count; i++)
+    if (option_value(&source->options, &i, brief, full)) return true;
+  return false;
+}
+
+static Status add_architecture(Job *job, const char *target) {
+  int wanted = starts_with(target, "sm_") ? (int)strtol(target + 3, NULL, 10) : 0;
+  if (wanted <= 0) return fail("'%s' is not a CUDA target such as 'sm_90'", target);
+  int count = 0, best = 0;
+  TRY(check(job, job->nvrtc.GetNumSupportedArchs(&count)));
+  int *supported = mem_array((size_t)count, sizeof *supported);
+  if (!supported) return FAILED;
+  job->nvrtc.GetSupportedArchs(supported);
+  for (int i = 0; i < count; i++)
+    if (supported[i] <= wanted && supported[i] > best) best = supported[i];
+  mem_free(supported);
+  if (!best)
+    return fail("NVRTC %d.%d no longer compiles for sm_%d: set CUDA_HOME to an older toolkit",
+                job->nvrtc.major, job->nvrtc.minor, wanted);
+  return strings_format(&job->options, "-arch=%s_%d", best == wanted ? "sm" : "compute", best);
+}
+
+static Status list_options(Job *job, const char *target, const Source *source) {
+  if (!has_option(source, "-arch", "--gpu-architecture")) TRY(add_architecture(job, target));
+  Strings *options = &job->options;
+  if (!has_option(source, "-std", "--std")) TRY(strings_format(options, "-std=c++17"));
+  TRY(strings_format(options, "-default-device"));
+  /* As with nvcc, the math library needs no #include. */
+  static const char *const first[] = {"math.h", "gg_reflect.h", "gg_wait.h", "gg_defines.h"};
+  for (size_t i = 0; i < COUNT_OF(first); i++)
+    TRY(strings_format(options, "--pre-include=%s", first[i]));
+  if (*job->nvrtc.include) {
+    TRY(strings_format(options, "-I%s", job->nvrtc.include));
+    TRY(strings_format(options, "-I%s/cccl", job->nvrtc.include));
+  }
+  for (size_t i = 0; job->unit.open_ended && i < source->include.count; i++)
+    TRY(strings_format(options, "-I%s", source->include.at[i]));
+  for (size_t i = 0; i < job->defines.options.count; i++)
+    TRY(strings_format(options, "%s", job->defines.options.at[i]));
+  return OK;
+}
+
+static Status add_header(Job *job, const char *name, const char *text) {
+  TRY(VECTOR_PUSH(job->header_names, name));
+  return VECTOR_PUSH(job->header_texts, text);
+}
+
+static const char *stand_in_for(const char *name) {
+  for (size_t i = 0; i < COUNT_OF(stand_ins); i++)
+    for (const char *const *known = stand_ins[i].names; *known; known++)
+      if (strcmp(name, *known) == 0) return stand_ins[i].file;
+  return NULL;
+}
+
+/* C++'s names are left out, or they would capture the `#include "limits"` by which the toolkit's
+   library means its own file. The user's files reach those through stand_in_for. */
+static Status list_headers(Job *job) {
+  for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
+    const char *text = embedded_find(stand_ins[i].file);
+    TRY(add_header(job, stand_ins[i].file, text));
+    for (const char *const *name = stand_ins[i].names; *name; name++)
+      if (strchr(*name, '.')) TRY(add_header(job, *name, text));
+  }
+  for (size_t i = 1; i < job->unit.files.count; i++)
+    TRY(add_header(job, job->unit.files.at[i].name, job->unit.files.at[i].text.data));
+  TRY(add_header(job, "gg_before.h", text_string(&job->defines.hide)));
+  TRY(add_header(job, "gg_after.h", text_string(&job->defines.show)));
+  return add_header(job, "gg_defines.h", job->defines.header.data);
+}
+
+/* Replaces `text` with one of the compilation's outputs. */
+static Status fetch(const Job *job, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+                    nvrtcResult (*get)(nvrtcProgram, char *), Text *text) {
+  size_t size = 0;
+  text_free(text);
+  TRY(check(job, get_size(job->compiled, &size)));
+  if (!(text->data = mem_alloc(size + 1))) return FAILED;
+  text->size = size;
+  text->capacity = size + 1;
+  return size ? check(job, get(job->compiled, text->data)) : OK;
+}
+
+static Status compile_once(Job *job, nvrtcResult *result) {
+  const Nvrtc *nvrtc = &job->nvrtc;
+  const UnitFile *source = &job->unit.files.at[0];
+  if (job->compiled) nvrtc->DestroyProgram(&job->compiled);
+  job->compiled = NULL;
+  TRY(check(job, nvrtc->CreateProgram(&job->compiled, source->text.data, "source.cu",
+                                      (int)job->header_names.count, job->header_texts.at,
+                                      job->header_names.at)));
+  for (size_t i = 0; i < job->probes.count; i++) {
+    const Probe *probe = &job->probes.at[i];
+    if (!probe->carrier) continue;
+    if (probe->address) TRY(check(job, nvrtc->AddNameExpression(job->compiled, probe->address)));
+    TRY(check(job, nvrtc->AddNameExpression(job->compiled, probe->carrier)));
+  }
+  *result = nvrtc->CompileProgram(job->compiled, (int)job->options.count,
+                                  (const char *const *)job->options.at);
+  Text raw = {0};
+  log_free(&job->log);
+  Status status = fetch(job, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog, &raw);
+  if (status == OK) status = log_sort(raw.data, &job->log);
+  text_free(&raw);
+  return status;
+}
+
+static Status refuse(const Job *job, const Probe *probe) {
+  Text complaint = {0};
+  log_blames(&job->log, probe->address, &complaint);
+  Status status = reflect_refuse(&job->scan, probe->name, text_string(&complaint));
+  text_free(&complaint);
+  return status;
+}
+
+/* Succeeds if another round, with fewer probes, could. */
+static Status drop_failed_probes(Job *job, nvrtcResult result) {
+  bool dropped = false;
+  for (size_t i = 0; !job->log.has_errors && i < job->probes.count; i++) {
+    Probe *probe = &job->probes.at[i];
+    if (!probe->carrier) continue;
+    bool unknown = log_blames(&job->log, probe->carrier, NULL);
+    if (!unknown && !(probe->address && log_blames(&job->log, probe->address, NULL))) continue;
+    if (probe->wanted) return refuse(job, probe);
+    /* A __managed__ variable has no constant address, but outside namespaces its name will do. */
+    bool managed = !unknown && !probe->is_kernel && !strchr(probe->name, ':');
+    char **expression = managed ? &probe->address : &probe->carrier;
+    mem_free(*expression);
+    *expression = NULL;
+    dropped = true;
+  }
+  if (dropped) return OK;
+  unit_explain(&job->unit, &job->log.user);
+  if (job->log.user.size) return fail("%s", job->log.user.data);
+  return job->log.probes.size ? fail("%s", job->log.probes.data) : check(job, result);
+}
+
+static bool is_probed(const Job *job, const char *name) {
+  for (size_t i = 0; i < job->probes.count; i++)
+    if (strcmp(job->probes.at[i].name, name) == 0) return true;
+  return false;
+}
+
+/* The toolkit's headers have variables too, which are none of the user's business. */
+static bool is_users(const Job *job, const char *name) {
+  bool from_macros = false;
+  for (size_t i = 0; i < job->scan.variables.count; i++)
+    from_macros |= job->scan.variables.at[i].in_macro;
+  return from_macros && *name != '$' && !starts_with(name, "__") && !strstr(name, "cuda::") &&
+         !strstr(name, "thrust::");
+}
+
+/* Adds a probe if this line of PTX declares a kernel or variable that the scan missed. */
+static Status probe_line(Job *job, const char *line, size_t size) {
+  const char *end = line + strcspn(line, "([=;\n"), *start;
+  bool is_kernel = memmem(line, size, ".entry ", 7), constant = memmem(line, size, ".const ", 7);
+  if (*line != '.' || !(is_kernel || constant || memmem(line, size, ".global ", 8))) return OK;
+  while (end[-1] == ' ') end--;
+  for (start = end; start > line && start[-1] != ' ';) start--;
+  char *symbol = mem_copy(start, (size_t)(end - start));
+  if (!symbol) return FAILED;
+  Text name = {0};
+  bool plain = demangle_name(symbol, &name);
+  Status status = text_status(&name);
+  if (status == OK && plain && name.size && (is_kernel || is_users(job, name.data)) &&
+      !is_probed(job, name.data) &&
+      (status = reflect_probe(&job->probes, name.data, is_kernel)) == OK)
+    job->probes.at[job->probes.count - 1].constant = constant;
+  text_free(&name);
+  mem_free(symbol);
+  return status;
+}
+
+static Status compile_until_settled(Job *job, Program *program) {
+  for (;;) {
+    nvrtcResult result;
+    TRY(compile_once(job, &result));
+    if (result != NVRTC_SUCCESS) {
+      TRY(drop_failed_probes(job, result));
+      continue;
+    }
+    TRY(fetch(job, job->nvrtc.GetPTXSize, job->nvrtc.GetPTX, &program->ptx));
+    program->ptx.size = strlen(program->ptx.data);
+    size_t before = job->probes.count;
+    for (const char *line = program->ptx.data; *line; line += *line == '\n') {
+      size_t size = strcspn(line, "\n");
+      TRY(probe_line(job, line, size));
+      line += size;
+    }
+    if (job->probes.count == before) return OK;
+  }
+}
+
+static Status record_probes(Job *job, bool instances, Program *program) {
+  for (size_t i = 0; i < job->probes.count; i++) {
+    const Probe *probe = &job->probes.at[i];
+    const char *symbol = probe->name, *answer;
+    if (!probe->carrier || instances != (strpbrk(probe->name, "<(") != NULL)) continue;
+    if (probe->address)
+      TRY(check(job, job->nvrtc.GetLoweredName(job->compiled, probe->address, &symbol)));
+    TRY(check(job, job->nvrtc.GetLoweredName(job->compiled, probe->carrier, &answer)));
+    TRY(reflect_record(&job->scan, probe, symbol, answer, program));
+  }
+  return OK;
+}
+
+static Status collect(Job *job, Program *program) {
+  TRY(record_probes(job, false, program));
+  TRY(record_probes(job, true, program));
+  waits_prove(program);
+  program->log = job->log.user;
+  job->log.user = (Text){0};
+  TRY(fetch(job, job->nvrtc.GetCUBINSize, job->nvrtc.GetCUBIN, &program->image));
+  if (program->image.size) return OK;
+  if (!program->ptx.size) return fail("with these options NVRTC gives no code that can be loaded");
+  text_add(&program->image, program->ptx.data, program->ptx.size + 1);
+  return text_status(&program->image);
+}
+
+/* The source comes last, after the macros that it may use. */
+static Status scan_unit(Job *job) {
+  TRY(scan_text(job->defines.header.data, job->defines.header.size, &job->scan));
+  for (size_t i = 1; i <= job->unit.files.count; i++) {
+    const Text *text = &job->unit.files.at[i % job->unit.files.count].text;
+    TRY(scan_text(text->data, text->size, &job->scan));
+  }
+  return OK;
+}
+
+static Status run(Job *job, const char *target, const Source *source, Program *program) {
+  TRY(nvrtc_find(driver_major(target), &job->nvrtc));
+  TRY(nvrtc_load(&job->nvrtc));
+  TRY(defines_read(source, &job->defines));
+  job->unit.stand_in = stand_in_for;
+  job->unit.wraps_foreign = job->defines.any;
+  TRY(unit_read(source, &job->unit));
+  TRY(prune_host_code(source, &job->unit));
+  TRY(defines_guard(&job->defines, &job->unit));
+  TRY(scan_unit(job));
+  for (size_t i = 0; job->adds_waits && i < job->unit.files.count; i++)
+    TRY(waits_insert(&job->scan, &job->unit.files.at[i].text));
+  TRY(reflect_plan(&job->scan, source, &job->probes));
+  for (size_t i = 0; i < job->probes.count; i++) {
+    if (!job->probes.at[i].wanted) continue;
+    TRY(defines_expand(&job->defines, &job->probes.at[i].address));
+    TRY(defines_expand(&job->defines, &job->probes.at[i].carrier));
+  }
+  TRY(list_options(job, target, source));
+  TRY(list_headers(job));
+  TRY(compile_until_settled(job, program));
+  return collect(job, program);
+}
+
+static Status attempt(const char *target, const Source *source, bool adds_waits, Program *program) {
+  Job *job = mem_alloc(sizeof *job);
+  if (!job) return FAILED;
+  job->adds_waits = adds_waits;
+  Status status = run(job, target, source, program);
+  if (job->compiled) job->nvrtc.DestroyProgram(&job->compiled);
+  log_free(&job->log);
+  mem_free(job->header_names.at);
+  mem_free(job->header_texts.at);
+  strings_free(&job->options);
+  defines_free(&job->defines);
+  probes_free(&job->probes);
+  scan_free(&job->scan);
+  unit_free(&job->unit);
+  mem_free(job);
+  return status;
+}
+
+/* Diagnostics quote the source, so they come from a compilation of the text as it was written. */
+static Status compile(const char *target, const Source *source, Program *program) {
+  if (attempt(target, source, true, program) != OK) {
+    program_free(program);
+    return attempt(target, source, false, program);
+  }
+  if (!program->log.size) return OK;
+  Program written = {0};
+  Status status = attempt(target, source, false, &written);
+  text_free(&program->log);
+  program->log = written.log;
+  written.log = (Text){0};
+  program_free(&written);
+  return status;
+}
+
+static Status identify(const char *target, Text *identity) {
+  Nvrtc nvrtc;
+  TRY(nvrtc_find(driver_major(target), &nvrtc));
+  identify_file(identity, nvrtc.path);
+  identify_file(identity, nvrtc.include);
+  return text_status(identity);
+}
+
+const Compiler nvrtc_compiler = {identify, compile};
+
+void nvrtc_describe(Text *text) {
+  Nvrtc nvrtc;
+  if (nvrtc_find(0, &nvrtc) != OK || nvrtc_load(&nvrtc) != OK)
+    text_format(text, "NVRTC: none (%s)\n", error_message());
+  else
+    text_format(text, "NVRTC: %d.%d (%s%s)\n", nvrtc.major, nvrtc.minor, nvrtc.path,
+                *nvrtc.include ? "" : ", without the toolkit's headers");
+}

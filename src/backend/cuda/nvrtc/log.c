@@ -1,0 +1,67 @@
+#include "backend/cuda/nvrtc/log.h"
+
+#include <string.h>
+
+static const char PROBES[] = "__nv_name_map";
+
+static bool line_has(const char *line, size_t size, const char *text) {
+  return memmem(line, size, text, strlen(text)) != NULL;
+}
+
+/* Turns "file(12): error" into "file:12: error". */
+static void put_heading(Text *out, const char *line, size_t size) {
+  const char *close = memmem(line, size, "): ", 3), *open = close;
+  while (open && open > line && open[-1] >= '0' && open[-1] <= '9') open--;
+  if (open == close || open == line || open[-1] != '(') text_add(out, line, size);
+  else
+    text_format(out, "%.*s:%.*s%.*s", (int)(open - 1 - line), line, (int)(close - open), open,
+                (int)(line + size - close - 1), close + 1);
+}
+
+static bool is_chatter(const char *line, size_t size) {
+  return line_has(line, size, " detected in the compilation of ") ||
+         line_has(line, size, "Remark: The warnings can be suppressed") ||
+         line_has(line, size, "Compilation terminated");
+}
+
+/* A message is a heading at the margin and the indented lines below it. */
+Status log_sort(const char *raw, Log *log) {
+  Text *to = &log->user;
+  bool wanted = true;
+  for (size_t size; *raw; raw += size + (raw[size] == '\n')) {
+    size = strcspn(raw, "\n");
+    if (size == 0 || is_chatter(raw, size)) continue;
+    if (*raw != ' ') {
+      bool is_error = line_has(raw, size, "error: ") || line_has(raw, size, "error #");
+      bool ours = line_has(raw, size, PROBES) || line_has(raw, size, "gg_reflect.h(");
+      wanted = !ours || is_error;
+      if (!line_has(raw, size, ": note")) to = ours ? &log->probes : &log->user;
+      log->has_errors |= is_error && !ours;
+    }
+    if (!wanted) continue;
+    if (to->size) text_put(to, "\n");
+    const char *place = line_has(raw, size, PROBES) ? memmem(raw, size, " at line ", 9) : NULL;
+    if (*raw != ' ') put_heading(to, raw, size);
+    else text_add(to, raw, place ? (size_t)(place - raw) : size);
+  }
+  TRY(text_status(&log->user));
+  return text_status(&log->probes);
+}
+
+bool log_blames(const Log *log, const char *expression, Text *complaint) {
+  const char *all = text_string(&log->probes);
+  size_t size = strlen(expression);
+  for (const char *at = all; (at = strstr(at, expression)); at++) {
+    if (at == all || at[-1] != ' ' || (at[size] != '\n' && at[size] != '\0')) continue;
+    while (at > all && !starts_with(at, "error")) at--;
+    if (complaint) text_add(complaint, at, strcspn(at, "\n"));
+    return true;
+  }
+  return false;
+}
+
+void log_free(Log *log) {
+  text_free(&log->user);
+  text_free(&log->probes);
+  *log = (Log){0};
+}

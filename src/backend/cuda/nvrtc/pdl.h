@@ -1,0 +1,14 @@
+/* Makes kernels fit to start before their predecessors have finished: see Signature.waits. */
+#ifndef GG_BACKEND_CUDA_NVRTC_PDL_H
+#define GG_BACKEND_CUDA_NVRTC_PDL_H
+
+#include "compile/source/scan.h"
+
+/* Puts the macro of kernels/nvrtc/wait.h first in each kernel that the scan found in `text`. Lines
+   keep their numbers, but columns move. */
+Status waits_insert(const Scan *scan, Text *text);
+
+/* Sets Signature.waits wherever the program's PTX proves it. Nothing rests on the insertion. */
+void waits_prove(Program *program);
+
+#endif

@@ -1,0 +1,163 @@
+#include "compile/serialize.h"
+
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+static const char MAGIC[8] = {'g', 'p', 'u', 'g', 'r', 'p', 'h', 2};
+
+Digest digest_of(const void *data, size_t size) {
+  XXH128_hash_t hash = XXH3_128bits(data, size);
+  return (Digest){hash.low64, hash.high64};
+}
+
+static void put_number(Text *out, uint64_t n) { text_add(out, &n, sizeof n); }
+
+static void put_bytes(Text *out, const char *data, size_t size) {
+  put_number(out, size);
+  text_add(out, data, size);
+}
+
+static void put_string(Text *out, const char *string) { put_bytes(out, string, strlen(string)); }
+
+static void put_kernel(Text *out, const Signature *kernel) {
+  put_string(out, kernel->name);
+  put_string(out, kernel->symbol);
+  put_number(out, kernel->size);
+  put_number(out, kernel->waits);
+  put_number(out, kernel->parameters.count);
+  for (size_t i = 0; i < kernel->parameters.count; i++) {
+    const Parameter *p = &kernel->parameters.at[i];
+    put_string(out, p->name);
+    put_string(out, p->type);
+    const uint64_t numbers[] = {p->kind,      p->dtype,        p->lanes,  p->is_char,
+                                p->read_only, p->target_align, p->offset, p->size};
+    text_add(out, numbers, sizeof numbers);
+  }
+}
+
+Status entry_write(Digest key, const Program *program, Text *bytes) {
+  text_add(bytes, MAGIC, sizeof MAGIC);
+  text_add(bytes, &key, sizeof key);
+  put_bytes(bytes, program->image.data, program->image.size);
+  put_bytes(bytes, program->ptx.data, program->ptx.size);
+  put_bytes(bytes, program->log.data, program->log.size);
+  put_number(bytes, program->kernels.count);
+  for (size_t i = 0; i < program->kernels.count; i++) put_kernel(bytes, &program->kernels.at[i]);
+  put_number(bytes, program->variables.count);
+  for (size_t i = 0; i < program->variables.count; i++) {
+    const Variable *v = &program->variables.at[i];
+    put_string(bytes, v->name);
+    put_string(bytes, v->symbol);
+    const uint64_t numbers[] = {v->size, v->dtype, v->constant};
+    text_add(bytes, numbers, sizeof numbers);
+  }
+  Digest checksum = digest_of(text_string(bytes), bytes->size);
+  text_add(bytes, &checksum, sizeof checksum);
+  return text_status(bytes);
+}
+
+/* After the first fault, every read gives zero or nothing. */
+typedef struct Reader {
+  const char *at;
+  size_t left;
+  Status status;
+} Reader;
+
+static void require(Reader *r, bool condition) {
+  if (!condition && r->status == OK) r->status = fail("the cache entry is damaged");
+}
+
+static const char *get_bytes(Reader *r, size_t size) {
+  require(r, size <= r->left);
+  if (r->status != OK) return NULL;
+  r->at += size;
+  r->left -= size;
+  return r->at - size;
+}
+
+static uint64_t get_number(Reader *r, uint64_t most) {
+  uint64_t n = 0;
+  const char *bytes = get_bytes(r, sizeof n);
+  if (bytes) memcpy(&n, bytes, sizeof n);
+  require(r, n <= most);
+  return r->status == OK ? n : 0;
+}
+
+static void get_text(Reader *r, Text *text) {
+  size_t size = get_number(r, r->left);
+  const char *bytes = get_bytes(r, size);
+  if (bytes && size) text_add(text, bytes, size);
+  if (r->status == OK) r->status = text_status(text);
+}
+
+static char *get_string(Reader *r) {
+  Text text = {0};
+  get_text(r, &text);
+  require(r, text.size > 0 && strlen(text.data) == text.size);
+  return text.data;
+}
+
+static void get_parameter(Reader *r, Parameter *p, uint32_t room) {
+  p->name = get_string(r);
+  p->type = get_string(r);
+  p->kind = (ParameterKind)get_number(r, PARAMETER_POINTER);
+  p->dtype = (DType)get_number(r, DT_NONE);
+  p->lanes = (uint8_t)get_number(r, 4);
+  p->is_char = get_number(r, 1);
+  p->read_only = get_number(r, 1);
+  p->target_align = (uint32_t)get_number(r, UINT32_MAX);
+  p->offset = (uint32_t)get_number(r, room);
+  p->size = (uint32_t)get_number(r, room - p->offset);
+  require(r, p->lanes > 0);
+  if (p->kind == PARAMETER_POINTER) require(r, p->size == sizeof(void *) && p->target_align > 0);
+  else if (p->kind != PARAMETER_STRUCT)
+    require(r, p->dtype != DT_NONE && p->size >= (uint32_t)p->lanes * dtypes[p->dtype].size);
+}
+
+static void get_kernel(Reader *r, Signature *kernel) {
+  kernel->name = get_string(r);
+  kernel->symbol = get_string(r);
+  kernel->size = (uint32_t)get_number(r, ARGUMENTS_LIMIT);
+  kernel->waits = get_number(r, 1);
+  for (size_t i = 0, count = get_number(r, kernel->size); r->status == OK && i < count; i++)
+    if ((r->status = VECTOR_PUSH(kernel->parameters, (Parameter){0})) == OK)
+      get_parameter(r, &kernel->parameters.at[i], kernel->size);
+}
+
+static void get_variable(Reader *r, Variable *variable) {
+  variable->name = get_string(r);
+  variable->symbol = get_string(r);
+  variable->size = get_number(r, PTRDIFF_MAX);
+  variable->dtype = (DType)get_number(r, DT_NONE - 1);
+  variable->constant = get_number(r, 1);
+}
+
+Status entry_read_body(const void *bytes, size_t size, Program *program) {
+  Reader r = {bytes, size};
+  get_text(&r, &program->image);
+  get_text(&r, &program->ptx);
+  get_text(&r, &program->log);
+  for (size_t i = 0, count = get_number(&r, size); r.status == OK && i < count; i++)
+    if ((r.status = VECTOR_PUSH(program->kernels, (Signature){0})) == OK)
+      get_kernel(&r, &program->kernels.at[i]);
+  for (size_t i = 0, count = get_number(&r, size); r.status == OK && i < count; i++)
+    if ((r.status = VECTOR_PUSH(program->variables, (Variable){0})) == OK)
+      get_variable(&r, &program->variables.at[i]);
+  require(&r, r.left == 0);
+  if (r.status != OK) program_free(program);
+  return r.status;
+}
+
+Status entry_read(Digest key, const void *bytes, size_t size, Program *program) {
+  const char *at = bytes;
+  size_t head = sizeof MAGIC + sizeof key;
+  if (size < head + sizeof(Digest)) return fail("the cache entry is cut short");
+  size -= sizeof(Digest);
+  Digest checksum = digest_of(at, size);
+  if (memcmp(at, MAGIC, sizeof MAGIC) != 0 || memcmp(at + sizeof MAGIC, &key, sizeof key) != 0 ||
+      memcmp(at + size, &checksum, sizeof checksum) != 0)
+    return fail("the cache entry is damaged");
+  return entry_read_body(at + head, size - head, program);
+}

@@ -1,0 +1,408 @@
+/* Nothing here is preprocessed or type-checked, so names stand for all that they could mean.
+   Whatever has __global__, __device__ or the like is kept, and so is what it mentions, and so on,
+   except for functions that could only run on the host and variables that only the host has. */
+#include "compile/source/prune.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "compile/source/outline.h"
+
+enum { DEEPEST = 16, MOST_NOTES = 64 };
+
+/* What a word implies about the code that holds it. */
+enum {
+  DEVICE = 1,
+  HOST = 2,
+  STATEMENT = 4, /* a macro that needs no semicolon */
+  PASTES = 8     /* a macro that makes up names */
+};
+
+/* What a piece waits for before it is kept. */
+enum { ITS_NAME = 1, ITS_OWNER = 2, NEVER = 4 };
+
+/* A declaration, a member of a class, or a macro. */
+typedef struct Piece {
+  Declaration d;
+  const Tokens *tokens; /* NULL for a macro */
+  Lexer macro;
+  size_t file;
+  size_t after; /* the first piece that is not among its members, which follow it */
+  unsigned traits, waits;
+  bool is_member, kept;
+} Piece;
+
+typedef struct Waiter {
+  size_t piece;
+  unsigned reason;
+} Waiter;
+
+typedef struct Name {
+  VECTOR(Waiter) waiters;
+  unsigned traits; /* of the macro with this name */
+  size_t local_in; /* one more than the last piece that declared a local of this name */
+  size_t usable;   /* functions of this name that a device could run */
+  bool is_function, for_host;
+  bool reached;
+} Name;
+
+typedef struct Pruner {
+  Unit *unit;
+  Tokens *tokens; /* for each file */
+  VECTOR(Piece) pieces;
+  Positions pending, declared;
+  Map names;
+  bool pasted;
+} Pruner;
+
+static Name *find(const Pruner *p, Token word) {
+  return word.kind == TOKEN_WORD ? map_get(&p->names, token_key(word)) : NULL;
+}
+
+static Status intern(Pruner *p, Token word, Name **name) {
+  if ((*name = map_get(&p->names, token_key(word)))) return OK;
+  if ((*name = mem_alloc(sizeof **name)) && map_set(&p->names, token_key(word), *name) == OK)
+    return OK;
+  mem_free(*name);
+  return FAILED;
+}
+
+/* Makes the newest piece wait for `word`. */
+static Status await(Pruner *p, Token word, unsigned reason) {
+  Name *name;
+  TRY(intern(p, word, &name));
+  p->pieces.at[p->pieces.count - 1].waits |= reason;
+  return VECTOR_PUSH(name->waiters, (Waiter){p->pieces.count - 1, reason});
+}
+
+static bool has_prefix(Token word, const char *prefix) {
+  size_t size = strlen(prefix);
+  return word.size > size && !memcmp(word.at, prefix, size) &&
+         isupper((unsigned char)word.at[size]);
+}
+
+static bool calls_host(Token word) {
+  static const char *const libraries[] = {"cuda",     "cublas",   "cudnn", "cufft", "curand",
+                                          "cusolver", "cusparse", "nccl",  "nvtx",  "checkCuda"};
+  for (size_t i = 0; *word.at != '_' && i < COUNT_OF(libraries); i++)
+    if (has_prefix(word, libraries[i])) return true;
+  return token_among(word, "fprintf fopen fread fwrite sprintf snprintf puts perror exit rand "
+                           "srand calloc realloc gettimeofday clock_gettime");
+}
+
+static unsigned traits_of(const Pruner *p, Token before, Token t, Token after) {
+  if (t.kind == TOKEN_LAUNCH) return token_is(before, "operator") ? 0 : HOST;
+  if (t.kind != TOKEN_WORD) return t.kind == TOKEN_PASTE ? PASTES : 0;
+  if (token_among(t,
+                  "__global__ __device__ __constant__ __managed__ __shared__ threadIdx blockIdx"))
+    return DEVICE;
+  if (before.kind == '.' || before.kind == TOKEN_ARROW) return 0;
+  if (token_among(t, "__host__ throw try cout cerr endl ostream istream ifstream ofstream "
+                     "stringstream ostringstream chrono mt19937 unique_ptr shared_ptr "
+                     "device_vector host_vector") ||
+      (token_among(t, "vector string map") && (before.kind == TOKEN_SCOPE || after.kind == '<')) ||
+      (after.kind == '(' && calls_host(t)))
+    return HOST;
+  const Name *name = find(p, t);
+  return name ? name->traits & (DEVICE | HOST) : 0;
+}
+
+static Status add_macro(Pruner *p, Token word, Lexer body) {
+  Piece piece = {.macro = body, .after = p->pieces.count + 1};
+  Token before = {""}, t = lexer_next(&body);
+  while (t.kind != TOKEN_END) {
+    Token after = lexer_next(&body);
+    const Name *used = find(p, t);
+    piece.traits |= traits_of(p, before, t, after) | (used ? used->traits & STATEMENT : 0);
+    if (after.kind == TOKEN_END && (t.kind == '{' || t.kind == '}' || t.kind == ';'))
+      piece.traits |= STATEMENT;
+    before = t, t = after;
+  }
+  TRY(VECTOR_PUSH(p->pieces, piece));
+  TRY(await(p, word, ITS_NAME));
+  find(p, word)->traits |= piece.traits;
+  return OK;
+}
+
+/* Twice, for macros that use ones defined further on. */
+static Status add_macros(Pruner *p, const Strings *defines) {
+  for (size_t i = 0; i < defines->count; i++) {
+    Lexer body = {defines->at[i], strchr(defines->at[i], '\0'), true};
+    Token name = lexer_next(&body);
+    if (name.kind == TOKEN_WORD) TRY(add_macro(p, name, body));
+  }
+  for (int pass = 0; pass < 2; pass++)
+    for (size_t file = p->unit->files.count; file-- > 0;)
+      for (size_t i = 0; i < p->tokens[file].directives.count; i++) {
+        Token name;
+        Lexer body;
+        if (directive_defines(p->tokens[file].directives.at[i], &name, &body))
+          TRY(add_macro(p, name, body));
+      }
+  return OK;
+}
+
+static Status add_function(Pruner *p, Piece *piece, Token class_name) {
+  Token word = token_at(piece->tokens, piece->d.name);
+  size_t first = piece->d.name - (token_at(piece->tokens, piece->d.name - 1).kind == '~');
+  Token owner = token_at(piece->tokens, first - 2);
+  if (piece->traits & DEVICE) return OK;
+  if (piece->traits & HOST) piece->waits |= NEVER;
+  if (token_at(piece->tokens, first - 1).kind == TOKEN_SCOPE && owner.kind == TOKEN_WORD)
+    TRY(await(p, owner, ITS_OWNER));
+  /* These are called without being named. */
+  bool implicit = token_is(word, "operator") || token_key(word) == token_key(class_name) ||
+                  (piece->is_member && token_among(word, "begin end"));
+  return implicit ? OK : await(p, word, ITS_NAME);
+}
+
+static Status set_conditions(Pruner *p, Piece *piece, Token class_name) {
+  DeclarationKind kind = piece->d.kind;
+  if (kind == DECLARES_FUNCTION) return add_function(p, piece, class_name);
+  if (piece->is_member) {
+    if (kind == DECLARES_VARIABLE && piece->d.is_static) piece->waits |= NEVER;
+    return OK;
+  }
+  if (piece->traits & DEVICE) return OK;
+  if (kind == DECLARES_VARIABLE || (kind != DECLARES_TYPE && piece->traits & HOST))
+    piece->waits |= NEVER;
+  if (kind == DECLARES_UNKNOWN) return OK;
+  for (size_t i = 0; i < p->declared.count; i++)
+    TRY(await(p, token_at(piece->tokens, p->declared.at[i]), ITS_NAME));
+  return OK;
+}
+
+static Status read_declaration(Pruner *p, Piece *piece, size_t i, size_t limit) {
+  const Tokens *tokens = piece->tokens;
+  const Name *macro = find(p, token_at(tokens, i));
+  Token next = token_at(tokens, i + 1);
+  if (macro && macro->traits & STATEMENT)
+    piece->d = (Declaration){.start = i, .end = next.kind == '(' ? next.last + 1 : i + 1};
+  else TRY(outline_read(tokens, i, limit, &piece->d, &p->declared));
+  /* The compiler must get to see a misspelt __global__. */
+  if (!macro && token_is(next, "void") && token_at(tokens, i).kind == TOKEN_WORD &&
+      !token_among(token_at(tokens, i),
+                   "static inline extern constexpr virtual friend typedef const volatile "
+                   "__host__ __forceinline__ __noinline__ __inline__ __inline"))
+    piece->traits |= DEVICE;
+  if (p->unit->files.at[piece->file].whole) piece->traits |= DEVICE;
+  for (; i < piece->d.end; i++) {
+    if (i && i == piece->d.members) i = token_at(tokens, i).last;
+    piece->traits |=
+        traits_of(p, token_at(tokens, i - 1), token_at(tokens, i), token_at(tokens, i + 1));
+  }
+  return OK;
+}
+
+static Status add_pieces(Pruner *p, size_t file, size_t i, size_t limit, int depth,
+                         Token class_name) {
+  const Tokens *tokens = &p->tokens[file];
+  while ((i = outline_skip(tokens, i)) < limit) {
+    Piece piece = {.tokens = tokens, .file = file, .is_member = depth > 0};
+    piece.waits = depth > 0 ? ITS_OWNER : 0;
+    TRY(read_declaration(p, &piece, i, limit));
+    if (depth == DEEPEST) piece.d.members = 0;
+    size_t index = p->pieces.count, members = piece.d.members;
+    TRY(VECTOR_PUSH(p->pieces, piece));
+    TRY(set_conditions(p, &p->pieces.at[index], class_name));
+    if (members)
+      TRY(add_pieces(p, file, members + 1, token_at(tokens, members).last, depth + 1,
+                     token_at(tokens, p->declared.count ? p->declared.at[0] : SIZE_MAX)));
+    p->pieces.at[index].after = p->pieces.count;
+    i = piece.d.end;
+  }
+  return OK;
+}
+
+static bool is_plain_function(const Piece *piece) {
+  return piece->d.kind == DECLARES_FUNCTION && !(piece->traits & DEVICE);
+}
+
+static bool only_for_host(const Name *name) { return name && name->for_host && !name->usable; }
+
+static bool needs_host(const Pruner *p, const Piece *piece) {
+  if (!piece->d.has_body)
+    return !piece->is_member && only_for_host(find(p, token_at(piece->tokens, piece->d.name)));
+  for (size_t i = piece->d.name + 1; i < piece->d.end; i++)
+    if (token_at(piece->tokens, i + 1).kind == '(' &&
+        only_for_host(find(p, token_at(piece->tokens, i))))
+      return true;
+  return false;
+}
+
+static Status count_definitions(Pruner *p) {
+  for (size_t i = 0; i < p->pieces.count; i++) {
+    const Piece *piece = &p->pieces.at[i];
+    Name *name;
+    if (piece->d.kind != DECLARES_FUNCTION) continue;
+    TRY(intern(p, token_at(piece->tokens, piece->d.name), &name));
+    name->is_function = true;
+    if (piece->waits & NEVER) name->for_host = true;
+    else name->usable += piece->d.has_body || piece->traits & DEVICE;
+  }
+  return OK;
+}
+
+/* A function that calls host functions is one too. Callees mostly come first, so few passes do. */
+static void spread_host_calls(Pruner *p) {
+  for (int pass = 0; pass < 3; pass++)
+    for (size_t i = 0; i < p->pieces.count; i++) {
+      Piece *piece = &p->pieces.at[i];
+      if (!is_plain_function(piece) || piece->waits & NEVER || !needs_host(p, piece)) continue;
+      Name *name = find(p, token_at(piece->tokens, piece->d.name));
+      piece->waits |= NEVER;
+      name->for_host = true;
+      name->usable -= piece->d.has_body;
+    }
+}
+
+static Status satisfy(Pruner *p, size_t index, unsigned reason) {
+  Piece *piece = &p->pieces.at[index];
+  piece->waits &= ~reason;
+  if (piece->waits || piece->kept) return OK;
+  piece->kept = true;
+  return VECTOR_PUSH(p->pending, index);
+}
+
+static Status reach(Pruner *p, Name *name) {
+  if (!name || name->reached) return OK;
+  name->reached = true;
+  for (size_t i = 0; i < name->waiters.count; i++)
+    TRY(satisfy(p, name->waiters.at[i].piece, name->waiters.at[i].reason));
+  return OK;
+}
+
+static Status reach_text(Pruner *p, Lexer lexer) {
+  for (Token t; (t = lexer_next(&lexer)).kind != TOKEN_END;) TRY(reach(p, find(p, t)));
+  return OK;
+}
+
+/* Whether the word at `i` looks like the `n` of `int n;` or `float *n,`. */
+static bool declares_local(const Tokens *tokens, size_t i) {
+  Token before = token_at(tokens, i - 1);
+  int after = token_at(tokens, i + 1).kind;
+  return (before.kind == '*' || (before.kind == TOKEN_WORD && !token_is(before, "return"))) &&
+         (after == ',' || after == ')' || after == '=' || after == ';' || after == '[');
+}
+
+static Status follow_macro(Pruner *p, const Piece *macro) {
+  if (macro->traits & PASTES && !p->pasted) {
+    p->pasted = true;
+    for (size_t i = 0; i < p->pieces.count; i++) {
+      const Piece *piece = &p->pieces.at[i];
+      if (piece->tokens && !piece->d.members && !is_plain_function(piece) &&
+          !(piece->traits & HOST))
+        TRY(satisfy(p, i, ITS_NAME));
+    }
+  }
+  return reach_text(p, macro->macro);
+}
+
+static Status follow(Pruner *p, size_t index) {
+  const Piece *piece = &p->pieces.at[index];
+  if (!piece->tokens) return follow_macro(p, piece);
+  for (size_t i = piece->d.start; i < piece->d.end; i++) {
+    if (i && i == piece->d.members) i = token_at(piece->tokens, i).last;
+    Name *name = find(p, token_at(piece->tokens, i));
+    if (!name) continue;
+    /* A local that shares a host function's name must not bring that function in. */
+    if (name->is_function && declares_local(piece->tokens, i)) name->local_in = index + 1;
+    bool called = token_at(piece->tokens, i + 1).kind == '(';
+    bool own = piece->d.kind == DECLARES_FUNCTION && i == piece->d.name && !name->traits &&
+               token_at(piece->tokens, i - 1).kind != TOKEN_SCOPE;
+    if (!own && (called || name->local_in != index + 1)) TRY(reach(p, name));
+    for (size_t w = 0; !name->reached && w < name->waiters.count && w < DEEPEST; w++)
+      if (!is_plain_function(&p->pieces.at[name->waiters.at[w].piece]))
+        TRY(satisfy(p, name->waiters.at[w].piece, name->waiters.at[w].reason));
+  }
+  for (size_t member = index + 1; member < piece->after; member = p->pieces.at[member].after)
+    TRY(satisfy(p, member, ITS_OWNER));
+  return OK;
+}
+
+static Status reach_strings(Pruner *p, const Strings *strings) {
+  for (size_t i = 0; i < strings->count; i++)
+    TRY(reach_text(p, (Lexer){strings->at[i], strchr(strings->at[i], '\0'), true}));
+  return OK;
+}
+
+static Status note_skipped(Unit *unit, const Piece *piece, Token word) {
+  const UnitFile *file = &unit->files.at[piece->file];
+  long line = file->line - 1; /* the first line is the #line directive */
+  for (const char *c = file->text.data; c < word.at; c++) line += *c == '\n';
+  TRY(strings_add(&unit->skipped, word.at, word.size));
+  return strings_format(&unit->skipped, "%s:%ld: note: %.*s was skipped as host code; %s",
+                        file->path, line, (int)word.size, word.at,
+                        piece->d.kind == DECLARES_FUNCTION
+                            ? "kernels can call only functions that run on the device"
+                            : "make it a parameter, a constant, or a __device__ variable");
+}
+
+static Status blank(Pruner *p, const Piece *piece) {
+  if (piece->waits == NEVER && piece->d.kind != DECLARES_UNKNOWN &&
+      p->unit->skipped.count / 2 < MOST_NOTES) {
+    Declaration d;
+    TRY(outline_read(piece->tokens, piece->d.start, piece->d.end, &d, &p->declared));
+    for (size_t i = 0; i < p->declared.count && i < DEEPEST; i++)
+      TRY(note_skipped(p->unit, piece, token_at(piece->tokens, p->declared.at[i])));
+  }
+  char *text = p->unit->files.at[piece->file].text.data;
+  for (size_t i = piece->d.start; i < piece->d.end; i++) {
+    Token t = token_at(piece->tokens, i);
+    for (char *c = text + (t.at - text); c < t.at + t.size; c++)
+      if (*c != '\n') *c = ' ';
+  }
+  return OK;
+}
+
+static Status prune(Pruner *p, const Source *source) {
+  for (size_t i = 0; i < p->unit->files.count; i++) {
+    const Text *text = &p->unit->files.at[i].text;
+    TRY(tokens_read((Lexer){text->data, text->data + text->size}, &p->tokens[i]));
+  }
+  TRY(add_macros(p, &source->defines));
+  for (size_t i = 0; i < p->unit->files.count; i++)
+    TRY(add_pieces(p, i, 0, p->tokens[i].code.count, 0, (Token){""}));
+  TRY(count_definitions(p));
+  spread_host_calls(p);
+
+  for (size_t i = 0; i < p->pieces.count; i++) TRY(satisfy(p, i, 0));
+  TRY(reach_strings(p, &source->names));
+  TRY(reach_strings(p, &source->defines));
+  while (p->pending.count) TRY(follow(p, p->pending.at[--p->pending.count]));
+
+  for (size_t i = 0; i < p->pieces.count;) {
+    const Piece *piece = &p->pieces.at[i];
+    if (!piece->kept && piece->tokens) TRY(blank(p, piece));
+    i = piece->kept ? i + 1 : piece->after;
+  }
+  return OK;
+}
+
+/* What came through <> stays whole only if it was written with NVRTC in mind. */
+static void settle_libraries(Unit *unit) {
+  bool aware = false;
+  for (size_t i = 0; i < unit->files.count; i++)
+    aware |= unit->files.at[i].whole && strstr(unit->files.at[i].text.data, "__CUDACC_RTC__");
+  for (size_t i = 0; i < unit->files.count; i++) unit->files.at[i].whole &= aware;
+}
+
+Status prune_host_code(const Source *source, Unit *unit) {
+  settle_libraries(unit);
+  Pruner p = {unit, mem_array(unit->files.count, sizeof(Tokens))};
+  if (!p.tokens) return FAILED;
+  Status status = prune(&p, source);
+  for (size_t i = 0; i < p.names.capacity; i++) {
+    Name *name = p.names.slots[i].value;
+    if (name) mem_free(name->waiters.at);
+    mem_free(name);
+  }
+  for (size_t i = 0; i < unit->files.count; i++) tokens_free(&p.tokens[i]);
+  map_free(&p.names);
+  mem_free(p.tokens);
+  mem_free(p.pieces.at);
+  mem_free(p.pending.at);
+  mem_free(p.declared.at);
+  return status;
+}

@@ -1,0 +1,10 @@
+/* Keeps what device code can reach by name, and blanks the rest of a unit. */
+#ifndef GG_COMPILE_SOURCE_PRUNE_H
+#define GG_COMPILE_SOURCE_PRUNE_H
+
+#include "compile/source/unit.h"
+
+/* Every line and column stays where it was. */
+Status prune_host_code(const Source *source, Unit *unit);
+
+#endif

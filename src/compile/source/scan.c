@@ -1,0 +1,250 @@
+#include "compile/source/scan.h"
+
+#include <string.h>
+
+#include "compile/source/token.h"
+
+enum { DEEPEST = 32, LONGEST_SCOPE = 1024 };
+
+/* What a declaration's words say about it. */
+enum { GLOBAL = 1, DEVICE = 2, CONSTANT = 4, SHARED = 8, TEMPLATE = 16, EXTERN = 32, ALIAS = 64 };
+
+typedef struct Scanner {
+  Scan *scan;
+  const Tokens *tokens;
+  Text scope; /* "outer::inner::" */
+  bool in_macro;
+} Scanner;
+
+static Token at(const Scanner *s, size_t i) { return token_at(s->tokens, i); }
+
+static unsigned marks_of(const Scan *scan, Token word) {
+  if (word.kind != TOKEN_WORD) return 0;
+  if (token_is(word, "__global__")) return GLOBAL;
+  if (token_is(word, "__device__") || token_is(word, "__managed__")) return DEVICE;
+  if (token_is(word, "__constant__")) return CONSTANT;
+  if (token_is(word, "__shared__")) return SHARED;
+  if (token_is(word, "template")) return TEMPLATE;
+  if (token_is(word, "extern")) return EXTERN;
+  if (token_is(word, "typedef") || token_is(word, "using")) return ALIAS;
+  return (unsigned)(uintptr_t)map_get(&scan->marks, token_key(word));
+}
+
+static void declared_free(Declared *declared) {
+  mem_free(declared->name);
+  strings_free(&declared->parameters);
+}
+
+/* The name that one parameter, or one variable, declares between `i` and `end`; else `end`. */
+static size_t declarator_name(const Scanner *s, size_t i, size_t end) {
+  size_t name = end;
+  bool typed = false;
+  for (size_t none = end; i < end; i++) {
+    Token t = at(s, i);
+    int next = at(s, i + 1).kind;
+    if (t.kind == '=') break;
+    if (t.kind == '<') i = tokens_close_angle(s->tokens, i);
+    else if (t.kind == '(' && (next == '*' || next == '&')) name = none, end = t.last;
+    else if (t.kind != TOKEN_WORD) typed |= t.kind == '{', i = t.last;
+    else if (token_is_attribute(t) && next == '(') {
+      typed |= token_among(t, "decltype __typeof__");
+      i = at(s, i + 1).last;
+    } else if (token_among(t, "void bool char short int long float double signed unsigned")) {
+      typed = true;
+      name = none;
+    } else if (next != TOKEN_SCOPE && !marks_of(s->scan, t) &&
+               !token_among(t, "const volatile restrict __restrict __restrict__ __grid_constant__ "
+                               "struct class union enum typename static inline constexpr")) {
+      if (typed) name = i;
+      typed = true;
+    }
+  }
+  return name;
+}
+
+/* The next comma outside brackets and template arguments, or `end`. */
+static size_t next_comma(const Scanner *s, size_t i, size_t end) {
+  for (bool in_value = false; i < end && at(s, i).kind != ','; i = at(s, i).last + 1) {
+    in_value |= at(s, i).kind == '=';
+    if (at(s, i).kind != '<') continue;
+    /* In a value, '<' may be a comparison; looking for its end each time would not be linear. */
+    size_t close = i + 1;
+    if (!in_value) close = tokens_close_angle(s->tokens, i);
+    else
+      while (close < end && close < i + DEEPEST && at(s, close).kind != '>' &&
+             at(s, close).kind != '=')
+        close++;
+    if (!in_value || at(s, close).kind == '>') i = close;
+  }
+  return i < end ? i : end;
+}
+
+static Status read_parameters(const Scanner *s, size_t open, Strings *names) {
+  size_t end = at(s, open).last;
+  if (end == open + 2 && token_is(at(s, open + 1), "void")) return OK;
+  for (size_t i = open + 1, comma; i < end; i = comma + 1) {
+    comma = next_comma(s, i, end);
+    size_t name = declarator_name(s, i, comma);
+    Text text = {0};
+    if (name < comma) token_put(&text, at(s, name));
+    Status status = text_status(&text);
+    if (status == OK) status = strings_add(names, text_string(&text), text.size);
+    text_free(&text);
+    TRY(status);
+  }
+  return OK;
+}
+
+/* `open` is where a kernel's parameters are, and 0 for a variable. */
+static Status declare(Scanner *s, size_t name, size_t open, unsigned marks) {
+  Text text = {0};
+  text_put(&text, text_string(&s->scope));
+  size_t first = name;
+  while (at(s, first - 1).kind == TOKEN_SCOPE && at(s, first - 2).kind == TOKEN_WORD) first -= 2;
+  for (size_t i = first; i <= name; i++) token_put(&text, at(s, i));
+  Declared d = {text.data, .is_template = marks & TEMPLATE, .in_macro = s->in_macro,
+                .constant = marks & CONSTANT};
+  Status status = text_status(&text);
+  if (status == OK && open) status = read_parameters(s, open, &d.parameters);
+  if (status == OK)
+    status = open ? VECTOR_PUSH(s->scan->kernels, d) : VECTOR_PUSH(s->scan->variables, d);
+  if (status != OK) declared_free(&d);
+  return status;
+}
+
+static Status define_kernel(Scanner *s, size_t name, size_t open, unsigned marks, Token brace) {
+  TRY(declare(s, name, open, marks));
+  s->scan->kernels.at[s->scan->kernels.count - 1].body = (uintptr_t)(brace.at + brace.size);
+  return OK;
+}
+
+static Status declare_variables(Scanner *s, size_t i, size_t end, unsigned marks) {
+  if (!(marks & (DEVICE | CONSTANT)) || marks & (GLOBAL | SHARED | TEMPLATE | ALIAS)) return OK;
+  for (size_t start = i, comma; i < end; i = comma + 1) {
+    comma = next_comma(s, i, end);
+    size_t name = i;
+    if (i == start) name = declarator_name(s, i, comma);
+    else
+      while (name < comma && at(s, name).kind != TOKEN_WORD) name++;
+    if (name < comma) TRY(declare(s, name, 0, marks));
+  }
+  return OK;
+}
+
+/* Reads the declaration at `*position`, and moves past it. */
+static Status scan_declaration(Scanner *s, size_t *position) {
+  size_t start = *position, i = start, name = 0, open = 0, word = SIZE_MAX;
+  unsigned marks = 0;
+  bool valued = false, function = false;
+  for (;; i++) {
+    Token t = at(s, i);
+    if (t.kind == TOKEN_END || t.kind == ';' || t.kind == '}') break;
+    if (t.kind == '{' && (function || (!valued && marks & GLOBAL))) break;
+    /* What came before was a macro that needs no semicolon. */
+    if (function && (token_among(t, "namespace template") ||
+                     (!open && marks_of(s->scan, t) & (GLOBAL | DEVICE | CONSTANT)))) {
+      *position = i;
+      return open ? declare(s, name, open, marks) : OK;
+    }
+    if (i > start && token_is(t, "namespace") && !(marks & ALIAS)) return *position = i, OK;
+    unsigned found = marks_of(s->scan, t);
+    marks |= found;
+    if (t.kind == TOKEN_LITERAL) marks &= ~(unsigned)EXTERN; /* extern "C" */
+    function |= token_is(t, "operator");
+    valued |= t.kind == '=' && !function;
+    if (t.kind == '(' && word != SIZE_MAX && !valued && at(s, i + 1).kind != '*' &&
+        (at(s, i + 1).kind != TOKEN_LITERAL || at(s, t.last + 1).kind != ';')) {
+      function = true;
+      /* The last wins, since a macro for launch bounds may come first. */
+      if (marks & GLOBAL) name = word, open = i;
+    }
+    if (t.kind == '<' && !valued && !function) {
+      i = tokens_close_angle(s->tokens, i);
+      continue;
+    }
+    word = t.kind == TOKEN_WORD && !found && !token_is_attribute(t) ? i : SIZE_MAX;
+    i = t.last;
+  }
+  int ending = at(s, i).kind;
+  *position = ending == '}' ? i : at(s, i).last + 1;
+  if (open) return ending == '{' ? define_kernel(s, name, open, marks, at(s, i)) : OK;
+  return function || (marks & EXTERN && !valued) ? OK : declare_variables(s, start, i, marks);
+}
+
+/* If a namespace or an extern "C" block opens at `i`, enters it and gives its brace; else 0. */
+static size_t enter_block(Scanner *s, size_t i) {
+  if (token_is(at(s, i), "extern") && at(s, i + 1).kind == TOKEN_LITERAL)
+    return at(s, i + 2).kind == '{' ? i + 2 : 0;
+  if (!token_is(at(s, i), "namespace")) return 0;
+  size_t brace = i + 1;
+  while (at(s, brace).kind == TOKEN_WORD || at(s, brace).kind == TOKEN_SCOPE) brace++;
+  if (at(s, brace).kind != '{') return 0;
+  for (size_t j = i + 1; j < brace; j++) token_put(&s->scope, at(s, j));
+  if (brace > i + 1) text_put(&s->scope, "::");
+  return brace;
+}
+
+static Status scan_block(Scanner *s, size_t i, size_t end, int depth) {
+  if (depth > DEEPEST || s->scope.size > LONGEST_SCOPE)
+    return fail("namespaces nest more than %d deep, or have over %d characters in all", DEEPEST,
+                LONGEST_SCOPE);
+  while (i < end) {
+    size_t outer = s->scope.size, brace = enter_block(s, i);
+    TRY(text_status(&s->scope));
+    if (brace) {
+      TRY(scan_block(s, brace + 1, at(s, brace).last, depth + 1));
+      if (s->scope.data) s->scope.data[s->scope.size = outer] = '\0';
+      i = at(s, brace).last + 1;
+    } else if (token_is(at(s, i), "namespace")) {
+      while (at(s, i).kind == TOKEN_WORD || at(s, i).kind == TOKEN_SCOPE) i++;
+    } else if (at(s, i).kind == '}') i++;
+    else TRY(scan_declaration(s, &i));
+  }
+  return OK;
+}
+
+/* A macro is either a mark, as in `#define KERNEL __global__`, or may hold whole declarations. */
+static Status scan_macro(Scan *scan, Token name, Lexer body) {
+  unsigned marks = 0;
+  bool whole = false;
+  Lexer l = body;
+  for (Token t; (t = lexer_next(&l)).kind != TOKEN_END;) {
+    marks |= marks_of(scan, t) & (GLOBAL | DEVICE | CONSTANT | SHARED);
+    whole |= t.kind == '{' || t.kind == ';' || t.kind == '[' || t.kind == '=';
+  }
+  if (!marks) return OK;
+  Tokens tokens = {0};
+  Scanner s = {scan, &tokens, .in_macro = true};
+  Status status = tokens_read(body, &tokens);
+  if (status == OK) status = scan_block(&s, 0, tokens.code.count, 0);
+  tokens_free(&tokens);
+  text_free(&s.scope);
+  if (status != OK || whole) return status;
+  /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+  return map_set(&scan->marks, token_key(name), (void *)(uintptr_t)marks);
+}
+
+Status scan_text(const char *text, size_t size, Scan *scan) {
+  Tokens tokens = {0};
+  Scanner s = {scan, &tokens};
+  Status status = tokens_read((Lexer){text, text + size}, &tokens);
+  for (size_t i = 0; status == OK && i < tokens.directives.count; i++) {
+    Token name;
+    Lexer body;
+    if (directive_defines(tokens.directives.at[i], &name, &body))
+      status = scan_macro(scan, name, body);
+  }
+  if (status == OK) status = scan_block(&s, 0, tokens.code.count, 0);
+  tokens_free(&tokens);
+  text_free(&s.scope);
+  return status;
+}
+
+void scan_free(Scan *scan) {
+  for (size_t i = 0; i < scan->kernels.count; i++) declared_free(&scan->kernels.at[i]);
+  for (size_t i = 0; i < scan->variables.count; i++) declared_free(&scan->variables.at[i]);
+  mem_free(scan->kernels.at);
+  mem_free(scan->variables.at);
+  map_free(&scan->marks);
+  *scan = (Scan){0};
+}

@@ -1,0 +1,28 @@
+/* Finds kernels and device variables among the tokens of a source. Safe on any bytes. */
+#ifndef GG_COMPILE_SOURCE_SCAN_H
+#define GG_COMPILE_SOURCE_SCAN_H
+
+#include "base/map.h"
+#include "compile/program.h"
+
+typedef struct Declared {
+  char *name;         /* "ns::blur"; anonymous namespaces are left out */
+  Strings parameters; /* their names, "" where there is none */
+  uintptr_t body;     /* the address just inside a kernel's brace, or 0 */
+  bool is_template;
+  bool in_macro; /* it stands in a #define, so only its parameters mean anything */
+  bool constant;
+} Declared;
+
+typedef struct Scan {
+  VECTOR(Declared) kernels, variables; /* definitions, in source order */
+  Map marks;                           /* macros that stand for __global__ and the like */
+} Scan;
+
+/* Adds to a scan that starts zeroed. The text may be raw or preprocessed, as long as __global__,
+   __device__, __constant__ and __shared__ are still in it (-D__global__=__global__ keeps one). In
+   raw text every branch of a conditional counts, except `#if 0`. */
+Status scan_text(const char *text, size_t size, Scan *scan);
+void scan_free(Scan *scan);
+
+#endif

@@ -1,0 +1,261 @@
+#include "compile/source/unit.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/map.h"
+#include "compile/option.h"
+#include "compile/source/token.h"
+
+enum { MOST_FILES = 4096, MOST_BYTES = 4 * SOURCE_LIMIT };
+
+/* Headers that declare nothing for device code. One that ends in * stands for all that start so. */
+static const char *const host_headers[] = {
+    /* C++ */
+    "any", "atomic", "bitset", "charconv", "chrono", "condition_variable", "deque", "exception",
+    "execution", "filesystem", "format", "forward_list", "fstream", "functional", "future",
+    "iomanip", "ios", "iosfwd", "iostream", "istream", "iterator", "list", "locale", "map",
+    "memory", "mutex", "numeric", "optional", "ostream", "queue", "random", "ranges", "ratio",
+    "regex", "set", "shared_mutex", "span", "sstream", "stack", "stdexcept", "streambuf", "string",
+    "string_view", "system_error", "thread", "tuple", "typeindex", "typeinfo", "unordered_map",
+    "unordered_set", "valarray", "variant", "vector", "bits/stdc++.h",
+    /* C and the system */
+    "cctype", "cerrno", "clocale", "csignal", "cstdarg", "cwchar", "ctype.h", "errno.h", "locale.h",
+    "signal.h", "stdarg.h", "wchar.h", "dirent.h", "dlfcn.h", "fcntl.h", "getopt.h", "malloc.h",
+    "memory.h", "pthread.h", "strings.h", "unistd.h", "sys/*", "windows.h", "omp.h", "mpi.h",
+    "immintrin.h", "GL/*", "opencv2/*",
+    /* CUDA and its libraries */
+    "cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "cuda_profiler_api.h", "cuda_gl_interop.h",
+    "device_launch_parameters.h", "device_functions.h", "cublas.h", "cublas_v2.h", "cublasLt.h",
+    "cudnn.h", "cufft.h", "cufftXt.h", "curand.h", "cusolverDn.h", "cusolverSp.h", "cusparse.h",
+    "cusparse_v2.h", "nccl.h", "npp.h", "nvml.h", "nvrtc.h", "nvToolsExt.h", "nvtx3/*", "thrust/*",
+    "helper_cuda.h", "helper_functions.h", "helper_timer.h", "helper_string.h", "helper_image.h",
+    "helper_gl.h",
+    /* PyTorch's extensions */
+    "torch/*", "ATen/*", "c10/*", "pybind11/*", "Python.h"};
+
+static bool is_host_header(const char *name) {
+  if (strcmp(name, "thrust/complex.h") == 0) return false;
+  for (size_t i = 0; i < COUNT_OF(host_headers); i++) {
+    size_t size = strcspn(host_headers[i], "*");
+    if (strncmp(name, host_headers[i], size) == 0 && (host_headers[i][size] || !name[size]))
+      return true;
+  }
+  return false;
+}
+
+typedef struct Reading {
+  Unit *unit;
+  Map seen; /* a file's device and inode -> its index in the unit */
+  size_t bytes;
+  int line; /* how far the file in hand has been copied */
+} Reading;
+
+/* Leaves out a byte-order mark, and makes every line end in LF and every NUL a space. */
+static void put_normalised(Text *to, const char *text, size_t size) {
+  size_t mark = bom_size(text, size);
+  text += mark, size -= mark;
+  size_t start = to->size;
+  text_add(to, text, size);
+  if (to->failed) return;
+  char *out = to->data + start;
+  for (size_t i = 0; i < size; i++) {
+    if (text[i] == '\r' && i + 1 < size && text[i + 1] == '\n') continue;
+    *out++ = (char)(text[i] == '\r' ? '\n' : text[i] ? text[i] : ' ');
+  }
+  *out = '\0';
+  to->size = (size_t)(out - to->data);
+}
+
+static Status add_file(Unit *unit, const char *path, int line, const char *text, size_t size) {
+  if (size >= 2 && (memcmp(text, "\xFF\xFE", 2) == 0 || memcmp(text, "\xFE\xFF", 2) == 0))
+    return fail("%s:%d: the text is in UTF-16; save it as UTF-8", path, line);
+  TRY(VECTOR_PUSH(unit->files, (UnitFile){.line = line}));
+  UnitFile *file = &unit->files.at[unit->files.count - 1];
+  snprintf(file->name, sizeof file->name, "gg_file_%zu.h", unit->files.count - 1);
+  if (!(file->path = mem_string(path))) return FAILED;
+  text_format(&file->text, "#line %d \"", line);
+  for (const char *c = path; *c; c++)
+    text_format(&file->text, *c == '"' || *c == '\\' ? "\\%c" : "%c",
+                (unsigned char)*c < ' ' ? '?' : *c);
+  text_put(&file->text, "\"\n");
+  put_normalised(&file->text, text, size);
+  text_put(&file->text, "\n");
+  return text_status(&file->text);
+}
+
+static Status add_header(Reading *r, const char *path) {
+  Text text = {0};
+  Status status = text_read_file(&text, path, SOURCE_LIMIT);
+  r->bytes += text.size;
+  if (status == OK && (r->unit->files.count == MOST_FILES || r->bytes > MOST_BYTES))
+    status = fail("the source includes more than %d files or %d bytes", MOST_FILES, MOST_BYTES);
+  if (status == OK) status = add_file(r->unit, path, 1, text_string(&text), text.size);
+  text_free(&text);
+  return status;
+}
+
+/* Sets `*index` if `name` is a file in `folder`, which is given by its first `size` bytes. */
+static Status look_in(Reading *r, const char *folder, size_t size, const char *name,
+                      size_t *index) {
+  Text path = {0};
+  if (*name != '/' && size)
+    text_format(&path, "%.*s%s", (int)size, folder, folder[size - 1] == '/' ? "" : "/");
+  text_put(&path, name);
+  struct stat info;
+  Status status = text_status(&path);
+  if (status == OK && stat(path.data, &info) == 0 && S_ISREG(info.st_mode)) {
+    uint64_t key = (info.st_ino ^ (uint64_t)info.st_dev << 44) << 1 | 1;
+    *index = (uintptr_t)map_get(&r->seen, key);
+    if (!*index) {
+      *index = r->unit->files.count;
+      status = add_header(r, path.data);
+      /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+      if (status == OK) status = map_set(&r->seen, key, (void *)*index);
+    }
+  }
+  text_free(&path);
+  return status;
+}
+
+static bool holds(const char *folder, const char *name) {
+  char path[PATH_MAX];
+  struct stat info;
+  return snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX && stat(path, &info) == 0;
+}
+
+/* Each compiler has its own version of the toolkit's headers. */
+static bool is_toolkit(const char *folder) {
+  return holds(folder, "crt/host_defines.h") || holds(folder, "cuda/std/version");
+}
+
+/* Gives what to include in place of `name`, or NULL to leave it to the compiler. */
+static Status resolve(Reading *r, size_t from, const char *name, bool quoted, const char **to) {
+  const char *path = r->unit->files.at[from].path, *slash = strrchr(path, '/');
+  bool host = is_host_header(name);
+  size_t index = 0;
+  if (quoted) TRY(look_in(r, path, slash ? (size_t)(slash - path) + 1 : 0, name, &index));
+  for (size_t i = 0; !index && !host && i < r->unit->folders.count; i++) {
+    const char *folder = r->unit->folders.at[i];
+    if (!is_toolkit(folder)) TRY(look_in(r, folder, strlen(folder), name, &index));
+  }
+  if (index && !quoted) r->unit->files.at[index].whole = true;
+  else if (index) r->unit->files.at[index].whole |= r->unit->files.at[from].whole;
+  *to = index ? r->unit->files.at[index].name : host ? "gg_host.h" : NULL;
+  if (!*to && r->unit->stand_in) *to = r->unit->stand_in(name);
+  return OK;
+}
+
+/* More directives need a file of their own, or they would move the lines after them. */
+static Status wrap(Reading *r, size_t from, int line, const char *name, const char **to) {
+  Unit *unit = r->unit;
+  if (unit->files.count == MOST_FILES) return OK;
+  Text text = {0};
+  text_format(&text, "#include \"gg_before.h\"\n#line %d\n#include <%s>\n#include \"gg_after.h\"",
+              line, name);
+  Status status = text_status(&text);
+  if (status == OK) status = add_file(unit, unit->files.at[from].path, line, text.data, text.size);
+  text_free(&text);
+  if (status != OK) return status;
+  unit->files.at[unit->files.count - 1].wraps = true;
+  *to = unit->files.at[unit->files.count - 1].name;
+  return OK;
+}
+
+/* `*copied` is how far the file's text has been copied to `out`. */
+static Status redirect(Reading *r, size_t from, Token directive, Text *out, const char **copied) {
+  Lexer l = lexer_inside(directive);
+  Token verb = lexer_next(&l), first = lexer_next(&l);
+  if (memmem(directive.at, directive.size, "__has_include", 13) || token_is(verb, "include_next"))
+    r->unit->open_ended = true;
+  if (!token_is(verb, "include") || first.kind == TOKEN_END) return OK;
+  bool quoted = *first.at == '"';
+  const char *start = first.at + 1;
+  const char *end = memchr(start, quoted ? '"' : '>', (size_t)(l.end - start));
+  if (!end || (!quoted && first.kind != '<')) return r->unit->open_ended = true, OK;
+  char *name = mem_copy(start, (size_t)(end - start));
+  const char *to = NULL;
+  Status status = name ? resolve(r, from, name, quoted, &to) : FAILED;
+  for (const char *at = *copied; at < first.at; at++) r->line += *at == '\n';
+  text_add(out, *copied, (size_t)(first.at - *copied));
+  *copied = first.at;
+  bool foreign = !to || !starts_with(to, "gg_");
+  if (status == OK && foreign && r->unit->wraps_foreign)
+    status = wrap(r, from, r->line, to ? to : name, &to);
+  mem_free(name);
+  if (!to) return status;
+  text_format(out, "\"%s\"", to);
+  *copied = end + 1;
+  return OK;
+}
+
+static Status follow_includes(Reading *r, size_t index) {
+  Text old = r->unit->files.at[index].text, out = {0};
+  Lexer lexer = {old.data, old.data + old.size};
+  const char *copied = old.data;
+  Status status = OK;
+  r->line = r->unit->files.at[index].line - 1;
+  for (Token t; status == OK && (t = lexer_next(&lexer)).kind != TOKEN_END;)
+    if (t.kind == TOKEN_DIRECTIVE) status = redirect(r, index, t, &out, &copied);
+  text_add(&out, copied, (size_t)(lexer.end - copied));
+  text_free(&old);
+  r->unit->files.at[index].text = out;
+  return status == OK ? text_status(&out) : status;
+}
+
+static Status list_folders(const Source *source, Unit *unit) {
+  for (size_t i = 0; i < source->include.count; i++)
+    TRY(strings_add(&unit->folders, source->include.at[i], strlen(source->include.at[i])));
+  for (size_t i = 0; i < source->options.count; i++) {
+    const char *folder = option_value(&source->options, &i, "-I", "--include-path");
+    if (folder && *folder) TRY(strings_add(&unit->folders, folder, strlen(folder)));
+    else if (strstr(source->options.at[i], "-include")) unit->open_ended = true;
+  }
+  return OK;
+}
+
+Status unit_read(const Source *source, Unit *unit) {
+  const char *file = source->file ? source->file : "source";
+  if (source->size > SOURCE_LIMIT)
+    return fail("%s: the source is larger than the limit of %d bytes", file, SOURCE_LIMIT);
+  TRY(list_folders(source, unit));
+  TRY(add_file(unit, file, 1, source->text, source->size));
+  Reading r = {unit};
+  Status status = OK;
+  for (size_t i = 0; status == OK && i < unit->files.count; i++)
+    if (!unit->files.at[i].wraps) status = follow_includes(&r, i);
+  map_free(&r.seen);
+  return status;
+}
+
+static bool quotes(const char *diagnostics, const char *name) {
+  size_t size = strlen(name);
+  for (const char *at = diagnostics; (at = strstr(at, name)); at += size)
+    if (at > diagnostics && at[size] && strchr("\"'\xE2", at[size]) && strchr("\"'\x98", at[-1]))
+      return true;
+  return false;
+}
+
+void unit_explain(const Unit *unit, Text *diagnostics) {
+  for (size_t i = 0; i + 1 < unit->skipped.count; i += 2)
+    if (quotes(text_string(diagnostics), unit->skipped.at[i]))
+      text_format(diagnostics, "\n%s", unit->skipped.at[i + 1]);
+  const char *text = text_string(diagnostics);
+  if (strstr(text, "open source file") || strstr(text, "No such file") ||
+      strstr(text, "' file not found"))
+    text_put(diagnostics, "\nnote: add the header's folder to include={...}; if only host code "
+                          "needs it, put its #include under #ifndef __CUDA_ARCH__");
+}
+
+void unit_free(Unit *unit) {
+  for (size_t i = 0; i < unit->files.count; i++) {
+    mem_free(unit->files.at[i].path);
+    text_free(&unit->files.at[i].text);
+  }
+  mem_free(unit->files.at);
+  strings_free(&unit->folders);
+  strings_free(&unit->skipped);
+  *unit = (Unit){0};
+}

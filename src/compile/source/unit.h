@@ -1,0 +1,37 @@
+/* A source and the user's own headers, made fit for a compiler of device code.
+
+   A compiler goes: unit_read, prune_host_code, scan_text, reflect_plan, compile, reflect_record. */
+#ifndef GG_COMPILE_SOURCE_UNIT_H
+#define GG_COMPILE_SOURCE_UNIT_H
+
+#include "compile/program.h"
+
+typedef struct UnitFile {
+  char name[32]; /* what the other files include it as: "gg_file_1.h" */
+  char *path;    /* what diagnostics call it */
+  int line;      /* where it starts there */
+  bool whole;    /* part of a library that keeps its own host code from NVRTC */
+  bool wraps;    /* it only stands around the #include of a header that is not the user's */
+  Text text;     /* starts with a #line directive */
+} UnitFile;
+
+/* The compiler must find every file under its `name`, and the embedded kernels/host.h as
+   "gg_host.h", which takes the place of each host-only header. Other includes are left alone. */
+typedef struct Unit {
+  VECTOR(UnitFile) files; /* the source comes first */
+  Strings folders;        /* Source.include, and those that options name */
+  Strings skipped;        /* host code that device code mentions: a name, then a note on it */
+  bool open_ended;        /* the compiler may read files of the user's that are not listed here */
+  /* May be set beforehand: what to include in place of any other header, or NULL to leave it. */
+  const char *(*stand_in)(const char *name);
+  /* So may this: each other header then comes between "gg_before.h" and "gg_after.h". */
+  bool wraps_foreign;
+} Unit;
+
+/* Fills a zeroed unit, which needs unit_free even after a failure. */
+Status unit_read(const Source *source, Unit *unit);
+/* Adds a note to a failure's diagnostics for each name in them that was skipped as host code. */
+void unit_explain(const Unit *unit, Text *diagnostics);
+void unit_free(Unit *unit);
+
+#endif

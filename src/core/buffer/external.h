@@ -1,0 +1,35 @@
+/* Memory that someone else lends. Hazards go by storage, so no two live storages may overlap. */
+#ifndef GG_CORE_BUFFER_EXTERNAL_H
+#define GG_CORE_BUFFER_EXTERNAL_H
+
+#include "core/buffer/buffer.h"
+
+/* What to call when a storage has gone. */
+typedef struct Loan {
+  void (*release)(void *data);
+  void *data;
+  struct Loan *next;
+} Loan;
+
+typedef struct Lent {
+  Device *device;
+  bool any_device; /* it may turn out to be another device's, if that has it already */
+  char *address;
+  bool read_only;
+} Lent;
+
+/* Gives a buffer that has only its layout a storage: the live one that holds those bytes, or a new
+   one, which follows the work still queued on them. After a failure the buffer must be cleared. */
+Status loan_place(const Lent *lent, Buffer *buffer);
+
+bool storage_is_lent(const Storage *storage);
+
+/* A lent storage takes over `loan`, which came from mem_alloc. */
+void loan_attach(Storage *storage, Loan *loan);
+
+/* Whether the storage keeps its memory alive by itself, or through a loan. */
+static inline bool storage_is_kept(const Storage *storage) {
+  return !storage_is_lent(storage) || storage->owner;
+}
+
+#endif

@@ -1,0 +1,55 @@
+#include "core/code/builtin.h"
+
+#include <string.h>
+
+#include "base/embedded.h"
+
+Kernel *builtin_find(Context *context, uint64_t key) { return map_get(&context->builtins, key); }
+
+static Status keep(Module *module, const char *name, uint64_t key, Kernel **out) {
+  TRY(module_kernel(module, name, out));
+  if (map_set(&module->context->builtins, key, *out) == OK) return OK;
+  kernel_release(*out);
+  return FAILED;
+}
+
+Status builtin_compile(Device *device, uint64_t key, const Source *source, const char *name,
+                       Kernel **out) {
+  Module *module;
+  TRY(module_new(device, source, &module));
+  Status status = keep(module, name, key, out);
+  module_release(module);
+  return status;
+}
+
+Status builtin_kernel(Device *device, const char *file, const char *name, Kernel **out) {
+  const Map *builtins = &device->context->builtins;
+  uint64_t key = key_of_string(name);
+  if ((*out = map_get(builtins, key))) return OK;
+  for (size_t i = 0; i < builtins->capacity; i++) {
+    const Kernel *other = builtins->slots[i].value;
+    if (other && strcmp(other->module->source.file, file) == 0)
+      return keep(other->module, name, key, out);
+  }
+  const char *text = embedded_find(file);
+  return builtin_compile(device, key, &(Source){text, strlen(text), file}, name, out);
+}
+
+Status builtin_launch(Task *task, Kernel *kernel, Device *device, uint32_t blocks, uint32_t threads,
+                      const void *const *arguments) {
+  Function *function;
+  TRY(kernel_function(kernel, device, &function));
+  task->work.launch.grid = (Dim3){blocks, 1, 1};
+  task->work.launch.block = (Dim3){threads, 1, 1};
+  for (size_t i = 0; i < kernel->signature->parameters.count; i++) {
+    const Parameter *parameter = &kernel->signature->parameters.at[i];
+    memcpy(task->arguments + parameter->offset, arguments[i], parameter->size);
+  }
+  return task_launch(task, kernel, function);
+}
+
+void builtins_release(Context *context) {
+  for (size_t i = 0; i < context->builtins.capacity; i++)
+    kernel_release(context->builtins.slots[i].value);
+  map_free(&context->builtins);
+}

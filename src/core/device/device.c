@@ -1,0 +1,112 @@
+#include "core/device/device.h"
+
+#include <stdio.h>
+
+#include "core/device/pool.h"
+
+enum { SPARE_BYTES = 4 };
+
+int process_forks;
+
+static void count_fork(void) { process_forks++; }
+static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
+
+Device *device_new(Context *context, const Backend *backend, int ordinal) {
+  Device *device = mem_alloc(sizeof *device);
+  if (!device) return NULL;
+  device->context = context;
+  device->backend = backend;
+  device->ordinal = ordinal;
+  snprintf(device->name, sizeof device->name, "%s:%d", backend->name, ordinal);
+  pthread_mutex_init(&device->pool.lock, NULL);
+  device->pool.limit = SIZE_MAX;
+  return device;
+}
+
+Status device_open(Device *device) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  if (device->stream) return OK;
+  pthread_once(&once, watch_forks);
+  if (!device->handle) {
+    Handle handle;
+    TRY(error_within(device->backend->open(device->ordinal, &handle, &device->traits),
+                     "cannot open %s", device->name));
+    device->handle = handle;
+    device->forks = process_forks;
+  }
+  return stream_new(device, &device->stream);
+}
+
+void device_finish(Device *device) {
+  device->traits.checks = false; /* a report would cut the wait short */
+  /* An interrupt stops the loops; the memory cannot go before they have ended. */
+  while (device->handle && device_sync(device) == INTERRUPTED) continue;
+}
+
+void device_free(Device *device) {
+  while (device->streams) {
+    Stream *stream = device->streams;
+    device->streams = stream->next;
+    stream_free(stream);
+  }
+  if (device->handle && !device_foreign(device)) {
+    if (device->stop) device->backend->free(device->handle, device->stop, sizeof(StopFlag), true);
+    if (device->spare) device->backend->free(device->handle, device->spare, SPARE_BYTES, false);
+    device->backend->close(device->handle);
+  }
+  pthread_mutex_destroy(&device->pool.lock);
+  mem_free(device);
+}
+
+Status device_explain_loss(const Device *device) {
+  if (device->faulted) return fail_as(FAULTED, "%s", device->fault);
+  return fail("%s was opened before a fork, and the child process cannot use it", device->name);
+}
+
+Status device_note_fault(Device *device) {
+  if (!device->faulted) {
+    Text running = {0};
+    for (Stream *stream = device->streams; stream; stream = stream->next) {
+      stream_list_running(stream, &running);
+      stream->completed = stream->issued; /* nothing more will run */
+    }
+    snprintf(device->fault, sizeof device->fault, "%s is lost after a fault: %.600s%s%.300s%s",
+             device->name, error_message(), running.size ? " (running: " : "",
+             text_string(&running), running.size ? ")" : "");
+    text_free(&running);
+    device->faulted = true;
+  }
+  return device_explain_loss(device);
+}
+
+Status device_sync(Device *device) {
+  for (Stream *stream = device->streams; stream; stream = stream->next) TRY(stream_sync(stream));
+  pool_retire(device);
+  return OK;
+}
+
+Status device_spare_bytes(Device *device, void **address) {
+  if (!device->spare) {
+    TRY(DEVICE_CALL(device, alloc, SPARE_BYTES, false, address));
+    device->spare = *address;
+  }
+  *address = device->spare;
+  return OK;
+}
+
+Status device_stop_flag(Device *device, const StopFlag **flag) {
+  if (!device->stop) {
+    void *pinned;
+    TRY(DEVICE_CALL(device, alloc, sizeof(StopFlag), true, &pinned));
+    device->stop = pinned;
+    interrupter_add_flag(device->context->interrupter, device->stop);
+  }
+  *flag = device->stop;
+  return OK;
+}
+
+Status device_allow_loops(Device *device) {
+  TRY(device_sync(device));
+  device->stop->raised = 0;
+  return OK;
+}

@@ -1,0 +1,99 @@
+/* A device as one context sees it: its back end, streams and memory, and whether it still works. */
+#ifndef GG_CORE_DEVICE_DEVICE_H
+#define GG_CORE_DEVICE_DEVICE_H
+
+#include <pthread.h>
+
+#include "backend/backend.h"
+#include "core/device/context.h"
+
+typedef struct Storage Storage;
+typedef struct Stream Stream;
+
+/* Any thread may give memory back, so the lists and counts change only under the lock. */
+typedef struct Pool {
+  pthread_mutex_t lock;
+  Map buckets;                  /* of ownerless blocks, by size */
+  Storage *graves, *last_grave; /* other ownerless storage that queued work still uses */
+  Storage *listed;              /* all that have an address, owned or not */
+  atomic_bool has_graves;
+  atomic_size_t held, cached;
+  atomic_size_t overhead; /* of the storages that have an owner */
+  size_t peak, limit;
+} Pool;
+
+/* Roughly what CUDA keeps, on the host and the device together, for each of these. */
+enum {
+  EXEC_OVERHEAD = 128 << 10,
+  STEP_OVERHEAD = 4 << 10,
+  CODE_OVERHEAD = 128 << 10,
+  STREAM_OVERHEAD = 128 << 10
+};
+
+struct Device {
+  Context *context;
+  const Backend *backend;
+  int ordinal;
+  char name[24];
+  Handle handle; /* null until it is opened */
+  Traits traits;
+  Stream *stream;  /* the default one */
+  Stream *streams; /* all that it ever had: marks point at them */
+  atomic_int open_streams;
+  Pool pool;
+  Storage *scratch; /* for reduces outside graphs */
+  StopFlag *stop;   /* null until a loop needs it */
+  void *spare;
+  int forks; /* how many the process had been through at opening */
+  bool faulted;
+  char fault[1024];
+};
+
+Device *device_new(Context *context, const Backend *backend, int ordinal);
+Status device_open(Device *device);
+
+/* Lets queued work end, and reports nothing. */
+void device_finish(Device *device);
+void device_free(Device *device);
+
+extern int process_forks;
+
+/* It belongs to the parent of a fork: no call may reach its back end, not even to release. */
+static inline bool device_foreign(const Device *device) { return device->forks != process_forks; }
+static inline bool device_lost(const Device *device) {
+  return device->faulted || device_foreign(device);
+}
+
+__attribute__((cold)) Status device_explain_loss(const Device *device);
+static inline Status device_usable(const Device *device) {
+  return device_lost(device) ? device_explain_loss(device) : OK;
+}
+
+/* Every status from the back end passes through here, so that the first fault is remembered. */
+__attribute__((cold)) Status device_note_fault(Device *device);
+static inline Status device_report(Device *device, Status status) {
+  return status == FAULTED ? device_note_fault(device) : status;
+}
+
+#define DEVICE_CALL(device, slot, ...)                                                             \
+  device_report(device, (device)->backend->slot((device)->handle, __VA_ARGS__))
+
+/* Raises, once, what check mode has found. Every wait of the user's ends with it. */
+static inline Status device_findings(Device *device) {
+  return device->traits.checks && !device_lost(device) ? device->backend->findings(device->handle)
+                                                       : OK;
+}
+
+Status device_sync(Device *device);
+
+/* A few bytes of the device's memory that nothing uses, for disabled work to point at. */
+Status device_spare_bytes(Device *device, void **address);
+
+Status device_stop_flag(Device *device, const StopFlag **flag);
+static inline bool device_stopping(const Device *device) {
+  return device->stop && device->stop->raised;
+}
+/* Waits for the loops that were told to stop, and lets new ones run. */
+Status device_allow_loops(Device *device);
+
+#endif

@@ -1,0 +1,48 @@
+#include "core/device/event.h"
+
+enum { POLLS_PER_PAUSE = 256 };
+
+Status event_record(Event *event, Stream *stream) {
+  Device *device = stream->device;
+  TRY(stream_admit(stream));
+  Handle handle = event->handle;
+  bool fresh = !handle || event->mark.stream->device != device;
+  if (fresh) TRY(DEVICE_CALL(device, event_create, true, &handle));
+  Status status = DEVICE_CALL(device, event_record, handle, stream->handle);
+  if (status != OK) {
+    if (fresh) device->backend->event_destroy(device->handle, handle);
+    return status;
+  }
+  if (fresh) event_clear(event);
+  *event = (Event){stream_advance(stream, NULL), handle};
+  return OK;
+}
+
+Status event_done(Event *event, bool *done) {
+  *done = true;
+  if (!event->handle) return OK;
+  Device *device = event->mark.stream->device;
+  TRY(device_usable(device));
+  /* A loop that polls pauses now and then, which is when deferred work gets to run. */
+  int pause = ++event->polls % POLLS_PER_PAUSE == 0;
+  TRY(DEVICE_CALL(device, event_wait, event->handle, pause, done));
+  return *done ? device_findings(device) : OK;
+}
+
+Status event_seconds(const Event *earlier, const Event *later, double *seconds) {
+  if (!earlier->handle || !later->handle) return fail("the event has not been recorded");
+  Device *device = later->mark.stream->device, *other = earlier->mark.stream->device;
+  if (device != other)
+    return fail("the events are on different devices, %s and %s", other->name, device->name);
+  TRY(device_usable(device));
+  TRY(mark_wait(earlier->mark));
+  TRY(mark_wait(later->mark));
+  return DEVICE_CALL(device, event_elapsed, earlier->handle, later->handle, seconds);
+}
+
+void event_clear(Event *event) {
+  Device *device = event->handle ? event->mark.stream->device : NULL;
+  if (device && !device_foreign(device))
+    device->backend->event_destroy(device->handle, event->handle);
+  *event = (Event){0};
+}

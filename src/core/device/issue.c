@@ -1,0 +1,18 @@
+#include "core/task/task.h"
+
+#include "core/device/pool.h"
+
+Status work_issue(Stream *stream, const Work *work, const Access *accesses, size_t count,
+                  const char *label) {
+  Device *device = stream->device;
+  TRY(stream_admit(stream));
+  for (size_t i = 0; i < count; i++) {
+    if (accesses[i].storage->device != device) TRY(device_usable(accesses[i].storage->device));
+    TRY(storage_order(accesses[i].storage, stream, accesses[i].write));
+  }
+  TRY(DEVICE_CALL(device, issue, stream->handle, work));
+  Mark mark = stream_advance(stream, label);
+  for (size_t i = 0; i < count; i++) storage_mark(accesses[i].storage, mark, accesses[i].write);
+  if (device->pool.has_graves) pool_retire_some(device);
+  return OK;
+}

@@ -1,0 +1,66 @@
+#include "core/device/storage.h"
+
+#include "core/device/pool.h"
+#include "core/graph/write_tracker.h"
+
+Status storage_wrap(Device *device, void *address, size_t bytes, void (*release)(void *),
+                    void *owner, Storage **out) {
+  Storage *storage = mem_alloc(sizeof *storage);
+  if (!storage) return FAILED;
+  storage->refs = 1;
+  storage->id = context_id(device->context);
+  storage->device = device;
+  storage->address = address;
+  storage->bytes = bytes;
+  storage->release = release;
+  storage->owner = owner;
+  if (address) pool_enlist(storage);
+  *out = storage;
+  return OK;
+}
+
+void storage_add_overhead(Storage *storage, size_t bytes) {
+  storage->overhead += bytes;
+  storage->device->pool.overhead += bytes;
+}
+
+void storage_release(Storage *storage) {
+  if (!storage || !refs_drop(&storage->refs)) return;
+  if (storage->overhead) storage->device->pool.overhead -= storage->overhead;
+  mem_free(storage->name);
+  storage->name = NULL;
+  storage->born = false;
+  pool_take_back(storage);
+}
+
+Status storage_order_slowly(Storage *storage, Stream *stream, bool write) {
+  if (write && storage->born) TRY(witness_write(storage));
+  TRY(stream_follow(stream, storage->write));
+  if (write) {
+    for (int i = 0; i < storage->reader_count; i++) TRY(stream_follow(stream, storage->reads[i]));
+  } else if (storage_reader_slot(storage, stream) == STORAGE_READERS) {
+    /* One reader too many takes over the last slot, and so must outlast its work. */
+    TRY(stream_follow(stream, storage->reads[STORAGE_READERS - 1]));
+  }
+  return OK;
+}
+
+Status storage_wait(Storage *storage, bool write) {
+  TRY(device_usable(storage->device));
+  if (write && storage->born) TRY(witness_write(storage));
+  TRY(mark_wait(storage->write));
+  for (int i = 0; write && i < storage->reader_count; i++) TRY(mark_wait(storage->reads[i]));
+  return OK;
+}
+
+bool storage_idle(const Storage *storage, const Stream *except) {
+  for (int i = 0; i < storage->reader_count; i++)
+    if (storage->reads[i].stream != except && !mark_done(storage->reads[i])) return false;
+  return storage->write.stream == except || mark_done(storage->write);
+}
+
+bool storage_poll(const Storage *storage) {
+  for (int i = 0; i < storage->reader_count; i++)
+    if (!mark_poll(storage->reads[i])) return false;
+  return mark_poll(storage->write);
+}

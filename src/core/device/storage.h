@@ -1,0 +1,88 @@
+/* Something on a device that work uses: memory, loaded code, an executable.
+
+   Owners are counted. Queued work is not: it leaves marks, which order other streams and the host
+   after it, and keep the storage from being destroyed or misused once its last owner has gone. */
+#ifndef GG_CORE_DEVICE_STORAGE_H
+#define GG_CORE_DEVICE_STORAGE_H
+
+#include "core/device/stream.h"
+
+enum { STORAGE_READERS = 4 };
+
+struct Storage {
+  Refs refs;
+  uint64_t id; /* never used again, unlike the struct and its address */
+  Device *device;
+  char *address;
+  size_t bytes;
+  Mark write, reads[STORAGE_READERS]; /* the last write, and each stream's last read since */
+  int reader_count;
+  struct Bucket *bucket;        /* where it returns, if it is the pool's */
+  size_t block_size;            /* what the back end allocated for it, if anything */
+  size_t overhead;              /* see storage_add_overhead */
+  void (*release)(void *owner); /* otherwise: called once, after queued work, on any thread */
+  void *owner;
+  Storage *next;
+  Storage *neighbour, **listed; /* among all of the device's that have an address */
+  char *name;
+  uint64_t changed; /* the context's epoch when it last moved, or its code changed */
+  atomic_int exports;
+  bool pinned, is_code, read_only;
+  bool born;    /* while a graph recorded: see witness.h */
+  bool movable; /* a module's variable, whose address a reload changes */
+};
+
+/* Bytes [lo, hi) of a storage, as one piece of work uses them. */
+typedef struct Access {
+  Storage *storage;
+  size_t lo, hi;
+  bool write;
+  int value; /* which of the operation's values it is, or -1 */
+} Access;
+
+/* Storage that is not the pool's. If this fails, `release` is not called. */
+Status storage_wrap(Device *device, void *address, size_t bytes, void (*release)(void *),
+                    void *owner, Storage **out);
+static inline void storage_retain(Storage *storage) { refs_add(&storage->refs); }
+void storage_release(Storage *storage); /* any thread */
+
+/* An estimate of what a driver keeps for it. It paces the collector, and is in no other count. */
+void storage_add_overhead(Storage *storage, size_t bytes);
+
+/* Orders the stream's next work after whatever conflicts with it; storage_mark follows the issue.
+ */
+Status storage_order_slowly(Storage *storage, Stream *stream, bool write);
+static inline Status storage_order(Storage *storage, Stream *stream, bool write) {
+  bool alone = !(write && storage->born) &&
+               (!storage->write.stream || storage->write.stream == stream) &&
+               (storage->reader_count == 0 ||
+                (storage->reader_count == 1 && storage->reads[0].stream == stream));
+  return alone ? OK : storage_order_slowly(storage, stream, write);
+}
+
+static inline int storage_reader_slot(const Storage *storage, const Stream *stream) {
+  int i = 0;
+  while (i < storage->reader_count && storage->reads[i].stream != stream) i++;
+  return i;
+}
+
+static inline void storage_mark(Storage *storage, Mark mark, bool write) {
+  if (write) {
+    storage->write = mark;
+    storage->reader_count = 0;
+    return;
+  }
+  int i = storage_reader_slot(storage, mark.stream);
+  if (i == STORAGE_READERS) i--;
+  else if (i == storage->reader_count) storage->reader_count++;
+  storage->reads[i] = mark;
+}
+
+/* Waits until the host may read, or write. */
+Status storage_wait(Storage *storage, bool write);
+
+/* Whether no work is queued on it but on `except`, which may be null, as far as is known. */
+bool storage_idle(const Storage *storage, const Stream *except);
+bool storage_poll(const Storage *storage); /* the same, after asking the device */
+
+#endif

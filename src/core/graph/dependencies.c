@@ -1,0 +1,91 @@
+#include "core/graph/dependencies.h"
+
+#include "core/graph/hazards.h"
+#include "core/graph/restore.h"
+#include "core/ops/conditional.h"
+
+/* No storage has this id. Every node reads it, and a Lua step with no lists writes it. */
+#define EVERYTHING UINT64_MAX
+
+typedef struct Finder {
+  Hazards hazards;
+  VECTOR(Node *) nodes;
+  VECTOR(const Storage *) causes;
+} Finder;
+
+static Status add_accesses(Finder *finder, Node *top) {
+  bool barrier = false;
+  FOR_SUBTREE(node, top) {
+    Task *task;
+    TRY(node_error(op_prepare(&node->op, node->graph->context, &task), node));
+    for (size_t i = 0; i < task->accesses.count; i++) {
+      const Access *a = &task->accesses.at[i];
+      Range range = range_of(a);
+      hazards_access(&finder->hazards, &range, (int32_t)finder->causes.count);
+      TRY(VECTOR_PUSH(finder->causes, a->storage));
+    }
+    barrier |= node->op.type == &host_op && node->op.reads < 0;
+  }
+  hazards_access(&finder->hazards, &(Range){EVERYTHING, 0, 1, barrier}, INT32_MAX);
+  return OK;
+}
+
+static Status find_in_body(Finder *finder, Graph *root, const Body *body) {
+  hazards_reset(&finder->hazards);
+  finder->nodes.count = finder->causes.count = 0;
+  for (Node *node = body->first; node; node = node->next) {
+    if (node->op.type == &birth_op) continue;
+    node->position = (int32_t)finder->nodes.count;
+    TRY(VECTOR_PUSH(finder->nodes, node));
+    TRY(add_accesses(finder, node));
+    for (size_t i = 0; i < node->after.count; i++)
+      hazards_after(&finder->hazards, node->after.at[i]->position);
+    const Hazard *found;
+    size_t count;
+    TRY(hazards_next(&finder->hazards, true, &found, &count));
+    node->first_edge = (uint32_t)root->edges.count;
+    for (const Hazard *hazard = found + count; hazard-- > found;) {
+      if (hazard->implied) continue;
+      bool real = hazard->cause >= 0 && hazard->cause != INT32_MAX;
+      Edge edge = {finder->nodes.at[hazard->from], real ? hazard->reason : AFTER,
+                   real ? finder->causes.at[hazard->cause] : NULL};
+      TRY(VECTOR_PUSH(root->edges, edge));
+    }
+    node->edge_count = (uint32_t)root->edges.count - node->first_edge;
+  }
+  return OK;
+}
+
+Status graph_find_edges(Graph *graph) {
+  if (graph->edges_known && graph->edges_epoch == graph->context->epoch) return OK;
+  graph->edges.count = 0;
+  Finder finder = {0};
+  Status status = find_in_body(&finder, graph, &graph->body);
+  FOR_NODES(node, graph) {
+    for (uint32_t i = 0; i < node->body_count && status == OK; i++)
+      status = find_in_body(&finder, graph, &node->bodies[i]);
+  }
+  hazards_free(&finder.hazards);
+  mem_free(finder.nodes.at);
+  mem_free(finder.causes.at);
+  graph->edges_known = status == OK;
+  graph->edges_epoch = graph->context->epoch;
+  return status;
+}
+
+static const char *storage_alias(Node *top, const Storage *storage) {
+  FOR_SUBTREE(node, top) {
+    for (size_t i = 0; i < node->op.count; i++) {
+      const Value *value = &node->op.values[i];
+      if (value->kind != VALUE_BUFFER || value->buffer.storage != storage) continue;
+      if (value->expr && value->expr->name) return value->expr->name;
+      const char *name = node->op.type->value_name(&node->op, i);
+      if (name) return name;
+    }
+  }
+  return "buffer";
+}
+
+void node_describe_storage(Node *node, const Storage *storage, Text *text) {
+  text_put(text, storage->name ? storage->name : storage_alias(node, storage));
+}

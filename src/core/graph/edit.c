@@ -1,0 +1,89 @@
+#include "core/graph/edit.h"
+
+#include "core/graph/params.h"
+#include "core/graph/record.h"
+
+static bool mentions(const Op *op, const Expr *expr) {
+  for (size_t i = 0; i < op->count; i++)
+    if (op->values[i].expr == expr) return true;
+  return false;
+}
+
+static Status admit(Node *node, Op *op, Mention **list) {
+  for (size_t i = 0; i < op->count; i++) {
+    Value *value = &op->values[i];
+    if (!value->expr || mentions(&node->op, value->expr)) continue;
+    TRY(params_declare(node->graph, value));
+    TRY(value_refresh(value, &node->graph->by_name));
+  }
+  TRY(op_place(op));
+  if (op->device != node->op.device && !op->type->spans_devices)
+    return fail("it runs on device %s, and cannot move to %s", node->op.device->name,
+                op->device->name);
+  TRY(node_check_place(node->parent, op));
+  return params_subscribe(node, op, list);
+}
+
+static void swap(Op *a, Op *b) {
+  Op held = *a;
+  *a = *b;
+  *b = held;
+}
+
+Status node_replace(Node *node, const Op *op) {
+  size_t params = node->graph->params.count;
+  Op other;
+  TRY(op_copy(op, NULL, &other));
+  Mention *others = NULL;
+  Status status = node_error(admit(node, &other, &others), node);
+  if (status == OK) {
+    swap(&node->op, &other);
+    status = node_refresh(node, true);
+    if (status != OK) {
+      swap(&node->op, &other);
+      node_refresh(node, false);
+    }
+  }
+  params_unsubscribe(status == OK ? node->mentions : others);
+  if (status == OK) node->mentions = others;
+  op_clear(&other);
+  if (status != OK) params_truncate(node->graph, params);
+  return status;
+}
+
+void node_enable(Node *node, bool enabled) {
+  if (node->disabled != enabled) return;
+  node->disabled = !enabled;
+  node_touch(node);
+  if (!node->inner) return;
+  FOR_SUBTREE(part, node) node_touch(part);
+}
+
+/* The node itself, or the one that holds it in `body`. */
+static Node *ancestor_in(Node *node, const Body *body) {
+  while (node && node->body != body) node = node->parent;
+  return node;
+}
+
+/* Edges join nodes of one body, so an edge into or out of a body binds the node that holds it. */
+Status node_after(Node *node, Node *earlier) {
+  if (graph_root(node->graph) != graph_root(earlier->graph))
+    return fail("the nodes belong to different graphs");
+  while (!ancestor_in(earlier, node->body)) node = node->parent;
+  earlier = ancestor_in(earlier, node->body);
+  if (earlier->id >= node->id)
+    return fail("an edge must come from an earlier node, and '%s' is not before '%s'",
+                node_name(earlier), node_name(node));
+  for (size_t i = 0; i < node->after.count && i < earlier->followers.count; i++)
+    if (node->after.at[i] == earlier || earlier->followers.at[i] == node) return OK;
+  TRY(node_follow(node, earlier));
+  graph_forget_plan(node->graph);
+  return OK;
+}
+
+Status node_check_removal(Node *node) {
+  const Graph *root = graph_root(node->graph);
+  if (!root->recording && !root->replaying) return OK;
+  return fail("a node cannot be removed while its graph is being %s",
+              root->recording ? "recorded" : "replayed");
+}

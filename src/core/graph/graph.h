@@ -1,0 +1,130 @@
+/* A graph is our own tree of operations. Its edges and its executables are derived from that. */
+#ifndef GG_CORE_GRAPH_GRAPH_H
+#define GG_CORE_GRAPH_GRAPH_H
+
+#include "core/task/expr.h"
+#include "core/task/op.h"
+
+typedef struct Graph Graph;
+typedef struct Node Node;
+typedef struct Mention Mention;
+
+enum { NODE_LIMIT = 1 << 20, DEPTH_LIMIT = 32 };
+
+typedef VECTOR(Node *) Nodes;
+
+typedef struct Body {
+  Node *first, *last;
+} Body;
+
+struct Node {
+  Op op;
+  uint64_t id;  /* rises in recorded order */
+  Graph *graph; /* whose params its values follow */
+  Node *parent; /* the conditional or nested graph that holds it */
+  Body *body;
+  Node *previous, *next;
+  Body *bodies;
+  Graph *inner;       /* a nested graph's own copy; `bodies` is then its body */
+  char *name;         /* if the user gave it one */
+  const char *source; /* see context_place */
+  Nodes after;        /* earlier nodes of the same body */
+  Nodes followers;    /* those that have it in `after` */
+  uint64_t visited;   /* see node_visit */
+  Mention *mentions;  /* of params, by its values */
+  uint32_t body_count;
+  uint32_t first_edge, edge_count;
+  int32_t link;     /* the first of its places in the plan */
+  int32_t position; /* scratch, for whoever walks the graph */
+  bool disabled, dirty;
+  Node *next_dirty;
+  void *handle; /* the binding's */
+  Value room[]; /* for the values of its first op */
+};
+
+typedef struct Param {
+  Value value; /* first, so that Graph.by_name maps to Values */
+  Expr *origin;
+  size_t index;          /* in Graph.params */
+  Mention *first, *last; /* the nodes that follow it */
+  bool changed;          /* by the latest assignment */
+} Param;
+
+struct Mention {
+  Node *node;
+  Param *param;
+  Mention *previous, *next; /* of the param */
+  Mention *sibling;         /* the node's next */
+};
+
+#define FOR_MENTIONS(mention, param)                                                               \
+  for (const Mention *mention = (param)->first; mention; mention = mention->next)
+
+typedef struct Edge {
+  Node *from;
+  int reason;
+  const Storage *cause; /* or null */
+} Edge;
+
+struct Graph {
+  Context *context;
+  Node *owner; /* the node that nests it. The fields after `by_name` count in the root only. */
+  Body body;
+  VECTOR(Param *) params;
+  Map by_name;
+  char *name;
+  bool plain;      /* its plan neither fuses nodes nor starts any early */
+  bool has_births; /* or has had */
+  size_t size;
+  uint64_t version; /* rises when nodes come or go */
+  uint64_t edits;   /* rises with any change */
+  struct Plan *plan;
+  Node *dirty; /* changed since the plan last saw them */
+  VECTOR(Edge) edges;
+  bool edges_known;
+  uint64_t edges_epoch;         /* new code may have other globals */
+  struct Recording *recording;  /* the innermost that is open */
+  VECTOR(struct Range) written; /* by the open recordings */
+  Map written_ids;              /* has at least the storages of those */
+  bool replaying;
+  uint64_t instantiations, replays;
+};
+
+Status graph_new(Context *context, Graph **out);
+Status graph_copy(Graph *graph, Graph **out); /* with its params' current values */
+void graph_free(Graph *graph);                /* any thread; queued replays go on */
+
+Graph *graph_root(Graph *graph);
+bool graph_is_plain(const Graph *graph); /* it is, or one that nests it */
+
+/* The node after `node`, depth first, among those in and under `top`; null `top` stands for a root
+   graph's whole tree. */
+Node *node_walk(const Node *node, const Node *top);
+#define FOR_NODES(node, graph)                                                                     \
+  for (Node *node = (graph)->body.first; node; node = node_walk(node, (graph)->owner))
+#define FOR_SUBTREE(node, top) for (Node *node = (top); node; node = node_walk(node, top))
+
+/* Copies `op`, whose params must have been declared, to the end of a body. */
+Status node_append(Graph *graph, Node *parent, Body *body, const Op *op, const char *source,
+                   Node **out);
+Status node_add_bodies(Node *node, uint32_t count);
+Status node_nest(Node *node, Graph *graph);
+Status node_follow(Node *node, Node *earlier); /* adds a new edge to `after` */
+void node_delete(Node *node);
+
+/* True only the first time in a round, which is numbered by context_id. */
+static inline bool node_visit(Node *node, uint64_t round) {
+  bool first = node->visited != round;
+  node->visited = round;
+  return first;
+}
+
+const char *node_name(const Node *node);
+int node_depth(const Node *node);
+Status node_error(Status status, const Node *node); /* says which node failed */
+
+/* Tell what is derived from the graph that a node's values changed, or that more did. */
+void node_touch(Node *node);
+void graph_forget_plan(Graph *graph);
+
+#endif

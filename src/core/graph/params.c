@@ -1,0 +1,200 @@
+#include "core/graph/params.h"
+
+#include "base/suggest.h"
+
+static Status add_param(Graph *graph, Expr *origin, const Value *value) {
+  TRY(VECTOR_RESERVE(graph->params, graph->params.count + 1));
+  Param *param = mem_alloc(sizeof *param);
+  if (!param || map_set(&graph->by_name, origin->key, param) != OK) {
+    mem_free(param);
+    return FAILED;
+  }
+  value_copy(value, &param->value);
+  param->origin = origin;
+  param->index = graph->params.count;
+  refs_add(&origin->refs);
+  return VECTOR_PUSH(graph->params, param);
+}
+
+static void free_param(Param *param) {
+  value_clear(&param->value);
+  expr_release(param->origin);
+  mem_free(param);
+}
+
+static bool same_start(const Expr *a, const Expr *b) {
+  if (!a->layout != !b->layout) return false;
+  if (a->layout)
+    return a->storage_id == b->storage_id && a->offset == b->offset &&
+           layout_equal(a->layout, b->layout);
+  Value x = value_number(a->number), y = value_number(b->number);
+  bool integer_and_float = x.number.kind != y.number.kind && x.number.kind <= NUMBER_FLOAT &&
+                           y.number.kind <= NUMBER_FLOAT;
+  return integer_and_float ? number_real(x.number) == number_real(y.number) : value_equal(&x, &y);
+}
+
+static Status declare(Graph *graph, Expr *expr, const Value *user) {
+  if (expr->left) TRY(declare(graph, expr->left, user));
+  if (expr->right) TRY(declare(graph, expr->right, user));
+  if (expr->kind != EXPR_PARAM) return OK;
+  Value first = param_first_value(expr, user);
+  const Param *param = map_get(&graph->by_name, expr->key);
+  if (param && (same_start(param->origin, expr) || value_equal(&param->value, &first))) return OK;
+  if (param)
+    return fail("param '%s' is already in this graph with another first value: one name is one "
+                "param",
+                expr->name);
+  if (graph->owner) return fail("a nested graph cannot gain a param such as '%s'", expr->name);
+  return add_param(graph, expr, &first);
+}
+
+Status params_declare(Graph *graph, const Value *value) {
+  return value->expr ? declare(graph, value->expr, value) : OK;
+}
+
+void params_truncate(Graph *graph, size_t count) {
+  while (graph->params.count > count && !graph->params.at[graph->params.count - 1]->first) {
+    Param *param = graph->params.at[--graph->params.count];
+    map_remove(&graph->by_name, param->origin->key);
+    free_param(param);
+  }
+}
+
+Status params_copy(const Graph *from, Graph *to) {
+  for (size_t i = 0; i < from->params.count; i++)
+    TRY(add_param(to, from->params.at[i]->origin, &from->params.at[i]->value));
+  return OK;
+}
+
+void params_free(Graph *graph) {
+  for (size_t i = 0; i < graph->params.count; i++) free_param(graph->params.at[i]);
+  mem_free(graph->params.at);
+  map_free(&graph->by_name);
+}
+
+Status params_find(const Graph *graph, const char *name, Param **out) {
+  if ((*out = map_get(&graph->by_name, key_of_string(name)))) return OK;
+  Suggestion nearest = {.word = name};
+  for (size_t i = 0; i < graph->params.count; i++)
+    suggest_offer(&nearest, graph->params.at[i]->origin->name);
+  return fail_unknown(&nearest, "param");
+}
+
+static Status subscribe(Node *node, const Expr *expr, Mention **list) {
+  if (!expr) return OK;
+  TRY(subscribe(node, expr->left, list));
+  TRY(subscribe(node, expr->right, list));
+  Param *param = expr->kind == EXPR_PARAM ? map_get(&node->graph->by_name, expr->key) : NULL;
+  if (!param || (*list && (*list)->param == param)) return OK;
+  Mention *mention = mem_alloc(sizeof *mention);
+  if (!mention) return FAILED;
+  *mention = (Mention){node, param, param->last, NULL, *list};
+  *(param->last ? &param->last->next : &param->first) = mention;
+  *list = param->last = mention;
+  return OK;
+}
+
+Status params_subscribe(Node *node, const Op *op, Mention **list) {
+  for (size_t i = 0; i < op->count; i++) TRY(subscribe(node, op->values[i].expr, list));
+  return OK;
+}
+
+void params_unsubscribe(Mention *list) {
+  for (Mention *sibling; list; list = sibling) {
+    sibling = list->sibling;
+    *(list->previous ? &list->previous->next : &list->param->first) = list->next;
+    *(list->next ? &list->next->previous : &list->param->last) = list->previous;
+    mem_free(list);
+  }
+}
+
+Status param_accepts(const Param *param, const Value *value) {
+  const char *name = param->origin->name;
+  const Value *now = &param->value;
+  if (now->kind == VALUE_NUMBER)
+    return value->kind == VALUE_NUMBER
+               ? OK
+               : fail("param '%s' takes a number, got %s", name, value_text(value).text);
+  if (value->kind != VALUE_BUFFER || !layout_equal(value->buffer.layout, now->buffer.layout))
+    return fail("param '%s' takes a buffer of the same dtype and shape, %s, got %s", name,
+                layout_text(now->buffer.layout).text, value_text(value).text);
+  const Device *device = buffer_device(&now->buffer), *other = buffer_device(&value->buffer);
+  if (device == other) return OK;
+  return fail("param '%s' takes a buffer on device %s, got one on %s", name, device->name,
+              other->name);
+}
+
+/* Returns the value that it had, which is now the caller's. */
+static Value exchange(Param *param, const Value *value) {
+  Value old = param->value;
+  if (value->kind == VALUE_BUFFER) buffer_retain(&value->buffer);
+  param->value = *value;
+  param->value.pin = 0;
+  param->value.expr = NULL;
+  return old;
+}
+
+static Status refresh_users(const Param *param, uint64_t round, bool check) {
+  FOR_MENTIONS(mention, param) {
+    if (node_visit(mention->node, round)) TRY(node_refresh(mention->node, check));
+  }
+  return OK;
+}
+
+/* A nested graph's params take the values of its node. All change before any user looks. */
+static Status pass_inward(Node *node, bool check) {
+  Param **params = node->inner->params.at;
+  for (size_t i = 0; i < node->op.count; i++) {
+    params[i]->changed = !value_equal(&params[i]->value, &node->op.values[i]);
+    Value old = exchange(params[i], &node->op.values[i]);
+    value_clear(&old);
+  }
+  uint64_t round = context_id(node->graph->context);
+  for (size_t i = 0; i < node->op.count; i++)
+    if (params[i]->changed) TRY(refresh_users(params[i], round, check));
+  return OK;
+}
+
+static Status refresh_values(Node *node, bool check) {
+  for (size_t i = 0; i < node->op.count; i++)
+    if (node->op.values[i].expr) TRY(value_refresh(&node->op.values[i], &node->graph->by_name));
+  Context *context = node->graph->context;
+  Task *task = task_begin(context);
+  if (!check) return OK;
+  TRY(node->op.type->prepare(&node->op, task));
+  task->node = node->id;
+  task->epoch = context->epoch;
+  return OK;
+}
+
+Status node_refresh(Node *node, bool check) {
+  node_touch(node);
+  Status status = refresh_values(node, check);
+  if (status != OK) return node_error(status, node);
+  return node->inner ? pass_inward(node, check) : OK;
+}
+
+Status params_assign(Graph *graph, Assignment *assignments, size_t count) {
+  Assignment *end = assignments + count;
+  for (Assignment *a = assignments; a < end; a++) TRY(param_accepts(a->param, &a->value));
+  for (Assignment *a = assignments; a < end; a++) {
+    a->param->changed = !value_equal(&a->param->value, &a->value);
+    a->old = exchange(a->param, &a->value);
+  }
+  Status status = OK;
+  uint64_t round = context_id(graph->context);
+  for (Assignment *a = assignments; a < end && status == OK; a++) {
+    if (a->param->changed) status = refresh_users(a->param, round, true);
+    if (status != OK) status = error_within(status, "param '%s'", a->param->origin->name);
+  }
+  if (status != OK) {
+    for (Assignment *a = assignments; a < end; a++) {
+      Value refused = exchange(a->param, &a->old);
+      value_clear(&refused);
+    }
+    round = context_id(graph->context);
+    for (Assignment *a = assignments; a < end; a++) refresh_users(a->param, round, false);
+  }
+  for (Assignment *a = assignments; a < end; a++) value_clear(&a->old);
+  return status;
+}

@@ -1,0 +1,38 @@
+/* A graph's named inputs, and the nodes that follow them. */
+#ifndef GG_CORE_GRAPH_PARAMS_H
+#define GG_CORE_GRAPH_PARAMS_H
+
+#include "core/graph/graph.h"
+
+/* Adds the params that `value` mentions and the graph lacks. */
+Status params_declare(Graph *graph, const Value *value);
+
+/* Drops the params after the first `count`, from the last back to one that a node follows. */
+void params_truncate(Graph *graph, size_t count);
+
+Status params_find(const Graph *graph, const char *name, Param **out);
+
+/* Whether `value` can replace the param's own. */
+Status param_accepts(const Param *param, const Value *value);
+
+typedef struct Assignment {
+  Param *param;
+  Value value; /* borrowed */
+  Value old;   /* for params_assign's use */
+} Assignment;
+
+/* Applies all or none. The cost follows the nodes that use those params. */
+Status params_assign(Graph *graph, Assignment *assignments, size_t count);
+
+/* Works a node's values out again, and those of the graph that it nests. Without `check` it cannot
+   fail on values that have been accepted before. */
+Status node_refresh(Node *node, bool check);
+
+/* Makes the node follow the params in `op`, and adds those mentions to `*list` even if it fails. */
+Status params_subscribe(Node *node, const Op *op, Mention **list);
+void params_unsubscribe(Mention *list);
+
+Status params_copy(const Graph *from, Graph *to);
+void params_free(Graph *graph);
+
+#endif

@@ -1,0 +1,260 @@
+#include "core/graph/record.h"
+
+#include "core/graph/hazards.h"
+#include "core/graph/params.h"
+#include "core/graph/restore.h"
+#include "core/ops/conditional.h"
+
+/* A nested graph that would repeat into more nodes than this becomes a loop, where it can. */
+enum { UNROLL_LIMIT = 4096 };
+
+Status scope_device(const Scope *scope, Device **out) {
+  if (!scope->stream) return context_default_device(scope->context, out);
+  *out = scope->stream->device;
+  return OK;
+}
+
+Status scope_resolve(const Scope *scope, const Value *value, Value *out) {
+  const Graph *graph = scope->recording ? scope->recording->graph : NULL;
+  const Map *params = graph ? &graph->by_name : scope->params;
+  if (params) return value_resolve(value, params, out);
+  *out = *value;
+  return OK;
+}
+
+Status node_check_place(const Node *parent, const Op *op) {
+  while (parent && !op_is_conditional(&parent->op)) parent = parent->parent;
+  if (!parent || op->type == &birth_op || op->type == &nest_op) return OK;
+  const char *kind = parent->op.type->kind;
+  if (op->type == &host_op)
+    return fail("a Lua step (gpu.host) is not allowed inside '%s', which runs on the device", kind);
+  const Device *device = op->device;
+  for (size_t i = 0; i < op->count && device == parent->op.device; i++)
+    if (op->values[i].kind == VALUE_BUFFER) device = buffer_device(&op->values[i].buffer);
+  if (device == parent->op.device) return OK;
+  return fail("the body of '%s' runs on device %s and cannot use %s", kind, parent->op.device->name,
+              device->name);
+}
+
+static Status note_writes(Graph *graph, const Task *task) {
+  for (size_t i = 0; i < task->accesses.count; i++) {
+    const Access *access = &task->accesses.at[i];
+    if (!access->write) continue;
+    TRY(map_set(&graph->written_ids, access->storage->id, graph));
+    TRY(VECTOR_PUSH(graph->written, range_of(access)));
+  }
+  return OK;
+}
+
+bool graph_has_written(const Graph *graph, const Buffer *buffer, size_t at, size_t bytes) {
+  if (!map_get(&graph->written_ids, buffer->storage->id)) return false;
+  size_t lo = buffer->offset + at, hi = lo + bytes;
+  for (size_t i = graph->written.count; bytes && i-- > 0;) {
+    const Range *range = &graph->written.at[i];
+    if (range->id == buffer->storage->id && range->lo < hi && lo < range->hi) return true;
+  }
+  return false;
+}
+
+/* Gives the nested copy its values, and holds each of its nodes to the rules of the new place. */
+static Status adopt_nested(Node *node) {
+  TRY(node_nest(node, node->op.data));
+  TRY(node_refresh(node, true));
+  FOR_SUBTREE(part, node) {
+    Task *task;
+    if (node_depth(part) > DEPTH_LIMIT) return fail("graphs nest at most %d deep", DEPTH_LIMIT);
+    TRY(node_check_place(part->parent, &part->op));
+    TRY(op_prepare(&part->op, node->graph->context, &task));
+    TRY(note_writes(node->graph, task));
+  }
+  return OK;
+}
+
+static Status append(const Scope *scope, Op *op, Node **out) {
+  Recording *recording = scope->recording;
+  Graph *graph = recording->graph;
+  for (size_t i = 0; i < op->count; i++) {
+    TRY(params_declare(graph, &op->values[i]));
+    TRY(value_resolve(&op->values[i], &graph->by_name, &op->values[i]));
+  }
+  if (recording->conditional) op->device = recording->conditional->op.device;
+  TRY(op_place(op));
+  if (!op->device && !op->type->spans_devices) TRY(scope_device(scope, &op->device));
+  TRY(node_check_place(recording->conditional, op));
+  op->recorded = true;
+  Task *task;
+  TRY(op_prepare(op, scope->context, &task));
+  TRY(note_writes(graph, task));
+  TRY(node_append(graph, recording->conditional, recording->body, op, scope->source, out));
+  Status status = op->type == &nest_op ? adopt_nested(*out) : OK;
+  if (status != OK) node_delete(*out);
+  return status;
+}
+
+static Status record(const Scope *scope, Op *op, Node **out) {
+  Graph *graph = scope->recording->graph;
+  if (!graph) return fail("the recording that this belongs to has ended");
+  size_t params = graph->params.count, written = graph->written.count;
+  Status status = append(scope, op, out);
+  if (status == OK) return OK;
+  params_truncate(graph, params);
+  graph->written.count = written;
+  return status;
+}
+
+Status submit(const Scope *scope, Op *op, Node **node) {
+  *node = NULL;
+  if (scope->recording) return record(scope, op, node);
+  for (size_t i = 0; scope->params && i < op->count; i++)
+    TRY(value_resolve(&op->values[i], scope->params, &op->values[i]));
+  TRY(op_place(op));
+  if (!op->device) TRY(scope_device(scope, &op->device));
+  return op_issue(op, scope->stream);
+}
+
+Status record_birth(const Scope *scope, const Buffer *buffer, const void *element) {
+  if (!scope->recording || buffer->layout->bytes == 0) return OK;
+  Value values[BIRTH_VALUES];
+  Op op = birth_of(buffer, element, values);
+  Node *node;
+  return record(scope, &op, &node);
+}
+
+/* The device of a graph that could be a loop's body, or null. */
+static Device *sole_device(Graph *graph) {
+  Device *device = NULL;
+  FOR_NODES(node, graph) {
+    if (node->op.type == &host_op) return NULL;
+    if (node->op.type->spans_devices) continue;
+    if (!device) device = node->op.device;
+    if (node->op.device != device) return NULL;
+    for (size_t i = 0; i < node->op.count; i++) {
+      const Value *value = &node->op.values[i];
+      if (value->kind == VALUE_BUFFER && buffer_device(&value->buffer) != device) return NULL;
+    }
+  }
+  return device;
+}
+
+/* With each nested graph counted as often as it runs. */
+static int64_t unrolled_size(const Body *body) {
+  int64_t size = 0;
+  for (const Node *node = body->first; node; node = node->next) {
+    size++;
+    for (uint32_t i = 0; i < node->body_count; i++)
+      size += unrolled_size(&node->bodies[i]) * (node->inner ? node->op.tag : 1);
+  }
+  return size;
+}
+
+Status record_nested(const Scope *scope, Graph *graph, Value *values, int64_t times, Node **node) {
+  if (graph->recording) return fail("the graph is still being recorded, and cannot be replayed");
+  const Graph *outer = scope->recording->graph;
+  if (outer && outer->size + graph->size >= NODE_LIMIT)
+    return fail("a graph has at most %d nodes", NODE_LIMIT);
+  Op op = {&nest_op, values, graph->params.count, graph, graph->size ? times : 1};
+  int64_t size = unrolled_size(&graph->body) + 1;
+  Device *device = op.tag > 1 && op.tag > UNROLL_LIMIT / size ? sole_device(graph) : NULL;
+  if (!device && op.tag > 1 && op.tag > NODE_LIMIT / size)
+    return fail("a graph has at most %d nodes, and this one cannot repeat as a loop", NODE_LIMIT);
+  if (!device) return record(scope, &op, node);
+
+  Value limits[WHILE_VALUES] = {[WHILE_MAX] = value_number(number_integer(times))};
+  Op repeat = {&while_op, limits, WHILE_VALUES, .device = device};
+  Recording loop;
+  TRY(recording_begin_conditional(&loop, scope, &repeat, 1));
+  Scope inside = *scope;
+  inside.recording = &loop;
+  op.tag = 1;
+  Status status = record(&inside, &op, node);
+  *node = loop.conditional;
+  if (status == OK) return recording_commit(&loop);
+  recording_abort(&loop);
+  return status;
+}
+
+static void push(Recording *recording, Graph *graph, Node *conditional, size_t params) {
+  Body *body = &graph->body;
+  *recording = (Recording){graph, graph->recording, conditional, body, body->last, params};
+  graph->recording = recording;
+}
+
+static void pop(Recording *recording) {
+  Graph *graph = recording->graph;
+  Recording **link = &graph->recording;
+  while (*link != recording) link = &(*link)->below;
+  *link = recording->below;
+  recording->graph = NULL;
+  if (graph->recording) return;
+  map_free(&graph->written_ids);
+  mem_free(graph->written.at);
+  graph->written.at = NULL;
+  graph->written.count = graph->written.capacity = 0;
+}
+
+Status recording_begin(Recording *recording, Graph *graph) {
+  if (graph->recording) return fail("the graph is already being recorded");
+  if (graph->replaying) return fail("the graph cannot be recorded during its own replay");
+  push(recording, graph, NULL, graph->params.count);
+  return OK;
+}
+
+static Status add_counter(const Scope *scope, Op *op) {
+  const Value *flag = &op->values[WHILE_FLAG];
+  Device *device = flag->kind == VALUE_BUFFER ? buffer_device(&flag->buffer) : op->device;
+  Buffer counter;
+  TRY(buffer_new((Placement){device}, DT_INT64, 1, (int64_t[]){2}, &counter)); /* a gg_progress */
+  op->values[WHILE_PASSES] = value_buffer(counter);
+  return OK;
+}
+
+Status recording_begin_conditional(Recording *recording, const Scope *scope, Op *op,
+                                   uint32_t bodies) {
+  const Recording *outer = scope->recording;
+  if (!outer->graph) return fail("the recording that this belongs to has ended");
+  if (node_depth(outer->conditional) >= DEPTH_LIMIT)
+    return fail("conditionals nest at most %d deep", DEPTH_LIMIT);
+  size_t params = outer->graph->params.count;
+  if (op->type == &while_op) TRY(add_counter(scope, op));
+  Node *node;
+  Status status = record(scope, op, &node);
+  if (op->type == &while_op) value_clear(&op->values[WHILE_PASSES]);
+  if (status != OK) return status;
+  push(recording, outer->graph, node, params);
+  status = node_add_bodies(node, bodies);
+  recording->body = node->bodies;
+  if (status != OK) recording_abort(recording);
+  return status;
+}
+
+bool recording_is_within(const Recording *recording, const Recording *outer) {
+  const Node *node = recording->conditional;
+  while (node && node != outer->conditional) node = node->parent;
+  return node == outer->conditional;
+}
+
+Node *recording_first_node(const Recording *recording) {
+  if (recording->conditional) return recording->conditional;
+  return recording->before ? recording->before->next : recording->graph->body.first;
+}
+
+Status recording_commit(Recording *recording) {
+  if (!recording->graph) return fail("the recording that this belongs to has ended");
+  if (!recording->conditional && recording->graph->has_births) {
+    Map written = {0};
+    Status status = births_find_written(recording_first_node(recording), &written);
+    map_free(&written);
+    if (status != OK) return status;
+  }
+  pop(recording);
+  return OK;
+}
+
+void recording_abort(Recording *recording) {
+  Graph *graph = recording->graph;
+  if (recording->conditional) node_delete(recording->conditional);
+  else
+    while (graph->body.last != recording->before) node_delete(graph->body.last);
+  params_truncate(graph, recording->params);
+  pop(recording);
+}

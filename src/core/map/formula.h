@@ -1,0 +1,44 @@
+/* The user's text of a map or a reduce, and what can be told of it without a compiler. */
+#ifndef GG_CORE_MAP_FORMULA_H
+#define GG_CORE_MAP_FORMULA_H
+
+#include "core/device/context.h"
+
+/* In the order that the kernels know them by. */
+typedef enum Reduction {
+  REDUCE_SUM,
+  REDUCE_PROD,
+  REDUCE_MIN,
+  REDUCE_MAX,
+  REDUCE_ARGMIN,
+  REDUCE_ARGMAX,
+  NO_REDUCTION
+} Reduction;
+
+extern const char *const reduction_names[NO_REDUCTION];
+
+enum { OPERAND_LIMIT = 64, FORMULA_LIMIT = 1 << 16 };
+
+/* Immutable. The context keeps it, as it does the kernels made from it. */
+typedef struct Formula {
+  uint64_t key;
+  Reduction reduction;
+  bool simple;     /* sure to compile, whatever the dtypes */
+  bool arithmetic; /* also, its type is just that of its widest operand */
+  bool bare;       /* also, it is nothing but one operand */
+  size_t count;
+  char *names[OPERAND_LIMIT]; /* of the operands that it mentions, in that order */
+  bool assigned[OPERAND_LIMIT];
+  char text[];
+} Formula;
+
+/* `names` are those of all the operands on offer, in any order. */
+Status formula_find(Context *context, const char *text, Reduction reduction,
+                    const char *const *names, size_t count, const Formula **out);
+
+/* Puts the formula's kind and text before the message of a failure. */
+Status formula_error(Status status, const Formula *formula);
+
+void formulas_release(Context *context);
+
+#endif

@@ -1,0 +1,28 @@
+/* The kernel of a group of maps and reduces, and its launch. */
+#ifndef GG_CORE_MAP_GROUP_LAUNCH_H
+#define GG_CORE_MAP_GROUP_LAUNCH_H
+
+#include "core/code/kernel.h"
+#include "core/map/fusion.h"
+
+/* Compiles it on first use. The context holds it. */
+Status group_kernel(const Group *group, Kernel **out);
+
+/* How much memory the blocks need to join. It must start as zeros, and is left ready for more. */
+size_t group_scratch_bytes(const Group *group);
+Status scratch_new(Device *device, size_t bytes, Storage **out);
+
+/* The scratch memory of all that runs outside graphs. The device holds it. */
+Status shared_scratch(Device *device, Storage **out);
+
+/* Fills in the task's work, and adds the accesses that are not its members' own. */
+Status group_launch(const Group *group, Storage *scratch, Task *task);
+
+/* Asks the compiler for the type of a reduce's expression. */
+Status formula_dtype(const Op *op, DType *dtype);
+
+/* codegen.c. `lanes` is how many neighbouring elements a thread takes at a time. */
+void group_write_source(const Group *group, size_t lanes, Text *text);
+void probe_write_source(const Op *op, Text *text);
+
+#endif

@@ -1,0 +1,140 @@
+#include "core/ops/conditional.h"
+
+#include "core/code/builtin.h"
+#include "core/graph/params.h"
+#include "core/graph/write_tracker.h"
+
+#define CONTROL "kernels/control.cu"
+
+static const char *while_value_name(const Op *op, size_t i) {
+  static const char *const names[WHILE_VALUES] = {"flag", "max", "count", NULL};
+  return names[i];
+}
+
+/* `counts` is for those that hold a position or a count rather than a truth. */
+static Status use_element(const Op *op, size_t i, bool counts, bool write, Task *task) {
+  const Value *value = &op->values[i];
+  const char *name = op->type->value_name(op, i);
+  if (value->kind != VALUE_BUFFER || value->buffer.layout->count != 1)
+    return fail("%s: '%s' must be a buffer of one element, got %s", op->type->kind, name,
+                value_text(value).text);
+  const DTypeInfo *type = &dtypes[value->buffer.layout->dtype];
+  if (type->kind == 'c' || (counts && (type->kind == 'b' || (type->kind == 'f' && type->size < 4))))
+    return fail("%s: '%s' cannot be %s", op->type->kind, name, type->name);
+  return task_use(task, &value->buffer, write, (int)i);
+}
+
+static Status loop_limit(const Op *op, int64_t *max) {
+  const Value *value = &op->values[WHILE_MAX];
+  *max = INT64_MAX;
+  if (value->kind == VALUE_NULL ||
+      (value->kind == VALUE_NUMBER && value->number.kind != NUMBER_BOOLEAN &&
+       number_whole(value->number, max) && *max >= 0))
+    return OK;
+  return fail("while: 'max' must be a whole number, 0 or more, got %s", value_text(value).text);
+}
+
+static Status while_prepare(const Op *op, Task *task) {
+  int64_t max;
+  TRY(loop_limit(op, &max));
+  if (op->values[WHILE_FLAG].kind != VALUE_NULL || op->values[WHILE_MAX].kind == VALUE_NULL)
+    TRY(use_element(op, WHILE_FLAG, false, false, task));
+  if (op->values[WHILE_COUNT].kind != VALUE_NULL)
+    TRY(use_element(op, WHILE_COUNT, true, true, task));
+  return task_use(task, &op->values[WHILE_PASSES].buffer, true, WHILE_PASSES);
+}
+
+const OpType while_op = {"while", while_prepare, while_value_name};
+
+static Status branch_prepare(const Op *op, Task *task) {
+  return use_element(op, 0, op->type == &switch_op, false, task);
+}
+
+static const char *branch_value_name(const Op *op, size_t i) {
+  return op->type == &switch_op ? "index" : "flag";
+}
+
+const OpType if_op = {"if", branch_prepare, branch_value_name};
+const OpType switch_op = {"switch", branch_prepare, branch_value_name};
+
+static Element element_of(const Value *value, bool disabled) {
+  if (disabled || value->kind != VALUE_BUFFER) return (Element){0};
+  const DTypeInfo *type = &dtypes[value->buffer.layout->dtype];
+  return (Element){buffer_address(&value->buffer), type->kind, type->size};
+}
+
+static const uint64_t handle_to_come;
+
+Status flow_loop_test(const Op *op, bool disabled, Task *task, LoopTest *test) {
+  TRY(while_prepare(op, task));
+  *test = (LoopTest){element_of(&op->values[WHILE_FLAG], disabled),
+                     element_of(&op->values[WHILE_COUNT], disabled),
+                     buffer_address(&op->values[WHILE_PASSES].buffer)};
+  if (!disabled) TRY(loop_limit(op, &test->max));
+  return device_stop_flag(op->device, &test->stop);
+}
+
+Status flow_test_loop(const Op *op, bool entering, bool disabled, Task *task) {
+  LoopTest test;
+  Kernel *kernel;
+  TRY(flow_loop_test(op, disabled, task, &test));
+  TRY(builtin_kernel(op->device, CONTROL, "gg_test_loop", &kernel));
+  return builtin_launch(task, kernel, op->device, 1, 1,
+                        (const void *[]){&handle_to_come, &test, &entering});
+}
+
+Status flow_choose(const Op *op, int32_t only, bool disabled, Task *task) {
+  TRY(branch_prepare(op, task));
+  Element chooser = element_of(&op->values[0], disabled);
+  bool indexes = op->type == &switch_op;
+  Kernel *kernel;
+  TRY(builtin_kernel(op->device, CONTROL, "gg_choose", &kernel));
+  return builtin_launch(task, kernel, op->device, 1, 1,
+                        (const void *[]){&handle_to_come, &chooser, &indexes, &only});
+}
+
+Status flow_idle(Device *device, Task *task) {
+  Kernel *kernel;
+  TRY(builtin_kernel(device, CONTROL, "gg_idle", &kernel));
+  return builtin_launch(task, kernel, device, 1, 1, NULL);
+}
+
+static Status host_prepare(const Op *op, Task *task) {
+  FOR_SIGHTINGS(sighting, op) TRY(task_use_storage(task, sighting->storage, true));
+  return op_use_declared(op, 0, op->reads < 0 ? 0 : (size_t)op->reads, task);
+}
+
+Status host_wait(const Op *op, Context *context) {
+  if (op->reads < 0) return context_sync(context);
+  for (size_t i = 0; i < op->count; i++)
+    TRY(storage_wait(op->values[i].buffer.storage, i >= (size_t)op->reads));
+  return OK;
+}
+
+static const char *host_value_name(const Op *op, size_t i) { return NULL; }
+
+static void host_retain(void *witness) {
+  if (witness) refs_add(&((Witness *)witness)->refs);
+}
+
+static void host_release(void *witness) { witness_release(witness); }
+
+const OpType host_op = {"host",      host_prepare, host_value_name,      NULL,
+                        host_retain, host_release, .spans_devices = true};
+
+static Status nest_prepare(const Op *op, Task *task) {
+  const Graph *inner = op->data;
+  for (size_t i = 0; i < op->count; i++) TRY(param_accepts(inner->params.at[i], &op->values[i]));
+  return OK;
+}
+
+static const char *nest_value_name(const Op *op, size_t i) {
+  return ((const Graph *)op->data)->params.at[i]->origin->name;
+}
+
+static const char *nest_name(const Op *op) {
+  const Graph *inner = op->data;
+  return inner->name ? inner->name : "graph";
+}
+
+const OpType nest_op = {"graph", nest_prepare, nest_value_name, nest_name, .spans_devices = true};

@@ -1,0 +1,233 @@
+/* Brings executables up to date with edited nodes, if their edges can stay as they are.
+
+   Edges follow from which uses conflict. Where a use has moved, the conflicts on the storages that
+   it left and entered are listed before and after the move. If the lists agree, so do the edges. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/graph/restore.h"
+#include "core/graph/write_tracker.h"
+#include "core/plan/pdl.h"
+#include "core/plan/plan.h"
+
+typedef struct Move {
+  int32_t use;
+  Access to;
+} Move;
+
+typedef VECTOR(uint64_t) Keys;
+
+typedef struct Affected {
+  uint64_t id;
+  uint64_t stage;
+} Affected;
+
+/* Kept between patches, so that the usual one allocates nothing. */
+typedef struct Patcher {
+  VECTOR(Move) moves;
+  VECTOR(Affected) affected;
+  Keys uses, slots, before, after;
+  Hazards hazards;
+  uint64_t round;
+} Patcher;
+
+void patcher_free(Patcher *patcher) {
+  if (!patcher) return;
+  mem_free(patcher->moves.at);
+  mem_free(patcher->affected.at);
+  mem_free(patcher->uses.at);
+  mem_free(patcher->slots.at);
+  mem_free(patcher->before.at);
+  mem_free(patcher->after.at);
+  hazards_free(&patcher->hazards);
+  mem_free(patcher);
+}
+
+/* The caller builds a new plan, and shows no message. */
+#define REBUILD FAILED
+
+static int by_key(const void *a, const void *b) {
+  uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+  return (x > y) - (x < y);
+}
+
+static int by_storage(const void *a, const void *b) {
+  const Affected *x = a, *y = b;
+  return x->id != y->id ? by_key(&x->id, &y->id) : by_key(&x->stage, &y->stage);
+}
+
+/* Returns how many are left. */
+static size_t sort_unique(void *array, size_t count, size_t size,
+                          int (*order)(const void *, const void *)) {
+  if (count < 2) return count;
+  qsort(array, count, size, order);
+  char *last = array, *end = last + count * size;
+  for (char *at = last + size; at < end; at += size)
+    if (order(last, at) != 0) memmove(last += size, at, size);
+  return (size_t)(last - (char *)array) / size + 1;
+}
+
+static Status patch_step(const Plan *plan, int32_t index, const Work *work) {
+  const Slot *slot = &plan->slots.at[index];
+  const Stage *stage = plan->stages.at[slot->stage];
+  if (work->kind == WORK_NONE) return OK;
+  Step step = {*work, .decides = slot->decides, .disabled = slot->disabled};
+  TRY(device_usable(stage->device));
+  TRY(step_stand_in(&step, stage->device));
+  if (!slot_keeps_order(slot, &step.work)) return REBUILD;
+  return DEVICE_CALL(stage->device, exec_patch, stage->exec, index - stage->first_slot, &step);
+}
+
+static Status patch_slot(Plan *plan, Context *context, int32_t index) {
+  Slot *slot = &plan->slots.at[index];
+  if (slot->role == ROLE_CONDITIONAL || slot->patched == plan->patcher->round) return OK;
+  slot->patched = plan->patcher->round;
+  if (slot->role == ROLE_RESTORE) return REBUILD;
+  Task *task;
+  TRY(slot_prepare(slot, context, &task));
+  if (task->work.kind != slot->kind || task->accesses.count != slot->use_count) return REBUILD;
+  for (uint32_t i = 0; i < slot->use_count; i++) {
+    const Access *to = &task->accesses.at[i];
+    const Range *from = &plan->uses.at[slot->first_use + i].range;
+    if (from->id == to->storage->id && from->lo == to->lo && from->hi == to->hi &&
+        from->write == to->write)
+      continue;
+    Patcher *patcher = plan->patcher;
+    TRY(VECTOR_PUSH(patcher->moves, (Move){(int32_t)(slot->first_use + i), *to}));
+    TRY(VECTOR_PUSH(patcher->affected, (Affected){from->id, slot->stage}));
+    TRY(VECTOR_PUSH(patcher->affected, (Affected){to->storage->id, slot->stage}));
+    if (to->storage->is_code && task->label)
+      stage_add_label(plan->stages.at[slot->stage], task->label);
+  }
+  return patch_step(plan, index, &task->work);
+}
+
+static const Holding *holding_of(const Plan *plan, const Affected *affected) {
+  return map_get(&plan->stages.at[affected->stage]->holdings, affected->id);
+}
+
+static bool restores(const Plan *plan, int32_t use) {
+  return plan->slots.at[plan->uses.at[use].slot].role == ROLE_RESTORE;
+}
+
+/* Appends the pairs of slots that conflict on one storage. Restores are settled apart. */
+static Status list_conflicts(const Plan *plan, const Holding *holding, Keys *pairs) {
+  Patcher *patcher = plan->patcher;
+  const Use *uses = plan->uses.at;
+  if (!holding || holding->writes == 0 || uses[holding->first_use].next == NOWHERE) return OK;
+  patcher->uses.count = patcher->slots.count = 0;
+  for (int32_t use = holding->first_use; use != NOWHERE; use = uses[use].next)
+    if (!restores(plan, use)) TRY(VECTOR_PUSH(patcher->uses, (uint64_t)use));
+  sort_unique(patcher->uses.at, patcher->uses.count, sizeof(uint64_t), by_key);
+  hazards_reset(&patcher->hazards);
+  for (size_t i = 0; i < patcher->uses.count; i++) {
+    const Use *use = &uses[patcher->uses.at[i]];
+    hazards_access(&patcher->hazards, &use->range, 0);
+    if (i + 1 < patcher->uses.count && uses[patcher->uses.at[i + 1]].slot == use->slot) continue;
+    const Hazard *edges;
+    size_t count;
+    TRY(hazards_next(&patcher->hazards, false, &edges, &count));
+    TRY(VECTOR_PUSH(patcher->slots, (uint64_t)use->slot));
+    for (size_t e = 0; e < count; e++)
+      TRY(VECTOR_PUSH(*pairs, patcher->slots.at[edges[e].from] << 32 | (uint64_t)use->slot));
+  }
+  return OK;
+}
+
+static Status list_all_conflicts(const Plan *plan, Keys *pairs) {
+  pairs->count = 0;
+  for (size_t i = 0; i < plan->patcher->affected.count; i++)
+    TRY(list_conflicts(plan, holding_of(plan, &plan->patcher->affected.at[i]), pairs));
+  pairs->count = sort_unique(pairs->at, pairs->count, sizeof(uint64_t), by_key);
+  return OK;
+}
+
+/* A buffer that the graph made is restored only while the graph uses it. Leaving it altogether,
+   as a param does its first buffer, just switches the restore off. */
+static Status settle_restore(Plan *plan, const Affected *affected) {
+  const Holding *holding = holding_of(plan, affected);
+  const Node *birth = map_get(&plan->births, affected->id);
+  if (!holding || !birth || (holding->writes == 0 && !birth_was_written(&birth->op))) return OK;
+  int32_t use = holding->first_use;
+  if (plan->stages.count > 1 || plan->misses_births) return REBUILD;
+  if (use == NOWHERE) return OK;
+  if (!restores(plan, use) || plan->uses.at[use].next != NOWHERE) return REBUILD;
+  int32_t index = plan->uses.at[use].slot;
+  Slot *slot = &plan->slots.at[index];
+  slot->disabled = true;
+  plan_unlink_use(plan, use);
+  return patch_step(plan, index, &(Work){slot->kind});
+}
+
+static Status apply_moves(Plan *plan) {
+  Patcher *patcher = plan->patcher;
+  patcher->affected.count =
+      sort_unique(patcher->affected.at, patcher->affected.count, sizeof(Affected), by_storage);
+  TRY(list_all_conflicts(plan, &patcher->before));
+  for (size_t i = 0; i < patcher->moves.count; i++) {
+    const Move *move = &patcher->moves.at[i];
+    plan_unlink_use(plan, move->use);
+    plan->uses.at[move->use].range = range_of(&move->to);
+    TRY(plan_link_use(plan, move->use, move->to.storage));
+  }
+  TRY(list_all_conflicts(plan, &patcher->after));
+  size_t count = patcher->before.count;
+  if (count != patcher->after.count ||
+      (count && memcmp(patcher->before.at, patcher->after.at, count * sizeof(uint64_t)) != 0))
+    return REBUILD;
+  for (size_t i = 0; i < patcher->affected.count; i++) {
+    const Affected *affected = &patcher->affected.at[i];
+    TRY(settle_restore(plan, affected));
+    stage_drop_if_unused(plan->stages.at[affected->stage], affected->id);
+  }
+  return OK;
+}
+
+static bool code_has_changed(const Plan *plan) {
+  for (size_t i = 0; i < plan->stages.count; i++) {
+    const Map *holdings = &plan->stages.at[i]->holdings;
+    for (size_t j = 0; j < holdings->capacity; j++) {
+      const Holding *holding = holdings->slots[j].value;
+      if (holding && holding->storage->changed > plan->epoch) return true;
+    }
+  }
+  return false;
+}
+
+/* What a Lua step has since been seen to write may be restored already, for another writer. */
+static Status take_in_sightings(Plan *plan, const Node *step) {
+  FOR_SIGHTINGS(sighting, &step->op) {
+    if (sighting->epoch <= plan->epoch) break;
+    const Node *birth = map_get(&plan->births, sighting->storage->id);
+    if (!birth) continue;
+    if (birth->link == NOWHERE || plan->slots.at[plan->links.at[birth->link].slot].disabled)
+      return REBUILD;
+    plan->misses_births = true;
+  }
+  return OK;
+}
+
+Status plan_patch(Plan *plan, Graph *graph) {
+  Context *context = graph->context;
+  if (graph->dirty) {
+    if (!plan->instantiated) return REBUILD;
+    if (!plan->patcher && !(plan->patcher = mem_alloc(sizeof(Patcher)))) return FAILED;
+    plan->patcher->round++;
+    plan->patcher->moves.count = plan->patcher->affected.count = 0;
+    for (; graph->dirty; graph->dirty = graph->dirty->next_dirty) {
+      Node *node = graph->dirty;
+      node->dirty = false;
+      bool unseen = node->link == NOWHERE && !node->inner;
+      if (unseen && (plan->misses_births || plan_misses_birth(plan, node))) return REBUILD;
+      for (int32_t link = node->link; link != NOWHERE; link = plan->links.at[link].next)
+        TRY(patch_slot(plan, context, plan->links.at[link].slot));
+    }
+    if (plan->patcher->moves.count) TRY(apply_moves(plan));
+  }
+  if (plan->epoch == context->epoch) return OK;
+  if (code_has_changed(plan)) return REBUILD;
+  for (size_t i = 0; i < plan->stages.count; i++)
+    if (plan->stages.at[i]->step) TRY(take_in_sightings(plan, plan->stages.at[i]->step));
+  plan->epoch = context->epoch;
+  return OK;
+}

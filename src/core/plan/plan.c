@@ -1,0 +1,184 @@
+#include "core/plan/plan.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/graph/write_tracker.h"
+#include "core/ops/conditional.h"
+#include "core/task/access_list.h"
+
+static void free_holding(Holding *holding) {
+  if (holding && holding->counted) storage_release(holding->storage);
+  mem_free(holding);
+}
+
+static void free_stage(void *owner) {
+  Stage *stage = owner;
+  Device *device = stage->device;
+  if (stage->exec && !device_foreign(device))
+    device->backend->exec_destroy(device->handle, stage->exec);
+  for (size_t i = 0; i < stage->holdings.capacity; i++)
+    free_holding(stage->holdings.slots[i].value);
+  map_free(&stage->holdings);
+  mem_free(stage);
+}
+
+Status plan_add_stage(Plan *plan, Device *device) {
+  TRY(VECTOR_RESERVE(plan->stages, plan->stages.count + 1));
+  Stage *stage = mem_alloc(sizeof *stage);
+  if (!stage) return FAILED;
+  stage->device = device;
+  stage->first_slot = (uint32_t)plan->slots.count;
+  if (device && storage_wrap(device, NULL, 0, free_stage, stage, &stage->storage) != OK) {
+    mem_free(stage);
+    return FAILED;
+  }
+  return VECTOR_PUSH(plan->stages, stage);
+}
+
+void stage_add_label(Stage *stage, const char *label) {
+  size_t length = strlen(stage->label), size = strlen(label);
+  for (const char *at = stage->label; (at = strstr(at, label)); at++)
+    if ((at == stage->label || at[-1] == ' ') && (at[size] == ',' || !at[size])) return;
+  snprintf(stage->label + length, LABEL_SIZE - length, "%s%s", length ? ", " : "", label);
+}
+
+static void free_draft(Draft *draft) {
+  mem_free(draft->steps.at);
+  mem_free(draft->after.at);
+  text_free(&draft->arguments);
+  *draft = (Draft){0};
+}
+
+void plan_free(Plan *plan) {
+  if (!plan) return;
+  for (size_t i = 0; i < plan->stages.count; i++) {
+    Stage *stage = plan->stages.at[i];
+    if (stage->storage) storage_release(stage->storage);
+    else free_stage(stage);
+  }
+  for (size_t i = 0; i < plan->slots.count; i++) storage_release(plan->slots.at[i].scratch);
+  mem_free(plan->stages.at);
+  mem_free(plan->slots.at);
+  mem_free(plan->links.at);
+  mem_free(plan->uses.at);
+  map_free(&plan->births);
+  free_draft(&plan->draft);
+  patcher_free(plan->patcher);
+  mem_free(plan);
+}
+
+Status step_stand_in(Step *step, Device *device) {
+  Work *work = &step->work;
+  if (!step->disabled || work->kind == WORK_CALL) return OK;
+  if (work->kind == WORK_LAUNCH) {
+    Task *task = task_begin(device->context);
+    TRY(flow_idle(device, task));
+    *work = task->work;
+  } else {
+    if (device->backend->host_memory) return OK; /* where stand-ins would race on the spare bytes */
+    void *spare;
+    TRY(device_spare_bytes(device, &spare));
+    if (work->kind == WORK_FILL) work->fill = (Fill){spare, 1, 0, 1};
+    else work->copy = (Copy){spare, (const char *)spare + 1, 1};
+  }
+  step->disabled = false;
+  return OK;
+}
+
+Status plan_instantiate(Plan *plan) {
+  for (size_t i = 0; i < plan->stages.count; i++) {
+    Stage *stage = plan->stages.at[i];
+    if (stage->slot_count == 0) continue;
+    Handle exec;
+    TRY(device_usable(stage->device));
+    Step *steps = plan->draft.steps.at + stage->first_slot;
+    for (size_t s = 0; s < stage->slot_count; s++) TRY(step_stand_in(&steps[s], stage->device));
+    TRY(DEVICE_CALL(stage->device, exec_build, steps, stage->slot_count, &exec));
+    stage->exec = exec;
+    storage_add_overhead(stage->storage, EXEC_OVERHEAD + (size_t)stage->slot_count * STEP_OVERHEAD);
+  }
+  free_draft(&plan->draft);
+  VECTOR_TRIM(plan->slots);
+  VECTOR_TRIM(plan->uses);
+  plan->instantiated = true;
+  return OK;
+}
+
+bool node_runs(const Node *node) {
+  while (!node->disabled && node->graph->owner) node = node->graph->owner;
+  return !node->disabled;
+}
+
+bool plan_misses_birth(const Plan *plan, const Node *node) {
+  if (node->link != NOWHERE || node->inner) return false;
+  if (op_sightings(&node->op)) return true;
+  for (const Value *value = node->op.values; value < node->op.values + node->op.count; value++)
+    if (value->kind == VALUE_BUFFER && map_get(&plan->births, value->buffer.storage->id))
+      return true;
+  return false;
+}
+
+Status slot_prepare(Slot *slot, Context *context, Task **out) {
+  const Op *op = &slot->node->op;
+  /* The commonest patch is of the one node that an edit has just checked. */
+  Task *task = *out = context->task;
+  bool ready =
+      slot->role == ROLE_WORK && task->node == slot->node->id && task->epoch == context->epoch;
+  if (!ready) task_begin(context);
+  bool disabled = !node_runs(slot->node);
+  Status status;
+  switch (slot->role) {
+    case ROLE_WORK: status = ready ? OK : op->type->prepare(op, task); break;
+    case ROLE_GROUP: status = slot_prepare_group(slot, task); break;
+    case ROLE_IDLE: status = flow_idle(op->device, task); break;
+    case ROLE_CHOOSE: status = flow_choose(op, slot->only, disabled, task); break;
+    default: status = flow_test_loop(op, slot->role == ROLE_ENTER_LOOP, disabled, task);
+  }
+  if (status == OK && op->device->traits.checks)
+    status = task_add_grants(task, op->device, slot->role == ROLE_GROUP ? NULL : op);
+  slot->disabled =
+      (task->idle || (disabled && slot->role == ROLE_WORK)) && task->work.kind != WORK_NONE;
+  return status == OK ? OK : node_error(status, slot->node);
+}
+
+static Stage *stage_of(const Plan *plan, const Use *use) {
+  return plan->stages.at[plan->slots.at[use->slot].stage];
+}
+
+Status plan_link_use(Plan *plan, int32_t index, Storage *storage) {
+  Use *use = &plan->uses.at[index];
+  Map *holdings = &stage_of(plan, use)->holdings;
+  Holding *holding = map_get(holdings, storage->id);
+  if (!holding) {
+    holding = mem_alloc(sizeof *holding);
+    if (!holding || map_set(holdings, storage->id, holding) != OK) {
+      mem_free(holding);
+      return FAILED;
+    }
+    *holding = (Holding){storage, storage->is_code || storage->movable, NOWHERE};
+    if (holding->counted) storage_retain(storage);
+  }
+  use->previous = NOWHERE;
+  use->next = holding->first_use;
+  if (use->next != NOWHERE) plan->uses.at[use->next].previous = index;
+  holding->first_use = index;
+  holding->writes += use->range.write;
+  return OK;
+}
+
+void plan_unlink_use(Plan *plan, int32_t index) {
+  const Use *use = &plan->uses.at[index];
+  Holding *holding = map_get(&stage_of(plan, use)->holdings, use->range.id);
+  *(use->previous == NOWHERE ? &holding->first_use : &plan->uses.at[use->previous].next) =
+      use->next;
+  if (use->next != NOWHERE) plan->uses.at[use->next].previous = use->previous;
+  holding->writes -= use->range.write;
+}
+
+void stage_drop_if_unused(Stage *stage, uint64_t id) {
+  Holding *holding = map_get(&stage->holdings, id);
+  if (!holding || holding->first_use != NOWHERE) return;
+  map_remove(&stage->holdings, id);
+  free_holding(holding);
+}

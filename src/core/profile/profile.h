@@ -1,0 +1,53 @@
+/* Times a graph's nodes. A copy of the graph is replayed in its place, in which the nodes run one
+   by one with stamps between them. So they are not fused, and the graph's own plan is untouched. */
+#ifndef GG_CORE_PROFILE_PROFILE_H
+#define GG_CORE_PROFILE_PROFILE_H
+
+#include "core/plan/replay.h"
+#include "core/profile/timestamps.h"
+
+enum { OWN_ACCOUNT = -1, SPAN_LIMIT = 1 << 16 };
+
+/* Accounts are in recorded order, depth first. A node has its own, and a conditional has one more
+   before each of its bodies, which counts the passes and is charged for deciding on them. */
+typedef struct Account {
+  Node *node;
+  int32_t body;   /* or OWN_ACCOUNT */
+  int32_t parent; /* the own account of the node that holds this one, or NO_ACCOUNT */
+  uint64_t count;
+  double time; /* nanoseconds, less the overhead; so noise can make it negative */
+} Account;
+
+/* One charge, on the host's clock. */
+typedef struct Span {
+  Charge charge;
+  const Device *device; /* null for a Lua step */
+  uint64_t replay;
+} Span;
+
+/* All zeros when empty. */
+typedef struct Profiler {
+  Graph *graph, *copy;
+  uint64_t edits; /* the graph's, when it was copied */
+  VECTOR(Account) accounts;
+  VECTOR(Ledger) ledgers;
+  Map steps; /* the account of each Lua step, by the id of its copy */
+  VECTOR(Span) spans;
+  bool spans_cut; /* there were more than fit */
+  Replay replay;
+  Account *step; /* the one that is running */
+  uint64_t step_start, replays, stamps;
+} Profiler;
+
+/* No node may come or go until profiler_free, but they may be edited between calls. */
+Status profiler_start(Profiler *profiler, Graph *graph);
+
+/* As replay_advance, and waits for the replay's end. The time until the next call is charged to the
+   step that it gives. */
+Status profiler_advance(Profiler *profiler, Stream *current, Node **step);
+
+/* Settles the accounts, once, after the last replay. */
+Status profiler_finish(Profiler *profiler);
+void profiler_free(Profiler *profiler);
+
+#endif

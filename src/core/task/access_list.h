@@ -1,0 +1,10 @@
+/* Tells a device in check mode what a launch may touch. */
+#ifndef GG_CORE_TASK_ACCESS_LIST_H
+#define GG_CORE_TASK_ACCESS_LIST_H
+
+#include "core/task/op.h"
+
+/* Puts the grants after a prepared launch's arguments. `op` names the buffers, and may be null. */
+Status task_add_grants(Task *task, const Device *device, const Op *op);
+
+#endif

@@ -1,0 +1,62 @@
+/* How a number, or the place of a buffer, is worked out from a graph's params.
+
+   Expressions are immutable and own no storage, so that a param's first buffer can die. */
+#ifndef GG_CORE_TASK_EXPR_H
+#define GG_CORE_TASK_EXPR_H
+
+#include "core/task/value.h"
+
+typedef enum ExprKind {
+  EXPR_PARAM,
+  EXPR_NUMBER,
+  EXPR_ADD,
+  EXPR_SUBTRACT,
+  EXPR_MULTIPLY,
+  EXPR_DIVIDE,
+  EXPR_FLOOR_DIVIDE,
+  EXPR_MODULO,
+  EXPR_SHIFT, /* `offset` bytes into `left` */
+  EXPR_WINDOW /* from row `right` of `left`, or of what starts at `offset` if there is no `left` */
+} ExprKind;
+
+/* `count` of a buffer's rows. */
+typedef struct Window {
+  int64_t rows, count;
+  size_t stride;
+} Window;
+
+Status window_offset(const Window *window, Number first, size_t *offset);
+
+struct Expr {
+  Refs refs;
+  ExprKind kind;
+  int size; /* of the whole tree */
+  Expr *left, *right;
+  Number number; /* also the first value of a number param */
+  size_t offset;
+  Window window;
+  /* A param's name, and for a buffer what its first value was, with `offset`. */
+  char *name;
+  uint64_t key, storage_id;
+  Layout *layout;
+};
+
+void expr_release(Expr *expr);
+Status expr_shifted(Expr *of, size_t offset, Expr **out);
+Status expr_window(const Value *of, Expr *first, const Window *window, Expr **out);
+
+/* These make values. Arithmetic is Lua's. */
+Status value_param(const char *name, const Value *first, Value *out);
+Status value_arithmetic(ExprKind kind, const Value *a, const Value *b, Value *out);
+
+/* The first value of `param`, which is part of `user`'s expression. Borrowed. */
+Value param_first_value(const Expr *param, const Value *user);
+
+/* What `value` is under `params`, which maps the keys of names to Values. A param that is not there
+   has its first value. `out` is borrowed, and may be `value` itself if that is. */
+Status value_resolve(const Value *value, const Map *params, Value *out);
+
+/* The same in place, for a value that is owned. */
+Status value_refresh(Value *value, const Map *params);
+
+#endif

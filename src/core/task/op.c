@@ -1,0 +1,76 @@
+#include "core/task/op.h"
+
+#include <stdio.h>
+
+#include "core/task/access_list.h"
+
+static ValueText called(const Op *op, size_t i) {
+  const char *name = op->type->value_name(op, i);
+  ValueText out = {"a buffer"};
+  if (name) snprintf(out.text, sizeof out.text, "'%s'", name);
+  return out;
+}
+
+/* A GPU reaches host memory, but not the reverse. Otherwise the destination does the work. */
+static Device *copier(const Op *op) {
+  Device *to = buffer_device(&op->values[0].buffer), *from = buffer_device(&op->values[1].buffer);
+  return to->backend->host_memory && !from->backend->host_memory ? from : to;
+}
+
+Status op_place(Op *op) {
+  const Value *first = NULL;
+  for (size_t i = 0; i < op->count; i++) {
+    const Value *value = &op->values[i];
+    if (value->kind != VALUE_BUFFER) continue;
+    Device *device = buffer_device(&value->buffer);
+    if (!first) {
+      first = value;
+      op->device = device;
+    } else if (device != op->device && op->type == &copy_op) {
+      op->device = copier(op);
+    } else if (device != op->device && !op->type->spans_devices) {
+      return fail("%s mixes devices: %s is on %s and %s is on %s",
+                  op->type->name ? op->type->name(op) : op->type->kind,
+                  called(op, (size_t)(first - op->values)).text, op->device->name,
+                  called(op, i).text, device->name);
+    }
+  }
+  return OK;
+}
+
+Status op_issue(const Op *op, Stream *current) {
+  Task *task;
+  TRY(op_prepare(op, op->device->context, &task));
+  if (task->idle || task->work.kind == WORK_NONE) return device_usable(op->device);
+  if (op->device->traits.checks) TRY(task_add_grants(task, op->device, op));
+  return work_issue(stream_on(op->device, current), &task->work, task->accesses.at,
+                    task->accesses.count, task->label);
+}
+
+Status op_copy(const Op *op, Value *room, Op *out) {
+  Op copy = *op;
+  copy.owns_room = !room;
+  if (!(copy.values = room ? room : mem_array(op->count, sizeof(Value)))) return FAILED;
+  if (op->type->retain) op->type->retain(op->data);
+  for (size_t i = 0; i < op->count; i++) {
+    if (value_copy(&op->values[i], &copy.values[i]) == OK) continue;
+    op_clear(&copy);
+    return FAILED;
+  }
+  *out = copy;
+  return OK;
+}
+
+void op_clear(Op *op) {
+  for (size_t i = 0; i < op->count; i++) value_clear(&op->values[i]);
+  if (op->owns_room) mem_free(op->values);
+  if (op->type && op->type->release) op->type->release(op->data);
+  *op = (Op){0};
+}
+
+Status op_use_declared(const Op *op, size_t first, size_t reads, Task *task) {
+  for (size_t i = first; i < op->count; i++)
+    if (op->values[i].kind == VALUE_BUFFER)
+      TRY(task_use(task, &op->values[i].buffer, i - first >= reads, (int)i));
+  return OK;
+}

@@ -1,0 +1,46 @@
+/* What operations take: numbers, buffers and bytes, and how they follow a graph's params. */
+#ifndef GG_CORE_TASK_VALUE_H
+#define GG_CORE_TASK_VALUE_H
+
+#include "core/buffer/buffer.h"
+
+typedef enum ValueKind { VALUE_NULL, VALUE_NUMBER, VALUE_BUFFER, VALUE_BYTES } ValueKind;
+
+typedef struct Expr Expr;
+
+/* Borrowed, unless it came from value_copy or another function that says it makes one. */
+typedef struct Value {
+  ValueKind kind;
+  int pin;    /* the binding's; 0 in a copy */
+  Expr *expr; /* how to work it out again from params; null for a literal */
+  union {
+    Number number;
+    Buffer buffer;
+    struct {
+      const void *data;
+      size_t size;
+    } bytes;
+  };
+} Value;
+
+static inline Value value_number(Number number) { return (Value){VALUE_NUMBER, .number = number}; }
+static inline Value value_buffer(Buffer buffer) { return (Value){VALUE_BUFFER, .buffer = buffer}; }
+
+Status value_copy(const Value *value, Value *out); /* fails only for bytes */
+void value_clear(Value *value);
+bool value_equal(const Value *a, const Value *b); /* of numbers and buffers, as they are now */
+
+typedef struct ValueText {
+  char text[128];
+} ValueText;
+
+ValueText value_text(const Value *value); /* for messages: "a float64[3] buffer" */
+
+/* These make values. A view of a buffer that follows a param follows it too. */
+Status value_view(const Value *of, size_t offset, DType dtype, int rank, const int64_t *shape,
+                  Value *out);
+/* `count` rows from row `first`, which counts from 1; the one row `first`, less its axis, if
+   `count` is negative. */
+Status value_rows(const Value *of, const Value *first, int64_t count, Value *out);
+
+#endif

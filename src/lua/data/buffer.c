@@ -1,0 +1,311 @@
+#include <inttypes.h>
+
+#include "lua/data/create.h"
+#include "lua/state/scope.h"
+#include "lua/state/tables.h"
+
+Buffer check_buffer_now(lua_State *L, int index) {
+  Value value = *check_buffer(L, index);
+  if (value.expr) {
+    Scope scope = scope_now(L);
+    check(L, scope_resolve(&scope, &value, &value));
+  }
+  return value.buffer;
+}
+
+static const Layout *own_layout(lua_State *L) { return check_buffer(L, 1)->buffer.layout; }
+
+static void read_bytes(lua_State *L, size_t at, void *to, size_t bytes) {
+  Buffer buffer = check_buffer_now(L, 1);
+  check_readable(L, &buffer, at, bytes);
+  check(L, buffer_read(&buffer, at, to, bytes));
+}
+
+static void write_bytes(lua_State *L, size_t at, const void *from, size_t bytes) {
+  Buffer buffer = check_buffer_now(L, 1);
+  check(L, buffer_write(&buffer, at, from, bytes, scope_now(L).stream));
+}
+
+/* `element` counts from 0, as it does below. */
+static int push_element(lua_State *L, size_t element) {
+  DType dtype = own_layout(L)->dtype;
+  char bytes[LARGEST_ELEMENT];
+  read_bytes(L, element * dtypes[dtype].size, bytes, dtypes[dtype].size);
+  push_number(L, number_load(dtype, bytes));
+  return 1;
+}
+
+/* The value is on top. */
+static void store_element(lua_State *L, size_t element) {
+  int index = lua_gettop(L);
+  DType dtype = own_layout(L)->dtype;
+  size_t size = dtypes[dtype].size;
+  Scope scope = scope_now(L);
+  if (scope.recording) {
+    Value *view = new_buffer(L);
+    check(L, value_view(check_buffer(L, 1), element * size, dtype, 0, NULL, view));
+    submit_fill(L, index + 1, index);
+    close_object(L, lua_touserdata(L, index + 1));
+    return;
+  }
+  Value value = check_value(L, index, "an element");
+  if (value.kind != VALUE_NUMBER)
+    refuse(L, "an element must be a number, got %s", type_name(L, index));
+  char bytes[LARGEST_ELEMENT];
+  check(L, scope_resolve(&scope, &value, &value));
+  check(L, number_store(value.number, dtype, bytes));
+  write_bytes(L, element * size, bytes, size);
+}
+
+static size_t check_position(lua_State *L, int index, size_t size) {
+  int64_t position = check_whole(L, index, "an index");
+  if (position < 1 || (size_t)position > size)
+    refuse(L, "index %" PRId64 " is out of range 1..%zu", position, size);
+  return (size_t)position - 1;
+}
+
+static size_t check_positions(lua_State *L, int count) {
+  const Layout *layout = own_layout(L);
+  if (count != layout->rank)
+    refuse(L, "a buffer of %s takes %d indices, one for each dimension, got %d",
+           layout_text(layout).text, layout->rank, count < 0 ? 0 : count);
+  size_t element = 0;
+  for (int i = 0; i < count; i++) {
+    size_t size = (size_t)layout->shape[i];
+    element = element * size + check_position(L, 2 + i, size);
+  }
+  return element;
+}
+
+static int index_element(lua_State *L) {
+  if (lua_type(L, 2) == LUA_TSTRING) return -1;
+  return push_element(L, check_position(L, 2, own_layout(L)->count));
+}
+
+static int newindex_element(lua_State *L) {
+  if (lua_type(L, 2) == LUA_TSTRING) return -1;
+  store_element(L, check_position(L, 2, own_layout(L)->count));
+  return 0;
+}
+
+static int get(lua_State *L) { return push_element(L, check_positions(L, lua_gettop(L) - 1)); }
+
+static int return_self(lua_State *L) {
+  lua_settop(L, 1);
+  return 1;
+}
+
+static int set(lua_State *L) {
+  store_element(L, check_positions(L, lua_gettop(L) - 2));
+  return return_self(L);
+}
+
+static int item(lua_State *L) {
+  if (own_layout(L)->count != 1)
+    refuse(L, "item needs a buffer of one element, got %s", layout_text(own_layout(L)).text);
+  return push_element(L, 0);
+}
+
+static int bytes(lua_State *L) {
+  size_t size = own_layout(L)->bytes;
+  luaL_Buffer string;
+  read_bytes(L, 0, luaL_buffinitsize(L, &string, size), size);
+  luaL_pushresultsize(&string, size);
+  return 1;
+}
+
+static int totable(lua_State *L) {
+  Shape shape;
+  shape_of(own_layout(L), &shape);
+  DType dtype = own_layout(L)->dtype;
+  size_t size = own_layout(L)->bytes;
+  void *elements = lua_newuserdatauv(L, size, 0);
+  read_bytes(L, 0, elements, size);
+  push_table(L, elements, dtype, &shape);
+  return 1;
+}
+
+static int fill(lua_State *L) {
+  luaL_checkany(L, 2);
+  submit_fill(L, 1, 2);
+  return return_self(L);
+}
+
+static int copy_from(lua_State *L) {
+  DType dtype = own_layout(L)->dtype;
+  size_t count = own_layout(L)->count, size = own_layout(L)->bytes, given;
+  const void *data;
+  if (lua_type(L, 2) == LUA_TSTRING) {
+    data = lua_tolstring(L, 2, &given);
+    if (given != size)
+      refuse(L, "cannot copy a string of %zu bytes into a buffer of %zu", given, size);
+  } else if (lua_istable(L, 2)) {
+    data = pack_table(L, 2, &dtype, &(Shape){0}, &given);
+    if (given != count) refuse(L, "cannot copy %zu elements into a buffer of %zu", given, count);
+  } else {
+    if (!object_test(L, state_of(L), 2, CLASS_BUFFER))
+      luaL_typeerror(L, 2, "buffer, table or string");
+    submit_copy(L, 1, 2);
+    return return_self(L);
+  }
+  if (scope_now(L).recording) {
+    push_constant(L, buffer_device(&check_buffer(L, 1)->buffer), dtype, data, count);
+    submit_copy(L, 1, lua_gettop(L));
+    close_object(L, lua_touserdata(L, -1));
+  } else {
+    write_bytes(L, 0, data, size);
+  }
+  return return_self(L);
+}
+
+static int push_copy(lua_State *L, Device *device, bool pinned) {
+  Shape shape;
+  shape_of(own_layout(L), &shape);
+  push_empty(L, &(BufferOptions){own_layout(L)->dtype, {device, scope_now(L).stream, pinned}},
+             &shape);
+  submit_copy(L, lua_gettop(L), 1);
+  return 1;
+}
+
+static int clone_buffer(lua_State *L) {
+  const Storage *storage = check_buffer_now(L, 1).storage;
+  return push_copy(L, storage->device, storage->pinned);
+}
+
+static int to(lua_State *L) { return push_copy(L, check_device(L, 2), false); }
+
+static int get_shape(lua_State *L) {
+  Shape shape;
+  shape_of(own_layout(L), &shape);
+  push_table(L, shape.sizes, DT_INT64, &(Shape){1, {shape.rank}});
+  return 1;
+}
+
+static int get_dtype(lua_State *L) {
+  lua_pushstring(L, dtypes[own_layout(L)->dtype].name);
+  return 1;
+}
+
+static int get_device(lua_State *L) {
+  push_device(L, buffer_device(&check_buffer(L, 1)->buffer));
+  return 1;
+}
+
+static int get_nbytes(lua_State *L) {
+  lua_pushinteger(L, (lua_Integer)own_layout(L)->bytes);
+  return 1;
+}
+
+static int get_pinned(lua_State *L) {
+  lua_pushboolean(L, check_buffer_now(L, 1).storage->pinned);
+  return 1;
+}
+
+static int get_name(lua_State *L) {
+  lua_pushstring(L, check_buffer_now(L, 1).storage->name);
+  return 1;
+}
+
+static int set_name(lua_State *L) {
+  Storage *storage = check_buffer_now(L, 1).storage;
+  char *name = NULL;
+  if (!lua_isnil(L, 3) && !(name = mem_string(check_text(L, 3, "a name")))) raise_error(L);
+  mem_free(storage->name);
+  storage->name = name;
+  return 0;
+}
+
+static int get_address(lua_State *L) {
+  const Value *value = check_buffer(L, 1);
+  if (value->expr) refuse(L, "a buffer that follows a param has no fixed address");
+  lua_pushinteger(L, (lua_Integer)(uintptr_t)buffer_address(&value->buffer));
+  return 1;
+}
+
+static int length(lua_State *L) {
+  lua_pushinteger(L, (lua_Integer)own_layout(L)->count);
+  return 1;
+}
+
+static int tostring(lua_State *L) {
+  if (push_if_closed(L, &buffer_class)) return 1;
+  Buffer buffer = check_buffer_now(L, 1);
+  const Device *device = buffer_device(&buffer);
+  const char *excuse = device_lost(device) ? "lost with its device" : NULL;
+  if (!is_readable(L, &buffer, 0, buffer.layout->bytes)) excuse = "written by the open recording";
+  lua_settop(L, 1);
+  lua_pushstring(L, excuse);
+  return script_forward(L, "format", "buffer");
+}
+
+void close_value(lua_State *L, void *object) { value_clear(&((ValueObject *)object)->value); }
+
+static int reduce_sum(lua_State *L) { return buffer_reduce(L, "sum"); }
+static int reduce_prod(lua_State *L) { return buffer_reduce(L, "prod"); }
+static int reduce_min(lua_State *L) { return buffer_reduce(L, "min"); }
+static int reduce_max(lua_State *L) { return buffer_reduce(L, "max"); }
+static int reduce_argmin(lua_State *L) { return buffer_reduce(L, "argmin"); }
+static int reduce_argmax(lua_State *L) { return buffer_reduce(L, "argmax"); }
+
+static int operator_add(lua_State *L) { return buffer_operator(L, "add"); }
+static int operator_sub(lua_State *L) { return buffer_operator(L, "sub"); }
+static int operator_mul(lua_State *L) { return buffer_operator(L, "mul"); }
+static int operator_div(lua_State *L) { return buffer_operator(L, "div"); }
+static int operator_pow(lua_State *L) { return buffer_operator(L, "pow"); }
+static int operator_idiv(lua_State *L) { return buffer_operator(L, "idiv"); }
+static int operator_mod(lua_State *L) { return buffer_operator(L, "mod"); }
+static int operator_unm(lua_State *L) { return buffer_operator(L, "unm"); }
+static int operator_band(lua_State *L) { return buffer_operator(L, "band"); }
+static int operator_bor(lua_State *L) { return buffer_operator(L, "bor"); }
+static int operator_bxor(lua_State *L) { return buffer_operator(L, "bxor"); }
+static int operator_bnot(lua_State *L) { return buffer_operator(L, "bnot"); }
+
+static const luaL_Reg methods[] = {{"get", get},
+                                   {"set", set},
+                                   {"item", item},
+                                   {"totable", totable},
+                                   {"bytes", bytes},
+                                   {"slice", buffer_slice},
+                                   {"narrow", buffer_narrow},
+                                   {"at", buffer_at},
+                                   {"reshape", buffer_reshape},
+                                   {"view", buffer_view},
+                                   {"fill", fill},
+                                   {"copy_from", copy_from},
+                                   {"clone", clone_buffer},
+                                   {"show", buffer_show},
+                                   {"to", to},
+                                   {"sum", reduce_sum},
+                                   {"prod", reduce_prod},
+                                   {"min", reduce_min},
+                                   {"max", reduce_max},
+                                   {"argmin", reduce_argmin},
+                                   {"argmax", reduce_argmax},
+                                   {"holders", buffer_holders},
+                                   {"save", buffer_save},
+                                   {NULL, NULL}};
+
+static const luaL_Reg getters[] = {
+    {"shape", get_shape},   {"dtype", get_dtype}, {"device", get_device},   {"nbytes", get_nbytes},
+    {"pinned", get_pinned}, {"name", get_name},   {"address", get_address}, {NULL, NULL}};
+
+static const luaL_Reg metamethods[] = {
+    {"__len", length},         {"__tostring", tostring},  {"__add", operator_add},
+    {"__sub", operator_sub},   {"__mul", operator_mul},   {"__div", operator_div},
+    {"__pow", operator_pow},   {"__idiv", operator_idiv}, {"__mod", operator_mod},
+    {"__unm", operator_unm},   {"__band", operator_band}, {"__bor", operator_bor},
+    {"__bxor", operator_bxor}, {"__bnot", operator_bnot}, {NULL, NULL}};
+
+const Class buffer_class = {
+    CLASS_BUFFER,
+    "gpugraph.Buffer",
+    "buffer",
+    sizeof(ValueObject),
+    .close = close_value,
+    .methods = methods,
+    .getters = getters,
+    .setters = (const luaL_Reg[]){{"name", set_name}, {NULL, NULL}},
+    .metamethods = metamethods,
+    .index = index_element,
+    .newindex = newindex_element,
+};

@@ -1,0 +1,140 @@
+#include "core/device/pool.h"
+#include "lua/state/args.h"
+#include "lua/state/scope.h"
+
+void push_device(lua_State *L, Device *device) {
+  static const char devices_key = 0;
+  push_registry_table(L, &devices_key, NULL);
+  if (lua_rawgetp(L, -1, device) == LUA_TNIL) {
+    lua_pop(L, 1);
+    *(Device **)object_new(L, &device_class) = device;
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, -3, device);
+  }
+  lua_remove(L, -2);
+}
+
+static Device *unopened(lua_State *L, int index) {
+  context_of(L); /* a device lasts exactly as long as that */
+  return *(Device **)object_check(L, index, &device_class);
+}
+
+Device *check_device(lua_State *L, int index) {
+  Device *device;
+  if (lua_type(L, index) == LUA_TSTRING) {
+    check(L, context_device(context_of(L), check_text(L, index, "a device"), &device));
+    return device;
+  }
+  if (!object_test(L, state_of(L), index, CLASS_DEVICE))
+    refuse(L, "expected a device or its name, got %s", type_name(L, index));
+  device = unopened(L, index);
+  check(L, device_open(device));
+  return device;
+}
+
+static Device *self(lua_State *L) {
+  unopened(L, 1);
+  return check_device(L, 1);
+}
+
+static int get_name(lua_State *L) {
+  lua_pushstring(L, unopened(L, 1)->name);
+  return 1;
+}
+
+static int get_model(lua_State *L) {
+  lua_pushstring(L, self(L)->traits.model);
+  return 1;
+}
+
+static int get_attributes(lua_State *L) {
+  Device *device = self(L);
+  check(L, device_usable(device));
+  lua_newtable(L);
+  const char *name;
+  for (int i = 0, value; device->backend->attribute(device->handle, i, &name, &value); i++) {
+    if (!name) continue;
+    lua_pushinteger(L, value);
+    lua_setfield(L, -2, name);
+  }
+  return 1;
+}
+
+static int get_memory_limit(lua_State *L) {
+  size_t limit = unopened(L, 1)->pool.limit;
+  if (limit == SIZE_MAX) lua_pushnil(L);
+  else lua_pushinteger(L, (lua_Integer)limit);
+  return 1;
+}
+
+static int set_memory_limit(lua_State *L) {
+  Device *device = unopened(L, 1);
+  bool lifted = lua_isnil(L, 3) || (lua_type(L, 3) == LUA_TNUMBER && lua_tonumber(L, 3) >= 0x1p63);
+  int64_t limit = lifted ? 0 : check_whole(L, 3, "memory_limit");
+  if (limit < 0) refuse(L, "memory_limit cannot be negative");
+  device->pool.limit = lifted ? SIZE_MAX : (size_t)limit;
+  return 0;
+}
+
+static int memory(lua_State *L) {
+  Usage usage = pool_usage(self(L));
+  lua_createtable(L, 0, 4);
+  set_integer(L, "total", self(L)->traits.memory);
+  set_integer(L, "live", usage.live);
+  set_integer(L, "cached", usage.cached);
+  set_integer(L, "peak", usage.peak);
+  return 1;
+}
+
+static int trim(lua_State *L) {
+  check(L, pool_trim(self(L)));
+  return 0;
+}
+
+const Class device_class = {
+    CLASS_DEVICE,
+    "gpugraph.Device",
+    "device",
+    sizeof(Device *),
+    .methods = (const luaL_Reg[]){{"memory", memory}, {"trim", trim}, {NULL, NULL}},
+    .getters = (const luaL_Reg[]){{"name", get_name},
+                                  {"model", get_model},
+                                  {"attributes", get_attributes},
+                                  {"memory_limit", get_memory_limit},
+                                  {NULL, NULL}},
+    .setters = (const luaL_Reg[]){{"memory_limit", set_memory_limit}, {NULL, NULL}},
+    .metamethods = (const luaL_Reg[]){{"__tostring", get_name}, {NULL, NULL}},
+};
+
+static int device(lua_State *L) {
+  push_device(L, lua_isnoneornil(L, 1) ? current_device(L) : check_device(L, 1));
+  return 1;
+}
+
+static int devices(lua_State *L) {
+  Context *context = context_of(L);
+  check(L, context_list_devices(context));
+  lua_newtable(L);
+  for (size_t i = 0; i < context->devices.count; i++) {
+    push_device(L, context->devices.at[i]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 1;
+}
+
+static int sync_all(lua_State *L) {
+  Scope scope = scope_now(L);
+  check(L, context_sync(scope.context));
+  Device *current = scope.stream ? scope.stream->device : scope.context->default_device;
+  if (current) check(L, device_usable(current));
+  return 0;
+}
+
+static int info(lua_State *L) {
+  Text *text = new_text(L);
+  context_describe(context_of(L), text);
+  return settle_text(L);
+}
+
+const luaL_Reg device_functions[] = {
+    {"device", device}, {"devices", devices}, {"sync", sync_all}, {"info", info}, {NULL, NULL}};

@@ -1,0 +1,124 @@
+/* gpu.load and b:save. */
+#include "core/file/file.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "lua/data/create.h"
+#include "lua/state/scope.h"
+
+/* Holds the file while its buffer is made, which may raise. */
+typedef struct InputObject {
+  Object object;
+  Input input;
+} InputObject;
+
+static void close_input(lua_State *L, void *object) {
+  input_close(&((InputObject *)object)->input);
+}
+
+const Class input_class = {CLASS_INPUT, "gpugraph.Input", "input", sizeof(InputObject),
+                           .close = close_input};
+
+static void check_file(lua_State *L, Status status, const char *verb, const char *path) {
+  check(L, error_within(status, "cannot %s '%s'", verb, path));
+}
+
+static Status choose_format(lua_State *L, int option, const char *path, FileFormat *out) {
+  if (lua_isnil(L, option)) return format_of_path(path, out);
+  return format_parse(check_text(L, option, "'format'"), out);
+}
+
+static Status describe_raw(lua_State *L, DType dtype, int shape_option, int offset_option,
+                           Contents *out) {
+  if (dtype == DT_NONE)
+    return fail("its extension is neither .npy nor .png, and raw bytes need a dtype, such as "
+                "{dtype = \"uint8\"}");
+  int64_t offset = lua_isnil(L, offset_option) ? 0 : check_whole(L, offset_option, "'offset'");
+  if (offset < 0) return fail("'offset' cannot be negative, got %" PRId64, offset);
+  Shape shape = {REST_OF_FILE};
+  if (!lua_isnil(L, shape_option)) check_shape(L, shape_option, &shape);
+  *out = (Contents){dtype, shape.rank, .offset = (size_t)offset};
+  memcpy(out->shape, shape.sizes, sizeof out->shape);
+  return OK;
+}
+
+static int load(lua_State *L) {
+  static const char *const names[] = {"format", "shape", "offset", BUFFER_OPTION_NAMES};
+  enum { PATH = 1, OPTIONS, INPUT, FORMAT, SHAPE, OFFSET, DTYPE };
+  lua_settop(L, OPTIONS);
+  Input *input = &((InputObject *)object_new(L, &input_class))->input;
+  lua_toclose(L, INPUT);
+  const char *path = check_text(L, PATH, "a path");
+  bool only_dtype = lua_type(L, OPTIONS) == LUA_TSTRING;
+  push_options(L, only_dtype ? 0 : OPTIONS, names, COUNT_OF(names));
+  if (only_dtype) lua_copy(L, OPTIONS, DTYPE);
+  BufferOptions options = buffer_options_at(L, DTYPE);
+
+  FileFormat format;
+  Status status = choose_format(L, FORMAT, path, &format);
+  if (status == OK && format == FORMAT_RAW)
+    status = describe_raw(L, options.dtype, SHAPE, OFFSET, &input->contents);
+  else if (status == OK && !(lua_isnil(L, SHAPE) && lua_isnil(L, OFFSET)))
+    status = fail("'shape' and 'offset' are for raw files: this one has its own header");
+  if (status == OK) status = input_open(input, path, format);
+  check_file(L, status, "load", path);
+
+  Shape shape = {input->contents.rank};
+  memcpy(shape.sizes, input->contents.shape, sizeof shape.sizes);
+  if (options.dtype == DT_NONE) options.dtype = input->contents.dtype;
+  const Buffer *buffer = &push_empty(L, &options, &shape)->buffer;
+  status = input_load(input, buffer, options.placement.current);
+  if (status != OK) close_object(L, lua_touserdata(L, -1));
+  check_file(L, status, "load", path);
+  note_birth(L, buffer, NULL);
+  return 1;
+}
+
+static double check_bound(lua_State *L, int range, int which) {
+  bool number = lua_rawgeti(L, range, which) == LUA_TNUMBER;
+  double bound = lua_tonumber(L, -1);
+  lua_pop(L, 1);
+  if (!number || !isfinite(bound) || lua_rawlen(L, range) != 2)
+    refuse(L, "'range' must be two finite numbers, {black, white}");
+  return bound;
+}
+
+static Shading check_shading(lua_State *L, int range, int bits) {
+  Shading shading = {.has_range = !lua_isnil(L, range)};
+  if (shading.has_range) {
+    check_list(L, range, "'range'");
+    shading.black = check_bound(L, range, 1);
+    shading.white = check_bound(L, range, 2);
+    if (shading.black == shading.white) refuse(L, "the two ends of 'range' must differ");
+  }
+  if (lua_isnil(L, bits)) return shading;
+  int64_t count = check_whole(L, bits, "'bits'");
+  if (count != 8 && count != 16) refuse(L, "'bits' must be 8 or 16, got %" PRId64, count);
+  shading.bits = (int)count;
+  return shading;
+}
+
+int buffer_save(lua_State *L) {
+  static const char *const names[] = {"format", "range", "bits"};
+  enum { SELF = 1, PATH, OPTIONS, FORMAT, RANGE, BITS };
+  check_buffer(L, SELF);
+  const char *path = check_text(L, PATH, "a path");
+  lua_settop(L, OPTIONS);
+  push_options(L, OPTIONS, names, COUNT_OF(names));
+  Shading shading = check_shading(L, RANGE, BITS);
+  Buffer buffer = check_buffer_now(L, SELF);
+  check_readable(L, &buffer, 0, buffer.layout->bytes);
+
+  FileFormat format;
+  Status status = choose_format(L, FORMAT, path, &format);
+  if (status == OK && format != FORMAT_PNG && (shading.has_range || shading.bits))
+    status = fail("'range' and 'bits' are for PNG files");
+  if (status == OK) status = file_save(&buffer, path, format, shading);
+  check_file(L, status, "save", path);
+  lua_settop(L, SELF);
+  return 1;
+}
+
+const luaL_Reg file_functions[] = {{"load", load}, {NULL, NULL}};

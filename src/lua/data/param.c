@@ -1,0 +1,116 @@
+/* gpu.param, the numbers that follow params, and gpu.null. */
+#include "core/graph/params.h"
+#include "lua/state/args.h"
+#include "lua/state/scope.h"
+
+static const Value *check_param(lua_State *L, int index) {
+  return &((ValueObject *)object_check(L, index, &param_class))->value;
+}
+
+static Value check_operand(lua_State *L, int index) {
+  if (lua_type(L, index) != LUA_TNUMBER && !object_test(L, state_of(L), index, CLASS_PARAM))
+    refuse(L, "arithmetic on a param needs numbers, got %s", type_name(L, index));
+  return check_value(L, index, "arithmetic on a param");
+}
+
+static int arithmetic(lua_State *L, ExprKind kind, const char *event) {
+  lua_settop(L, 2);
+  if (object_test(L, state_of(L), 2, CLASS_BUFFER) && luaL_getmetafield(L, 2, event) != LUA_TNIL) {
+    lua_insert(L, 1);
+    lua_call(L, 2, 1);
+    return 1;
+  }
+  ValueObject *result = object_new(L, &param_class);
+  Value a = check_operand(L, 1), b = check_operand(L, 2);
+  check(L, value_arithmetic(kind, &a, &b, &result->value));
+  return 1;
+}
+
+static int add(lua_State *L) { return arithmetic(L, EXPR_ADD, "__add"); }
+static int subtract(lua_State *L) { return arithmetic(L, EXPR_SUBTRACT, "__sub"); }
+static int multiply(lua_State *L) { return arithmetic(L, EXPR_MULTIPLY, "__mul"); }
+static int divide(lua_State *L) { return arithmetic(L, EXPR_DIVIDE, "__div"); }
+static int floor_divide(lua_State *L) { return arithmetic(L, EXPR_FLOOR_DIVIDE, "__idiv"); }
+static int modulo(lua_State *L) { return arithmetic(L, EXPR_MODULO, "__mod"); }
+
+static int negate(lua_State *L) {
+  lua_settop(L, 1);
+  lua_pushinteger(L, -1);
+  return multiply(L);
+}
+
+static int compare(lua_State *L) {
+  refuse(L, "a param cannot be compared: a graph's Lua runs once, so decide on the device with "
+            "gpu.if_");
+}
+
+static Number current_number(lua_State *L) {
+  Scope scope = scope_now(L);
+  Value value;
+  check(L, scope_resolve(&scope, check_param(L, 1), &value));
+  return value.number;
+}
+
+static int get_value(lua_State *L) {
+  push_number(L, current_number(L));
+  return 1;
+}
+
+static int get_name(lua_State *L) {
+  lua_pushstring(L, check_param(L, 1)->expr->name);
+  return 1;
+}
+
+static int tostring(lua_State *L) {
+  if (push_if_closed(L, &param_class)) return 1;
+  const char *name = check_param(L, 1)->expr->name;
+  lua_pushfstring(L, "param %s = %s", name ? name : "expression",
+                  number_text(current_number(L)).text);
+  return 1;
+}
+
+const Class param_class = {
+    CLASS_PARAM,
+    "gpugraph.Param",
+    "param",
+    sizeof(ValueObject),
+    .close = close_value,
+    .getters = (const luaL_Reg[]){{"value", get_value}, {"name", get_name}, {NULL, NULL}},
+    .metamethods = (const luaL_Reg[]){{"__add", add},
+                                      {"__sub", subtract},
+                                      {"__mul", multiply},
+                                      {"__div", divide},
+                                      {"__idiv", floor_divide},
+                                      {"__mod", modulo},
+                                      {"__unm", negate},
+                                      {"__lt", compare},
+                                      {"__le", compare},
+                                      {"__tostring", tostring},
+                                      {NULL, NULL}},
+};
+
+static int null_tostring(lua_State *L) {
+  lua_pushliteral(L, "gpu.null");
+  return 1;
+}
+
+const Class null_class = {
+    CLASS_NULL,
+    "gpugraph.Null",
+    "null pointer",
+    .metamethods = (const luaL_Reg[]){{"__tostring", null_tostring}, {NULL, NULL}},
+};
+
+static int param(lua_State *L) {
+  const char *name = check_text(L, 1, "the name of a param");
+  ValueKind kind = check_value(L, 2, "the first value of a param").kind;
+  if (kind != VALUE_NUMBER && kind != VALUE_BUFFER) luaL_typeerror(L, 2, "number or buffer");
+  ValueObject *object = object_new(L, kind == VALUE_BUFFER ? &buffer_class : &param_class);
+  Value first = check_value(L, 2, name);
+  check(L, value_param(name, &first, &object->value));
+  const Recording *recording = scope_now(L).recording;
+  if (recording && recording->graph) check(L, params_declare(recording->graph, &object->value));
+  return 1;
+}
+
+const luaL_Reg param_functions[] = {{"param", param}, {NULL, NULL}};

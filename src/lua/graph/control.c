@@ -1,0 +1,170 @@
+/* gpu.while_, gpu.if_, gpu.switch and gpu.host. */
+#include "core/ops/conditional.h"
+
+#include "core/graph/params.h"
+#include "lua/state/args.h"
+#include "lua/state/gc.h"
+#include "lua/state/scope.h"
+
+/* Inside a Lua step, params stand for what they are in the graph that is being replayed. */
+static void inherit_params(lua_State *L, Graph *graph, const Map *params) {
+  for (size_t i = 0; params && i < graph->params.count; i++) {
+    Assignment assignment = {graph->params.at[i], graph->params.at[i]->value};
+    assignment.value.expr = assignment.param->origin;
+    check(L, value_resolve(&assignment.value, params, &assignment.value));
+    check(L, params_assign(graph, &assignment, 1));
+  }
+}
+
+static int replay_once(lua_State *L, int status, lua_KContext unused) {
+  inherit_params(L, check_graph(L, -1), scope_now(L).params);
+  lua_pushcfunction(L, graph_replay);
+  lua_insert(L, -2);
+  lua_call(L, 1, 0);
+  return 0;
+}
+
+/* Records the call that is under way into a graph of its own, and replays that. */
+static int run_at_once(lua_State *L, lua_CFunction call) {
+  int count = lua_gettop(L);
+  new_graph(L);
+  lua_toclose(L, -1);
+  lua_pushcfunction(L, graph_record);
+  lua_pushvalue(L, -2);
+  lua_pushcfunction(L, call);
+  for (int i = 1; i <= count; i++) lua_pushvalue(L, i);
+  lua_callk(L, count + 2, 1, 0, replay_once);
+  return replay_once(L, LUA_OK, 0);
+}
+
+/* The stack has the list of bodies, the frame and the node on top. `done` bodies have run. */
+static int record_bodies(lua_State *L, int status, lua_KContext done) {
+  Recording *recording = &((Frame *)lua_touserdata(L, -2))->recording;
+  for (;; done++) {
+    if (recording->graph) abort_recordings_within(L, recording->graph, recording);
+    if (!recording->graph || done == recording->conditional->body_count) break;
+    if (done > 0) recording_next_body(recording);
+    lua_rawgeti(L, -3, done + 1);
+    lua_callk(L, 0, 0, done + 1, record_bodies);
+  }
+  check(L, recording_commit(recording));
+  return 1;
+}
+
+/* `places` has the stack index of each value, or 0 for none. */
+static Status begin(lua_State *L, Frame *frame, const Scope *scope, const OpType *type,
+                    const int places[WHILE_VALUES], uint32_t bodies) {
+  Value values[WHILE_VALUES] = {{VALUE_NULL}};
+  Op op = {type, values, type == &while_op ? WHILE_VALUES : 1};
+  for (size_t i = 0; i < op.count; i++)
+    if (places[i] && !lua_isnil(L, places[i]))
+      values[i] = check_value(L, places[i], type->value_name(&op, i));
+  return recording_begin_conditional(&frame->recording, scope, &op, bodies);
+}
+
+/* The list of bodies is on top. */
+static int record_conditional(lua_State *L, const OpType *type, const int places[WHILE_VALUES]) {
+  int list = lua_gettop(L);
+  Submission submission;
+  submission_begin(L, state_of(L), &submission, WHILE_VALUES);
+  if (!submission.scope.recording) refuse(L, "a finalizer ended the recording meanwhile");
+  push_graph(L, submission.scope.recording->graph);
+  lua_pushvalue(L, list);
+  Frame *frame = push_frame(L, list + 2);
+  int frame_index = lua_gettop(L);
+  CHECK_RETRYING(L,
+                 begin(L, frame, &submission.scope, type, places, (uint32_t)lua_rawlen(L, list)));
+  frame->records = true;
+  frame_activate(L, frame);
+  submission_finish(L, &submission, frame->recording.conditional);
+  lua_copy(L, -1, frame_index + 1);
+  lua_settop(L, frame_index + 1);
+  return record_bodies(L, LUA_OK, 0);
+}
+
+static void push_bodies(lua_State *L, int first, int count) {
+  lua_createtable(L, count, 0);
+  for (int i = 0; i < count; i++) {
+    luaL_checktype(L, first + i, LUA_TFUNCTION);
+    lua_pushvalue(L, first + i);
+    lua_rawseti(L, -2, i + 1);
+  }
+}
+
+static int while_(lua_State *L) {
+  static const char *const names[] = {"max", "count"};
+  check_buffer(L, 1);
+  luaL_checktype(L, 2, LUA_TFUNCTION);
+  lua_settop(L, 3);
+  if (!scope_now(L).recording) return run_at_once(L, while_);
+  int first = push_options(L, 3, names, COUNT_OF(names));
+  push_bodies(L, 2, 1);
+  return record_conditional(L, &while_op, (int[WHILE_VALUES]){1, first, first + 1});
+}
+
+static int if_(lua_State *L) {
+  check_buffer(L, 1);
+  lua_settop(L, 3);
+  push_bodies(L, 2, lua_isnil(L, 3) ? 1 : 2);
+  if (!scope_now(L).recording) return run_at_once(L, if_);
+  return record_conditional(L, &if_op, (int[WHILE_VALUES]){1});
+}
+
+static int switch_(lua_State *L) {
+  check_buffer(L, 1);
+  lua_settop(L, 2);
+  if (!scope_now(L).recording) return run_at_once(L, switch_);
+  size_t count = check_list(L, 2, "the cases of a switch");
+  if (count < 1 || count > BRANCH_LIMIT)
+    refuse(L, "a switch has 1 to %d cases, got %zu", BRANCH_LIMIT, count);
+  lua_createtable(L, (int)count, 0);
+  for (int i = 1; i <= (int)count; i++) {
+    if (lua_rawgeti(L, 2, i) != LUA_TFUNCTION)
+      refuse(L, "case %d of the switch must be a function, got %s", i, type_name(L, -1));
+    lua_rawseti(L, -2, i);
+  }
+  return record_conditional(L, &switch_op, (int[WHILE_VALUES]){1});
+}
+
+static int finish_host(lua_State *L, int status, lua_KContext unused) { return 0; }
+
+static int host(lua_State *L) {
+  static const char *const names[] = {"reads", "writes"};
+  luaL_checktype(L, 1, LUA_TFUNCTION);
+  lua_settop(L, 2);
+  int first = push_options(L, 2, names, COUNT_OF(names));
+  size_t reads = count_buffers(L, first, names[0]),
+         count = reads + count_buffers(L, first + 1, names[1]);
+  Value local[LOCAL_VALUES], *values = values_room(L, local, count);
+  Submission submission;
+  submission_begin(L, state_of(L), &submission, count);
+  gather_buffers(L, first, names[0], values, reads);
+  gather_buffers(L, first + 1, names[1], values + reads, count - reads);
+  bool listed = !lua_isnil(L, first) || !lua_isnil(L, first + 1);
+  const Scope *scope = &submission.scope;
+  Op op = {&host_op, values, count, .tag = (int64_t)context_id(scope->context),
+           .reads = listed ? (int32_t)reads : -1};
+  if (!scope->recording) {
+    for (size_t i = 0; i < count; i++) check(L, scope_resolve(scope, &values[i], &values[i]));
+    check(L, host_wait(&op, scope->context));
+    lua_pushvalue(L, 1);
+    lua_callk(L, 0, 0, 0, finish_host);
+    return 0;
+  }
+  Node *node;
+  Witness *witness = NULL;
+  if (!listed) check(L, witness_new(&witness));
+  op.data = witness;
+  Status status = submit(scope, &op, &node);
+  witness_release(witness);
+  check(L, status);
+  if (push_graph(L, node->graph)) {
+    lua_getiuservalue(L, -1, GRAPH_STEPS);
+    lua_pushvalue(L, 1);
+    lua_rawseti(L, -2, op.tag);
+  }
+  return submission_finish(L, &submission, node);
+}
+
+const luaL_Reg flow_functions[] = {
+    {"while_", while_}, {"if_", if_}, {"switch", switch_}, {"host", host}, {NULL, NULL}};

@@ -1,0 +1,214 @@
+#include <string.h>
+
+#include "base/suggest.h"
+#include "core/graph/restore.h"
+#include "lua/state/args.h"
+#include "lua/state/gc.h"
+#include "lua/state/scope.h"
+
+static const char graphs_key = 0; /* handles by Graph, weakly */
+
+static void register_graph(lua_State *L, int index) {
+  push_registry_table(L, &graphs_key, "v");
+  lua_pushvalue(L, index);
+  lua_rawsetp(L, -2, ((GraphObject *)lua_touserdata(L, index))->graph);
+  lua_pop(L, 1);
+}
+
+bool push_graph(lua_State *L, Graph *graph) {
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &graphs_key) == LUA_TNIL) return false;
+  bool found = lua_rawgetp(L, -1, graph ? graph_root(graph) : NULL) != LUA_TNIL;
+  lua_replace(L, -2);
+  return found;
+}
+
+GraphObject *new_graph(lua_State *L) {
+  memory_pace(L);
+  GraphObject *object = object_new(L, &graph_class);
+  lua_newtable(L);
+  lua_setiuservalue(L, -2, GRAPH_HANDLES);
+  lua_newtable(L);
+  lua_setiuservalue(L, -2, GRAPH_STEPS);
+  check(L, graph_new(context_of(L), &object->graph));
+  register_graph(L, lua_gettop(L));
+  return object;
+}
+
+GraphObject *check_graph_object(lua_State *L, int index) {
+  GraphObject *object = object_check(L, index, &graph_class);
+  if (object->graph->recording || object->graph->replaying) frames_reap(L);
+  return object;
+}
+
+void check_unchanged(lua_State *L, int index, uint64_t version) {
+  if (check_graph(L, index)->version != version)
+    refuse(L, "a finalizer changed the graph meanwhile");
+}
+
+void free_graph(lua_State *L, Graph *graph) {
+  abort_recordings_within(L, graph, NULL);
+  for (Node *node = graph->body.first; node; node = node->next) node_detach(L, node);
+  graph_free(graph);
+}
+
+/* A replay that is under way finishes first, and its frame frees the graph. */
+static void close_graph(lua_State *L, void *closing) {
+  Graph *graph = ((GraphObject *)closing)->graph;
+  if (!graph || graph->replaying) return;
+  int top = lua_gettop(L);
+  bool found = push_graph(L, graph);
+  free_graph(L, graph);
+  for (int i = GRAPH_HANDLES; found && i <= GRAPH_NODE_LIST; i++) {
+    lua_pushnil(L);
+    lua_setiuservalue(L, -2, i);
+  }
+  lua_settop(L, top);
+}
+
+static int finish_recording(lua_State *L, int status, lua_KContext frame_index) {
+  Recording *recording = &check_frame(L, (int)frame_index)->recording;
+  abort_recordings_within(L, check_graph(L, 1), recording);
+  CHECK_RETRYING(L, recording_commit(recording));
+  lua_pushvalue(L, 1);
+  return 1;
+}
+
+int graph_record(lua_State *L) {
+  check_graph(L, 1);
+  luaL_checktype(L, 2, LUA_TFUNCTION);
+  int top = lua_gettop(L);
+  luaL_checkstack(L, top + LUA_MINSTACK, NULL);
+  register_graph(L, 1); /* again, in case a finalizer has revived it */
+  Frame *frame = push_frame(L, 1);
+  check(L, recording_begin(&frame->recording, check_graph(L, 1)));
+  frame->records = true;
+  frame_activate(L, frame);
+  for (int i = 2; i <= top; i++) lua_pushvalue(L, i);
+  lua_callk(L, top - 2, 0, top + 1, finish_recording);
+  return finish_recording(L, LUA_OK, top + 1);
+}
+
+static int find_node(lua_State *L) {
+  const char *name = check_text(L, 2, "the name of a node");
+  object_new(L, &node_class);
+  Graph *graph = check_graph(L, 1);
+  FOR_NODES(node, graph) {
+    if (node->op.type == &birth_op || strcmp(node_name(node), name) != 0) continue;
+    settle_node(L, 1, node);
+    return 1;
+  }
+  Suggestion nearest = {.word = name};
+  FOR_NODES(node, graph) {
+    if (node->op.type != &birth_op) suggest_offer(&nearest, node_name(node));
+  }
+  suggest_error(&nearest, "node");
+  raise_error(L);
+}
+
+static int stats(lua_State *L) {
+  Stats found;
+  CHECK_RETRYING(L, graph_stats(check_graph(L, 1), &found));
+  const Graph *graph = check_graph(L, 1);
+  size_t instantiations = graph->instantiations, replays = graph->replays;
+  lua_createtable(L, 0, 6);
+  set_integer(L, "nodes", found.nodes);
+  set_integer(L, "edges", found.edges);
+  set_integer(L, "launched_nodes", found.launched_nodes);
+  set_integer(L, "instantiations", instantiations);
+  set_integer(L, "replays", replays);
+  set_integer(L, "bytes", found.bytes);
+  return 1;
+}
+
+/* The list is kept, so that a loop over g.nodes[i] is not quadratic. */
+static int get_nodes(lua_State *L) {
+  uint64_t version = check_graph(L, 1)->version;
+  GraphObject *object = lua_touserdata(L, 1);
+  if (lua_getiuservalue(L, 1, GRAPH_NODE_LIST) == LUA_TTABLE && object->listed_version == version &&
+      lua_rawlen(L, -1) == object->listed_count)
+    return 1;
+  push_nodes(L, 1, NULL);
+  lua_pushvalue(L, -1);
+  lua_setiuservalue(L, 1, GRAPH_NODE_LIST);
+  object->listed_version = version;
+  object->listed_count = lua_rawlen(L, -1);
+  return 1;
+}
+
+static int get_params(lua_State *L) {
+  uint64_t version = check_graph(L, 1)->version;
+  lua_newtable(L);
+  for (size_t i = 0; i < check_graph(L, 1)->params.count; i++) {
+    lua_pushstring(L, check_graph(L, 1)->params.at[i]->origin->name);
+    new_buffer(L);
+    check_unchanged(L, 1, version);
+    settle_value(L, &check_graph(L, 1)->params.at[i]->value);
+    lua_rawset(L, -3);
+  }
+  return 1;
+}
+
+static int get_name(lua_State *L) {
+  lua_pushstring(L, check_graph(L, 1)->name);
+  return 1;
+}
+
+static void rename_graph(lua_State *L, Graph *graph, int index) {
+  char *name = NULL;
+  if (!lua_isnil(L, index) && !(name = mem_string(check_text(L, index, "a name")))) raise_error(L);
+  mem_free(graph->name);
+  graph->name = name;
+}
+
+static int set_name(lua_State *L) {
+  rename_graph(L, check_graph(L, 1), 3);
+  return 0;
+}
+
+static int tostring(lua_State *L) {
+  if (push_if_closed(L, &graph_class)) return 1;
+  return script_forward(L, "format", "graph");
+}
+
+const Class graph_class = {
+    CLASS_GRAPH,
+    "gpugraph.Graph",
+    "graph",
+    sizeof(GraphObject),
+    GRAPH_NODE_LIST,
+    close_graph,
+    .methods = (const luaL_Reg[]){{"record", graph_record},
+                                  {"replay", graph_replay},
+                                  {"set", graph_set},
+                                  {"node", find_node},
+                                  {"stats", stats},
+                                  {"dot", graph_dot},
+                                  {"draw", graph_draw},
+                                  {"profile", graph_profile},
+                                  {NULL, NULL}},
+    .getters =
+        (const luaL_Reg[]){
+            {"nodes", get_nodes}, {"params", get_params}, {"name", get_name}, {NULL, NULL}},
+    .setters = (const luaL_Reg[]){{"name", set_name}, {NULL, NULL}},
+    .metamethods = (const luaL_Reg[]){{"__tostring", tostring}, {NULL, NULL}},
+};
+
+static int graph(lua_State *L) {
+  static const char *const names[] = {"name", "optimize"};
+  if (lua_istable(L, 1) && lua_gettop(L) == 1) {
+    lua_pushnil(L);
+    lua_insert(L, 1);
+  }
+  if (!lua_isnoneornil(L, 1)) luaL_checktype(L, 1, LUA_TFUNCTION);
+  lua_settop(L, 2);
+  int first = push_options(L, 2, names, COUNT_OF(names));
+  Graph *made = new_graph(L)->graph;
+  rename_graph(L, made, first);
+  made->plain = !lua_isnil(L, first + 1) && !check_boolean(L, first + 1, "'optimize'");
+  if (lua_isnil(L, 1)) return 1;
+  lua_insert(L, 1);
+  lua_settop(L, 2);
+  return graph_record(L);
+}
+
+const luaL_Reg graph_functions[] = {{"graph", graph}, {NULL, NULL}};

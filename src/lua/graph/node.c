@@ -1,0 +1,380 @@
+/* A node has one handle, which its graph keeps and which keeps its graph. */
+#include <string.h>
+
+#include "base/suggest.h"
+#include "core/graph/dependencies.h"
+#include "core/graph/edit.h"
+#include "core/graph/hazards.h"
+#include "core/graph/restore.h"
+#include "core/map/map.h"
+#include "core/ops/conditional.h"
+#include "lua/state/refs.h"
+#include "lua/state/scope.h"
+#include "lua/state/tables.h"
+
+Node *check_node(lua_State *L, int index) {
+  Node *node = ((NodeObject *)object_check(L, index, &node_class))->node;
+  if (!node) refuse(L, "attempt to use a node that was removed, or whose graph is closed");
+  return node;
+}
+
+static Node *self(lua_State *L) { return check_node(L, 1); }
+
+void settle_node(lua_State *L, int graph_index, Node *node) {
+  lua_getiuservalue(L, graph_index, GRAPH_HANDLES);
+  NodeObject *handle = node->handle;
+  if (handle) {
+    lua_rawgeti(L, -1, handle->key);
+    lua_replace(L, -3);
+  } else {
+    lua_pushvalue(L, graph_index);
+    lua_setiuservalue(L, -3, 1);
+    handle = lua_touserdata(L, -2);
+    handle->key = ++((GraphObject *)lua_touserdata(L, graph_index))->handles;
+    lua_pushvalue(L, -2);
+    lua_rawseti(L, -2, handle->key);
+    node->handle = handle;
+    handle->node = node;
+  }
+  lua_pop(L, 1);
+}
+
+static void forget(lua_State *L, int graph_index, int table, int64_t key) {
+  if (lua_getiuservalue(L, graph_index, table) == LUA_TTABLE) {
+    lua_pushnil(L);
+    lua_rawseti(L, -2, key);
+  }
+  lua_pop(L, 1);
+}
+
+void node_detach(lua_State *L, Node *top) {
+  pins_drop(L, top);
+  bool found = push_graph(L, top->graph);
+  FOR_SUBTREE(node, top) {
+    NodeObject *handle = node->handle;
+    if (handle) handle->node = NULL;
+    if (found && handle) forget(L, lua_gettop(L), GRAPH_HANDLES, handle->key);
+    if (found && node->op.type == &host_op) forget(L, lua_gettop(L), GRAPH_STEPS, node->op.tag);
+    node->handle = NULL;
+  }
+  lua_pop(L, 1);
+}
+
+void push_nodes(lua_State *L, int graph_index, Node *parent) {
+  Graph *graph = check_graph(L, graph_index);
+  uint64_t version = graph->version;
+  const Body *body = parent ? parent->bodies : &graph->body;
+  const Body *end = body + (parent ? parent->body_count : 1);
+  lua_newtable(L);
+  check_unchanged(L, graph_index, version);
+  for (lua_Integer count = 0; body < end; body++)
+    for (Node *node = body->first; node; node = node->next) {
+      if (node->op.type == &birth_op) continue;
+      object_new(L, &node_class);
+      check_unchanged(L, graph_index, version);
+      settle_node(L, graph_index, node);
+      lua_rawseti(L, -2, ++count);
+    }
+}
+
+static int push_own_graph(lua_State *L) {
+  frames_reap(L); /* now, since it may delete the node */
+  self(L);
+  lua_getiuservalue(L, 1, 1);
+  return lua_gettop(L);
+}
+
+static int get_graph(lua_State *L) {
+  push_own_graph(L);
+  return 1;
+}
+
+static int get_nodes(lua_State *L) {
+  push_nodes(L, push_own_graph(L), self(L));
+  return 1;
+}
+
+/* The same nodes, as a list for each body. */
+static int get_bodies(lua_State *L) {
+  push_nodes(L, push_own_graph(L), self(L));
+  int nodes = lua_gettop(L);
+  lua_newtable(L);
+  lua_Integer next = 1;
+  for (uint32_t body = 0; body < self(L)->body_count; body++) {
+    lua_newtable(L);
+    for (; lua_rawgeti(L, nodes, next) != LUA_TNIL; next++) {
+      if (check_node(L, -1)->body != &self(L)->bodies[body]) break;
+      lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+    }
+    lua_pop(L, 1);
+    lua_rawseti(L, -2, body + 1);
+  }
+  return 1;
+}
+
+static int get_times(lua_State *L) {
+  if (!self(L)->inner) return 0;
+  lua_pushinteger(L, self(L)->op.tag);
+  return 1;
+}
+
+static int get_formula(lua_State *L) {
+  if (!op_is_elementwise(&self(L)->op)) return 0;
+  lua_pushstring(L, ((const Formula *)self(L)->op.data)->text);
+  return 1;
+}
+
+static int get_kind(lua_State *L) {
+  lua_pushstring(L, self(L)->op.type->kind);
+  return 1;
+}
+
+static int get_name(lua_State *L) {
+  lua_pushstring(L, node_name(self(L)));
+  return 1;
+}
+
+static int set_name(lua_State *L) {
+  Node *node = self(L);
+  char *name = mem_string(check_text(L, 3, "a name"));
+  if (!name) raise_error(L);
+  mem_free(node->name);
+  node->name = name;
+  return 0;
+}
+
+static int get_source(lua_State *L) {
+  lua_pushstring(L, self(L)->source);
+  return 1;
+}
+
+static int push_uses(lua_State *L, bool written) {
+  lua_settop(L, 1);
+  lua_pushboolean(L, written);
+  return script_forward(L, "format", "uses");
+}
+
+static int get_reads(lua_State *L) { return push_uses(L, false); }
+static int get_writes(lua_State *L) { return push_uses(L, true); }
+
+static int get_enabled(lua_State *L) {
+  lua_pushboolean(L, !self(L)->disabled);
+  return 1;
+}
+
+static int set_enabled(lua_State *L) {
+  node_enable(self(L), check_boolean(L, 3, "'enabled'"));
+  return 0;
+}
+
+static const Launcher *own_launcher(lua_State *L, const char *what) {
+  const Op *op = &self(L)->op;
+  if (op->type != &kernel_op)
+    refuse(L, "%s needs a kernel node, and this is a %s", what, op->type->kind);
+  return op->data;
+}
+
+static int get_kernel(lua_State *L) {
+  if (self(L)->op.type != &kernel_op) return 0;
+  Kernel **kernel = new_kernel(L);
+  kernel_retain(*kernel = own_launcher(L, "node.kernel")->kernel);
+  return 1;
+}
+
+/* Pushes the `i`th value as the user would give it, and its name; false if it has none. */
+static bool push_argument(lua_State *L, size_t i) {
+  new_buffer(L);
+  const Op *op = &self(L)->op;
+  if (i >= op->count || !op->type->value_name(op, i)) return false;
+  const Launcher *launcher = op->type == &kernel_op ? op->data : NULL;
+  Parameter parameter = {.kind = PARAMETER_SCALAR};
+  if (launcher) parameter = launcher->kernel->signature->parameters.at[i];
+  if (!launcher && op->values[i].kind == VALUE_NULL) return false;
+  settle_value(L, &op->values[i]);
+  if (parameter.kind == PARAMETER_VECTOR) {
+    push_table(L, lua_tostring(L, -1), parameter.dtype, &(Shape){1, {parameter.lanes}});
+    lua_remove(L, -2);
+  }
+  lua_pushstring(L, self(L)->op.type->value_name(op, i));
+  return true;
+}
+
+static int get_args(lua_State *L) {
+  lua_newtable(L);
+  int table = lua_gettop(L);
+  for (size_t i = 0; i < self(L)->op.count; i++, lua_settop(L, table)) {
+    if (!push_argument(L, i)) continue;
+    lua_pushvalue(L, -2);
+    lua_rawset(L, table);
+    lua_rawseti(L, table, (lua_Integer)i + 1);
+  }
+  return 1;
+}
+
+static void replace(lua_State *L, Node *node, const Op *op) {
+  pins_drop(L, node);
+  Status status = node_replace(node, op);
+  pins_update(L, node);
+  check(L, status);
+}
+
+/* The value that the key below the top of the stack names. */
+static size_t check_key(lua_State *L, const Op *op) {
+  if (lua_isinteger(L, -2)) {
+    size_t i = (size_t)lua_tointeger(L, -2) - 1;
+    if (i < op->count && op->type->value_name(op, i)) return i;
+    refuse(L, "the node has no argument %lld", lua_tointeger(L, -2));
+  }
+  Suggestion nearest = {.word = check_text(L, -2, "the name of an argument")};
+  for (size_t i = 0; i < op->count; i++) {
+    const char *name = op->type->value_name(op, i);
+    if (name && strcmp(name, nearest.word) == 0) return i;
+  }
+  for (size_t i = 0; i < op->count; i++)
+    if (op->type->value_name(op, i)) suggest_offer(&nearest, op->type->value_name(op, i));
+  suggest_error(&nearest, "parameter");
+  raise_error(L);
+}
+
+static int set(lua_State *L) {
+  enum { GIVEN = 2, CHANGES };
+  size_t count = self(L)->op.count;
+  luaL_checktype(L, GIVEN, LUA_TTABLE);
+  lua_settop(L, GIVEN);
+  lua_newtable(L);
+  for (lua_pushnil(L); lua_next(L, GIVEN);) {
+    const Op *op = &self(L)->op;
+    size_t i = check_key(L, op);
+    if (op->type == &kernel_op)
+      convert_argument(L, lua_gettop(L), ((Launcher *)op->data)->kernel, i, op->device);
+    lua_rawseti(L, CHANGES, (lua_Integer)i + 1);
+  }
+  Value local[LOCAL_VALUES], *values = values_room(L, local, count);
+  pins_reserve(L, count);
+  Op op = self(L)->op;
+  if (op.count != count) refuse(L, "a finalizer changed the node meanwhile");
+  for (size_t i = 0; i < count; i++, lua_pop(L, 1))
+    values[i] = lua_rawgeti(L, CHANGES, (lua_Integer)i + 1) == LUA_TNIL
+                    ? op.values[i]
+                    : check_value(L, -1, op.type->value_name(&op, i));
+  op.values = values;
+  replace(L, self(L), &op);
+  lua_settop(L, 1);
+  return 1;
+}
+
+/* Gives the node a new launcher. `kernel` and `options` are stack indices, or 0 to keep them. */
+static void relaunch(lua_State *L, int kernel, int options, const char *what) {
+  size_t count = own_launcher(L, what)->kernel->signature->parameters.count;
+  if (kernel && check_kernel(L, kernel)->signature->parameters.count != count)
+    refuse(L, "kernel '%s' has another signature: it takes %zu arguments, and the node has %zu",
+           check_kernel(L, kernel)->signature->name,
+           check_kernel(L, kernel)->signature->parameters.count, count);
+  LauncherObject *object = object_new(L, &launcher_class);
+  lua_toclose(L, -1);
+  launcher_configure(L, object, kernel ? check_kernel(L, kernel) : own_launcher(L, what)->kernel,
+                     options, &self(L)->op);
+  size_t total = count + object->extras.count;
+  Value local[LOCAL_VALUES], *values = values_room(L, local, total);
+  pins_reserve(L, total);
+  Op op = self(L)->op;
+  for (size_t i = 0; i < total; i++)
+    values[i] = i < count ? op.values[i] : object->extras.at[i - count];
+  op.values = values;
+  op.count = total;
+  op.data = object->launcher;
+  replace(L, self(L), &op);
+}
+
+static int configure(lua_State *L) {
+  luaL_checktype(L, 2, LUA_TTABLE);
+  relaunch(L, 0, 2, "configure");
+  lua_pushvalue(L, 1);
+  return 1;
+}
+
+static int set_kernel(lua_State *L) {
+  relaunch(L, 3, 0, "node.kernel");
+  return 0;
+}
+
+static int after(lua_State *L) {
+  Node *node = self(L);
+  check(L, node_after(node, check_node(L, 2)));
+  lua_settop(L, 1);
+  return 1;
+}
+
+static int remove_node(lua_State *L) {
+  check_graph(L, push_own_graph(L));
+  Node *node = self(L);
+  check(L, node_check_removal(node));
+  node_detach(L, node);
+  node_delete(node);
+  return 0;
+}
+
+/* Null past the last. */
+static const Edge *own_edge(lua_State *L, size_t i) {
+  const Node *node = self(L);
+  Graph *root = graph_root(node->graph);
+  check(L, graph_find_edges(root));
+  return i < node->edge_count ? &root->edges.at[node->first_edge + i] : NULL;
+}
+
+static int dependencies(lua_State *L) {
+  int graph = push_own_graph(L);
+  lua_newtable(L);
+  for (size_t i = 0; own_edge(L, i); i++) {
+    lua_createtable(L, 0, 3);
+    Text *cause = new_text(L);
+    object_new(L, &node_class);
+    const Edge *edge = own_edge(L, i);
+    if (!edge) refuse(L, "a finalizer changed the graph meanwhile");
+    int reason = edge->reason;
+    if (edge->cause) node_describe_storage(self(L), edge->cause, cause);
+    settle_node(L, graph, edge->from);
+    lua_setfield(L, -3, "node");
+    settle_text(L);
+    if (reason == AFTER) lua_pop(L, 1);
+    else lua_setfield(L, -2, "buffer");
+    set_string(L, "reason", reason_names[reason]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 1;
+}
+
+static int tostring(lua_State *L) {
+  const Node *node = ((NodeObject *)object_check(L, 1, &node_class))->node;
+  if (!node) lua_pushliteral(L, "closed node");
+  else
+    lua_pushfstring(L, "%s node '%s' from %s", node->op.type->kind, node_name(node), node->source);
+  return 1;
+}
+
+static const luaL_Reg getters[] = {{"kind", get_kind},       {"name", get_name},
+                                   {"source", get_source},   {"args", get_args},
+                                   {"enabled", get_enabled}, {"kernel", get_kernel},
+                                   {"nodes", get_nodes},     {"graph", get_graph},
+                                   {"reads", get_reads},     {"writes", get_writes},
+                                   {"bodies", get_bodies},   {"times", get_times},
+                                   {"formula", get_formula}, {NULL, NULL}};
+
+const Class node_class = {
+    CLASS_NODE,
+    "gpugraph.Node",
+    "node",
+    sizeof(NodeObject),
+    1,
+    .methods = (const luaL_Reg[]){{"set", set},
+                                  {"configure", configure},
+                                  {"after", after},
+                                  {"remove", remove_node},
+                                  {"dependencies", dependencies},
+                                  {NULL, NULL}},
+    .getters = getters,
+    .setters =
+        (const luaL_Reg[]){
+            {"enabled", set_enabled}, {"kernel", set_kernel}, {"name", set_name}, {NULL, NULL}},
+    .metamethods = (const luaL_Reg[]){{"__tostring", tostring}, {NULL, NULL}},
+};

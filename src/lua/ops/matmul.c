@@ -1,0 +1,76 @@
+/* gpu.matmul */
+#include "core/ops/matmul.h"
+
+#include "lua/data/create.h"
+#include "lua/state/gc.h"
+#include "lua/state/scope.h"
+
+/* The stack, once the options are spread out. */
+enum { A = 1, B, OUT, OPTIONS, ALPHA, BETA, FIRST_FLAG };
+
+static int64_t check_flags(lua_State *L) {
+  static const struct {
+    const char *name;
+    int bit;
+  } flags[] = {{"'transpose_a'", MATMUL_TRANSPOSE_A},
+               {"'transpose_b'", MATMUL_TRANSPOSE_B},
+               {"'tf32'", MATMUL_TF32}};
+  int64_t tag = 0;
+  for (int i = 0; i < (int)COUNT_OF(flags); i++)
+    if (!lua_isnil(L, FIRST_FLAG + i) && check_boolean(L, FIRST_FLAG + i, flags[i].name))
+      tag |= flags[i].bit;
+  return tag;
+}
+
+static Value scalar_or(lua_State *L, int index, const char *what, int otherwise) {
+  return lua_isnil(L, index) ? value_number(number_integer(otherwise))
+                             : check_value(L, index, what);
+}
+
+static Op gather(lua_State *L, Value values[MATMUL_VALUES]) {
+  values[MATMUL_A] = *check_buffer(L, A);
+  values[MATMUL_B] = *check_buffer(L, B);
+  values[MATMUL_OUT] = lua_isnil(L, OUT) ? (Value){VALUE_NULL} : *check_buffer(L, OUT);
+  values[MATMUL_ALPHA] = scalar_or(L, ALPHA, "'alpha'", 1);
+  values[MATMUL_BETA] = scalar_or(L, BETA, "'beta'", 0);
+  values[MATMUL_WORKSPACE] = (Value){VALUE_NULL};
+  return (Op){&matmul_op, values, MATMUL_VALUES, .tag = check_flags(L)};
+}
+
+static void make_out(lua_State *L) {
+  Value values[MATMUL_VALUES];
+  Op op = gather(L, values);
+  const Value *beta = &values[MATMUL_BETA];
+  if (beta->expr || (beta->kind == VALUE_NUMBER && number_real(beta->number) != 0))
+    refuse(L, "matmul: 'beta' scales what 'out' holds, so 'out' must be given");
+  Shape shape;
+  check(L, matmul_shape(&op, &shape.rank, shape.sizes));
+  check(L, op_place(&op));
+  BufferOptions options = {values[MATMUL_A].buffer.layout->dtype, {op.device, scope_now(L).stream}};
+  push_empty(L, &options, &shape);
+  lua_replace(L, OUT);
+}
+
+static Status multiply(lua_State *L) {
+  Submission submission;
+  submission_begin(L, state_of(L), &submission, MATMUL_VALUES);
+  Value values[MATMUL_VALUES];
+  Op op = gather(L, values);
+  Node *node;
+  TRY(matmul_submit(&submission.scope, &op, &node));
+  submission_finish(L, &submission, node);
+  return OK;
+}
+
+static int matmul(lua_State *L) {
+  static const char *const names[] = {"alpha", "beta", "transpose_a", "transpose_b", "tf32"};
+  lua_settop(L, OPTIONS);
+  if (lua_istable(L, OUT) && lua_isnil(L, OPTIONS)) lua_rotate(L, OUT, 1);
+  push_options(L, OPTIONS, names, COUNT_OF(names));
+  if (lua_isnil(L, OUT)) make_out(L);
+  CHECK_RETRYING(L, multiply(L));
+  lua_settop(L, OUT);
+  return 1;
+}
+
+const luaL_Reg matmul_functions[] = {{"matmul", matmul}, {NULL, NULL}};

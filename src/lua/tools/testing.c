@@ -1,0 +1,46 @@
+/* require "gpugraph.testing": what the specs need to see inside. It is no part of the interface. */
+#include "core/graph/hazards.h"
+#include "core/plan/plan.h"
+#include "lua/state/args.h"
+
+static int counts(lua_State *L) {
+  const Object *objects = &state_of(L)->objects;
+  size_t open = 0, blocks = (size_t)mem_blocks();
+  for (const Object *object = objects->next; object != objects; object = object->next)
+    open += object->class != &frame_class;
+  lua_createtable(L, 0, 2);
+  set_integer(L, "objects", open);
+  set_integer(L, "blocks", blocks);
+  return 1;
+}
+
+static int fail_at(lua_State *L) {
+  lua_pushinteger(L, mem_fail_at((long)luaL_checkinteger(L, 1)));
+  return 1;
+}
+
+static int break_rule(lua_State *L) {
+  broken_rule = lua_isnoneornil(L, 1) ? NO_REASON : luaL_checkoption(L, 1, NULL, reason_names);
+  return 0;
+}
+
+/* For each step of the plan that the graph last replayed, whether it starts early. */
+static int early_steps(lua_State *L) {
+  lua_newtable(L);
+  const Plan *plan;
+  for (size_t i = 0; (plan = check_graph(L, 1)->plan) && i < plan->slots.count; i++) {
+    lua_pushboolean(L, plan->slots.at[i].early);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 1;
+}
+
+int open_testing(lua_State *L) {
+  static const luaL_Reg functions[] = {{"counts", counts},
+                                       {"fail_at", fail_at},
+                                       {"break_rule", break_rule},
+                                       {"early_steps", early_steps},
+                                       {NULL, NULL}};
+  luaL_newlib(L, functions);
+  return 1;
+}
