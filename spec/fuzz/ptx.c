@@ -7,7 +7,7 @@ Status fuzz(const char *bytes, size_t size) {
   Program program = {.ptx = {mem_copy(bytes, size), size}, .kernels = {&kernel, 1}};
   waits_prove(&program);
   const char *ptx = program.ptx.data;
-  assert(!kernel.waits || (strstr(ptx, ".entry k") && strstr(ptx, "griddepcontrol.wait;")));
+  assert(!kernel.pdl_safe || (strstr(ptx, ".entry k") && strstr(ptx, "griddepcontrol.wait;")));
   text_free(&program.ptx);
   return OK;
 }

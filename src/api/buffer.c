@@ -15,39 +15,40 @@ Status buffer_handle(const Buffer *buffer, gg_buffer **out) {
   return OK;
 }
 
-Status buffer_borrow(const Lent *lent, DType dtype, int rank, const int64_t *shape,
-                     gg_buffer **out) {
+Status buffer_external(const ExternalMemory *external, DType dtype, int rank, const int64_t *shape,
+                       gg_buffer **out) {
   if (rank < 0) return fail("the rank cannot be negative, got %d", rank);
   if (rank > 0 && !shape) return fail("the shape is null, though the rank is %d", rank);
   Buffer buffer = {0};
   TRY(layout_new(dtype, rank, shape, &buffer.layout));
-  Status status = loan_place(lent, &buffer);
+  Status status = external_import(external, &buffer);
   if (status == OK) status = buffer_handle(&buffer, out);
   buffer_clear(&buffer);
   return status;
 }
 
-static Status take_loan(const Buffer *buffer, size_t room, Loan loan) {
+static Status take_callback(const Buffer *buffer, size_t room, ReleaseCallback callback) {
   if (room && room < buffer->layout->bytes)
     return fail("%s needs %zu bytes, and there are %zu", layout_text(buffer->layout).text,
                 buffer->layout->bytes, room);
-  if (!loan.release) return OK;
-  if (!storage_is_lent(buffer->storage))
+  if (!callback.release) return OK;
+  if (!storage_is_external(buffer->storage))
     return fail("the memory is gpugraph's own, so it cannot be lent with a release callback");
-  Loan *kept = mem_copy(&loan, sizeof loan);
+  ReleaseCallback *kept = mem_copy(&callback, sizeof callback);
   if (!kept) return FAILED;
-  loan_attach(buffer->storage, kept);
+  external_add_callback(buffer->storage, kept);
   return OK;
 }
 
-static Status wrap(Context *context, const gg_buffer_info *info, Loan loan, gg_buffer **out) {
-  Lent lent = {.address = info->address, .read_only = info->read_only};
+static Status wrap(Context *context, const gg_buffer_info *info, ReleaseCallback callback,
+                   gg_buffer **out) {
+  ExternalMemory external = {.address = info->address, .read_only = info->read_only};
   DType dtype;
   gg_buffer *handle;
   TRY(dtype_parse(info->dtype, &dtype));
-  TRY(device_named(context, info->device, &lent.device));
-  TRY(buffer_borrow(&lent, dtype, info->rank, info->shape, &handle));
-  Status status = take_loan(&handle->buffer, info->bytes, loan);
+  TRY(device_named(context, info->device, &external.device));
+  TRY(buffer_external(&external, dtype, info->rank, info->shape, &handle));
+  Status status = take_callback(&handle->buffer, info->bytes, callback);
   if (status == OK) *out = handle;
   else gg_buffer_release(handle);
   return status;
@@ -59,7 +60,7 @@ gg_status gg_buffer_wrap(gg_context *context, const gg_buffer_info *info, gg_rel
   REQUIRE(info);
   REQUIRE(info->dtype);
   REQUIRE(out);
-  return public_status(wrap(context_behind(context), info, (Loan){release, data}, out));
+  return public_status(wrap(context_behind(context), info, (ReleaseCallback){release, data}, out));
 }
 
 gg_status gg_buffer_describe(const gg_buffer *buffer, gg_buffer_info *info) {
@@ -123,7 +124,7 @@ Status access_end(const gg_buffer *buffer, const gg_stream *stream, bool write) 
   TRY(stream_admit(queue));
   /* The new mark replaces others, so it must follow them even if the access had no beginning. */
   TRY(storage_order(storage, queue, write));
-  storage_mark(storage, stream_advance(queue, NULL), write);
+  storage_track(storage, stream_advance(queue, NULL), write);
   return OK;
 }
 

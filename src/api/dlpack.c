@@ -107,18 +107,20 @@ static Status find_dtype(DLDataType type, DType *out) {
 }
 
 /* DLPack gives no number to the device of host, pinned or managed memory: the stream may. */
-static Status find_device(Context *context, DLDevice place, const gg_stream *stream, Lent *lent) {
+static Status find_device(Context *context, DLDevice place, const gg_stream *stream,
+                          ExternalMemory *external) {
   DLDeviceType type = place.device_type;
   if (type != kDLCPU && type != kDLCUDA && type != kDLCUDAHost && type != kDLCUDAManaged)
     return fail("the tensor is on DLPack device type %d, which is neither CPU nor CUDA", (int)type);
-  lent->any_device = type != kDLCUDA;
-  lent->device = stream ? stream->stream->device : NULL;
-  if (lent->any_device && lent->device && lent->device->backend->host_memory == (type == kDLCPU))
+  external->any_device = type != kDLCUDA;
+  external->device = stream ? stream->stream->device : NULL;
+  if (external->any_device && external->device &&
+      external->device->backend->host_memory == (type == kDLCPU))
     return OK;
   char name[24];
   snprintf(name, sizeof name, "%s:%d", type == kDLCPU ? "cpu" : "cuda",
-           lent->any_device ? 0 : place.device_id);
-  return context_device(context, name, &lent->device);
+           external->any_device ? 0 : place.device_id);
+  return context_device(context, name, &external->device);
 }
 
 /* The stride of an axis of one element says nothing, nor does any of an empty tensor. A shape that
@@ -140,30 +142,31 @@ static Status check_contiguous(const DLTensor *tensor) {
 
 /* A tensor over memory that is kept already may itself hold an export of it, and then neither
    would ever go. Nor should a tensor that is imported on every frame pile up. */
-static Status take_tensor(Storage *storage, Loan loan) {
+static Status take_tensor(Storage *storage, ReleaseCallback callback) {
   if (storage_is_kept(storage) || storage->exports > 0) {
-    if (loan.release) loan.release(loan.data);
-  } else if (loan.release) {
-    Loan *kept = mem_copy(&loan, sizeof loan);
+    if (callback.release) callback.release(callback.data);
+  } else if (callback.release) {
+    ReleaseCallback *kept = mem_copy(&callback, sizeof callback);
     if (!kept) return FAILED;
-    loan_attach(storage, kept);
+    external_add_callback(storage, kept);
   }
   return OK;
 }
 
-static Status import(Context *context, const DLTensor *tensor, bool read_only, Loan loan,
-                     const gg_stream *stream, gg_buffer **out) {
-  Lent lent = {.address = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL,
-               .read_only = read_only};
+static Status import(Context *context, const DLTensor *tensor, bool read_only,
+                     ReleaseCallback callback, const gg_stream *stream, gg_buffer **out) {
+  ExternalMemory external = {.address =
+                                 tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL,
+                             .read_only = read_only};
   DType dtype;
   gg_buffer *handle;
   TRY(handle_check(stream, context, "stream"));
   TRY(find_dtype(tensor->dtype, &dtype));
   TRY(check_contiguous(tensor));
-  TRY(find_device(context, tensor->device, stream, &lent));
-  TRY(buffer_borrow(&lent, dtype, tensor->ndim, tensor->shape, &handle));
+  TRY(find_device(context, tensor->device, stream, &external));
+  TRY(buffer_external(&external, dtype, tensor->ndim, tensor->shape, &handle));
   Status status = access_end(handle, stream, true);
-  if (status == OK) status = take_tensor(handle->buffer.storage, loan);
+  if (status == OK) status = take_tensor(handle->buffer.storage, callback);
   if (status == OK) *out = handle;
   else gg_buffer_release(handle);
   return status;
@@ -176,9 +179,9 @@ gg_status gg_buffer_from_dlpack(gg_context *context, DLManagedTensor *tensor, gg
   REQUIRE(context);
   REQUIRE(tensor);
   REQUIRE(out);
-  Loan loan = {tensor->deleter ? return_plain : NULL, tensor};
+  ReleaseCallback callback = {tensor->deleter ? return_plain : NULL, tensor};
   return public_status(
-      import(context_behind(context), &tensor->dl_tensor, false, loan, stream, out));
+      import(context_behind(context), &tensor->dl_tensor, false, callback, stream, out));
 }
 
 /* --- DLPack 1.x --- */
@@ -217,10 +220,10 @@ gg_status gg_buffer_from_dlpack_versioned(gg_context *context, DLManagedTensorVe
   if (tensor->version.major != DLPACK_MAJOR_VERSION)
     return public_status(fail("the tensor is of DLPack %u.%u, and gpugraph knows %d.x",
                               tensor->version.major, tensor->version.minor, DLPACK_MAJOR_VERSION));
-  Loan loan = {tensor->deleter ? return_versioned : NULL, tensor};
+  ReleaseCallback callback = {tensor->deleter ? return_versioned : NULL, tensor};
   bool read_only = tensor->flags & DLPACK_FLAG_BITMASK_READ_ONLY;
   return public_status(
-      import(context_behind(context), &tensor->dl_tensor, read_only, loan, stream, out));
+      import(context_behind(context), &tensor->dl_tensor, read_only, callback, stream, out));
 }
 
 #else

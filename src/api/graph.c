@@ -13,7 +13,7 @@ static Status survey(Graph *graph, Device **sole) {
   bool several = false;
   if (graph->recording) return fail("the graph is still being recorded, and cannot be copied");
   FOR_NODES(node, graph) {
-    if (node->op.type == &host_op)
+    if (node->op.type == &host_step_op)
       return node_error(fail("a graph with a Lua step (gpu.host) cannot be replayed from C"), node);
     if (node->op.type->spans_devices || !node->op.device) continue;
     several |= *sole && *sole != node->op.device;

@@ -56,8 +56,8 @@ Status buffer_handle(const Buffer *buffer, gg_buffer **out);
 Status graph_handle(Graph *graph, gg_graph **out);
 
 /* A handle on lent memory, with no loan attached yet. */
-Status buffer_borrow(const Lent *lent, DType dtype, int rank, const int64_t *shape,
-                     gg_buffer **out);
+Status buffer_external(const ExternalMemory *external, DType dtype, int rank, const int64_t *shape,
+                       gg_buffer **out);
 
 Status access_begin(const gg_buffer *buffer, const gg_stream *stream, bool write);
 Status access_end(const gg_buffer *buffer, const gg_stream *stream, bool write);

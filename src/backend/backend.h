@@ -22,7 +22,7 @@ typedef struct Launch {
   Dim3 cluster;     /* all zeros for none */
   uint32_t shared;  /* dynamic bytes, which the function's attribute already allows */
   bool cooperative;
-  bool waits; /* as its Signature says */
+  bool pdl_safe; /* as its Signature says */
 } Launch;
 
 /* The two ranges are disjoint, and at least one is in the device's reach. */
@@ -53,7 +53,7 @@ enum { LEAST_WORKSPACE = 128 << 10 };
 
 /* out = alpha * a * b + beta * out, for each of a batch. The matrices are row-major: `a` is m x k,
    `b` is k x n, or the reverse if transposed. No size is 0. With a beta of 0, `out` is not read. */
-typedef struct Product {
+typedef struct Gemm {
   const void *a, *b;
   void *out, *workspace;
   size_t workspace_bytes;
@@ -62,7 +62,7 @@ typedef struct Product {
   double alpha, beta;
   DType dtype; /* a real float */
   bool transpose_a, transpose_b, tf32;
-} Product;
+} Gemm;
 
 typedef enum WorkKind {
   WORK_NONE, /* only keeps order */
@@ -70,7 +70,8 @@ typedef enum WorkKind {
   WORK_COPY,
   WORK_FILL,
   WORK_CALL,
-  /* Conditionals exist in executables only. Each has a value that launches set: see Step.decides.
+  /* Conditionals exist in executables only. Each has a value that launches set: see
+   * ExecNode.decides.
    */
   WORK_IF,     /* runs its body if the value is not zero */
   WORK_SWITCH, /* runs the body that the value numbers, if there is one */
@@ -87,34 +88,34 @@ typedef struct Work {
     Copy copy;
     Fill fill;
     Call call;
-    uint32_t bodies; /* of a conditional; one may be empty, given Traits.switches */
+    uint32_t bodies; /* of a conditional; one may be empty, given DeviceProperties.switches */
   };
 } Work;
 
 static inline bool work_is_conditional(const Work *work) { return work->kind >= WORK_IF; }
 
-enum { NO_STEP = -1 };
+enum { NO_EXEC_NODE = -1 };
 
 /* One node of an executable. Steps are numbered in an order in which they could run. */
-typedef struct Step {
+typedef struct ExecNode {
   Work work;
   /* Distinct earlier steps of the same body. Two rules keep clear of races in CUDA (driver 580):
      - The conditionals inside a body are ordered. Side by side, what joins them may never start.
      - Each conditional outside any body leads to a launch, or a replay queued next can fault. */
   const int32_t *after;
   uint32_t after_count;
-  int32_t parent; /* the earlier conditional that holds this step, or NO_STEP */
+  int32_t parent; /* the earlier conditional that holds this step, or NO_EXEC_NODE */
   uint32_t body;  /* in which of its bodies */
-  /* A conditional, or NO_STEP. The back end writes that conditional's handle over the first 8 bytes
-     of this launch's arguments, and the kernel passes it to cudaGraphSetConditional. The first
-     launch to decide a conditional comes before it, in the same body. The one that repeats a
+  /* A conditional, or NO_EXEC_NODE. The back end writes that conditional's handle over the first 8
+     bytes of this launch's arguments, and the kernel passes it to cudaGraphSetConditional. The
+     first launch to decide a conditional comes before it, in the same body. The one that repeats a
      loop comes after all else in the body, and two launches or more after each first kernel there.
      CUDA sets those up for the next pass in that call, and faults if one is still active (Xid 13,
      driver 580). On a GPU that processes share, a direct edge does not rule that out. */
   int32_t decides;
   bool disabled; /* it only keeps order for now: a call, or with host memory also a copy or fill */
-  bool early;    /* a launch that waits, and may start before the launches in `after` have ended */
-} Step;
+  bool pdl;      /* a launch that waits, and may start before the launches in `after` have ended */
+} ExecNode;
 
 /* In the order of CUfunction_attribute. */
 typedef enum FunctionAttribute {
@@ -138,7 +139,7 @@ typedef enum FunctionAttribute {
 } FunctionAttribute;
 
 /* What the core needs to know of a device. */
-typedef struct Traits {
+typedef struct DeviceProperties {
   char model[128]; /* "NVIDIA H100 80GB HBM3" */
   char target[32]; /* for the back end's compiler */
   size_t memory;
@@ -148,7 +149,7 @@ typedef struct Traits {
   bool clusters, cooperative;
   bool switches; /* WORK_SWITCH */
   bool checks;   /* it is in check mode: see checking.h */
-} Traits;
+} DeviceProperties;
 
 typedef struct Backend {
   const char *name;
@@ -159,7 +160,7 @@ typedef struct Backend {
   Status (*count)(int *devices);
   /* Appends lines of "label: value" on the driver and the compiler, or on why there is none. */
   void (*describe)(Text *text);
-  Status (*open)(int ordinal, Handle *device, Traits *traits);
+  Status (*open)(int ordinal, Handle *device, DeviceProperties *traits);
   void (*close)(Handle device);
   /* The `index`th attribute, named in snake case. False past the last; a null name is a gap. */
   bool (*attribute)(Handle device, int index, const char **name, int *value);
@@ -182,9 +183,9 @@ typedef struct Backend {
   /* How many such blocks fit one multiprocessor. A `*block` of 0 is replaced by the best size. */
   Status (*occupancy)(Handle device, Handle function, uint32_t shared, int *block, int *blocks);
 
-  /* The call whose arguments are a Product, good until the device closes, and the most workspace
+  /* The call whose arguments are a Gemm, good until the device closes, and the most workspace
      that it has a use for. The first time, this may load a library, and block. */
-  Status (*multiplier)(Handle device, Call *call, size_t *workspace);
+  Status (*gemm)(Handle device, Call *call, size_t *workspace);
 
   Status (*stream_create)(Handle device, Handle *stream);
   /* Borrows a CUstream, where null is the legacy default stream. The CPU makes a new stream. */
@@ -202,10 +203,10 @@ typedef struct Backend {
   Status (*event_wait)(Handle device, Handle event, int milliseconds, bool *done);
   Status (*event_elapsed)(Handle device, Handle earlier, Handle later, double *seconds);
 
-  Status (*exec_build)(Handle device, const Step *steps, size_t count, Handle *exec);
+  Status (*exec_build)(Handle device, const ExecNode *steps, size_t count, Handle *exec);
   /* Gives step `index` new work of the same kind, or disables it, for later launches only. Edges do
      not change. After a failure the executable is only good for destroying. */
-  Status (*exec_patch)(Handle device, Handle exec, size_t index, const Step *step);
+  Status (*exec_patch)(Handle device, Handle exec, size_t index, const ExecNode *step);
   /* The core orders each launch of an executable after the one before. `name`, which may be
      null, is for profilers. */
   Status (*exec_launch)(Handle device, Handle exec, Handle stream, const char *name);

@@ -9,15 +9,16 @@
 #include "base/mem.h"
 
 /* Memory that a launch has declared. On a device that checks, the launch's arguments are padded to
-   GRANTS_ALIGNMENT and followed by all of its grants, so that they travel wherever those do. */
-typedef struct Grant {
+   ACCESS_LIST_ALIGNMENT and followed by all of its grants, so that they travel wherever those do.
+ */
+typedef struct AllowedRange {
   uintptr_t start;
   size_t bytes;
   bool write;
   char name[79]; /* "parameter 'x'" */
-} Grant;
+} AllowedRange;
 
-enum { GRANTS_ALIGNMENT = 16 };
+enum { ACCESS_LIST_ALIGNMENT = 16 };
 
 static inline Status check_mode(bool *on) {
   const char *setting = getenv("GPUGRAPH_CHECK");

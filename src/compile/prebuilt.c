@@ -136,7 +136,7 @@ static Status find_entry(const Strings *entries, Signature *kernel) {
   text_free(&found);
   if (status != OK) return status;
   mem_free(kernel->symbol);
-  kernel->waits = false; /* that was proved of the empty body */
+  kernel->pdl_safe = false; /* that was proved of the empty body */
   return (kernel->symbol = mem_string(symbol)) ? OK : FAILED;
 }
 

@@ -42,7 +42,7 @@ typedef struct Signature {
   VECTOR(Parameter) parameters;
   uint32_t size; /* of the packed arguments: each at its own alignment, no padding after the last */
   /* Each thread first waits for the kernels before it, and no load can be moved above that wait. */
-  bool waits;
+  bool pdl_safe;
 } Signature;
 
 /* A __device__ or __constant__ variable. */

@@ -25,7 +25,7 @@ static void put_kernel(Text *out, const Signature *kernel) {
   put_string(out, kernel->name);
   put_string(out, kernel->symbol);
   put_number(out, kernel->size);
-  put_number(out, kernel->waits);
+  put_number(out, kernel->pdl_safe);
   put_number(out, kernel->parameters.count);
   for (size_t i = 0; i < kernel->parameters.count; i++) {
     const Parameter *p = &kernel->parameters.at[i];
@@ -120,7 +120,7 @@ static void get_kernel(Reader *r, Signature *kernel) {
   kernel->name = get_string(r);
   kernel->symbol = get_string(r);
   kernel->size = (uint32_t)get_number(r, ARGUMENTS_LIMIT);
-  kernel->waits = get_number(r, 1);
+  kernel->pdl_safe = get_number(r, 1);
   for (size_t i = 0, count = get_number(r, kernel->size); r->status == OK && i < count; i++)
     if ((r->status = VECTOR_PUSH(kernel->parameters, (Parameter){0})) == OK)
       get_parameter(r, &kernel->parameters.at[i], kernel->size);

@@ -50,24 +50,24 @@ static void describe(Text *text) {
   cpu_compiler_describe(text);
 }
 
-static Traits traits_of(const CpuDevice *device, bool switches) {
-  Traits traits = {.target = "host",
-                   .memory = device->memory,
-                   .max_grid = {INT32_MAX, MAX_GRID_YZ, MAX_GRID_YZ},
-                   .max_block = {GG_BLOCK_THREADS, GG_BLOCK_THREADS, MAX_BLOCK_Z},
-                   .max_threads_per_block = GG_BLOCK_THREADS,
-                   .max_threads_per_processor = PROCESSOR_THREADS,
-                   .processors = (uint32_t)device->threads,
-                   .max_shared = GG_MAX_SHARED,
-                   .switches = switches,
-                   .checks = device->checks};
-  if (device->checks) snprintf(traits.target, sizeof traits.target, CHECK_TARGET);
-  snprintf(traits.model, sizeof traits.model, "CPU, %d thread%s%s", device->threads,
+static DeviceProperties properties_of(const CpuDevice *device, bool switches) {
+  DeviceProperties properties = {.target = "host",
+                                 .memory = device->memory,
+                                 .max_grid = {INT32_MAX, MAX_GRID_YZ, MAX_GRID_YZ},
+                                 .max_block = {GG_BLOCK_THREADS, GG_BLOCK_THREADS, MAX_BLOCK_Z},
+                                 .max_threads_per_block = GG_BLOCK_THREADS,
+                                 .max_threads_per_processor = PROCESSOR_THREADS,
+                                 .processors = (uint32_t)device->threads,
+                                 .max_shared = GG_MAX_SHARED,
+                                 .switches = switches,
+                                 .checks = device->checks};
+  if (device->checks) snprintf(properties.target, sizeof properties.target, CHECK_TARGET);
+  snprintf(properties.model, sizeof properties.model, "CPU, %d thread%s%s", device->threads,
            device->threads == 1 ? "" : "s", device->checks ? ", check mode" : "");
-  return traits;
+  return properties;
 }
 
-static Status open_device(int ordinal, Handle *handle, Traits *traits) {
+static Status open_device(int ordinal, Handle *handle, DeviceProperties *properties) {
   if (ordinal < 0 || ordinal >= DEVICES) return fail("there is no device cpu:%d", ordinal);
   int threads;
   long long seed = -1, switches = 1;
@@ -98,7 +98,7 @@ static Status open_device(int ordinal, Handle *handle, Traits *traits) {
     cpu_release(device);
     return FAILED;
   }
-  *traits = traits_of(device, switches != 0);
+  *properties = properties_of(device, switches != 0);
   *handle = device;
   return OK;
 }
@@ -213,7 +213,7 @@ const Backend cpu_backend = {
     .get_attribute = cpu_get_attribute,
     .set_attribute = cpu_set_attribute,
     .occupancy = cpu_occupancy,
-    .multiplier = cpu_multiplier,
+    .gemm = cpu_gemm,
     .stream_create = cpu_stream_create,
     .stream_wrap = cpu_stream_wrap,
     .stream_destroy = cpu_stream_destroy,

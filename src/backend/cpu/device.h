@@ -61,7 +61,7 @@ void cpu_free(Handle handle, void *address, size_t bytes, bool pinned);
 Status cpu_locate(Handle handle, const void *address, size_t bytes, bool *pinned);
 Status cpu_transfer(Handle handle, const Copy *copy);
 void cpu_fill(const Fill *fill);
-Status cpu_multiplier(Handle handle, Call *call, size_t *workspace);
+Status cpu_gemm(Handle handle, Call *call, size_t *workspace);
 
 enum { MICROSECOND = 1000, MILLISECOND = 1000000, SECOND = 1000000000 };
 

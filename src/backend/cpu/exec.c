@@ -39,14 +39,14 @@ struct CpuExec {
   uint64_t random;
 };
 
-static Status make_action(CpuExec *exec, size_t index, const Step *step, Action **out) {
+static Status make_action(CpuExec *exec, size_t index, const ExecNode *step, Action **out) {
   Work work = step->disabled ? (Work){WORK_NONE} : step->work;
   TRY(cpu_check_work(&work));
   if (work.kind != WORK_LAUNCH && work.kind != WORK_CALL) work.arguments_size = 0;
   Action *action = mem_alloc(sizeof *action + work.arguments_size);
   if (!action) return FAILED;
   if (work.arguments_size) memcpy(action->arguments, work.arguments, work.arguments_size);
-  if (work.kind == WORK_LAUNCH && step->decides != NO_STEP) {
+  if (work.kind == WORK_LAUNCH && step->decides != NO_EXEC_NODE) {
     uint64_t conditional = (uintptr_t)&exec->tasks[step->decides].value;
     memcpy(action->arguments, &conditional, sizeof conditional);
   }
@@ -57,12 +57,13 @@ static Status make_action(CpuExec *exec, size_t index, const Step *step, Action 
   return OK;
 }
 
-static Body *body_of(const CpuExec *exec, const Step *step) {
-  return step->parent == NO_STEP ? exec->bodies : &exec->tasks[step->parent].bodies[step->body];
+static Body *body_of(const CpuExec *exec, const ExecNode *step) {
+  return step->parent == NO_EXEC_NODE ? exec->bodies
+                                      : &exec->tasks[step->parent].bodies[step->body];
 }
 
 /* Gives each conditional its bodies, and each body its stretch of `orders`. */
-static void arrange(CpuExec *exec, const Step *steps) {
+static void arrange(CpuExec *exec, const ExecNode *steps) {
   Body *end = exec->bodies + 1;
   for (size_t i = 0; i < exec->count; i++) {
     Body *body = body_of(exec, &steps[i]);
@@ -80,7 +81,7 @@ static void arrange(CpuExec *exec, const Step *steps) {
   }
 }
 
-static Status keep_edges(CpuExec *exec, const Step *steps) {
+static Status keep_edges(CpuExec *exec, const ExecNode *steps) {
   size_t count = 0;
   for (size_t i = 0; i < exec->count; i++) count += steps[i].after_count;
   int32_t *edge = exec->edges = mem_array(count, sizeof *edge);
@@ -93,7 +94,7 @@ static Status keep_edges(CpuExec *exec, const Step *steps) {
   return OK;
 }
 
-static Status fill_exec(CpuExec *exec, const Step *steps, size_t count) {
+static Status fill_exec(CpuExec *exec, const ExecNode *steps, size_t count) {
   size_t bodies = 1;
   for (size_t i = 0; i < count; i++)
     if (work_is_conditional(&steps[i].work)) bodies += steps[i].work.bodies;
@@ -107,7 +108,7 @@ static Status fill_exec(CpuExec *exec, const Step *steps, size_t count) {
   return exec->shuffle ? keep_edges(exec, steps) : OK;
 }
 
-Status cpu_exec_build(Handle device, const Step *steps, size_t count, Handle *handle) {
+Status cpu_exec_build(Handle device, const ExecNode *steps, size_t count, Handle *handle) {
   CpuDevice *cpu = device;
   TRY(cpu_status(cpu));
   if (cpu->shuffle) TRY(cpu_check_shapes(steps, count));
@@ -136,7 +137,7 @@ void cpu_exec_destroy(Handle device, Handle handle) {
   mem_free(exec);
 }
 
-Status cpu_exec_patch(Handle device, Handle handle, size_t index, const Step *step) {
+Status cpu_exec_patch(Handle device, Handle handle, size_t index, const ExecNode *step) {
   CpuExec *exec = handle;
   Action *patch, *stale = exec->tasks[index].patch;
   TRY(cpu_status(device));

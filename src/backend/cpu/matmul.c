@@ -31,7 +31,7 @@ static double load(const Matrix *matrix, int64_t at) {
   return number_load(matrix->dtype, (const uint16_t *)matrix->data + at).real;
 }
 
-static void store(const Product *p, int64_t at, double x) {
+static void store(const Gemm *p, int64_t at, double x) {
   if (p->dtype == DT_FLOAT32) ((float *)p->out)[at] = (float)x;
   else if (p->dtype == DT_FLOAT64) ((double *)p->out)[at] = x;
   else number_store(number_float(x), p->dtype, (uint16_t *)p->out + at);
@@ -63,7 +63,7 @@ static void accumulate(Tiles *tiles, int rows, int columns, int depth) {
     }
 }
 
-static void multiply_tile(const Product *p, int64_t batch, int64_t row, int64_t column) {
+static void multiply_tile(const Gemm *p, int64_t batch, int64_t row, int64_t column) {
   Matrix a = {p->a, p->dtype, batch * p->stride_a, p->transpose_a ? 1 : p->k,
               p->transpose_a ? p->m : 1};
   Matrix b = {p->b, p->dtype, batch * p->stride_b, p->transpose_b ? 1 : p->n,
@@ -87,14 +87,14 @@ static void multiply_tile(const Product *p, int64_t batch, int64_t row, int64_t 
 }
 
 static Status multiply(void *data, void *stream, const void *arguments) {
-  const Product *p = arguments;
+  const Gemm *p = arguments;
   for (int64_t batch = 0; batch < p->batches; batch++)
     for (int64_t row = 0; row < p->m; row += SIDE)
       for (int64_t column = 0; column < p->n; column += SIDE) multiply_tile(p, batch, row, column);
   return OK;
 }
 
-Status cpu_multiplier(Handle handle, Call *call, size_t *workspace) {
+Status cpu_gemm(Handle handle, Call *call, size_t *workspace) {
   *call = (Call){multiply};
   *workspace = LEAST_WORKSPACE;
   return OK;

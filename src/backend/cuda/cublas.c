@@ -104,7 +104,7 @@ static cudaDataType data_type(DType dtype) {
 
 /* cuBLAS is column-major, and so sees each of our matrices transposed. Since out' = b' * a', it is
    given the factors in the other order. A leading dimension is the length of a row as stored. */
-static int gemm(void *handle, const Product *p) {
+static int gemm(void *handle, const Gemm *p) {
   cudaDataType type = data_type(p->dtype);
   bool wide = p->dtype == DT_FLOAT64, tf32 = p->tf32 && p->dtype == DT_FLOAT32;
   int compute = wide ? COMPUTE_64F : tf32 ? COMPUTE_32F_FAST_TF32 : COMPUTE_32F;
@@ -126,7 +126,7 @@ static int gemm(void *handle, const Product *p) {
    child graph or loop may do. */
 static Status multiply(void *data, void *stream, const void *arguments) {
   const Gpu *gpu = data;
-  Product p;
+  Gemm p;
   memcpy(&p, arguments, sizeof p);
   int status = cublas.SetStream_v2(gpu->blas, stream);
   if (status == 0) status = cublas.SetWorkspace_v2(gpu->blas, p.workspace, p.workspace_bytes);
@@ -144,7 +144,7 @@ static Status create_handle(Gpu *gpu) {
   return check_cublas(gpu, status, "start");
 }
 
-Status cuda_multiplier(Handle device, Call *call, size_t *workspace) {
+Status cuda_gemm(Handle device, Call *call, size_t *workspace) {
   Gpu *gpu = device;
   if (!gpu->blas) {
     int major = 0;

@@ -100,7 +100,7 @@ Status cuda_get_attribute(Handle device, Handle function, FunctionAttribute whic
 Status cuda_set_attribute(Handle device, Handle function, FunctionAttribute which, int value);
 Status cuda_occupancy(Handle device, Handle function, uint32_t shared, int *block, int *blocks);
 
-Status cuda_multiplier(Handle device, Call *call, size_t *workspace);
+Status cuda_gemm(Handle device, Call *call, size_t *workspace);
 
 Status cuda_stream_create(Handle device, Handle *stream);
 Status cuda_stream_wrap(Handle device, void *native, Handle *stream);
@@ -114,8 +114,8 @@ Status cuda_event_record(Handle device, Handle event, Handle stream);
 Status cuda_event_wait(Handle device, Handle event, int milliseconds, bool *done);
 Status cuda_event_elapsed(Handle device, Handle earlier, Handle later, double *seconds);
 
-Status cuda_exec_build(Handle device, const Step *steps, size_t count, Handle *exec);
-Status cuda_exec_patch(Handle device, Handle exec, size_t index, const Step *step);
+Status cuda_exec_build(Handle device, const ExecNode *steps, size_t count, Handle *exec);
+Status cuda_exec_patch(Handle device, Handle exec, size_t index, const ExecNode *step);
 Status cuda_exec_launch(Handle device, Handle exec, Handle stream, const char *name);
 void cuda_exec_destroy(Handle device, Handle exec);
 

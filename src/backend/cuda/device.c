@@ -44,11 +44,11 @@ static Status read_architecture(const Gpu *gpu, unsigned *architecture) {
   return OK;
 }
 
-static Status read_traits(Gpu *gpu, Traits *traits) {
+static Status read_properties(Gpu *gpu, DeviceProperties *properties) {
   unsigned architecture;
   TRY(read_architecture(gpu, &architecture));
   TRY(check(cu.DeviceTotalMem(&gpu->memory, gpu->device), "measure the device's memory"));
-  *traits = (Traits){
+  *properties = (DeviceProperties){
       .memory = gpu->memory,
       .max_grid = property_xyz(gpu, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
       .max_block = property_xyz(gpu, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
@@ -62,8 +62,9 @@ static Status read_traits(Gpu *gpu, Traits *traits) {
       .cooperative = property(gpu, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH),
       .switches = cu.features >= DRIVER_WITH_SWITCH,
   };
-  snprintf(traits->target, sizeof traits->target, "sm_%u/%d", architecture, cu.version / 1000);
-  return check(cu.DeviceGetName(traits->model, sizeof traits->model, gpu->device),
+  snprintf(properties->target, sizeof properties->target, "sm_%u/%d", architecture,
+           cu.version / 1000);
+  return check(cu.DeviceGetName(properties->model, sizeof properties->model, gpu->device),
                "name the device");
 }
 
@@ -72,9 +73,9 @@ static Status furnish(Gpu *gpu) {
   return pool_create(gpu);
 }
 
-static Status attach(Gpu *gpu, int ordinal, Traits *traits) {
+static Status attach(Gpu *gpu, int ordinal, DeviceProperties *properties) {
   TRY(check(cu.DeviceGet(&gpu->device, ordinal), "find the device"));
-  TRY(read_traits(gpu, traits));
+  TRY(read_properties(gpu, properties));
   CUcontext context;
   TRY(check(cu.DevicePrimaryCtxRetain(&context, gpu->device), "open the device"));
   gpu->context = context;
@@ -95,11 +96,11 @@ static void cuda_close(Handle device) {
   mem_free(gpu);
 }
 
-static Status cuda_open(int ordinal, Handle *device, Traits *traits) {
+static Status cuda_open(int ordinal, Handle *device, DeviceProperties *properties) {
   TRY(driver_start());
   Gpu *gpu = mem_alloc(sizeof *gpu);
   if (!gpu) return FAILED;
-  Status status = attach(gpu, ordinal, traits);
+  Status status = attach(gpu, ordinal, properties);
   if (status == OK) *device = gpu;
   else cuda_close(gpu);
   return status;
@@ -124,7 +125,7 @@ const Backend cuda_backend = {
     .get_attribute = cuda_get_attribute,
     .set_attribute = cuda_set_attribute,
     .occupancy = cuda_occupancy,
-    .multiplier = cuda_multiplier,
+    .gemm = cuda_gemm,
     .stream_create = cuda_stream_create,
     .stream_wrap = cuda_stream_wrap,
     .stream_destroy = cuda_stream_destroy,

@@ -42,11 +42,11 @@ typedef struct Place {
   VECTOR(CUgraphEdgeData) programmatic; /* at least one for each of `after`, if the step is early */
 } Place;
 
-static CUDA_KERNEL_NODE_PARAMS launch_params(Gpu *gpu, const GpuExec *exec, const Step *step) {
+static CUDA_KERNEL_NODE_PARAMS launch_params(Gpu *gpu, const GpuExec *exec, const ExecNode *step) {
   const Launch *launch = &step->work.launch;
   GpuFunction *function = launch->function;
   const void *packed = step->work.arguments;
-  if (step->decides != NO_STEP) {
+  if (step->decides != NO_EXEC_NODE) {
     packed = memcpy(gpu->deciding, packed, step->work.arguments_size);
     memcpy(gpu->deciding, &exec->nodes[step->decides].handle, sizeof(CUgraphConditionalHandle));
   }
@@ -116,9 +116,9 @@ static Status ensure_handle(const Gpu *gpu, CUgraph graph, GpuNode *conditional)
                "create a condition");
 }
 
-static CUresult add_kernel_node(const Place *place, const CUDA_KERNEL_NODE_PARAMS *kernel,
-                                bool early, CUgraphNode *node) {
-  if (!early)
+static CUresult add_kernel_node(const Place *place, const CUDA_KERNEL_NODE_PARAMS *kernel, bool pdl,
+                                CUgraphNode *node) {
+  if (!pdl)
     return cu.GraphAddKernelNode(node, place->graph, place->after.at, place->after.count, kernel);
   CUgraphNodeParams params;
   memset(&params, 0, sizeof params);
@@ -129,12 +129,13 @@ static CUresult add_kernel_node(const Place *place, const CUDA_KERNEL_NODE_PARAM
                          place->after.count, &params);
 }
 
-static Status add_launch(Gpu *gpu, GpuExec *exec, const Place *place, const Step *step,
+static Status add_launch(Gpu *gpu, GpuExec *exec, const Place *place, const ExecNode *step,
                          GpuNode *node) {
   const Launch *launch = &step->work.launch;
-  if (step->decides != NO_STEP) TRY(ensure_handle(gpu, place->graph, &exec->nodes[step->decides]));
+  if (step->decides != NO_EXEC_NODE)
+    TRY(ensure_handle(gpu, place->graph, &exec->nodes[step->decides]));
   CUDA_KERNEL_NODE_PARAMS params = launch_params(gpu, exec, step);
-  CUresult result = add_kernel_node(place, &params, step->early, &node->native);
+  CUresult result = add_kernel_node(place, &params, step->pdl, &node->native);
   CUlaunchAttribute attributes[MOST_LAUNCH_ATTRIBUTES];
   unsigned count = launch_attributes(launch, attributes);
   for (unsigned i = 0; i < count && result == CUDA_SUCCESS; i++)
@@ -198,28 +199,28 @@ static Status add_conditional(const Gpu *gpu, const Place *place, const Work *wo
   return check(result, "add the conditional to a graph");
 }
 
-static Status locate(const GpuExec *exec, const Step *step, Place *place) {
+static Status locate(const GpuExec *exec, const ExecNode *step, Place *place) {
   place->graph =
-      step->parent == NO_STEP ? exec->graph : exec->nodes[step->parent].bodies[step->body];
+      step->parent == NO_EXEC_NODE ? exec->graph : exec->nodes[step->parent].bodies[step->body];
   TRY(VECTOR_RESERVE(place->after, step->after_count));
   place->after.count = step->after_count;
   for (size_t i = 0; i < step->after_count; i++)
     place->after.at[i] = exec->nodes[step->after[i]].native;
   CUgraphEdgeData edge = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                           .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
-  while (step->early && place->programmatic.count < step->after_count)
+  while (step->pdl && place->programmatic.count < step->after_count)
     TRY(VECTOR_PUSH(place->programmatic, edge));
   return OK;
 }
 
-static Status add_step(Gpu *gpu, GpuExec *exec, Place *place, const Step *step, GpuNode *node) {
+static Status add_step(Gpu *gpu, GpuExec *exec, Place *place, const ExecNode *step, GpuNode *node) {
   const Work *work = &step->work;
   TRY(locate(exec, step, place));
   switch (work->kind) {
     case WORK_NONE: return add_empty(place, node);
     case WORK_LAUNCH: return add_launch(gpu, exec, place, step, node);
     case WORK_COPY:
-      if (step->parent != NO_STEP && (work->copy.to_pageable || work->copy.from_pageable))
+      if (step->parent != NO_EXEC_NODE && (work->copy.to_pageable || work->copy.from_pageable))
         return fail("a copy inside a loop or branch on a GPU needs its host memory to be pinned");
       return add_copy(gpu, place, &work->copy, node);
     case WORK_FILL: return add_fill(gpu, place, &work->fill, node);
@@ -238,7 +239,7 @@ static Status instantiate(GpuExec *exec) {
   return OK;
 }
 
-static Status build(Gpu *gpu, GpuExec *exec, const Step *steps, size_t count) {
+static Status build(Gpu *gpu, GpuExec *exec, const ExecNode *steps, size_t count) {
   Status status = check(cu.GraphCreate(&exec->graph, 0), "create a graph");
   Place place = {0};
   for (size_t i = 0; i < count && status == OK; i++)
@@ -249,7 +250,7 @@ static Status build(Gpu *gpu, GpuExec *exec, const Step *steps, size_t count) {
   return instantiate(exec);
 }
 
-Status cuda_exec_build(Handle device, const Step *steps, size_t count, Handle *exec) {
+Status cuda_exec_build(Handle device, const ExecNode *steps, size_t count, Handle *exec) {
   GpuExec *built = mem_alloc(sizeof *built + count * sizeof(GpuNode));
   if (!built) return FAILED;
   Status status = gpu_enter(device);
@@ -259,7 +260,8 @@ Status cuda_exec_build(Handle device, const Step *steps, size_t count, Handle *e
   return status;
 }
 
-static Status patch_launch(Gpu *gpu, const GpuExec *exec, const GpuNode *node, const Step *step) {
+static Status patch_launch(Gpu *gpu, const GpuExec *exec, const GpuNode *node,
+                           const ExecNode *step) {
   const Launch *launch = &step->work.launch;
   Dim3 cluster = cluster_of(launch);
   if (launch->cooperative != node->cooperative ||
@@ -284,7 +286,7 @@ static Status patch_fill(const Gpu *gpu, const GpuExec *exec, const GpuNode *nod
                "update the fill");
 }
 
-static Status patch_call(Gpu *gpu, const GpuExec *exec, const GpuNode *node, const Step *step) {
+static Status patch_call(Gpu *gpu, const GpuExec *exec, const GpuNode *node, const ExecNode *step) {
   if (step->disabled != node->disabled) return fail("CUDA cannot switch a call on or off");
   if (step->disabled) return OK;
   if (step->work.call.variant != node->variant) /* a new kernel would keep the old one's cluster */
@@ -296,7 +298,7 @@ static Status patch_call(Gpu *gpu, const GpuExec *exec, const GpuNode *node, con
   return check(result, "update the call");
 }
 
-static Status patch(Gpu *gpu, const GpuExec *exec, GpuNode *node, const Step *step) {
+static Status patch(Gpu *gpu, const GpuExec *exec, GpuNode *node, const ExecNode *step) {
   const Work *work = &step->work;
   switch (work->kind) {
     case WORK_LAUNCH: return patch_launch(gpu, exec, node, step);
@@ -307,7 +309,7 @@ static Status patch(Gpu *gpu, const GpuExec *exec, GpuNode *node, const Step *st
   }
 }
 
-Status cuda_exec_patch(Handle device, Handle exec, size_t index, const Step *step) {
+Status cuda_exec_patch(Handle device, Handle exec, size_t index, const ExecNode *step) {
   GpuExec *patched = exec;
   TRY(gpu_enter(device));
   return gpu_leave(patch(device, patched, &patched->nodes[index], step));

@@ -19,8 +19,8 @@ static void count_in(Cell *cell, Number number, double weight) {
   }
 }
 
-Status buffer_summarise(const Buffer *buffer, size_t width, Cell *cells, size_t rows,
-                        size_t columns) {
+Status buffer_downsample(const Buffer *buffer, size_t width, Cell *cells, size_t rows,
+                         size_t columns) {
   const Layout *layout = buffer->layout;
   size_t size = dtypes[layout->dtype].size, height = layout->count / width;
   double weight = 1 / (double)layout->count; /* so that no sum overflows */

@@ -11,7 +11,7 @@ typedef struct Cell {
 } Cell;
 
 /* Cuts the buffer, as rows of `width` elements, into at most as many rows and columns of cells. */
-Status buffer_summarise(const Buffer *buffer, size_t width, Cell *cells, size_t rows,
-                        size_t columns);
+Status buffer_downsample(const Buffer *buffer, size_t width, Cell *cells, size_t rows,
+                         size_t columns);
 
 #endif

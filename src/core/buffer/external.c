@@ -5,23 +5,23 @@
 typedef struct Search {
   const char *address;
   size_t bytes;
-  Storage *live;      /* counted */
-  VECTOR(Mark) marks; /* the work queued on ownerless storage */
+  Storage *live;            /* counted */
+  VECTOR(Timepoint) points; /* the work queued on ownerless storage */
 } Search;
 
-static void end_loans(void *first) {
-  for (Loan *loan = first, *next; loan; loan = next) {
-    next = loan->next;
-    loan->release(loan->data);
-    mem_free(loan);
+static void run_callbacks(void *first) {
+  for (ReleaseCallback *callback = first, *next; callback; callback = next) {
+    next = callback->next;
+    callback->release(callback->data);
+    mem_free(callback);
   }
 }
 
-bool storage_is_lent(const Storage *storage) { return storage->release == end_loans; }
+bool storage_is_external(const Storage *storage) { return storage->release == run_callbacks; }
 
-void loan_attach(Storage *storage, Loan *loan) {
-  loan->next = storage->owner;
-  storage->owner = loan;
+void external_add_callback(Storage *storage, ReleaseCallback *callback) {
+  callback->next = storage->owner;
+  storage->owner = callback;
 }
 
 /* Another thread may be letting go of it. */
@@ -31,8 +31,8 @@ static bool retain_if_live(Storage *storage) {
   return refs > 0;
 }
 
-static Status note_mark(Search *search, Mark mark) {
-  return mark_done(mark) ? OK : VECTOR_PUSH(search->marks, mark);
+static Status note_timepoint(Search *search, Timepoint point) {
+  return timepoint_done(point) ? OK : VECTOR_PUSH(search->points, point);
 }
 
 /* One live storage is enough: if it does not hold all of the bytes, they are refused anyway. */
@@ -45,63 +45,64 @@ static Status consider(Storage *storage, void *data) {
     return OK;
   }
   if (storage->bucket) return fail("the memory is that of a buffer that has been freed");
-  for (int i = 0; i < storage->reader_count; i++) TRY(note_mark(search, storage->reads[i]));
-  return note_mark(search, storage->write);
+  for (int i = 0; i < storage->reader_count; i++) TRY(note_timepoint(search, storage->reads[i]));
+  return note_timepoint(search, storage->write);
 }
 
-static Status share(const Lent *lent, Buffer *buffer) {
+static Status share(const ExternalMemory *external, Buffer *buffer) {
   const Storage *storage = buffer->storage;
   size_t bytes = buffer->layout->bytes;
-  buffer->offset = (uintptr_t)lent->address - (uintptr_t)storage->address;
+  buffer->offset = (uintptr_t)external->address - (uintptr_t)storage->address;
   if (buffer->offset > storage->bytes || bytes > storage->bytes - buffer->offset)
     return fail("the %zu bytes at %p partly overlap a live buffer's %zu at %p, so work on the two "
                 "could not be ordered: lend the whole first, or release the other",
-                bytes, (void *)lent->address, storage->bytes, (void *)storage->address);
-  if (storage->device != lent->device && !lent->any_device)
+                bytes, (void *)external->address, storage->bytes, (void *)storage->address);
+  if (storage->device != external->device && !external->any_device)
     return fail("the memory overlaps a live buffer on %s, and cannot also be on %s",
-                storage->device->name, lent->device->name);
-  if (storage->read_only != lent->read_only)
+                storage->device->name, external->device->name);
+  if (storage->read_only != external->read_only)
     return fail("the memory overlaps a live buffer that is %s, and cannot also be %s",
                 storage->read_only ? "read-only" : "writable",
-                lent->read_only ? "read-only" : "writable");
+                external->read_only ? "read-only" : "writable");
   return device_usable(storage->device);
 }
 
 static Status inherit(Storage *storage, const Search *search) {
   Stream *stream = storage->device->stream;
-  if (search->marks.count == 0) return OK;
+  if (search->points.count == 0) return OK;
   TRY(stream_admit(stream));
-  for (size_t i = 0; i < search->marks.count; i++) TRY(stream_follow(stream, search->marks.at[i]));
-  storage_mark(storage, stream_advance(stream, NULL), true);
+  for (size_t i = 0; i < search->points.count; i++)
+    TRY(stream_follow(stream, search->points.at[i]));
+  storage_track(storage, stream_advance(stream, NULL), true);
   return OK;
 }
 
-static Status place(const Lent *lent, Buffer *buffer, Search *search) {
-  Device *device = lent->device;
+static Status place(const ExternalMemory *external, Buffer *buffer, Search *search) {
+  Device *device = external->device;
   const Context *context = device->context;
   Status status = OK;
   for (size_t i = 0; search->bytes && i < context->devices.count && status == OK; i++)
-    status = pool_survey(context->devices.at[i], consider, search);
-  if ((buffer->storage = search->live)) return share(lent, buffer);
+    status = pool_for_each(context->devices.at[i], consider, search);
+  if ((buffer->storage = search->live)) return share(external, buffer);
   TRY(status);
   bool pinned = false;
   if (search->bytes) TRY(DEVICE_CALL(device, locate, search->address, search->bytes, &pinned));
-  TRY(storage_wrap(device, search->bytes ? lent->address : NULL, search->bytes, end_loans, NULL,
-                   &buffer->storage));
+  TRY(storage_wrap(device, search->bytes ? external->address : NULL, search->bytes, run_callbacks,
+                   NULL, &buffer->storage));
   buffer->storage->pinned = pinned;
-  buffer->storage->read_only = lent->read_only;
+  buffer->storage->read_only = external->read_only;
   return inherit(buffer->storage, search);
 }
 
-Status loan_place(const Lent *lent, Buffer *buffer) {
+Status external_import(const ExternalMemory *external, Buffer *buffer) {
   const DTypeInfo *element = &dtypes[buffer->layout->dtype];
-  Search search = {lent->address, buffer->layout->bytes};
-  TRY(device_usable(lent->device));
-  if (search.bytes && !lent->address) return fail("the address is null");
-  if (search.bytes && (uintptr_t)lent->address % element->size)
-    return fail("the address %p is not aligned to %d bytes, as %s needs", (void *)lent->address,
+  Search search = {external->address, buffer->layout->bytes};
+  TRY(device_usable(external->device));
+  if (search.bytes && !external->address) return fail("the address is null");
+  if (search.bytes && (uintptr_t)external->address % element->size)
+    return fail("the address %p is not aligned to %d bytes, as %s needs", (void *)external->address,
                 element->size, element->name);
-  Status status = place(lent, buffer, &search);
-  mem_free(search.marks.at);
+  Status status = place(external, buffer, &search);
+  mem_free(search.points.at);
   return status;
 }

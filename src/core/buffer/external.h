@@ -5,31 +5,31 @@
 #include "core/buffer/buffer.h"
 
 /* What to call when a storage has gone. */
-typedef struct Loan {
+typedef struct ReleaseCallback {
   void (*release)(void *data);
   void *data;
-  struct Loan *next;
-} Loan;
+  struct ReleaseCallback *next;
+} ReleaseCallback;
 
-typedef struct Lent {
+typedef struct ExternalMemory {
   Device *device;
   bool any_device; /* it may turn out to be another device's, if that has it already */
   char *address;
   bool read_only;
-} Lent;
+} ExternalMemory;
 
 /* Gives a buffer that has only its layout a storage: the live one that holds those bytes, or a new
    one, which follows the work still queued on them. After a failure the buffer must be cleared. */
-Status loan_place(const Lent *lent, Buffer *buffer);
+Status external_import(const ExternalMemory *external, Buffer *buffer);
 
-bool storage_is_lent(const Storage *storage);
+bool storage_is_external(const Storage *storage);
 
 /* A lent storage takes over `loan`, which came from mem_alloc. */
-void loan_attach(Storage *storage, Loan *loan);
+void external_add_callback(Storage *storage, ReleaseCallback *callback);
 
 /* Whether the storage keeps its memory alive by itself, or through a loan. */
 static inline bool storage_is_kept(const Storage *storage) {
-  return !storage_is_lent(storage) || storage->owner;
+  return !storage_is_external(storage) || storage->owner;
 }
 
 #endif

@@ -57,22 +57,22 @@ static Status read_bounds(Function *function) {
   TRY(read_bound(function, ATTRIBUTE_MAX_THREADS_PER_BLOCK, &function->max_threads));
   TRY(read_bound(function, ATTRIBUTE_SHARED_SIZE_BYTES, &function->static_shared));
   TRY(read_bound(function, ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, &function->max_dynamic_shared));
-  if (!function->device->traits.clusters) return OK;
+  if (!function->device->properties.clusters) return OK;
   TRY(read_bound(function, ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, &function->required_cluster.x));
   TRY(read_bound(function, ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, &function->required_cluster.y));
   return read_bound(function, ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, &function->required_cluster.z);
 }
 
 Status kernel_add_function(Kernel *kernel, Device *device, Function **out) {
-  Image *image;
+  LoadedModule *loaded;
   TRY(device_usable(device));
-  TRY(module_image(kernel->module, device, &image));
+  TRY(module_on_device(kernel->module, device, &loaded));
   const char *name = kernel->signature->name;
-  const Signature *signature = program_find_kernel(image_program(image), name);
+  const Signature *signature = program_find_kernel(loaded_program(loaded), name);
   if (!signature || !signature_matches(signature, kernel->signature))
     return fail("kernel '%s' has another signature on %s", name, device->name);
-  Function function = {.device = device, .image = *image, .waits = signature->waits};
-  Handle module = ((const Code *)image->code->owner)->handle;
+  Function function = {.device = device, .loaded = *loaded, .pdl_safe = signature->pdl_safe};
+  Handle module = ((const Code *)loaded->code->owner)->handle;
   TRY(DEVICE_CALL(device, function, module, signature, &function.handle));
   /* Settings follow the kernel to new code and other devices, wherever those accept them. */
   for (FunctionAttribute which = 0; which < ATTRIBUTE_COUNT; which++)
@@ -94,10 +94,10 @@ Status kernel_get_attribute(Kernel *kernel, Device *device, FunctionAttribute wh
 static Status check_shared(const Function *function, int64_t bytes) {
   const Device *device = function->device;
   if (bytes < 0) return fail("shared memory cannot be negative, got %" PRId64, bytes);
-  if (bytes <= (int64_t)device->traits.max_shared - function->static_shared) return OK;
+  if (bytes <= (int64_t)device->properties.max_shared - function->static_shared) return OK;
   return fail("%" PRId64 " bytes of dynamic shared memory and %u static exceed the %u that a block "
               "can have on %s",
-              bytes, function->static_shared, device->traits.max_shared, device->name);
+              bytes, function->static_shared, device->properties.max_shared, device->name);
 }
 
 static Status set_attribute(Function *function, FunctionAttribute which, int value) {
@@ -120,7 +120,7 @@ Status kernel_set_attribute(Kernel *kernel, Device *device, FunctionAttribute wh
   for (size_t i = 0; i < kernel->functions.count; i++) {
     Function *other = &kernel->functions.at[i];
     if (other != function && !device_lost(other->device)) set_attribute(other, which, value);
-    other->image.code->changed = ++device->context->epoch;
+    other->loaded.code->changed = ++device->context->epoch;
   }
   return OK;
 }
@@ -143,20 +143,20 @@ Status kernel_occupancy(Kernel *kernel, Device *device, int64_t block, int64_t s
   TRY(DEVICE_CALL(device, occupancy, function->handle, (uint32_t)shared, &out->block,
                   &out->blocks_per_processor));
   size_t resident = round_up((size_t)out->block, 32) * (size_t)out->blocks_per_processor;
-  out->share = (double)resident / device->traits.max_threads_per_processor;
+  out->share = (double)resident / device->properties.max_threads_per_processor;
   return OK;
 }
 
 Status task_launch(Task *task, const Kernel *kernel, const Function *function) {
   task->work.kind = WORK_LAUNCH;
   task->work.launch.function = function->handle;
-  task->work.launch.waits = function->waits;
+  task->work.launch.pdl_safe = function->pdl_safe;
   task->work.arguments_size = kernel->signature->size;
   task->label = kernel->signature->name;
-  const Program *program = image_program(&function->image);
+  const Program *program = loaded_program(&function->loaded);
   for (size_t i = 0; i < program->variables.count; i++)
-    TRY(task_use_storage(task, function->image.globals[i], !program->variables.at[i].constant));
-  return task_use_storage(task, function->image.code, false);
+    TRY(task_use_storage(task, function->loaded.globals[i], !program->variables.at[i].constant));
+  return task_use_storage(task, function->loaded.code, false);
 }
 
 void signature_describe(const Signature *signature, Text *text) {

@@ -9,11 +9,11 @@
 typedef struct Function {
   Device *device;
   Handle handle;
-  uint64_t id; /* new whenever any of this changes */
-  Image image; /* borrowed */
+  uint64_t id;         /* new whenever any of this changes */
+  LoadedModule loaded; /* borrowed */
   uint32_t max_threads, static_shared, max_dynamic_shared;
   Dim3 required_cluster;
-  bool waits; /* the signature's, in the code for this device */
+  bool pdl_safe; /* the signature's, in the code for this device */
 } Function;
 
 /* Its module owns it. A user holds the module, and keeps a reload from changing the signature. */

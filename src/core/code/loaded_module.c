@@ -24,7 +24,7 @@ static Status cross_compile(const Source *source, Program *host) {
     const Signature *twin = program_find_kernel(&program, kernel->name);
     if (!twin || !signature_matches(kernel, twin))
       status = fail("kernel '%s' has another signature than on the CPU", kernel->name);
-    else kernel->waits = twin->waits;
+    else kernel->pdl_safe = twin->pdl_safe;
   }
   program_free(&program);
   return error_within(status, "for %s", target);
@@ -42,7 +42,7 @@ static void unload(void *owner) {
 static void release_code(void *code) { storage_release(code); }
 
 static Status build(Device *device, const Source *source, Program *program) {
-  const char *target = device->traits.target;
+  const char *target = device->properties.target;
   if (device->backend == &cuda_backend) return program_for_target(target, source, program);
   bool prebuilt = source_is_prebuilt(source);
   if (!prebuilt) TRY(program_build(device->backend->compiler, target, source, program));
@@ -52,62 +52,62 @@ static Status build(Device *device, const Source *source, Program *program) {
               source->file, device->name);
 }
 
-static Status load(Code *code, const Source *source, Image *image) {
+static Status load(Code *code, const Source *source, LoadedModule *loaded) {
   Device *device = code->device;
   Program *program = &code->program;
   TRY(build(device, source, program));
   Handle handle, function;
   TRY(DEVICE_CALL(device, load, program, &handle));
   code->handle = handle;
-  storage_add_overhead(image->code, CODE_OVERHEAD + 2 * program->image.size + program->ptx.size);
+  storage_add_overhead(loaded->code, CODE_OVERHEAD + 2 * program->image.size + program->ptx.size);
   /* Finding a function checks its signature, and a declared one may be wrong. */
   for (size_t i = 0; source->declarations && i < program->kernels.count; i++)
     TRY(DEVICE_CALL(device, function, handle, &program->kernels.at[i], &function));
-  if (!(image->globals = mem_array(program->variables.count, sizeof(Storage *)))) return FAILED;
+  if (!(loaded->globals = mem_array(program->variables.count, sizeof(Storage *)))) return FAILED;
   for (size_t i = 0; i < program->variables.count; i++) {
     const Variable *variable = &program->variables.at[i];
     void *address;
     TRY(DEVICE_CALL(device, variable, handle, variable, &address));
-    TRY(storage_wrap(device, address, variable->size, release_code, image->code,
-                     &image->globals[i]));
-    storage_retain(image->code);
-    storage_add_overhead(image->code, variable->size);
-    image->globals[i]->movable = true;
-    if (!(image->globals[i]->name = mem_string(variable->name))) return FAILED;
+    TRY(storage_wrap(device, address, variable->size, release_code, loaded->code,
+                     &loaded->globals[i]));
+    storage_retain(loaded->code);
+    storage_add_overhead(loaded->code, variable->size);
+    loaded->globals[i]->movable = true;
+    if (!(loaded->globals[i]->name = mem_string(variable->name))) return FAILED;
   }
   return OK;
 }
 
-Status image_load(Device *device, const Source *source, Image *out) {
+Status loaded_module_new(Device *device, const Source *source, LoadedModule *out) {
   TRY(device_usable(device));
   Code *code = mem_alloc(sizeof *code);
   if (!code) return FAILED;
   code->device = device;
-  Image image = {0};
-  if (storage_wrap(device, NULL, 0, unload, code, &image.code) != OK) {
+  LoadedModule loaded = {0};
+  if (storage_wrap(device, NULL, 0, unload, code, &loaded.code) != OK) {
     mem_free(code);
     return FAILED;
   }
-  image.code->is_code = true;
-  Status status = load(code, source, &image);
-  if (status == OK) *out = image;
-  else image_clear(&image);
+  loaded.code->is_code = true;
+  Status status = load(code, source, &loaded);
+  if (status == OK) *out = loaded;
+  else loaded_module_clear(&loaded);
   return status;
 }
 
-void image_clear(Image *image) {
-  for (size_t i = 0; image->globals && i < image_program(image)->variables.count; i++)
-    storage_release(image->globals[i]);
-  mem_free(image->globals);
-  storage_release(image->code);
-  *image = (Image){0};
+void loaded_module_clear(LoadedModule *loaded) {
+  for (size_t i = 0; loaded->globals && i < loaded_program(loaded)->variables.count; i++)
+    storage_release(loaded->globals[i]);
+  mem_free(loaded->globals);
+  storage_release(loaded->code);
+  *loaded = (LoadedModule){0};
 }
 
 /* The storage in `old` of the image's `i`th variable, or null. */
-static Storage *former_global(const Image *old, const Image *image, size_t i) {
-  const Variable *variable = &image_program(image)->variables.at[i];
-  for (size_t j = 0; j < image_program(old)->variables.count; j++) {
-    const Variable *former = &image_program(old)->variables.at[j];
+static Storage *former_global(const LoadedModule *old, const LoadedModule *loaded, size_t i) {
+  const Variable *variable = &loaded_program(loaded)->variables.at[i];
+  for (size_t j = 0; j < loaded_program(old)->variables.count; j++) {
+    const Variable *former = &loaded_program(old)->variables.at[j];
     if (former->size == variable->size && former->dtype == variable->dtype &&
         strcmp(former->name, variable->name) == 0)
       return old->globals[j];
@@ -115,31 +115,31 @@ static Storage *former_global(const Image *old, const Image *image, size_t i) {
   return NULL;
 }
 
-Status image_copy_globals(const Image *old, const Image *image) {
-  for (size_t i = 0; i < image_program(image)->variables.count; i++) {
-    Storage *from = former_global(old, image, i), *to = image->globals[i];
+Status loaded_module_copy_globals(const LoadedModule *old, const LoadedModule *loaded) {
+  for (size_t i = 0; i < loaded_program(loaded)->variables.count; i++) {
+    Storage *from = former_global(old, loaded, i), *to = loaded->globals[i];
     if (!from || from->bytes == 0) continue;
     /* As a write, it follows every use of the old place, and so holds the old code past them. */
-    Access accesses[] = {{from, .write = true}, {old->code}, {image->code}};
+    Access accesses[] = {{from, .write = true}, {old->code}, {loaded->code}};
     Work work = {WORK_COPY, .copy = {to->address, from->address, from->bytes}};
     TRY(work_issue(from->device->stream, &work, accesses, COUNT_OF(accesses), NULL));
   }
   return OK;
 }
 
-void image_succeed(Image *old, Image *image) {
+void loaded_module_replace(LoadedModule *old, LoadedModule *loaded) {
   uint64_t epoch = ++old->code->device->context->epoch;
   old->code->changed = epoch;
-  for (size_t i = 0; i < image_program(image)->variables.count; i++) {
-    Storage *kept = former_global(old, image, i), *spare = image->globals[i];
+  for (size_t i = 0; i < loaded_program(loaded)->variables.count; i++) {
+    Storage *kept = former_global(old, loaded, i), *spare = loaded->globals[i];
     if (!kept) continue;
     kept->address = spare->address;
-    kept->owner = image->code;
+    kept->owner = loaded->code;
     kept->changed = epoch;
     spare->owner = old->code;
     storage_retain(kept);
-    image->globals[i] = kept;
+    loaded->globals[i] = kept;
     storage_release(spare);
   }
-  image_clear(old);
+  loaded_module_clear(old);
 }

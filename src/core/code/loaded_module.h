@@ -4,13 +4,13 @@
 
 #include "core/code/module.h"
 
-Status image_load(Device *device, const Source *source, Image *out);
-void image_clear(Image *image);
+Status loaded_module_new(Device *device, const Source *source, LoadedModule *out);
+void loaded_module_clear(LoadedModule *loaded);
 
 /* Replacing an image takes two steps. The first queues a copy of each variable that kept its name
    and size, and may fail. The second hands those variables' storages over, and empties `old`. */
-Status image_copy_globals(const Image *old, const Image *image);
-void image_succeed(Image *old, Image *image);
+Status loaded_module_copy_globals(const LoadedModule *old, const LoadedModule *loaded);
+void loaded_module_replace(LoadedModule *old, LoadedModule *loaded);
 
 /* For NVRTC alone, with no device. */
 Status program_for_target(const char *target, const Source *source, Program *program);

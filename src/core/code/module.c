@@ -48,8 +48,8 @@ static Status initialise(Module *module, Device *device, const Source *from) {
   TRY(copy_strings(&from->defines, &source->defines));
   TRY(copy_strings(&from->options, &source->options));
   TRY(copy_strings(&from->names, &source->names));
-  Image *image;
-  return module_image(module, device, &image);
+  LoadedModule *loaded;
+  return module_on_device(module, device, &loaded);
 }
 
 Status module_new(Device *device, const Source *source, Module **out) {
@@ -66,9 +66,9 @@ Status module_new(Device *device, const Source *source, Module **out) {
 void module_release(Module *module) {
   if (!module || !refs_drop(&module->refs)) return;
   for (size_t i = 0; i < module->kernels.count; i++) kernel_free(module->kernels.at[i]);
-  for (size_t i = 0; i < module->images.count; i++) image_clear(&module->images.at[i]);
+  for (size_t i = 0; i < module->loaded.count; i++) loaded_module_clear(&module->loaded.at[i]);
   mem_free(module->kernels.at);
-  mem_free(module->images.at);
+  mem_free(module->loaded.at);
   program_free(&module->for_ptx);
   Source *source = &module->source;
   mem_free((char *)source->text);
@@ -81,15 +81,15 @@ void module_release(Module *module) {
   mem_free(module);
 }
 
-Status module_image(Module *module, Device *device, Image **out) {
-  for (size_t i = 0; i < module->images.count; i++) {
-    *out = &module->images.at[i];
+Status module_on_device(Module *module, Device *device, LoadedModule **out) {
+  for (size_t i = 0; i < module->loaded.count; i++) {
+    *out = &module->loaded.at[i];
     if ((*out)->code->device == device) return OK;
   }
-  TRY(VECTOR_RESERVE(module->images, module->images.count + 1));
-  *out = &module->images.at[module->images.count];
-  TRY(image_load(device, &module->source, *out));
-  module->images.count++;
+  TRY(VECTOR_RESERVE(module->loaded, module->loaded.count + 1));
+  *out = &module->loaded.at[module->loaded.count];
+  TRY(loaded_module_new(device, &module->source, *out));
+  module->loaded.count++;
   return OK;
 }
 
@@ -106,15 +106,15 @@ static Status check_successor(const Kernel *kernel, const Program *program) {
   return FAILED;
 }
 
-static Status load_successors(Module *module, const Source *source, Image *images) {
-  for (size_t i = 0; i < module->images.count; i++) {
-    TRY(image_load(module->images.at[i].code->device, source, &images[i]));
+static Status load_successors(Module *module, const Source *source, LoadedModule *loaded) {
+  for (size_t i = 0; i < module->loaded.count; i++) {
+    TRY(loaded_module_new(module->loaded.at[i].code->device, source, &loaded[i]));
     for (size_t k = 0; k < module->kernels.count; k++)
       if (module->kernels.at[k]->users > 0)
-        TRY(check_successor(module->kernels.at[k], image_program(&images[i])));
+        TRY(check_successor(module->kernels.at[k], loaded_program(&loaded[i])));
   }
-  for (size_t i = 0; i < module->images.count; i++)
-    TRY(image_copy_globals(&module->images.at[i], &images[i]));
+  for (size_t i = 0; i < module->loaded.count; i++)
+    TRY(loaded_module_copy_globals(&module->loaded.at[i], &loaded[i]));
   return OK;
 }
 
@@ -137,23 +137,23 @@ static void follow_program(Module *module, const Program *program) {
 
 /* Switches every device to code compiled from `source`. */
 static Status replace_code(Module *module, const Source *source) {
-  size_t count = module->images.count;
-  Image *images = mem_array(count, sizeof *images);
-  if (!images) return FAILED;
-  Status status = load_successors(module, source, images);
+  size_t count = module->loaded.count;
+  LoadedModule *loaded = mem_array(count, sizeof *loaded);
+  if (!loaded) return FAILED;
+  Status status = load_successors(module, source, loaded);
   if (status == OK) {
-    follow_program(module, image_program(&images[0]));
+    follow_program(module, loaded_program(&loaded[0]));
     program_free(&module->for_ptx);
   }
   for (size_t i = 0; i < count; i++) {
     if (status == OK) {
-      image_succeed(&module->images.at[i], &images[i]);
-      module->images.at[i] = images[i];
+      loaded_module_replace(&module->loaded.at[i], &loaded[i]);
+      module->loaded.at[i] = loaded[i];
     } else {
-      image_clear(&images[i]);
+      loaded_module_clear(&loaded[i]);
     }
   }
-  mem_free(images);
+  mem_free(loaded);
   return status;
 }
 
@@ -206,12 +206,12 @@ static Status only_kernel(const Program *program, const char **name) {
 }
 
 Status module_kernel(Module *module, const char *name, Kernel **out) {
-  if (!name) TRY(only_kernel(image_program(module->images.at), &name));
+  if (!name) TRY(only_kernel(loaded_program(module->loaded.at), &name));
   Kernel *kernel = known_kernel(module, name);
   if (!kernel) {
-    if (!program_find_kernel(image_program(module->images.at), name))
+    if (!program_find_kernel(loaded_program(module->loaded.at), name))
       TRY(instantiate(module, name));
-    const Signature *signature = program_find_kernel(image_program(module->images.at), name);
+    const Signature *signature = program_find_kernel(loaded_program(module->loaded.at), name);
     if (!signature) return fail("'%s' is not a kernel", name);
     TRY(VECTOR_RESERVE(module->kernels, module->kernels.count + 1));
     if (!(kernel = kernel_new(module, signature))) return FAILED;
@@ -223,9 +223,9 @@ Status module_kernel(Module *module, const char *name, Kernel **out) {
 }
 
 Status module_global(Module *module, Device *device, const char *name, Buffer *out) {
-  Image *image;
-  TRY(module_image(module, device, &image));
-  const Program *program = image_program(image);
+  LoadedModule *loaded;
+  TRY(module_on_device(module, device, &loaded));
+  const Program *program = loaded_program(loaded);
   Suggestion nearest = {.word = name};
   for (size_t i = 0; i < program->variables.count; i++) {
     const Variable *variable = &program->variables.at[i];
@@ -234,16 +234,16 @@ Status module_global(Module *module, Device *device, const char *name, Buffer *o
     int64_t count = (int64_t)(variable->size / dtypes[variable->dtype].size);
     Layout *layout;
     TRY(layout_new(variable->dtype, 1, &count, &layout));
-    storage_retain(image->globals[i]);
-    *out = (Buffer){image->globals[i], 0, layout};
+    storage_retain(loaded->globals[i]);
+    *out = (Buffer){loaded->globals[i], 0, layout};
     return OK;
   }
   return fail_unknown(&nearest, "global");
 }
 
 Status module_ptx(Module *module, const Text **out) {
-  for (size_t i = 0; i < module->images.count; i++) {
-    *out = &image_program(&module->images.at[i])->ptx;
+  for (size_t i = 0; i < module->loaded.count; i++) {
+    *out = &loaded_program(&module->loaded.at[i])->ptx;
     if ((*out)->size) return OK;
   }
   if (module->source.declarations) return fail("a cubin has no PTX");

@@ -12,13 +12,13 @@ typedef struct Code {
 } Code;
 
 /* A module on one device. New code replaces `code`; the storages of the globals stay, and move. */
-typedef struct Image {
+typedef struct LoadedModule {
   Storage *code;
   Storage **globals; /* one for each of the program's variables */
-} Image;
+} LoadedModule;
 
-static inline const Program *image_program(const Image *image) {
-  return &((const Code *)image->code->owner)->program;
+static inline const Program *loaded_program(const LoadedModule *loaded) {
+  return &((const Code *)loaded->code->owner)->program;
 }
 
 typedef struct Kernel Kernel;
@@ -28,9 +28,9 @@ typedef struct Module {
   Context *context;
   Source source; /* owned */
   bool from_file;
-  VECTOR(Image) images;     /* never empty */
-  VECTOR(Kernel *) kernels; /* those asked for so far */
-  Program for_ptx;          /* compiled on request, where no image has any */
+  VECTOR(LoadedModule) loaded; /* never empty */
+  VECTOR(Kernel *) kernels;    /* those asked for so far */
+  Program for_ptx;             /* compiled on request, where no image has any */
 } Module;
 
 /* A source with no text is read from its file, whose folder joins the include path. */
@@ -38,7 +38,7 @@ Status module_new(Device *device, const Source *source, Module **out);
 void module_release(Module *module);
 
 /* Loads it there if need be. The pointer lasts until the module is next loaded anywhere. */
-Status module_image(Module *module, Device *device, Image **out);
+Status module_on_device(Module *module, Device *device, LoadedModule **out);
 
 /* Counts the kernel for the caller. A null name asks for the only one. */
 Status module_kernel(Module *module, const char *name, Kernel **out);

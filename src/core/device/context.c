@@ -55,7 +55,7 @@ static void drop_keeper(Context *context) {
   for (size_t i = 0; i < count; i++) device_free(devices[i]);
   mem_free(devices);
   mem_free(context->task->accesses.at);
-  text_free(&context->task->granted);
+  text_free(&context->task->with_access_list);
   mem_free(context->task);
   mem_free(context);
 }
@@ -195,11 +195,11 @@ void context_describe(Context *context, Text *text) {
   if (context_list_devices(context) != OK) text->failed = true;
   for (size_t i = 0; i < context->devices.count; i++) {
     Device *device = context->devices.at[i];
-    const Traits *traits = &device->traits;
+    const DeviceProperties *properties = &device->properties;
     if (device_open(device) != OK) text_format(text, "%s: %s\n", device->name, error_message());
     else
-      text_format(text, "%s: %s, %.1f GiB\n", device->name, traits->model,
-                  (double)traits->memory / (1 << 30));
+      text_format(text, "%s: %s, %.1f GiB\n", device->name, properties->model,
+                  (double)properties->memory / (1 << 30));
   }
   for (size_t i = 0; i < COUNT_OF(backends); i++) backends[i]->describe(text);
   cache_describe(text);

@@ -25,7 +25,7 @@ typedef struct Context {
   uint64_t ids;   /* the last one given out */
   uint64_t epoch; /* rises whenever loaded code, or what to restore, changes under a graph */
   Interrupter *interrupter;
-  struct Watch *watches; /* of the Lua steps that are under way */
+  struct ActiveStep *active_steps; /* of the Lua steps that are under way */
 } Context;
 
 Context *context_new(void);

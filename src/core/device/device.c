@@ -29,7 +29,7 @@ Status device_open(Device *device) {
   pthread_once(&once, watch_forks);
   if (!device->handle) {
     Handle handle;
-    TRY(error_within(device->backend->open(device->ordinal, &handle, &device->traits),
+    TRY(error_within(device->backend->open(device->ordinal, &handle, &device->properties),
                      "cannot open %s", device->name));
     device->handle = handle;
     device->forks = process_forks;
@@ -38,7 +38,7 @@ Status device_open(Device *device) {
 }
 
 void device_finish(Device *device) {
-  device->traits.checks = false; /* a report would cut the wait short */
+  device->properties.checks = false; /* a report would cut the wait short */
   /* An interrupt stops the loops; the memory cannot go before they have ended. */
   while (device->handle && device_sync(device) == INTERRUPTED) continue;
 }

@@ -13,10 +13,11 @@ typedef struct Stream Stream;
 /* Any thread may give memory back, so the lists and counts change only under the lock. */
 typedef struct Pool {
   pthread_mutex_t lock;
-  Map buckets;                  /* of ownerless blocks, by size */
-  Storage *graves, *last_grave; /* other ownerless storage that queued work still uses */
-  Storage *listed;              /* all that have an address, owned or not */
-  atomic_bool has_graves;
+  Map buckets; /* of ownerless blocks, by size */
+  Storage *deferred_frees,
+      *last_deferred_free; /* other ownerless storage that queued work still uses */
+  Storage *listed;         /* all that have an address, owned or not */
+  atomic_bool has_deferred_frees;
   atomic_size_t held, cached;
   atomic_size_t overhead; /* of the storages that have an owner */
   size_t peak, limit;
@@ -25,7 +26,7 @@ typedef struct Pool {
 /* Roughly what CUDA keeps, on the host and the device together, for each of these. */
 enum {
   EXEC_OVERHEAD = 128 << 10,
-  STEP_OVERHEAD = 4 << 10,
+  EXEC_NODE_OVERHEAD = 4 << 10,
   CODE_OVERHEAD = 128 << 10,
   STREAM_OVERHEAD = 128 << 10
 };
@@ -36,7 +37,7 @@ struct Device {
   int ordinal;
   char name[24];
   Handle handle; /* null until it is opened */
-  Traits traits;
+  DeviceProperties properties;
   Stream *stream;  /* the default one */
   Stream *streams; /* all that it ever had: marks point at them */
   atomic_int open_streams;
@@ -80,8 +81,9 @@ static inline Status device_report(Device *device, Status status) {
 
 /* Raises, once, what check mode has found. Every wait of the user's ends with it. */
 static inline Status device_findings(Device *device) {
-  return device->traits.checks && !device_lost(device) ? device->backend->findings(device->handle)
-                                                       : OK;
+  return device->properties.checks && !device_lost(device)
+             ? device->backend->findings(device->handle)
+             : OK;
 }
 
 Status device_sync(Device *device);

@@ -6,7 +6,7 @@ Status event_record(Event *event, Stream *stream) {
   Device *device = stream->device;
   TRY(stream_admit(stream));
   Handle handle = event->handle;
-  bool fresh = !handle || event->mark.stream->device != device;
+  bool fresh = !handle || event->point.stream->device != device;
   if (fresh) TRY(DEVICE_CALL(device, event_create, true, &handle));
   Status status = DEVICE_CALL(device, event_record, handle, stream->handle);
   if (status != OK) {
@@ -21,7 +21,7 @@ Status event_record(Event *event, Stream *stream) {
 Status event_done(Event *event, bool *done) {
   *done = true;
   if (!event->handle) return OK;
-  Device *device = event->mark.stream->device;
+  Device *device = event->point.stream->device;
   TRY(device_usable(device));
   /* A loop that polls pauses now and then, which is when deferred work gets to run. */
   int pause = ++event->polls % POLLS_PER_PAUSE == 0;
@@ -31,17 +31,17 @@ Status event_done(Event *event, bool *done) {
 
 Status event_seconds(const Event *earlier, const Event *later, double *seconds) {
   if (!earlier->handle || !later->handle) return fail("the event has not been recorded");
-  Device *device = later->mark.stream->device, *other = earlier->mark.stream->device;
+  Device *device = later->point.stream->device, *other = earlier->point.stream->device;
   if (device != other)
     return fail("the events are on different devices, %s and %s", other->name, device->name);
   TRY(device_usable(device));
-  TRY(mark_wait(earlier->mark));
-  TRY(mark_wait(later->mark));
+  TRY(timepoint_wait(earlier->point));
+  TRY(timepoint_wait(later->point));
   return DEVICE_CALL(device, event_elapsed, earlier->handle, later->handle, seconds);
 }
 
 void event_clear(Event *event) {
-  Device *device = event->handle ? event->mark.stream->device : NULL;
+  Device *device = event->handle ? event->point.stream->device : NULL;
   if (device && !device_foreign(device))
     device->backend->event_destroy(device->handle, event->handle);
   *event = (Event){0};

@@ -6,7 +6,7 @@
 #include "core/device/stream.h"
 
 typedef struct Event {
-  Mark mark;
+  Timepoint point;
   Handle handle;
   unsigned polls;
 } Event;

@@ -11,8 +11,8 @@ Status work_issue(Stream *stream, const Work *work, const Access *accesses, size
     TRY(storage_order(accesses[i].storage, stream, accesses[i].write));
   }
   TRY(DEVICE_CALL(device, issue, stream->handle, work));
-  Mark mark = stream_advance(stream, label);
-  for (size_t i = 0; i < count; i++) storage_mark(accesses[i].storage, mark, accesses[i].write);
-  if (device->pool.has_graves) pool_retire_some(device);
+  Timepoint point = stream_advance(stream, label);
+  for (size_t i = 0; i < count; i++) storage_track(accesses[i].storage, point, accesses[i].write);
+  if (device->pool.has_deferred_frees) pool_retire_some(device);
   return OK;
 }

@@ -37,7 +37,7 @@ static void unlock(Device *device) {
   if (!device_foreign(device)) pthread_mutex_unlock(&device->pool.lock);
 }
 
-void pool_enlist(Storage *storage) {
+void pool_register(Storage *storage) {
   lock(storage->device);
   storage->listed = &storage->device->pool.listed;
   storage->neighbour = *storage->listed;
@@ -47,7 +47,7 @@ void pool_enlist(Storage *storage) {
 }
 
 /* In the child of a fork the list may be half changed, and nobody surveys it. */
-static void delist(Storage *storage) {
+static void unregister(Storage *storage) {
   if (!storage->address || device_foreign(storage->device)) return;
   lock(storage->device);
   *storage->listed = storage->neighbour;
@@ -55,7 +55,7 @@ static void delist(Storage *storage) {
   unlock(storage->device);
 }
 
-Status pool_survey(Device *device, Status (*visit)(Storage *, void *), void *data) {
+Status pool_for_each(Device *device, Status (*visit)(Storage *, void *), void *data) {
   Status status = OK;
   if (device_foreign(device)) return OK;
   lock(device);
@@ -67,7 +67,7 @@ Status pool_survey(Device *device, Status (*visit)(Storage *, void *), void *dat
 
 static void destroy(Storage *storage) {
   Device *device = storage->device;
-  delist(storage);
+  unregister(storage);
   if (storage->release) storage->release(storage->owner);
   else if (storage->block_size && !device_foreign(device))
     device->backend->free(device->handle, storage->address, storage->block_size, storage->pinned);
@@ -93,8 +93,8 @@ void pool_take_back(Storage *storage) {
     pool->held -= storage->bytes;
     shelve(storage);
   } else {
-    enqueue(&pool->graves, &pool->last_grave, storage);
-    pool->has_graves = true;
+    enqueue(&pool->deferred_frees, &pool->last_deferred_free, storage);
+    pool->has_deferred_frees = true;
   }
   unlock(device);
 }
@@ -121,14 +121,14 @@ static Storage *unshelve(Device *device, Bucket *bucket) {
 static void retire(Device *device, bool (*finished)(const Storage *), bool thorough) {
   Pool *pool = &device->pool;
   Storage *first_busy = NULL, *storage;
-  while ((storage = peek(device, &pool->graves)) && storage != first_busy) {
+  while ((storage = peek(device, &pool->deferred_frees)) && storage != first_busy) {
     bool done = finished(storage);
     if (!done && !thorough) return;
     if (!done && !first_busy) first_busy = storage;
     lock(device);
-    pool->graves = storage->next;
-    if (!done) enqueue(&pool->graves, &pool->last_grave, storage);
-    pool->has_graves = pool->graves != NULL;
+    pool->deferred_frees = storage->next;
+    if (!done) enqueue(&pool->deferred_frees, &pool->last_deferred_free, storage);
+    pool->has_deferred_frees = pool->deferred_frees != NULL;
     unlock(device);
     if (done) destroy(storage);
   }
@@ -232,7 +232,8 @@ Status pool_alloc_uncounted(Device *device, size_t bytes, bool pinned, Storage *
 static Status obtain(Device *device, Bucket *bucket, size_t bytes, Storage **out) {
   Pool *pool = &device->pool;
   if (pool->cached > pool->limit - bytes - pool->held) TRY(pool_trim(device));
-  else if (pool->cached > device->traits.memory / CACHED_SHARE) free_cached(device, storage_poll);
+  else if (pool->cached > device->properties.memory / CACHED_SHARE)
+    free_cached(device, storage_poll);
   Status status = allocate(device, bucket->size, bucket->pinned, out);
   if (status == EXHAUSTED) {
     TRY(pool_trim(device));
@@ -247,7 +248,7 @@ Status pool_alloc(Device *device, size_t bytes, bool pinned, Stream *stream, Sto
   TRY(device_usable(device));
   if (bytes == 0) return storage_wrap(device, NULL, 0, NULL, NULL, out);
   if (bytes > pool->limit || pool->held > pool->limit - bytes ||
-      (!pinned && bytes > device->traits.memory))
+      (!pinned && bytes > device->properties.memory))
     return exhausted(device, bytes);
   Bucket *bucket;
   TRY(find_bucket(pool, block_size(bytes), pinned, &bucket));

@@ -16,8 +16,8 @@ Status pool_alloc(Device *device, size_t bytes, bool pinned, Stream *stream, Sto
 
 /* A storage is listed until it is destroyed. `visit` runs under the pool's lock, and a failure ends
    the survey. */
-void pool_enlist(Storage *storage);
-Status pool_survey(Device *device, Status (*visit)(Storage *, void *), void *data);
+void pool_register(Storage *storage);
+Status pool_for_each(Device *device, Status (*visit)(Storage *, void *), void *data);
 
 /* The library's own memory, which no count or limit includes. */
 Status pool_alloc_uncounted(Device *device, size_t bytes, bool pinned, Storage **out);

@@ -14,7 +14,7 @@ Status storage_wrap(Device *device, void *address, size_t bytes, void (*release)
   storage->bytes = bytes;
   storage->release = release;
   storage->owner = owner;
-  if (address) pool_enlist(storage);
+  if (address) pool_register(storage);
   *out = storage;
   return OK;
 }
@@ -29,12 +29,12 @@ void storage_release(Storage *storage) {
   if (storage->overhead) storage->device->pool.overhead -= storage->overhead;
   mem_free(storage->name);
   storage->name = NULL;
-  storage->born = false;
+  storage->watched = false;
   pool_take_back(storage);
 }
 
 Status storage_order_slowly(Storage *storage, Stream *stream, bool write) {
-  if (write && storage->born) TRY(witness_write(storage));
+  if (write && storage->watched) TRY(witness_write(storage));
   TRY(stream_follow(stream, storage->write));
   if (write) {
     for (int i = 0; i < storage->reader_count; i++) TRY(stream_follow(stream, storage->reads[i]));
@@ -47,20 +47,20 @@ Status storage_order_slowly(Storage *storage, Stream *stream, bool write) {
 
 Status storage_wait(Storage *storage, bool write) {
   TRY(device_usable(storage->device));
-  if (write && storage->born) TRY(witness_write(storage));
-  TRY(mark_wait(storage->write));
-  for (int i = 0; write && i < storage->reader_count; i++) TRY(mark_wait(storage->reads[i]));
+  if (write && storage->watched) TRY(witness_write(storage));
+  TRY(timepoint_wait(storage->write));
+  for (int i = 0; write && i < storage->reader_count; i++) TRY(timepoint_wait(storage->reads[i]));
   return OK;
 }
 
 bool storage_idle(const Storage *storage, const Stream *except) {
   for (int i = 0; i < storage->reader_count; i++)
-    if (storage->reads[i].stream != except && !mark_done(storage->reads[i])) return false;
-  return storage->write.stream == except || mark_done(storage->write);
+    if (storage->reads[i].stream != except && !timepoint_done(storage->reads[i])) return false;
+  return storage->write.stream == except || timepoint_done(storage->write);
 }
 
 bool storage_poll(const Storage *storage) {
   for (int i = 0; i < storage->reader_count; i++)
-    if (!mark_poll(storage->reads[i])) return false;
-  return mark_poll(storage->write);
+    if (!timepoint_poll(storage->reads[i])) return false;
+  return timepoint_poll(storage->write);
 }

@@ -15,7 +15,7 @@ struct Storage {
   Device *device;
   char *address;
   size_t bytes;
-  Mark write, reads[STORAGE_READERS]; /* the last write, and each stream's last read since */
+  Timepoint write, reads[STORAGE_READERS]; /* the last write, and each stream's last read since */
   int reader_count;
   struct Bucket *bucket;        /* where it returns, if it is the pool's */
   size_t block_size;            /* what the back end allocated for it, if anything */
@@ -28,7 +28,7 @@ struct Storage {
   uint64_t changed; /* the context's epoch when it last moved, or its code changed */
   atomic_int exports;
   bool pinned, is_code, read_only;
-  bool born;    /* while a graph recorded: see witness.h */
+  bool watched; /* while a graph recorded: see witness.h */
   bool movable; /* a module's variable, whose address a reload changes */
 };
 
@@ -49,11 +49,11 @@ void storage_release(Storage *storage); /* any thread */
 /* An estimate of what a driver keeps for it. It paces the collector, and is in no other count. */
 void storage_add_overhead(Storage *storage, size_t bytes);
 
-/* Orders the stream's next work after whatever conflicts with it; storage_mark follows the issue.
+/* Orders the stream's next work after whatever conflicts with it; storage_track follows the issue.
  */
 Status storage_order_slowly(Storage *storage, Stream *stream, bool write);
 static inline Status storage_order(Storage *storage, Stream *stream, bool write) {
-  bool alone = !(write && storage->born) &&
+  bool alone = !(write && storage->watched) &&
                (!storage->write.stream || storage->write.stream == stream) &&
                (storage->reader_count == 0 ||
                 (storage->reader_count == 1 && storage->reads[0].stream == stream));
@@ -66,16 +66,16 @@ static inline int storage_reader_slot(const Storage *storage, const Stream *stre
   return i;
 }
 
-static inline void storage_mark(Storage *storage, Mark mark, bool write) {
+static inline void storage_track(Storage *storage, Timepoint point, bool write) {
   if (write) {
-    storage->write = mark;
+    storage->write = point;
     storage->reader_count = 0;
     return;
   }
-  int i = storage_reader_slot(storage, mark.stream);
+  int i = storage_reader_slot(storage, point.stream);
   if (i == STORAGE_READERS) i--;
   else if (i == storage->reader_count) storage->reader_count++;
-  storage->reads[i] = mark;
+  storage->reads[i] = point;
 }
 
 /* Waits until the host may read, or write. */

@@ -3,25 +3,26 @@
 #include <string.h>
 
 enum {
-  FLAG_SPACING = 32, /* pieces of work between flags, while a device has a single stream */
-  WAIT_SLICE = 20    /* milliseconds between looks at the interrupt flag */
+  CHECKPOINT_SPACING = 32, /* pieces of work between flags, while a device has a single stream */
+  WAIT_SLICE = 20          /* milliseconds between looks at the interrupt flag */
 };
 
-#define FLAG(stream, i) (&(stream)->flags[((stream)->first_flag + (i)) % STREAM_FLAGS])
+#define CHECKPOINT(stream, i)                                                                      \
+  (&(stream)->checkpoints[((stream)->first_checkpoint + (i)) % STREAM_CHECKPOINTS])
 
 /* Waits for the `i`th flag. */
-static Status reach_flag(Stream *stream, unsigned i, int milliseconds, bool *done) {
-  TRY(DEVICE_CALL(stream->device, event_wait, FLAG(stream, i)->event, milliseconds, done));
+static Status reach_checkpoint(Stream *stream, unsigned i, int milliseconds, bool *done) {
+  TRY(DEVICE_CALL(stream->device, event_wait, CHECKPOINT(stream, i)->event, milliseconds, done));
   if (!*done) return OK;
-  stream->completed = FLAG(stream, i)->number;
-  stream->first_flag = (stream->first_flag + i + 1) % STREAM_FLAGS;
-  stream->flag_count -= i + 1;
+  stream->completed = CHECKPOINT(stream, i)->number;
+  stream->first_checkpoint = (stream->first_checkpoint + i + 1) % STREAM_CHECKPOINTS;
+  stream->checkpoint_count -= i + 1;
   return OK;
 }
 
-static Status await_flag(Stream *stream, unsigned i) {
+static Status await_checkpoint(Stream *stream, unsigned i) {
   for (bool done = false; !done;) {
-    TRY(reach_flag(stream, i, WAIT_SLICE, &done));
+    TRY(reach_checkpoint(stream, i, WAIT_SLICE, &done));
     /* Even if it is done: an interrupt may be what ended it. */
     TRY(context_check_interrupt(stream->device->context));
   }
@@ -29,62 +30,64 @@ static Status await_flag(Stream *stream, unsigned i) {
 }
 
 /* Ensures that the next flag can be planted without blocking or allocating. */
-static Status prepare_flag(Stream *stream) {
-  if (stream->flag_count == STREAM_FLAGS) TRY(await_flag(stream, STREAM_FLAGS / 2));
-  Handle *event = &FLAG(stream, stream->flag_count)->event, made;
+static Status prepare_checkpoint(Stream *stream) {
+  if (stream->checkpoint_count == STREAM_CHECKPOINTS)
+    TRY(await_checkpoint(stream, STREAM_CHECKPOINTS / 2));
+  Handle *event = &CHECKPOINT(stream, stream->checkpoint_count)->event, made;
   if (*event) return OK;
   TRY(DEVICE_CALL(stream->device, event_create, false, &made));
   *event = made;
   return OK;
 }
 
-static Status plant_flag(Stream *stream) {
-  TRY(prepare_flag(stream));
-  Handle event = FLAG(stream, stream->flag_count)->event;
+static Status record_checkpoint(Stream *stream) {
+  TRY(prepare_checkpoint(stream));
+  Handle event = CHECKPOINT(stream, stream->checkpoint_count)->event;
   TRY(DEVICE_CALL(stream->device, event_record, event, stream->handle));
-  FLAG(stream, stream->flag_count)->number = stream->flagged = stream->issued;
-  stream->flag_count++;
+  CHECKPOINT(stream, stream->checkpoint_count)->number = stream->checkpointed = stream->issued;
+  stream->checkpoint_count++;
   return OK;
 }
 
 /* The nearest flag behind work that is not known to be done. */
-static Status flag_behind(Mark mark, unsigned *i) {
-  Stream *stream = mark.stream;
+static Status checkpoint_after(Timepoint point, unsigned *i) {
+  Stream *stream = point.stream;
   TRY(device_usable(stream->device));
-  if (stream->flagged < mark.number) TRY(plant_flag(stream));
-  *i = stream->flag_count - 1;
-  while (*i > 0 && FLAG(stream, *i - 1)->number >= mark.number) --*i;
+  if (stream->checkpointed < point.number) TRY(record_checkpoint(stream));
+  *i = stream->checkpoint_count - 1;
+  while (*i > 0 && CHECKPOINT(stream, *i - 1)->number >= point.number) --*i;
   return OK;
 }
 
-bool mark_poll(Mark mark) {
-  if (mark_done(mark)) return true;
-  Stream *stream = mark.stream;
+bool timepoint_poll(Timepoint point) {
+  if (timepoint_done(point)) return true;
+  Stream *stream = point.stream;
   if (device_foreign(stream->device)) return false;
-  unsigned i = STREAM_FLAGS - 1;
-  bool done, would_block = stream->flagged < mark.number && stream->flag_count == STREAM_FLAGS;
-  if (would_block || flag_behind(mark, &i) == OK) reach_flag(stream, i, 0, &done);
-  return mark_done(mark);
+  unsigned i = STREAM_CHECKPOINTS - 1;
+  bool done, would_block = stream->checkpointed < point.number &&
+                           stream->checkpoint_count == STREAM_CHECKPOINTS;
+  if (would_block || checkpoint_after(point, &i) == OK) reach_checkpoint(stream, i, 0, &done);
+  return timepoint_done(point);
 }
 
-Status mark_wait(Mark mark) {
-  if (!mark_done(mark)) {
+Status timepoint_wait(Timepoint point) {
+  if (!timepoint_done(point)) {
     unsigned i;
-    TRY(flag_behind(mark, &i));
-    TRY(await_flag(mark.stream, i));
+    TRY(checkpoint_after(point, &i));
+    TRY(await_checkpoint(point.stream, i));
   }
-  return mark.stream ? device_findings(mark.stream->device) : OK;
+  return point.stream ? device_findings(point.stream->device) : OK;
 }
 
-Status stream_follow(Stream *stream, Mark mark) {
-  if (mark.stream == stream || mark_done(mark)) return OK;
-  if (mark.stream == stream->followed.stream && mark.number <= stream->followed.number) return OK;
-  if (mark.stream->device->backend != stream->device->backend) return mark_wait(mark);
-  if (mark_poll(mark)) return OK;
+Status stream_follow(Stream *stream, Timepoint point) {
+  if (point.stream == stream || timepoint_done(point)) return OK;
+  if (point.stream == stream->followed.stream && point.number <= stream->followed.number) return OK;
+  if (point.stream->device->backend != stream->device->backend) return timepoint_wait(point);
+  if (timepoint_poll(point)) return OK;
   unsigned i;
-  TRY(flag_behind(mark, &i));
-  TRY(DEVICE_CALL(stream->device, stream_wait, stream->handle, FLAG(mark.stream, i)->event));
-  stream->followed = mark;
+  TRY(checkpoint_after(point, &i));
+  TRY(DEVICE_CALL(stream->device, stream_wait, stream->handle, CHECKPOINT(point.stream, i)->event));
+  stream->followed = point;
   return OK;
 }
 
@@ -93,25 +96,26 @@ Status stream_sync(Stream *stream) {
   if (stream->synced == stream->issued) return device_findings(stream->device);
   /* Only a real wait flushes what kernels printed, so work that a poll saw end gets one too. A
      borrowed stream may be gone by now: its last event is still there to wait for. */
-  if (stream->flagged < stream->issued) TRY(plant_flag(stream));
-  if (stream->flag_count == 0) {
-    stream->first_flag = (stream->first_flag + STREAM_FLAGS - 1) % STREAM_FLAGS;
-    stream->flag_count = 1;
+  if (stream->checkpointed < stream->issued) TRY(record_checkpoint(stream));
+  if (stream->checkpoint_count == 0) {
+    stream->first_checkpoint =
+        (stream->first_checkpoint + STREAM_CHECKPOINTS - 1) % STREAM_CHECKPOINTS;
+    stream->checkpoint_count = 1;
   }
-  TRY(await_flag(stream, stream->flag_count - 1));
+  TRY(await_checkpoint(stream, stream->checkpoint_count - 1));
   stream->synced = stream->issued;
   return device_findings(stream->device);
 }
 
 /* A flag planted only when another stream asks would make it wait for later work as well. */
-static bool flags_everything(const Stream *stream) {
+static bool checkpoints_everything(const Stream *stream) {
   return atomic_load_explicit(&stream->device->open_streams, memory_order_relaxed) > 1;
 }
 
 Status stream_admit(Stream *stream) {
   TRY(device_usable(stream->device));
-  if (stream->issued - stream->flagged >= FLAG_SPACING) TRY(plant_flag(stream));
-  return flags_everything(stream) ? prepare_flag(stream) : OK;
+  if (stream->issued - stream->checkpointed >= CHECKPOINT_SPACING) TRY(record_checkpoint(stream));
+  return checkpoints_everything(stream) ? prepare_checkpoint(stream) : OK;
 }
 
 static void note_label(Stream *stream, const char *label) {
@@ -124,12 +128,12 @@ static void note_label(Stream *stream, const char *label) {
   stream->labels[stream->last_label].number = stream->issued;
 }
 
-Mark stream_advance(Stream *stream, const char *label) {
+Timepoint stream_advance(Stream *stream, const char *label) {
   stream->issued++;
   if (label) note_label(stream, label);
   /* The work is queued whatever happens here; a flag that is missing is planted when needed. */
-  if (flags_everything(stream)) plant_flag(stream);
-  return (Mark){stream, stream->issued};
+  if (checkpoints_everything(stream)) record_checkpoint(stream);
+  return (Timepoint){stream, stream->issued};
 }
 
 void stream_list_running(const Stream *stream, Text *labels) {
@@ -147,7 +151,7 @@ void stream_list_running(const Stream *stream, Text *labels) {
 /* Gives a new handle to a spare stream, or to a new one. */
 static Status adopt(Device *device, Handle handle, Stream **out) {
   Stream *stream = device->streams;
-  while (stream && (stream->refs > 0 || !mark_poll((Mark){stream, stream->issued})))
+  while (stream && (stream->refs > 0 || !timepoint_poll((Timepoint){stream, stream->issued})))
     stream = stream->next;
   if (stream) {
     device->backend->stream_destroy(device->handle, stream->handle);
@@ -160,7 +164,7 @@ static Status adopt(Device *device, Handle handle, Stream **out) {
     return FAILED;
   }
   stream->handle = handle;
-  stream->followed = (Mark){0};
+  stream->followed = (Timepoint){0};
   stream->refs = 1;
   device->open_streams++;
   *out = stream;
@@ -190,9 +194,9 @@ void stream_release(Stream *stream) {
 void stream_free(Stream *stream) {
   Device *device = stream->device;
   if (!device_foreign(device)) {
-    for (unsigned i = 0; i < STREAM_FLAGS; i++)
-      if (stream->flags[i].event)
-        device->backend->event_destroy(device->handle, stream->flags[i].event);
+    for (unsigned i = 0; i < STREAM_CHECKPOINTS; i++)
+      if (stream->checkpoints[i].event)
+        device->backend->event_destroy(device->handle, stream->checkpoints[i].event);
     device->backend->stream_destroy(device->handle, stream->handle);
   }
   mem_free(stream);

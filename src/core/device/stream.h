@@ -8,26 +8,26 @@
 #include "core/device/device.h"
 
 /* One piece of work. All zeros stands for none, which is always done. */
-typedef struct Mark {
+typedef struct Timepoint {
   Stream *stream;
   uint64_t number;
-} Mark;
+} Timepoint;
 
-enum { STREAM_FLAGS = 256, STREAM_LABELS = 16, LABEL_SIZE = 120 };
+enum { STREAM_CHECKPOINTS = 256, STREAM_LABELS = 16, LABEL_SIZE = 120 };
 
 struct Stream {
   Device *device;
   Handle handle;
   Refs refs; /* at zero it waits to be used again, with its numbering intact */
   Stream *next;
-  uint64_t issued, flagged, synced;
+  uint64_t issued, checkpointed, synced;
   _Atomic uint64_t completed;
-  Mark followed; /* the last foreign work that it was made to wait for */
+  Timepoint followed; /* the last foreign work that it was made to wait for */
   struct {
     Handle event;
     uint64_t number;
-  } flags[STREAM_FLAGS]; /* a ring; its events are kept for reuse */
-  unsigned first_flag, flag_count;
+  } checkpoints[STREAM_CHECKPOINTS]; /* a ring; its events are kept for reuse */
+  unsigned first_checkpoint, checkpoint_count;
   struct {
     uint64_t number;
     char text[LABEL_SIZE];
@@ -49,18 +49,18 @@ static inline Stream *stream_on(Device *device, Stream *current) {
 /* Issuing takes three calls: admit, which blocks while too much is queued; the back end's; and, if
    that worked, advance. `label` names the kernels, or is null. */
 Status stream_admit(Stream *stream);
-Mark stream_advance(Stream *stream, const char *label);
+Timepoint stream_advance(Stream *stream, const char *label);
 
 /* Makes later work on the stream wait for `mark`. */
-Status stream_follow(Stream *stream, Mark mark);
+Status stream_follow(Stream *stream, Timepoint point);
 Status stream_sync(Stream *stream);
 void stream_list_running(const Stream *stream, Text *labels);
 
 /* As far as is known without asking the device. Any thread. */
-static inline bool mark_done(Mark mark) {
-  return !mark.stream || mark.number <= mark.stream->completed;
+static inline bool timepoint_done(Timepoint point) {
+  return !point.stream || point.number <= point.stream->completed;
 }
-bool mark_poll(Mark mark);
-Status mark_wait(Mark mark);
+bool timepoint_poll(Timepoint point);
+Status timepoint_wait(Timepoint point);
 
 #endif

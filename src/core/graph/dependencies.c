@@ -24,7 +24,7 @@ static Status add_accesses(Finder *finder, Node *top) {
       hazards_access(&finder->hazards, &range, (int32_t)finder->causes.count);
       TRY(VECTOR_PUSH(finder->causes, a->storage));
     }
-    barrier |= node->op.type == &host_op && node->op.reads < 0;
+    barrier |= node->op.type == &host_step_op && node->op.reads < 0;
   }
   hazards_access(&finder->hazards, &(Range){EVERYTHING, 0, 1, barrier}, INT32_MAX);
   return OK;
@@ -34,7 +34,7 @@ static Status find_in_body(Finder *finder, Graph *root, const Body *body) {
   hazards_reset(&finder->hazards);
   finder->nodes.count = finder->causes.count = 0;
   for (Node *node = body->first; node; node = node->next) {
-    if (node->op.type == &birth_op) continue;
+    if (node->op.type == &restore_op) continue;
     node->position = (int32_t)finder->nodes.count;
     TRY(VECTOR_PUSH(finder->nodes, node));
     TRY(add_accesses(finder, node));

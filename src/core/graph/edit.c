@@ -3,16 +3,16 @@
 #include "core/graph/params.h"
 #include "core/graph/record.h"
 
-static bool mentions(const Op *op, const Expr *expr) {
+static bool has_expr(const Op *op, const Expr *expr) {
   for (size_t i = 0; i < op->count; i++)
     if (op->values[i].expr == expr) return true;
   return false;
 }
 
-static Status admit(Node *node, Op *op, Mention **list) {
+static Status admit(Node *node, Op *op, ParamUse **list) {
   for (size_t i = 0; i < op->count; i++) {
     Value *value = &op->values[i];
-    if (!value->expr || mentions(&node->op, value->expr)) continue;
+    if (!value->expr || has_expr(&node->op, value->expr)) continue;
     TRY(params_declare(node->graph, value));
     TRY(value_refresh(value, &node->graph->by_name));
   }
@@ -34,7 +34,7 @@ Status node_replace(Node *node, const Op *op) {
   size_t params = node->graph->params.count;
   Op other;
   TRY(op_copy(op, NULL, &other));
-  Mention *others = NULL;
+  ParamUse *others = NULL;
   Status status = node_error(admit(node, &other, &others), node);
   if (status == OK) {
     swap(&node->op, &other);
@@ -44,8 +44,8 @@ Status node_replace(Node *node, const Op *op) {
       node_refresh(node, false);
     }
   }
-  params_unsubscribe(status == OK ? node->mentions : others);
-  if (status == OK) node->mentions = others;
+  params_unsubscribe(status == OK ? node->param_uses : others);
+  if (status == OK) node->param_uses = others;
   op_clear(&other);
   if (status != OK) params_truncate(node->graph, params);
   return status;

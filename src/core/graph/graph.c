@@ -16,9 +16,9 @@ Graph *graph_root(Graph *graph) {
   return graph;
 }
 
-bool graph_is_plain(const Graph *graph) {
-  while (!graph->plain && graph->owner) graph = graph->owner->graph;
-  return graph->plain;
+bool graph_is_unoptimized(const Graph *graph) {
+  while (!graph->no_optimize && graph->owner) graph = graph->owner->graph;
+  return graph->no_optimize;
 }
 
 void graph_forget_plan(Graph *graph) {
@@ -87,7 +87,7 @@ static void free_node(Node *node) {
     for (uint32_t i = 0; i < node->body_count; i++) free_body(&node->bodies[i]);
     mem_free(node->bodies);
   }
-  params_unsubscribe(node->mentions);
+  params_unsubscribe(node->param_uses);
   op_clear(&node->op);
   mem_free(node->after.at);
   mem_free(node->followers.at);
@@ -120,7 +120,7 @@ Status node_append(Graph *graph, Node *parent, Body *body, const Op *op, const c
   node->previous = body->last;
   node->source = source;
   if (op_copy(op, node->room, &node->op) != OK ||
-      params_subscribe(node, &node->op, &node->mentions) != OK) {
+      params_subscribe(node, &node->op, &node->param_uses) != OK) {
     free_node(node);
     return FAILED;
   }
@@ -128,7 +128,7 @@ Status node_append(Graph *graph, Node *parent, Body *body, const Op *op, const c
   node->op.recorded = true;
   *(body->last ? &body->last->next : &body->first) = node;
   body->last = node;
-  root->has_births |= op->type == &birth_op;
+  root->has_restore_points |= op->type == &restore_op;
   root->size++;
   root->version++;
   graph_forget_plan(root);
@@ -194,7 +194,7 @@ static Status copy_body(const Body *from, Graph *graph, Node *parent, Body *to) 
 
 static Status copy_into(Graph *from, Graph *to) {
   if (from->name && !(to->name = mem_string(from->name))) return FAILED;
-  to->plain = from->plain;
+  to->no_optimize = from->no_optimize;
   TRY(params_copy(from, to));
   return copy_body(&from->body, to, to->owner, &to->body);
 }

@@ -7,7 +7,7 @@
 
 typedef struct Graph Graph;
 typedef struct Node Node;
-typedef struct Mention Mention;
+typedef struct ParamUse ParamUse;
 
 enum { NODE_LIMIT = 1 << 20, DEPTH_LIMIT = 32 };
 
@@ -25,13 +25,13 @@ struct Node {
   Body *body;
   Node *previous, *next;
   Body *bodies;
-  Graph *inner;       /* a nested graph's own copy; `bodies` is then its body */
-  char *name;         /* if the user gave it one */
-  const char *source; /* see context_place */
-  Nodes after;        /* earlier nodes of the same body */
-  Nodes followers;    /* those that have it in `after` */
-  uint64_t visited;   /* see node_visit */
-  Mention *mentions;  /* of params, by its values */
+  Graph *inner;         /* a nested graph's own copy; `bodies` is then its body */
+  char *name;           /* if the user gave it one */
+  const char *source;   /* see context_place */
+  Nodes after;          /* earlier nodes of the same body */
+  Nodes followers;      /* those that have it in `after` */
+  uint64_t visited;     /* see node_visit */
+  ParamUse *param_uses; /* of params, by its values */
   uint32_t body_count;
   uint32_t first_edge, edge_count;
   int32_t link;     /* the first of its places in the plan */
@@ -45,20 +45,19 @@ struct Node {
 typedef struct Param {
   Value value; /* first, so that Graph.by_name maps to Values */
   Expr *origin;
-  size_t index;          /* in Graph.params */
-  Mention *first, *last; /* the nodes that follow it */
-  bool changed;          /* by the latest assignment */
+  size_t index;           /* in Graph.params */
+  ParamUse *first, *last; /* the nodes that follow it */
+  bool changed;           /* by the latest assignment */
 } Param;
 
-struct Mention {
+struct ParamUse {
   Node *node;
   Param *param;
-  Mention *previous, *next; /* of the param */
-  Mention *sibling;         /* the node's next */
+  ParamUse *previous, *next; /* of the param */
+  ParamUse *sibling;         /* the node's next */
 };
 
-#define FOR_MENTIONS(mention, param)                                                               \
-  for (const Mention *mention = (param)->first; mention; mention = mention->next)
+#define FOR_PARAM_USES(use, param) for (const ParamUse *use = (param)->first; use; use = use->next)
 
 typedef struct Edge {
   Node *from;
@@ -73,8 +72,8 @@ struct Graph {
   VECTOR(Param *) params;
   Map by_name;
   char *name;
-  bool plain;      /* its plan neither fuses nodes nor starts any early */
-  bool has_births; /* or has had */
+  bool no_optimize;        /* its plan neither fuses nodes nor starts any early */
+  bool has_restore_points; /* or has had */
   size_t size;
   uint64_t version; /* rises when nodes come or go */
   uint64_t edits;   /* rises with any change */
@@ -95,7 +94,7 @@ Status graph_copy(Graph *graph, Graph **out); /* with its params' current values
 void graph_free(Graph *graph);                /* any thread; queued replays go on */
 
 Graph *graph_root(Graph *graph);
-bool graph_is_plain(const Graph *graph); /* it is, or one that nests it */
+bool graph_is_unoptimized(const Graph *graph); /* it is, or one that nests it */
 
 /* The node after `node`, depth first, among those in and under `top`; null `top` stands for a root
    graph's whole tree. */

@@ -80,27 +80,27 @@ Status params_find(const Graph *graph, const char *name, Param **out) {
   return fail_unknown(&nearest, "param");
 }
 
-static Status subscribe(Node *node, const Expr *expr, Mention **list) {
+static Status subscribe(Node *node, const Expr *expr, ParamUse **list) {
   if (!expr) return OK;
   TRY(subscribe(node, expr->left, list));
   TRY(subscribe(node, expr->right, list));
   Param *param = expr->kind == EXPR_PARAM ? map_get(&node->graph->by_name, expr->key) : NULL;
   if (!param || (*list && (*list)->param == param)) return OK;
-  Mention *mention = mem_alloc(sizeof *mention);
-  if (!mention) return FAILED;
-  *mention = (Mention){node, param, param->last, NULL, *list};
-  *(param->last ? &param->last->next : &param->first) = mention;
-  *list = param->last = mention;
+  ParamUse *use = mem_alloc(sizeof *use);
+  if (!use) return FAILED;
+  *use = (ParamUse){node, param, param->last, NULL, *list};
+  *(param->last ? &param->last->next : &param->first) = use;
+  *list = param->last = use;
   return OK;
 }
 
-Status params_subscribe(Node *node, const Op *op, Mention **list) {
+Status params_subscribe(Node *node, const Op *op, ParamUse **list) {
   for (size_t i = 0; i < op->count; i++) TRY(subscribe(node, op->values[i].expr, list));
   return OK;
 }
 
-void params_unsubscribe(Mention *list) {
-  for (Mention *sibling; list; list = sibling) {
+void params_unsubscribe(ParamUse *list) {
+  for (ParamUse *sibling; list; list = sibling) {
     sibling = list->sibling;
     *(list->previous ? &list->previous->next : &list->param->first) = list->next;
     *(list->next ? &list->next->previous : &list->param->last) = list->previous;
@@ -129,14 +129,14 @@ static Value exchange(Param *param, const Value *value) {
   Value old = param->value;
   if (value->kind == VALUE_BUFFER) buffer_retain(&value->buffer);
   param->value = *value;
-  param->value.pin = 0;
+  param->value.ref = 0;
   param->value.expr = NULL;
   return old;
 }
 
 static Status refresh_users(const Param *param, uint64_t round, bool check) {
-  FOR_MENTIONS(mention, param) {
-    if (node_visit(mention->node, round)) TRY(node_refresh(mention->node, check));
+  FOR_PARAM_USES(use, param) {
+    if (node_visit(use->node, round)) TRY(node_refresh(use->node, check));
   }
   return OK;
 }

@@ -29,8 +29,8 @@ Status params_assign(Graph *graph, Assignment *assignments, size_t count);
 Status node_refresh(Node *node, bool check);
 
 /* Makes the node follow the params in `op`, and adds those mentions to `*list` even if it fails. */
-Status params_subscribe(Node *node, const Op *op, Mention **list);
-void params_unsubscribe(Mention *list);
+Status params_subscribe(Node *node, const Op *op, ParamUse **list);
+void params_unsubscribe(ParamUse *list);
 
 Status params_copy(const Graph *from, Graph *to);
 void params_free(Graph *graph);

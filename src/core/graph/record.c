@@ -24,9 +24,9 @@ Status scope_resolve(const Scope *scope, const Value *value, Value *out) {
 
 Status node_check_place(const Node *parent, const Op *op) {
   while (parent && !op_is_conditional(&parent->op)) parent = parent->parent;
-  if (!parent || op->type == &birth_op || op->type == &nest_op) return OK;
+  if (!parent || op->type == &restore_op || op->type == &subgraph_op) return OK;
   const char *kind = parent->op.type->kind;
-  if (op->type == &host_op)
+  if (op->type == &host_step_op)
     return fail("a Lua step (gpu.host) is not allowed inside '%s', which runs on the device", kind);
   const Device *device = op->device;
   for (size_t i = 0; i < op->count && device == parent->op.device; i++)
@@ -86,7 +86,7 @@ static Status append(const Scope *scope, Op *op, Node **out) {
   TRY(op_prepare(op, scope->context, &task));
   TRY(note_writes(graph, task));
   TRY(node_append(graph, recording->conditional, recording->body, op, scope->source, out));
-  Status status = op->type == &nest_op ? adopt_nested(*out) : OK;
+  Status status = op->type == &subgraph_op ? adopt_nested(*out) : OK;
   if (status != OK) node_delete(*out);
   return status;
 }
@@ -114,7 +114,7 @@ Status submit(const Scope *scope, Op *op, Node **node) {
 
 Status record_birth(const Scope *scope, const Buffer *buffer, const void *element) {
   if (!scope->recording || buffer->layout->bytes == 0) return OK;
-  Value values[BIRTH_VALUES];
+  Value values[RESTORE_VALUES];
   Op op = birth_of(buffer, element, values);
   Node *node;
   return record(scope, &op, &node);
@@ -124,7 +124,7 @@ Status record_birth(const Scope *scope, const Buffer *buffer, const void *elemen
 static Device *sole_device(Graph *graph) {
   Device *device = NULL;
   FOR_NODES(node, graph) {
-    if (node->op.type == &host_op) return NULL;
+    if (node->op.type == &host_step_op) return NULL;
     if (node->op.type->spans_devices) continue;
     if (!device) device = node->op.device;
     if (node->op.device != device) return NULL;
@@ -147,12 +147,13 @@ static int64_t unrolled_size(const Body *body) {
   return size;
 }
 
-Status record_nested(const Scope *scope, Graph *graph, Value *values, int64_t times, Node **node) {
+Status record_subgraph(const Scope *scope, Graph *graph, Value *values, int64_t times,
+                       Node **node) {
   if (graph->recording) return fail("the graph is still being recorded, and cannot be replayed");
   const Graph *outer = scope->recording->graph;
   if (outer && outer->size + graph->size >= NODE_LIMIT)
     return fail("a graph has at most %d nodes", NODE_LIMIT);
-  Op op = {&nest_op, values, graph->params.count, graph, graph->size ? times : 1};
+  Op op = {&subgraph_op, values, graph->params.count, graph, graph->size ? times : 1};
   int64_t size = unrolled_size(&graph->body) + 1;
   Device *device = op.tag > 1 && op.tag > UNROLL_LIMIT / size ? sole_device(graph) : NULL;
   if (!device && op.tag > 1 && op.tag > NODE_LIMIT / size)
@@ -240,9 +241,9 @@ Node *recording_first_node(const Recording *recording) {
 
 Status recording_commit(Recording *recording) {
   if (!recording->graph) return fail("the recording that this belongs to has ended");
-  if (!recording->conditional && recording->graph->has_births) {
+  if (!recording->conditional && recording->graph->has_restore_points) {
     Map written = {0};
-    Status status = births_find_written(recording_first_node(recording), &written);
+    Status status = restore_find_written(recording_first_node(recording), &written);
     map_free(&written);
     if (status != OK) return status;
   }

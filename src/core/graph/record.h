@@ -37,7 +37,7 @@ Status submit(const Scope *scope, Op *op, Node **node);
 Status record_birth(const Scope *scope, const Buffer *buffer, const void *element);
 
 /* Records a copy of `graph` that runs `times` times. `values` has one for each of its params. */
-Status record_nested(const Scope *scope, Graph *graph, Value *values, int64_t times, Node **node);
+Status record_subgraph(const Scope *scope, Graph *graph, Value *values, int64_t times, Node **node);
 
 Status recording_begin(Recording *recording, Graph *graph);
 

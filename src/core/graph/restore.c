@@ -6,20 +6,21 @@
 static Status birth_prepare(const Op *op, Task *task) { return OK; }
 static const char *birth_value_name(const Op *op, size_t i) { return NULL; }
 
-const OpType birth_op = {"restore", birth_prepare, birth_value_name, .spans_devices = true};
+const OpType restore_op = {"restore", birth_prepare, birth_value_name, .spans_devices = true};
 
-Op birth_of(const Buffer *buffer, const void *element, Value values[BIRTH_VALUES]) {
-  buffer->storage->born = true;
+Op birth_of(const Buffer *buffer, const void *element, Value values[RESTORE_VALUES]) {
+  buffer->storage->watched = true;
   Fill fill = {0};
   if (element) fill_pattern(element, dtypes[buffer->layout->dtype].size, 0, &fill);
-  values[BIRTH_SNAPSHOT] = (Value){VALUE_NULL};
-  values[BIRTH_PATTERN] = value_number(number_integer(fill.pattern));
-  values[BIRTH_WIDTH] = value_number(number_integer(fill.width));
-  return (Op){&birth_op, values, BIRTH_VALUES, .tag = (int64_t)buffer->storage->id};
+  values[RESTORE_SNAPSHOT] = (Value){VALUE_NULL};
+  values[RESTORE_PATTERN] = value_number(number_integer(fill.pattern));
+  values[RESTORE_WIDTH] = value_number(number_integer(fill.width));
+  return (Op){&restore_op, values, RESTORE_VALUES, .tag = (int64_t)buffer->storage->id};
 }
 
 static bool lacks_snapshot(const Op *op) {
-  return !op->values[BIRTH_WIDTH].number.integer && op->values[BIRTH_SNAPSHOT].kind == VALUE_NULL;
+  return !op->values[RESTORE_WIDTH].number.integer &&
+         op->values[RESTORE_SNAPSHOT].kind == VALUE_NULL;
 }
 
 static Status snapshot_new(const Storage *of, bool urgent, Buffer *out) {
@@ -34,65 +35,66 @@ static Status snapshot_new(const Storage *of, bool urgent, Buffer *out) {
 }
 
 /* It leaves the context's task alone, which may hold the very write that calls for it. */
-Status birth_take_snapshot(Op *op, Storage *storage, bool urgent) {
+Status restore_take_snapshot(Op *op, Storage *storage, bool urgent) {
   if (!lacks_snapshot(op)) return OK;
   Buffer copy;
   TRY(snapshot_new(storage, urgent, &copy));
   Work work = {WORK_COPY, .copy = {buffer_address(&copy), storage->address, storage->bytes}};
   Access accesses[] = {{storage}, {copy.storage, .write = true}};
   Status status = work_issue(storage->device->stream, &work, accesses, 2, NULL);
-  if (status == OK) op->values[BIRTH_SNAPSHOT] = value_buffer(copy);
+  if (status == OK) op->values[RESTORE_SNAPSHOT] = value_buffer(copy);
   else buffer_clear(&copy);
   return status;
 }
 
-static Status find_written(Node *first, Map *births, Map *sightings, Map *written) {
+static Status find_written(Node *first, Map *points, Map *observed_writes, Map *written) {
   for (Node *node = first; node; node = node_walk(node, NULL)) {
-    if (node->op.type == &birth_op) TRY(map_set(births, (uint64_t)node->op.tag, node));
-    if (births->count == 0) continue;
-    FOR_SIGHTINGS(sighting, &node->op) {
-      TRY(map_set(sightings, sighting->storage->id, (void *)sighting));
+    if (node->op.type == &restore_op) TRY(map_set(points, (uint64_t)node->op.tag, node));
+    if (points->count == 0) continue;
+    FOR_OBSERVED_WRITES(observed, &node->op) {
+      TRY(map_set(observed_writes, observed->storage->id, (void *)observed));
     }
     Task *task;
     TRY(node_error(op_prepare(&node->op, node->graph->context, &task), node));
     for (size_t i = 0; i < task->accesses.count; i++) {
       const Access *access = &task->accesses.at[i];
-      const Node *birth = access->lo < access->hi ? map_get(births, access->storage->id) : NULL;
-      if (birth && (access->write || birth_was_written(&birth->op)))
+      const Node *point = access->lo < access->hi ? map_get(points, access->storage->id) : NULL;
+      if (point && (access->write || restore_is_needed(&point->op)))
         TRY(map_set(written, access->storage->id, access->storage));
     }
   }
   for (Node *node = first; node && written->count; node = node_walk(node, NULL)) {
-    Storage *storage = node->op.type == &birth_op ? map_get(written, (uint64_t)node->op.tag) : NULL;
+    Storage *storage =
+        node->op.type == &restore_op ? map_get(written, (uint64_t)node->op.tag) : NULL;
     if (!storage) continue;
-    const Sighting *sighting = map_get(sightings, storage->id);
-    if (sighting && lacks_snapshot(&node->op))
-      TRY(value_copy(&sighting->snapshot, &node->op.values[BIRTH_SNAPSHOT]));
-    TRY(birth_take_snapshot(&node->op, storage, false));
+    const ObservedWrite *observed = map_get(observed_writes, storage->id);
+    if (observed && lacks_snapshot(&node->op))
+      TRY(value_copy(&observed->snapshot, &node->op.values[RESTORE_SNAPSHOT]));
+    TRY(restore_take_snapshot(&node->op, storage, false));
     node->op.reads = true;
   }
   return OK;
 }
 
-Status births_find_written(Node *first, Map *written) {
-  Map births = {0}, sightings = {0};
-  Status status = find_written(first, &births, &sightings, written);
-  map_free(&births);
-  map_free(&sightings);
+Status restore_find_written(Node *first, Map *written) {
+  Map points = {0}, observed_writes = {0};
+  Status status = find_written(first, &points, &observed_writes, written);
+  map_free(&points);
+  map_free(&observed_writes);
   return status;
 }
 
-Status birth_restore(const Op *op, Storage *storage, Task *task) {
+Status restore_prepare(const Op *op, Storage *storage, Task *task) {
   TRY(task_use_storage(task, storage, true));
-  if (op->values[BIRTH_SNAPSHOT].kind == VALUE_BUFFER) {
-    const Buffer *snapshot = &op->values[BIRTH_SNAPSHOT].buffer;
+  if (op->values[RESTORE_SNAPSHOT].kind == VALUE_BUFFER) {
+    const Buffer *snapshot = &op->values[RESTORE_SNAPSHOT].buffer;
     task->work.kind = WORK_COPY;
     task->work.copy = (Copy){storage->address, buffer_address(snapshot), storage->bytes};
-    return task_use(task, snapshot, false, BIRTH_SNAPSHOT);
+    return task_use(task, snapshot, false, RESTORE_SNAPSHOT);
   }
-  uint8_t width = (uint8_t)op->values[BIRTH_WIDTH].number.integer;
+  uint8_t width = (uint8_t)op->values[RESTORE_WIDTH].number.integer;
   task->work.kind = WORK_FILL;
   task->work.fill = (Fill){storage->address, storage->bytes / width,
-                           (uint32_t)op->values[BIRTH_PATTERN].number.integer, width};
+                           (uint32_t)op->values[RESTORE_PATTERN].number.integer, width};
   return OK;
 }

@@ -6,39 +6,39 @@
 #include "core/graph/graph.h"
 
 /* Owns its storage and its snapshot. */
-typedef struct Sighting {
+typedef struct ObservedWrite {
   Storage *storage;
   Value snapshot; /* as in a birth, from just before the write */
   uint64_t epoch; /* the context's, then */
-  struct Sighting *next;
-} Sighting;
+  struct ObservedWrite *next;
+} ObservedWrite;
 
 /* All copies of a step share one, since they call the same function. */
-typedef struct Witness {
+typedef struct WriteTracker {
   Refs refs;
-  Sighting *sightings;
+  ObservedWrite *observed_writes;
   Map seen; /* the same, by storage id */
-} Witness;
+} WriteTracker;
 
-Status witness_new(Witness **out);
-void witness_release(Witness *witness); /* any thread */
+Status write_tracker_new(WriteTracker **out);
+void write_tracker_release(WriteTracker *tracker); /* any thread */
 
 /* Null for any op but such a step. */
-const Sighting *op_sightings(const Op *op);
+const ObservedWrite *op_observed_writes(const Op *op);
 
-#define FOR_SIGHTINGS(sighting, op)                                                                \
-  for (const Sighting *sighting = op_sightings(op); sighting; sighting = sighting->next)
+#define FOR_OBSERVED_WRITES(observed, op)                                                          \
+  for (const ObservedWrite *observed = op_observed_writes(op); observed; observed = observed->next)
 
 /* One call of a step. */
-typedef struct Watch {
+typedef struct ActiveStep {
   const Node *step;
   /* Whether what happens now is the step's doing: it may have yielded, or died. */
-  bool (*running)(const struct Watch *watch);
-  struct Watch *next;
-} Watch;
+  bool (*running)(const struct ActiveStep *active);
+  struct ActiveStep *next;
+} ActiveStep;
 
-void watch_begin(Watch *watch, const Node *step); /* ignores a step with lists */
-void watch_end(Watch *watch);                     /* or one that has not begun */
+void active_step_begin(ActiveStep *active, const Node *step); /* ignores a step with lists */
+void active_step_end(ActiveStep *active);                     /* or one that has not begun */
 
 /* For a storage that was made while recording, and is about to be written. */
 Status witness_write(Storage *storage);

@@ -143,12 +143,13 @@ static bool pack_fields(const Group *group, size_t lanes, char *to) {
 Status group_launch(const Group *group, Storage *scratch, Task *task) {
   Device *device = group->members[0].op->device;
   Tiling tiling = tiling_of(group);
-  if (tiling.blocks > device->traits.max_grid.x) return fail("the buffers are too long for a grid");
+  if (tiling.blocks > device->properties.max_grid.x)
+    return fail("the buffers are too long for a grid");
   char arguments[sizeof(Job) + sizeof(LoopTest) + 8 * (size_t)FIELD_LIMIT] = {0};
   char *fields = arguments + sizeof(Job);
   if (group->loop) {
     LoopTest test;
-    TRY(flow_loop_test(group->loop, !group->loop_runs, task, &test));
+    TRY(loop_test_arguments(group->loop, !group->loop_runs, task, &test));
     fields = (char *)memcpy(fields, &test, sizeof test) + sizeof test;
   }
   Job job = {0, (int64_t)group->length, (int64_t)tiling.tiles,

@@ -65,7 +65,7 @@ static Element element_of(const Value *value, bool disabled) {
 
 static const uint64_t handle_to_come;
 
-Status flow_loop_test(const Op *op, bool disabled, Task *task, LoopTest *test) {
+Status loop_test_arguments(const Op *op, bool disabled, Task *task, LoopTest *test) {
   TRY(while_prepare(op, task));
   *test = (LoopTest){element_of(&op->values[WHILE_FLAG], disabled),
                      element_of(&op->values[WHILE_COUNT], disabled),
@@ -74,16 +74,16 @@ Status flow_loop_test(const Op *op, bool disabled, Task *task, LoopTest *test) {
   return device_stop_flag(op->device, &test->stop);
 }
 
-Status flow_test_loop(const Op *op, bool entering, bool disabled, Task *task) {
+Status launch_loop_test(const Op *op, bool entering, bool disabled, Task *task) {
   LoopTest test;
   Kernel *kernel;
-  TRY(flow_loop_test(op, disabled, task, &test));
+  TRY(loop_test_arguments(op, disabled, task, &test));
   TRY(builtin_kernel(op->device, CONTROL, "gg_test_loop", &kernel));
   return builtin_launch(task, kernel, op->device, 1, 1,
                         (const void *[]){&handle_to_come, &test, &entering});
 }
 
-Status flow_choose(const Op *op, int32_t only, bool disabled, Task *task) {
+Status launch_choice(const Op *op, int32_t only, bool disabled, Task *task) {
   TRY(branch_prepare(op, task));
   Element chooser = element_of(&op->values[0], disabled);
   bool indexes = op->type == &switch_op;
@@ -93,14 +93,14 @@ Status flow_choose(const Op *op, int32_t only, bool disabled, Task *task) {
                         (const void *[]){&handle_to_come, &chooser, &indexes, &only});
 }
 
-Status flow_idle(Device *device, Task *task) {
+Status launch_idle(Device *device, Task *task) {
   Kernel *kernel;
   TRY(builtin_kernel(device, CONTROL, "gg_idle", &kernel));
   return builtin_launch(task, kernel, device, 1, 1, NULL);
 }
 
 static Status host_prepare(const Op *op, Task *task) {
-  FOR_SIGHTINGS(sighting, op) TRY(task_use_storage(task, sighting->storage, true));
+  FOR_OBSERVED_WRITES(observed, op) TRY(task_use_storage(task, observed->storage, true));
   return op_use_declared(op, 0, op->reads < 0 ? 0 : (size_t)op->reads, task);
 }
 
@@ -113,14 +113,14 @@ Status host_wait(const Op *op, Context *context) {
 
 static const char *host_value_name(const Op *op, size_t i) { return NULL; }
 
-static void host_retain(void *witness) {
-  if (witness) refs_add(&((Witness *)witness)->refs);
+static void host_retain(void *tracker) {
+  if (tracker) refs_add(&((WriteTracker *)tracker)->refs);
 }
 
-static void host_release(void *witness) { witness_release(witness); }
+static void host_release(void *tracker) { write_tracker_release(tracker); }
 
-const OpType host_op = {"host",      host_prepare, host_value_name,      NULL,
-                        host_retain, host_release, .spans_devices = true};
+const OpType host_step_op = {"host",      host_prepare, host_value_name,      NULL,
+                             host_retain, host_release, .spans_devices = true};
 
 static Status nest_prepare(const Op *op, Task *task) {
   const Graph *inner = op->data;
@@ -137,4 +137,5 @@ static const char *nest_name(const Op *op) {
   return inner->name ? inner->name : "graph";
 }
 
-const OpType nest_op = {"graph", nest_prepare, nest_value_name, nest_name, .spans_devices = true};
+const OpType subgraph_op = {"graph", nest_prepare, nest_value_name, nest_name,
+                            .spans_devices = true};

@@ -14,14 +14,14 @@ extern const OpType switch_op; /* values: index */
 
 /* A Lua step. tag: the binding's name for it. values: `reads` that are read, then those that are
    written. `reads` is -1 for a step that is ordered against everything, and then data is its
-   Witness. */
-extern const OpType host_op;
+   WriteTracker. */
+extern const OpType host_step_op;
 
 /* Waits until the step may run. */
 Status host_wait(const Op *op, Context *context);
 
 /* data: the nested Graph. values: one for each of its params. tag: how many times it runs. */
-extern const OpType nest_op;
+extern const OpType subgraph_op;
 
 static inline bool op_is_conditional(const Op *op) {
   return op->type == &while_op || op->type == &if_op || op->type == &switch_op;
@@ -42,14 +42,14 @@ typedef struct LoopTest {
 } LoopTest;
 
 /* Adds the test's accesses to the task. */
-Status flow_loop_test(const Op *op, bool disabled, Task *task, LoopTest *test);
+Status loop_test_arguments(const Op *op, bool disabled, Task *task, LoopTest *test);
 
 /* The launches that decide conditionals. A disabled one runs no body. */
-Status flow_test_loop(const Op *op, bool entering, bool disabled, Task *task);
+Status launch_loop_test(const Op *op, bool entering, bool disabled, Task *task);
 
 /* Picks a body by number, or if `only` is not negative says whether it is that one. */
-Status flow_choose(const Op *op, int32_t only, bool disabled, Task *task);
+Status launch_choice(const Op *op, int32_t only, bool disabled, Task *task);
 
-Status flow_idle(Device *device, Task *task); /* a launch that does nothing */
+Status launch_idle(Device *device, Task *task); /* a launch that does nothing */
 
 #endif

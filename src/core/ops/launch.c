@@ -64,11 +64,11 @@ static uint64_t volume(Dim3 size) { return (uint64_t)size.x * size.y * size.z; }
 
 static Status check_cooperative(const Function *function, const Launch *launch) {
   Device *device = function->device;
-  if (!device->traits.cooperative)
+  if (!device->properties.cooperative)
     return fail("a cooperative launch needs a GPU that supports it, and %s does not", device->name);
   int block = (int)volume(launch->block), blocks;
   TRY(DEVICE_CALL(device, occupancy, function->handle, launch->shared, &block, &blocks));
-  uint64_t resident = (uint64_t)blocks * device->traits.processors;
+  uint64_t resident = (uint64_t)blocks * device->properties.processors;
   if (volume(launch->grid) <= resident) return OK;
   return fail("a cooperative grid of %" PRIu64 " blocks exceeds the %" PRIu64 " that fit at once",
               volume(launch->grid), resident);
@@ -83,14 +83,14 @@ static Status work_out(const Config *config, Function *function, const Value *fo
   TRY(gather_sizes(config, followed, sizes));
   if (!config->has_block) default_block(config->rank, function->max_threads, block);
   *launch = (Launch){function->handle, .cluster = config->cluster, .cooperative = cooperative};
-  TRY(check_dim("block", block, device->traits.max_block, &launch->block));
+  TRY(check_dim("block", block, device->properties.max_block, &launch->block));
   if (volume(launch->block) > function->max_threads)
     return fail("a block of %" PRIu64 " threads exceeds the kernel's limit of %u",
                 volume(launch->block), function->max_threads);
   TRY(function_allow_shared(function, sizes[SIZE_SHARED]));
   launch->shared = (uint32_t)sizes[SIZE_SHARED];
 
-  if (config->cluster.x && !device->traits.clusters)
+  if (config->cluster.x && !device->properties.clusters)
     return fail("a cluster needs a GPU of sm_90 or later, and %s is not one", device->name);
   Dim3 cluster = config->cluster.x ? config->cluster : function->required_cluster;
   const int64_t unit[] = {cluster.x, cluster.y, cluster.z};
@@ -104,7 +104,7 @@ static Status work_out(const Config *config, Function *function, const Value *fo
       return fail("grid %c is %" PRId64 ", not a multiple of the cluster's %" PRId64, "xyz"[axis],
                   grid[axis], multiple);
   }
-  TRY(check_dim("grid", grid, device->traits.max_grid, &launch->grid));
+  TRY(check_dim("grid", grid, device->properties.max_grid, &launch->grid));
   return cooperative ? check_cooperative(function, launch) : OK;
 }
 

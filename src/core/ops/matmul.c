@@ -120,23 +120,23 @@ static Status read_scalar(const Op *op, int i, DType dtype, double *out) {
 }
 
 /* All but the workspace. */
-static Status read_product(const Op *op, Product *p) {
+static Status read_product(const Op *op, Gemm *p) {
   Factor a, b;
   TRY(read_factors(op, &a, &b));
   TRY(check_out(op, &a, &b));
-  *p = (Product){.a = buffer_address(buffer_at(op, MATMUL_A)),
-                 .b = buffer_address(buffer_at(op, MATMUL_B)),
-                 .out = buffer_address(buffer_at(op, MATMUL_OUT)),
-                 .m = a.outer,
-                 .n = b.outer,
-                 .k = a.inner,
-                 .batches = a.batches != 1 ? a.batches : b.batches,
-                 .stride_a = a.batches != 1 ? a.outer * a.inner : 0,
-                 .stride_b = b.batches != 1 ? b.outer * b.inner : 0,
-                 .dtype = a.layout->dtype,
-                 .transpose_a = a.transposed,
-                 .transpose_b = b.transposed,
-                 .tf32 = op->tag & MATMUL_TF32};
+  *p = (Gemm){.a = buffer_address(buffer_at(op, MATMUL_A)),
+              .b = buffer_address(buffer_at(op, MATMUL_B)),
+              .out = buffer_address(buffer_at(op, MATMUL_OUT)),
+              .m = a.outer,
+              .n = b.outer,
+              .k = a.inner,
+              .batches = a.batches != 1 ? a.batches : b.batches,
+              .stride_a = a.batches != 1 ? a.outer * a.inner : 0,
+              .stride_b = b.batches != 1 ? b.outer * b.inner : 0,
+              .dtype = a.layout->dtype,
+              .transpose_a = a.transposed,
+              .transpose_b = b.transposed,
+              .tf32 = op->tag & MATMUL_TF32};
   if (b.batches == 1 && !a.transposed) { /* the batch is one tall matrix */
     p->m *= p->batches;
     p->batches = 1;
@@ -148,7 +148,7 @@ static Status read_product(const Op *op, Product *p) {
 /* --- Work --- */
 
 /* For a product with no terms, on which libraries do not agree. */
-static Status scale_out(const Op *op, const Product *p, Task *task) {
+static Status scale_out(const Op *op, const Gemm *p, Task *task) {
   enum { THREADS = 256 };
   const Layout *layout = buffer_at(op, MATMUL_OUT)->layout;
   if (p->beta == 0) {
@@ -168,28 +168,28 @@ static Status scale_out(const Op *op, const Product *p, Task *task) {
 static int64_t alignment(const void *address) { return __builtin_ctzll((uintptr_t)address | 16); }
 
 /* A digest of what a library chooses its kernels by. */
-static uint64_t variant_of(const Product *p) {
-  const int64_t traits[] = {p->m,
-                            p->n,
-                            p->k,
-                            p->batches,
-                            p->stride_a,
-                            p->stride_b,
-                            p->dtype,
-                            p->beta == 0,
-                            alignment(p->a),
-                            alignment(p->b),
-                            alignment(p->out),
-                            p->transpose_a,
-                            p->transpose_b};
+static uint64_t variant_of(const Gemm *p) {
+  const int64_t properties[] = {p->m,
+                                p->n,
+                                p->k,
+                                p->batches,
+                                p->stride_a,
+                                p->stride_b,
+                                p->dtype,
+                                p->beta == 0,
+                                alignment(p->a),
+                                alignment(p->b),
+                                alignment(p->out),
+                                p->transpose_a,
+                                p->transpose_b};
   uint64_t digest = 0;
-  for (size_t i = 0; i < COUNT_OF(traits); i++)
-    digest = (digest ^ digest >> 29 ^ (uint64_t)traits[i]) * 0x9E3779B97F4A7C15u;
+  for (size_t i = 0; i < COUNT_OF(properties); i++)
+    digest = (digest ^ digest >> 29 ^ (uint64_t)properties[i]) * 0x9E3779B97F4A7C15u;
   return digest;
 }
 
 static Status matmul_prepare(const Op *op, Task *task) {
-  Product product;
+  Gemm product;
   TRY(read_product(op, &product));
   TRY(task_use(task, buffer_at(op, MATMUL_A), false, MATMUL_A));
   TRY(task_use(task, buffer_at(op, MATMUL_B), false, MATMUL_B));
@@ -202,7 +202,7 @@ static Status matmul_prepare(const Op *op, Task *task) {
   product.workspace = buffer_address(workspace);
   product.workspace_bytes = workspace->layout->bytes;
   size_t useful;
-  TRY(DEVICE_CALL(op->device, multiplier, &task->work.call, &useful));
+  TRY(DEVICE_CALL(op->device, gemm, &task->work.call, &useful));
   task->work.kind = WORK_CALL;
   task->work.call.variant = variant_of(&product);
   task->work.arguments_size = sizeof product;
@@ -262,7 +262,7 @@ Status matmul_submit(const Scope *scope, Op *op, Node **node) {
   if (op->values[MATMUL_OUT].kind != VALUE_BUFFER) return refuse_value(op, MATMUL_OUT, "a buffer");
   TRY(op_place(op));
   TRY(device_usable(op->device));
-  TRY(DEVICE_CALL(op->device, multiplier, &call, &useful));
+  TRY(DEVICE_CALL(op->device, gemm, &call, &useful));
   TRY(obtain_workspace(scope, op->device, workspace_size(op, useful), &workspace));
   op->values[MATMUL_WORKSPACE] = value_buffer(workspace);
   Status status = submit(scope, op, node);

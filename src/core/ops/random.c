@@ -25,7 +25,7 @@ static const char *const normal_kernels[DT_NONE] = {[DT_FLOAT16] = "gg_normal_fl
 static Status launch_draw(const Op *op, const char *name, uint64_t groups, Task *task) {
   enum { BLOCKS_PER_PROCESSOR = 32, GPU_THREADS = 256, LEAST_CPU_SHARE = 4096 };
   bool cpu = op->device->backend->host_memory;
-  uint64_t most = (uint64_t)op->device->traits.processors * BLOCKS_PER_PROCESSOR;
+  uint64_t most = (uint64_t)op->device->properties.processors * BLOCKS_PER_PROCESSOR;
   uint64_t share = round_up((groups + most - 1) / most, cpu ? LEAST_CPU_SHARE : GPU_THREADS);
   const Buffer *buffer = &op->values[DRAW_BUFFER].buffer;
   void *state = buffer_address(&op->values[DRAW_GENERATOR].buffer), *to = buffer_address(buffer);

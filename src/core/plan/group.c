@@ -5,14 +5,14 @@
 
 Node *group_next_node(Node *node) {
   do node = node->next;
-  while (node && node->op.type == &birth_op);
+  while (node && node->op.type == &restore_op);
   return node;
 }
 
 /* An edge placed by hand keeps a node's slot to itself, and so does optimize = false around it. */
 static bool may_fuse(const Node *node) {
-  return !graph_is_plain(node->graph) && op_is_elementwise(&node->op) && node->after.count == 0 &&
-         node->followers.count == 0;
+  return !graph_is_unoptimized(node->graph) && op_is_elementwise(&node->op) &&
+         node->after.count == 0 && node->followers.count == 0;
 }
 
 static bool restores_before(const Node *node, const Node *next, const Map *restored) {
@@ -26,11 +26,11 @@ Status slot_gather_group(Slot *slot, const Map *restored, int32_t loop) {
   Group group;
   group_begin(&group);
   group_add(&group, &node->op, true);
-  slot->decides = NO_STEP;
+  slot->decides = NO_EXEC_NODE;
   for (Node *next; may_fuse(node); node = next) {
     next = group_next_node(node);
     if (restores_before(node, next, restored)) break;
-    if (!next && loop != NO_STEP && group_add_loop_test(&group, &node->parent->op, true))
+    if (!next && loop != NO_EXEC_NODE && group_add_loop_test(&group, &node->parent->op, true))
       slot->decides = loop;
     if (!next || !may_fuse(next) || !group_add(&group, &next->op, true)) break;
   }
@@ -41,7 +41,7 @@ Status slot_gather_group(Slot *slot, const Map *restored, int32_t loop) {
 
 /* After an edit this may fail where the layout did not, which leads to a new plan. */
 Status slot_prepare_group(const Slot *slot, Task *task) {
-  const Node *loop = slot->decides == NO_STEP ? NULL : slot->node->parent;
+  const Node *loop = slot->decides == NO_EXEC_NODE ? NULL : slot->node->parent;
   Group group;
   group_begin(&group);
   bool fits = true, any_runs = loop != NULL;

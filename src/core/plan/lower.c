@@ -11,7 +11,7 @@ enum {
   WIDTH_LIMIT = 128
 };
 
-/* No storage has this id. The edges that Step.after asks of conditionals are hazards on it. */
+/* No storage has this id. The edges that ExecNode.after asks of conditionals are hazards on it. */
 #define CONDITIONALS UINT64_MAX
 
 typedef struct Builder {
@@ -73,8 +73,8 @@ static Status open_slot(Builder *builder, const Level *level, Slot slot, const T
     TRY(VECTOR_PUSH(plan->uses, (Use){range_of(a), index}));
     TRY(plan_link_use(plan, (int32_t)plan->uses.count - 1, a->storage));
   }
-  Step step = {task->work, .parent = level->parent, .body = level->body, .decides = slot.decides,
-               .disabled = slot.disabled};
+  ExecNode step = {task->work, .parent = level->parent, .body = level->body,
+                   .decides = slot.decides, .disabled = slot.disabled};
   TRY(VECTOR_PUSH(plan->draft.steps, step));
   TRY(VECTOR_PUSH(builder->first_after, 0));
   text_add(&plan->draft.arguments, task->work.arguments, round_up(task->work.arguments_size, 16));
@@ -97,7 +97,7 @@ static void add_placed_edges(Level *level, const Node *node, size_t slot) {
 }
 
 /* A slot is exposed while it may be a first kernel of a loop's body, and no launch follows it. The
-   loop cannot be tested until none is: see Step.decides. */
+   loop cannot be tested until none is: see ExecNode.decides. */
 static void note_exposure(Plan *plan, Level *level, Slot *slot, const Hazard *edges, size_t count) {
   slot->exposed = true;
   for (size_t i = 0; i < count; i++) {
@@ -118,14 +118,14 @@ static Status close_slot(Builder *builder, Level *level, size_t index) {
   for (size_t i = slot->first_use; i < plan->uses.count; i++)
     hazards_access(&level->hazards, &plan->uses.at[i].range, 0);
   add_placed_edges(level, slot->node, index);
-  if (level->parent != NO_STEP && (slot->role == ROLE_IDLE || slot->decides == level->parent))
+  if (level->parent != NO_EXEC_NODE && (slot->role == ROLE_IDLE || slot->decides == level->parent))
     hazards_after_all(&level->hazards);
   const Hazard *edges;
   size_t count;
   TRY(hazards_next(&level->hazards, true, &edges, &count));
   if (level->untested) note_exposure(plan, level, slot, edges, count);
   builder->first_after.at[index] = (uint32_t)plan->draft.after.count;
-  int32_t step = (int32_t)(index - last_stage(plan)->first_slot), narrowing = NO_STEP;
+  int32_t step = (int32_t)(index - last_stage(plan)->first_slot), narrowing = NO_EXEC_NODE;
   if (hazards_widened(&level->hazards)) {
     int32_t *oldest = &level->branches[level->branch_count % WIDTH_LIMIT];
     if (level->branch_count++ >= WIDTH_LIMIT) narrowing = *oldest;
@@ -133,10 +133,10 @@ static Status close_slot(Builder *builder, Level *level, size_t index) {
   }
   while (count-- > 0) {
     int32_t from = level->steps.at[edges[count].from];
-    if (from == narrowing) narrowing = NO_STEP;
+    if (from == narrowing) narrowing = NO_EXEC_NODE;
     if (!edges[count].implied) TRY(VECTOR_PUSH(plan->draft.after, from));
   }
-  if (narrowing != NO_STEP) TRY(VECTOR_PUSH(plan->draft.after, narrowing));
+  if (narrowing != NO_EXEC_NODE) TRY(VECTOR_PUSH(plan->draft.after, narrowing));
   plan->draft.steps.at[index].after_count =
       (uint32_t)plan->draft.after.count - builder->first_after.at[index];
   return VECTOR_PUSH(level->steps, step);
@@ -150,7 +150,7 @@ static Status add_slot(Builder *builder, Level *level, Slot slot) {
 }
 
 static Status add_idle(Builder *builder, Level *level, Node *owner) {
-  return add_slot(builder, level, (Slot){owner, .decides = NO_STEP, .role = ROLE_IDLE});
+  return add_slot(builder, level, (Slot){owner, .decides = NO_EXEC_NODE, .role = ROLE_IDLE});
 }
 
 static Status end_stage(Builder *builder, Level *top) {
@@ -164,7 +164,7 @@ static Status end_stage(Builder *builder, Level *top) {
 static Status enter_stage(Builder *builder, Level *level, Device *device) {
   const Stage *stage = last_stage(builder->plan);
   if (stage && !stage->step && stage->device == device) return OK;
-  if (level->parent != NO_STEP)
+  if (level->parent != NO_EXEC_NODE)
     return fail("a buffer made inside a conditional is on another device, %s", device->name);
   TRY(end_stage(builder, level));
   hazards_reset(&level->hazards);
@@ -177,15 +177,15 @@ static Status lay_out_restore(Builder *builder, Level *level, Node *node) {
   if (!storage) return OK;
   TRY(enter_stage(builder, level, storage->device));
   Task *task = task_begin(builder->context);
-  TRY(birth_restore(&node->op, storage, task));
-  Slot slot = {node, .decides = NO_STEP, .role = ROLE_RESTORE, .disabled = !node_runs(node)};
+  TRY(restore_prepare(&node->op, storage, task));
+  Slot slot = {node, .decides = NO_EXEC_NODE, .role = ROLE_RESTORE, .disabled = !node_runs(node)};
   TRY(open_slot(builder, level, slot, task));
   return close_slot(builder, level, builder->plan->slots.count - 1);
 }
 
 /* Adds the launches that CUDA needs in a body. Drivers without SWITCH can hang on an empty one. */
 static Status end_body(Builder *builder, Level *level, Node *owner) {
-  bool hangs = level->steps.count == 0 && !owner->op.device->traits.switches;
+  bool hangs = level->steps.count == 0 && !owner->op.device->properties.switches;
   if (!level->untested) return hangs ? add_idle(builder, level, owner) : OK;
   if (!level->launches) TRY(add_idle(builder, level, owner));
   if (level->exposed) TRY(add_idle(builder, level, owner));
@@ -204,7 +204,8 @@ static Status add_conditional(Builder *builder, Level *level, Node *node, WorkKi
   Task *task = task_begin(builder->context);
   task->work.kind = kind;
   task->work.bodies = count;
-  TRY(open_slot(builder, level, (Slot){node, .decides = NO_STEP, .role = ROLE_CONDITIONAL}, task));
+  TRY(open_slot(builder, level, (Slot){node, .decides = NO_EXEC_NODE, .role = ROLE_CONDITIONAL},
+                task));
   for (uint32_t i = 0; i < count; i++) {
     Level inner = {step, i, kind == WORK_WHILE ? node : NULL};
     Status status = lay_out_body(builder, &inner, &bodies[i]);
@@ -213,7 +214,7 @@ static Status add_conditional(Builder *builder, Level *level, Node *node, WorkKi
     if (status != OK) return status;
   }
   hazards_after(&level->hazards, (int32_t)decider);
-  bool takes_turns = level->parent != NO_STEP;
+  bool takes_turns = level->parent != NO_EXEC_NODE;
   hazards_access(&level->hazards, &(Range){CONDITIONALS, 0, 1, takes_turns}, 0);
   level->conditional = node;
   return close_slot(builder, level, index);
@@ -226,7 +227,7 @@ static Status lay_out_conditional(Builder *builder, Level *level, Node *node) {
     TRY(add_slot(builder, level, (Slot){node, .role = ROLE_ENTER_LOOP}));
     return add_conditional(builder, level, node, WORK_WHILE, node->bodies, 1, decider);
   }
-  if (count > 1 && node->op.device->traits.switches) {
+  if (count > 1 && node->op.device->properties.switches) {
     TRY(add_slot(builder, level, (Slot){node, .only = -1, .role = ROLE_CHOOSE}));
     return add_conditional(builder, level, node, WORK_SWITCH, node->bodies, count, decider);
   }
@@ -245,13 +246,13 @@ static Status lay_out_group(Builder *builder, Level *level, Node **node) {
   Slot slot = {*node, .role = ROLE_GROUP};
   bool may_test =
       level->launches && !level->exposed && level->untested && level->untested == (*node)->parent;
-  TRY(slot_gather_group(&slot, &builder->written, may_test ? level->parent : NO_STEP));
+  TRY(slot_gather_group(&slot, &builder->written, may_test ? level->parent : NO_EXEC_NODE));
   Status status = add_slot(builder, level, slot);
   storage_release(slot.scratch);
   if (status != OK) return status;
   for (int i = 1; i < slot.members; i++)
     TRY(link_slot(plan, *node = group_next_node(*node), index));
-  if (slot.decides == NO_STEP) return OK;
+  if (slot.decides == NO_EXEC_NODE) return OK;
   level->untested = NULL;
   return link_slot(plan, (*node)->parent, index);
 }
@@ -261,8 +262,8 @@ static Status lay_out_node(Builder *builder, Level *level, Node **cursor) {
   Plan *plan = builder->plan;
   node->position = (int32_t)plan->slots.count;
   plan->has_after |= node->followers.count > 0;
-  if (node->op.type == &birth_op) return lay_out_restore(builder, level, node);
-  if (node->op.type == &host_op) {
+  if (node->op.type == &restore_op) return lay_out_restore(builder, level, node);
+  if (node->op.type == &host_step_op) {
     TRY(end_stage(builder, level));
     if (!last_stage(plan) || last_stage(plan)->step) TRY(plan_add_stage(plan, NULL));
     last_stage(plan)->step = node;
@@ -278,7 +279,7 @@ static Status lay_out_node(Builder *builder, Level *level, Node **cursor) {
   TRY(enter_stage(builder, level, node->op.device));
   if (op_is_elementwise(&node->op)) return lay_out_group(builder, level, cursor);
   if (op_is_conditional(&node->op)) return lay_out_conditional(builder, level, node);
-  return add_slot(builder, level, (Slot){node, .decides = NO_STEP});
+  return add_slot(builder, level, (Slot){node, .decides = NO_EXEC_NODE});
 }
 
 static Status lay_out_body(Builder *builder, Level *level, const Body *body) {
@@ -301,20 +302,20 @@ static Status lay_out(Builder *builder, Level *top, Graph *graph) {
   FOR_NODES(node, graph) {
     node->link = NOWHERE;
     for (size_t i = 0; i < node->op.count; i++) uses += node->op.values[i].kind == VALUE_BUFFER;
-    if (node->op.type == &birth_op && !map_get(&builder->plan->births, (uint64_t)node->op.tag))
+    if (node->op.type == &restore_op && !map_get(&builder->plan->births, (uint64_t)node->op.tag))
       TRY(map_set(&builder->plan->births, (uint64_t)node->op.tag, node));
   }
   TRY(reserve(builder, graph->size, uses));
-  if (builder->plan->births.count) TRY(births_find_written(graph->body.first, &builder->written));
+  if (builder->plan->births.count) TRY(restore_find_written(graph->body.first, &builder->written));
   TRY(lay_out_body(builder, top, &graph->body));
   TRY(end_stage(builder, top));
   for (Node *node = graph->body.first; node && builder->plan->births.count;
        node = node_walk(node, NULL))
-    builder->plan->misses_births |= plan_misses_birth(builder->plan, node);
+    builder->plan->hides_restored_use |= plan_hides_restored_use(builder->plan, node);
   TRY(text_status(&draft->arguments));
   const char *arguments = text_string(&draft->arguments);
   for (size_t i = 0; i < builder->first_after.count; i++) {
-    Step *step = &draft->steps.at[i];
+    ExecNode *step = &draft->steps.at[i];
     step->after = step->after_count ? draft->after.at + builder->first_after.at[i] : NULL;
     step->work.arguments = arguments;
     arguments += round_up(step->work.arguments_size, 16);
@@ -323,12 +324,12 @@ static Status lay_out(Builder *builder, Level *top, Graph *graph) {
   return OK;
 }
 
-Status plan_lay_out(Graph *graph, Plan **out) {
+Status graph_lower(Graph *graph, Plan **out) {
   Plan *plan = mem_alloc(sizeof *plan);
   if (!plan) return FAILED;
   plan->id = context_id(graph->context);
   Builder builder = {graph->context, plan};
-  Level top = {NO_STEP};
+  Level top = {NO_EXEC_NODE};
   Status status = lay_out(&builder, &top, graph);
   plan->epoch = graph->context->epoch;
   level_free(&top);

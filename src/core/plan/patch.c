@@ -67,13 +67,13 @@ static size_t sort_unique(void *array, size_t count, size_t size,
   return (size_t)(last - (char *)array) / size + 1;
 }
 
-static Status patch_step(const Plan *plan, int32_t index, const Work *work) {
+static Status patch_exec_node(const Plan *plan, int32_t index, const Work *work) {
   const Slot *slot = &plan->slots.at[index];
   const Stage *stage = plan->stages.at[slot->stage];
   if (work->kind == WORK_NONE) return OK;
-  Step step = {*work, .decides = slot->decides, .disabled = slot->disabled};
+  ExecNode step = {*work, .decides = slot->decides, .disabled = slot->disabled};
   TRY(device_usable(stage->device));
-  TRY(step_stand_in(&step, stage->device));
+  TRY(exec_node_stand_in(&step, stage->device));
   if (!slot_keeps_order(slot, &step.work)) return REBUILD;
   return DEVICE_CALL(stage->device, exec_patch, stage->exec, index - stage->first_slot, &step);
 }
@@ -99,11 +99,11 @@ static Status patch_slot(Plan *plan, Context *context, int32_t index) {
     if (to->storage->is_code && task->label)
       stage_add_label(plan->stages.at[slot->stage], task->label);
   }
-  return patch_step(plan, index, &task->work);
+  return patch_exec_node(plan, index, &task->work);
 }
 
-static const Holding *holding_of(const Plan *plan, const Affected *affected) {
-  return map_get(&plan->stages.at[affected->stage]->holdings, affected->id);
+static const StorageUses *uses_of(const Plan *plan, const Affected *affected) {
+  return map_get(&plan->stages.at[affected->stage]->storages, affected->id);
 }
 
 static bool restores(const Plan *plan, int32_t use) {
@@ -111,12 +111,12 @@ static bool restores(const Plan *plan, int32_t use) {
 }
 
 /* Appends the pairs of slots that conflict on one storage. Restores are settled apart. */
-static Status list_conflicts(const Plan *plan, const Holding *holding, Keys *pairs) {
+static Status list_conflicts(const Plan *plan, const StorageUses *used, Keys *pairs) {
   Patcher *patcher = plan->patcher;
   const Use *uses = plan->uses.at;
-  if (!holding || holding->writes == 0 || uses[holding->first_use].next == NOWHERE) return OK;
+  if (!used || used->writes == 0 || uses[used->first_use].next == NOWHERE) return OK;
   patcher->uses.count = patcher->slots.count = 0;
-  for (int32_t use = holding->first_use; use != NOWHERE; use = uses[use].next)
+  for (int32_t use = used->first_use; use != NOWHERE; use = uses[use].next)
     if (!restores(plan, use)) TRY(VECTOR_PUSH(patcher->uses, (uint64_t)use));
   sort_unique(patcher->uses.at, patcher->uses.count, sizeof(uint64_t), by_key);
   hazards_reset(&patcher->hazards);
@@ -137,7 +137,7 @@ static Status list_conflicts(const Plan *plan, const Holding *holding, Keys *pai
 static Status list_all_conflicts(const Plan *plan, Keys *pairs) {
   pairs->count = 0;
   for (size_t i = 0; i < plan->patcher->affected.count; i++)
-    TRY(list_conflicts(plan, holding_of(plan, &plan->patcher->affected.at[i]), pairs));
+    TRY(list_conflicts(plan, uses_of(plan, &plan->patcher->affected.at[i]), pairs));
   pairs->count = sort_unique(pairs->at, pairs->count, sizeof(uint64_t), by_key);
   return OK;
 }
@@ -145,18 +145,18 @@ static Status list_all_conflicts(const Plan *plan, Keys *pairs) {
 /* A buffer that the graph made is restored only while the graph uses it. Leaving it altogether,
    as a param does its first buffer, just switches the restore off. */
 static Status settle_restore(Plan *plan, const Affected *affected) {
-  const Holding *holding = holding_of(plan, affected);
+  const StorageUses *used = uses_of(plan, affected);
   const Node *birth = map_get(&plan->births, affected->id);
-  if (!holding || !birth || (holding->writes == 0 && !birth_was_written(&birth->op))) return OK;
-  int32_t use = holding->first_use;
-  if (plan->stages.count > 1 || plan->misses_births) return REBUILD;
+  if (!used || !birth || (used->writes == 0 && !restore_is_needed(&birth->op))) return OK;
+  int32_t use = used->first_use;
+  if (plan->stages.count > 1 || plan->hides_restored_use) return REBUILD;
   if (use == NOWHERE) return OK;
   if (!restores(plan, use) || plan->uses.at[use].next != NOWHERE) return REBUILD;
   int32_t index = plan->uses.at[use].slot;
   Slot *slot = &plan->slots.at[index];
   slot->disabled = true;
   plan_unlink_use(plan, use);
-  return patch_step(plan, index, &(Work){slot->kind});
+  return patch_exec_node(plan, index, &(Work){slot->kind});
 }
 
 static Status apply_moves(Plan *plan) {
@@ -185,24 +185,24 @@ static Status apply_moves(Plan *plan) {
 
 static bool code_has_changed(const Plan *plan) {
   for (size_t i = 0; i < plan->stages.count; i++) {
-    const Map *holdings = &plan->stages.at[i]->holdings;
-    for (size_t j = 0; j < holdings->capacity; j++) {
-      const Holding *holding = holdings->slots[j].value;
-      if (holding && holding->storage->changed > plan->epoch) return true;
+    const Map *storages = &plan->stages.at[i]->storages;
+    for (size_t j = 0; j < storages->capacity; j++) {
+      const StorageUses *used = storages->slots[j].value;
+      if (used && used->storage->changed > plan->epoch) return true;
     }
   }
   return false;
 }
 
 /* What a Lua step has since been seen to write may be restored already, for another writer. */
-static Status take_in_sightings(Plan *plan, const Node *step) {
-  FOR_SIGHTINGS(sighting, &step->op) {
-    if (sighting->epoch <= plan->epoch) break;
-    const Node *birth = map_get(&plan->births, sighting->storage->id);
+static Status take_in_observed_writes(Plan *plan, const Node *step) {
+  FOR_OBSERVED_WRITES(observed, &step->op) {
+    if (observed->epoch <= plan->epoch) break;
+    const Node *birth = map_get(&plan->births, observed->storage->id);
     if (!birth) continue;
     if (birth->link == NOWHERE || plan->slots.at[plan->links.at[birth->link].slot].disabled)
       return REBUILD;
-    plan->misses_births = true;
+    plan->hides_restored_use = true;
   }
   return OK;
 }
@@ -218,7 +218,8 @@ Status plan_patch(Plan *plan, Graph *graph) {
       Node *node = graph->dirty;
       node->dirty = false;
       bool unseen = node->link == NOWHERE && !node->inner;
-      if (unseen && (plan->misses_births || plan_misses_birth(plan, node))) return REBUILD;
+      if (unseen && (plan->hides_restored_use || plan_hides_restored_use(plan, node)))
+        return REBUILD;
       for (int32_t link = node->link; link != NOWHERE; link = plan->links.at[link].next)
         TRY(patch_slot(plan, context, plan->links.at[link].slot));
     }
@@ -227,7 +228,7 @@ Status plan_patch(Plan *plan, Graph *graph) {
   if (plan->epoch == context->epoch) return OK;
   if (code_has_changed(plan)) return REBUILD;
   for (size_t i = 0; i < plan->stages.count; i++)
-    if (plan->stages.at[i]->step) TRY(take_in_sightings(plan, plan->stages.at[i]->step));
+    if (plan->stages.at[i]->step) TRY(take_in_observed_writes(plan, plan->stages.at[i]->step));
   plan->epoch = context->epoch;
   return OK;
 }

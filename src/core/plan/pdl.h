@@ -1,4 +1,4 @@
-/* Which launches start while their predecessors are still ending: see Step.early. */
+/* Which launches start while their predecessors are still ending: see ExecNode.pdl. */
 #ifndef GG_CORE_PLAN_PDL_H
 #define GG_CORE_PLAN_PDL_H
 

@@ -7,9 +7,9 @@
 #include "core/ops/conditional.h"
 #include "core/task/access_list.h"
 
-static void free_holding(Holding *holding) {
-  if (holding && holding->counted) storage_release(holding->storage);
-  mem_free(holding);
+static void free_uses(StorageUses *used) {
+  if (used && used->counted) storage_release(used->storage);
+  mem_free(used);
 }
 
 static void free_stage(void *owner) {
@@ -17,9 +17,8 @@ static void free_stage(void *owner) {
   Device *device = stage->device;
   if (stage->exec && !device_foreign(device))
     device->backend->exec_destroy(device->handle, stage->exec);
-  for (size_t i = 0; i < stage->holdings.capacity; i++)
-    free_holding(stage->holdings.slots[i].value);
-  map_free(&stage->holdings);
+  for (size_t i = 0; i < stage->storages.capacity; i++) free_uses(stage->storages.slots[i].value);
+  map_free(&stage->storages);
   mem_free(stage);
 }
 
@@ -68,12 +67,12 @@ void plan_free(Plan *plan) {
   mem_free(plan);
 }
 
-Status step_stand_in(Step *step, Device *device) {
+Status exec_node_stand_in(ExecNode *step, Device *device) {
   Work *work = &step->work;
   if (!step->disabled || work->kind == WORK_CALL) return OK;
   if (work->kind == WORK_LAUNCH) {
     Task *task = task_begin(device->context);
-    TRY(flow_idle(device, task));
+    TRY(launch_idle(device, task));
     *work = task->work;
   } else {
     if (device->backend->host_memory) return OK; /* where stand-ins would race on the spare bytes */
@@ -92,11 +91,13 @@ Status plan_instantiate(Plan *plan) {
     if (stage->slot_count == 0) continue;
     Handle exec;
     TRY(device_usable(stage->device));
-    Step *steps = plan->draft.steps.at + stage->first_slot;
-    for (size_t s = 0; s < stage->slot_count; s++) TRY(step_stand_in(&steps[s], stage->device));
+    ExecNode *steps = plan->draft.steps.at + stage->first_slot;
+    for (size_t s = 0; s < stage->slot_count; s++)
+      TRY(exec_node_stand_in(&steps[s], stage->device));
     TRY(DEVICE_CALL(stage->device, exec_build, steps, stage->slot_count, &exec));
     stage->exec = exec;
-    storage_add_overhead(stage->storage, EXEC_OVERHEAD + (size_t)stage->slot_count * STEP_OVERHEAD);
+    storage_add_overhead(stage->storage,
+                         EXEC_OVERHEAD + (size_t)stage->slot_count * EXEC_NODE_OVERHEAD);
   }
   free_draft(&plan->draft);
   VECTOR_TRIM(plan->slots);
@@ -110,9 +111,9 @@ bool node_runs(const Node *node) {
   return !node->disabled;
 }
 
-bool plan_misses_birth(const Plan *plan, const Node *node) {
+bool plan_hides_restored_use(const Plan *plan, const Node *node) {
   if (node->link != NOWHERE || node->inner) return false;
-  if (op_sightings(&node->op)) return true;
+  if (op_observed_writes(&node->op)) return true;
   for (const Value *value = node->op.values; value < node->op.values + node->op.count; value++)
     if (value->kind == VALUE_BUFFER && map_get(&plan->births, value->buffer.storage->id))
       return true;
@@ -131,12 +132,12 @@ Status slot_prepare(Slot *slot, Context *context, Task **out) {
   switch (slot->role) {
     case ROLE_WORK: status = ready ? OK : op->type->prepare(op, task); break;
     case ROLE_GROUP: status = slot_prepare_group(slot, task); break;
-    case ROLE_IDLE: status = flow_idle(op->device, task); break;
-    case ROLE_CHOOSE: status = flow_choose(op, slot->only, disabled, task); break;
-    default: status = flow_test_loop(op, slot->role == ROLE_ENTER_LOOP, disabled, task);
+    case ROLE_IDLE: status = launch_idle(op->device, task); break;
+    case ROLE_CHOOSE: status = launch_choice(op, slot->only, disabled, task); break;
+    default: status = launch_loop_test(op, slot->role == ROLE_ENTER_LOOP, disabled, task);
   }
-  if (status == OK && op->device->traits.checks)
-    status = task_add_grants(task, op->device, slot->role == ROLE_GROUP ? NULL : op);
+  if (status == OK && op->device->properties.checks)
+    status = task_add_access_list(task, op->device, slot->role == ROLE_GROUP ? NULL : op);
   slot->disabled =
       (task->idle || (disabled && slot->role == ROLE_WORK)) && task->work.kind != WORK_NONE;
   return status == OK ? OK : node_error(status, slot->node);
@@ -148,37 +149,36 @@ static Stage *stage_of(const Plan *plan, const Use *use) {
 
 Status plan_link_use(Plan *plan, int32_t index, Storage *storage) {
   Use *use = &plan->uses.at[index];
-  Map *holdings = &stage_of(plan, use)->holdings;
-  Holding *holding = map_get(holdings, storage->id);
-  if (!holding) {
-    holding = mem_alloc(sizeof *holding);
-    if (!holding || map_set(holdings, storage->id, holding) != OK) {
-      mem_free(holding);
+  Map *storages = &stage_of(plan, use)->storages;
+  StorageUses *used = map_get(storages, storage->id);
+  if (!used) {
+    used = mem_alloc(sizeof *used);
+    if (!used || map_set(storages, storage->id, used) != OK) {
+      mem_free(used);
       return FAILED;
     }
-    *holding = (Holding){storage, storage->is_code || storage->movable, NOWHERE};
-    if (holding->counted) storage_retain(storage);
+    *used = (StorageUses){storage, storage->is_code || storage->movable, NOWHERE};
+    if (used->counted) storage_retain(storage);
   }
   use->previous = NOWHERE;
-  use->next = holding->first_use;
+  use->next = used->first_use;
   if (use->next != NOWHERE) plan->uses.at[use->next].previous = index;
-  holding->first_use = index;
-  holding->writes += use->range.write;
+  used->first_use = index;
+  used->writes += use->range.write;
   return OK;
 }
 
 void plan_unlink_use(Plan *plan, int32_t index) {
   const Use *use = &plan->uses.at[index];
-  Holding *holding = map_get(&stage_of(plan, use)->holdings, use->range.id);
-  *(use->previous == NOWHERE ? &holding->first_use : &plan->uses.at[use->previous].next) =
-      use->next;
+  StorageUses *used = map_get(&stage_of(plan, use)->storages, use->range.id);
+  *(use->previous == NOWHERE ? &used->first_use : &plan->uses.at[use->previous].next) = use->next;
   if (use->next != NOWHERE) plan->uses.at[use->next].previous = use->previous;
-  holding->writes -= use->range.write;
+  used->writes -= use->range.write;
 }
 
 void stage_drop_if_unused(Stage *stage, uint64_t id) {
-  Holding *holding = map_get(&stage->holdings, id);
-  if (!holding || holding->first_use != NOWHERE) return;
-  map_remove(&stage->holdings, id);
-  free_holding(holding);
+  StorageUses *used = map_get(&stage->storages, id);
+  if (!used || used->first_use != NOWHERE) return;
+  map_remove(&stage->storages, id);
+  free_uses(used);
 }

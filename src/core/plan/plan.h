@@ -18,7 +18,7 @@ typedef enum Role {
   ROLE_RESTORE,
   ROLE_ENTER_LOOP,
   ROLE_REPEAT_LOOP,
-  ROLE_IDLE, /* a launch that a conditional needs in or after it: see Step */
+  ROLE_IDLE, /* a launch that a conditional needs in or after it: see ExecNode */
   ROLE_CHOOSE,
   ROLE_CONDITIONAL
 } Role;
@@ -27,13 +27,13 @@ typedef enum Role {
 typedef struct Slot {
   Node *node;
   uint32_t stage, first_use, use_count;
-  int32_t decides;  /* a step of the stage, or NO_STEP */
-  int32_t only;     /* see flow_choose */
+  int32_t decides;  /* a step of the stage, or NO_EXEC_NODE */
+  int32_t only;     /* see launch_choice */
   uint64_t patched; /* in which round of patches, last */
   Storage *scratch; /* a group's own, or null */
   uint8_t role, kind;
   uint8_t members; /* of a group */
-  bool disabled, early;
+  bool disabled, pdl;
   bool exposed; /* during layout */
 } Slot;
 
@@ -49,26 +49,26 @@ typedef struct Use {
 } Use;
 
 /* A storage that a stage uses. */
-typedef struct Holding {
+typedef struct StorageUses {
   Storage *storage; /* counted only if it is code or a global, which a reload lets go */
   bool counted;
   int32_t first_use;
   uint32_t writes;
-} Holding;
+} StorageUses;
 
 typedef struct Stage {
   Storage *storage; /* owns the stage, and so keeps it while launches are queued */
   Device *device;
   Handle exec; /* null before instantiation, or with no steps */
   uint32_t first_slot, slot_count;
-  Map holdings; /* by storage id */
+  Map storages; /* by storage id */
   Node *step;   /* the Lua step that comes next, or null */
   char label[LABEL_SIZE];
 } Stage;
 
 /* The steps for the back end, kept from layout to instantiation. */
 typedef struct Draft {
-  VECTOR(Step) steps;
+  VECTOR(ExecNode) steps;
   VECTOR(int32_t) after;
   Text arguments;
 } Draft;
@@ -82,12 +82,12 @@ typedef struct Plan {
   Map births; /* the first of each storage that the graph made, by id */
   Draft draft;
   bool instantiated;
-  bool misses_births; /* plan_misses_birth has held for some node */
-  bool has_after;     /* an edge placed by hand may join two stages, where no storage orders them */
+  bool hides_restored_use; /* plan_hides_restored_use has held for some node */
+  bool has_after; /* an edge placed by hand may join two stages, where no storage orders them */
   struct Patcher *patcher;
 } Plan;
 
-Status plan_lay_out(Graph *graph, Plan **out);
+Status graph_lower(Graph *graph, Plan **out);
 Status plan_instantiate(Plan *plan);
 void plan_free(Plan *plan);
 
@@ -100,14 +100,14 @@ void patcher_free(struct Patcher *patcher);
 Status slot_prepare(Slot *slot, Context *context, Task **task);
 
 /* Sets how many nodes a group's slot takes, and whether it also tests the loop that `loop` numbers,
-   which may be NO_STEP. `restored` has the storages whose births stand in its way. */
+   which may be NO_EXEC_NODE. `restored` has the storages whose births stand in its way. */
 Status slot_gather_group(Slot *slot, const Map *restored, int32_t loop);
 Status slot_prepare_group(const Slot *slot, Task *task);
 Node *group_next_node(Node *node);
 
 /* Whether the node uses a buffer that the graph made, yet has no slot to show a patch that it does:
    it is a Lua step, or nested to run no times. */
-bool plan_misses_birth(const Plan *plan, const Node *node);
+bool plan_hides_restored_use(const Plan *plan, const Node *node);
 
 bool node_runs(const Node *node); /* it is enabled, and so are the graphs that nest it */
 
@@ -120,7 +120,7 @@ void stage_drop_if_unused(Stage *stage, uint64_t id);
 /* Turns a disabled launch, copy or fill into work of its kind that nothing can notice. A kernel
    that starts early must still wait, and back-to-back launches of a graph that had one of CUDA's
    own disabled nodes have lost updates and faulted (H100, driver 580). */
-Status step_stand_in(Step *step, Device *device);
+Status exec_node_stand_in(ExecNode *step, Device *device);
 
 Status plan_add_stage(Plan *plan, Device *device);
 void stage_add_label(Stage *stage, const char *label);

@@ -8,7 +8,7 @@
 
 static Status update_plan(Graph *graph) {
   if (graph->plan && plan_patch(graph->plan, graph) != OK) graph_forget_plan(graph);
-  return graph->plan ? OK : plan_lay_out(graph, &graph->plan);
+  return graph->plan ? OK : graph_lower(graph, &graph->plan);
 }
 
 Status replay_prepare(Graph *graph) {
@@ -21,26 +21,26 @@ Status replay_prepare(Graph *graph) {
   return status;
 }
 
-static Status launch(const Graph *graph, const Stage *stage, Stream *stream, Mark *last) {
+static Status launch(const Graph *graph, const Stage *stage, Stream *stream, Timepoint *last) {
   const Plan *plan = graph->plan;
   Device *device = stage->device;
-  const MapSlot *first = stage->holdings.slots, *end = first + stage->holdings.capacity;
+  const MapSlot *first = stage->storages.slots, *end = first + stage->storages.capacity;
   if (!device_lost(device) && device_stopping(device)) TRY(device_allow_loops(device));
   TRY(stream_admit(stream));
   if (plan->has_after) TRY(stream_follow(stream, *last));
   TRY(storage_order(stage->storage, stream, true));
   for (const MapSlot *slot = first; slot < end; slot++) {
-    const Holding *holding = slot->value;
-    if (holding) TRY(storage_order(holding->storage, stream, holding->writes > 0));
+    const StorageUses *used = slot->value;
+    if (used) TRY(storage_order(used->storage, stream, used->writes > 0));
   }
   TRY(DEVICE_CALL(device, exec_launch, stage->exec, stream->handle, graph->name));
   *last = stream_advance(stream, stage->label[0] ? stage->label : NULL);
-  storage_mark(stage->storage, *last, true);
+  storage_track(stage->storage, *last, true);
   for (const MapSlot *slot = first; slot < end; slot++) {
-    const Holding *holding = slot->value;
-    if (holding) storage_mark(holding->storage, *last, holding->writes > 0);
+    const StorageUses *used = slot->value;
+    if (used) storage_track(used->storage, *last, used->writes > 0);
   }
-  if (device->pool.has_graves) pool_retire_some(device);
+  if (device->pool.has_deferred_frees) pool_retire_some(device);
   return OK;
 }
 
@@ -69,7 +69,7 @@ Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step
 
 static Status count_bytes(Graph *graph, Map *seen, Stats *stats) {
   FOR_NODES(node, graph) {
-    stats->nodes += node->op.type != &birth_op;
+    stats->nodes += node->op.type != &restore_op;
     for (size_t i = 0; i < node->op.count; i++) {
       const Value *value = &node->op.values[i];
       if (value->kind != VALUE_BUFFER || map_get(seen, value->buffer.storage->id)) continue;

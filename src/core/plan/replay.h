@@ -8,7 +8,7 @@
 typedef struct Replay {
   size_t stage, steps_passed;
   uint64_t plan;
-  Mark last;
+  Timepoint last;
 } Replay;
 
 /* Builds or patches the executables, as a replay first would. */

@@ -6,21 +6,21 @@
 #include "core/plan/replay.h"
 #include "core/profile/timestamps.h"
 
-enum { OWN_ACCOUNT = -1, SPAN_LIMIT = 1 << 16 };
+enum { OWN_COUNTER = -1, SPAN_LIMIT = 1 << 16 };
 
 /* Accounts are in recorded order, depth first. A node has its own, and a conditional has one more
    before each of its bodies, which counts the passes and is charged for deciding on them. */
-typedef struct Account {
+typedef struct Counter {
   Node *node;
-  int32_t body;   /* or OWN_ACCOUNT */
-  int32_t parent; /* the own account of the node that holds this one, or NO_ACCOUNT */
+  int32_t body;   /* or OWN_COUNTER */
+  int32_t parent; /* the own account of the node that holds this one, or NO_COUNTER */
   uint64_t count;
   double time; /* nanoseconds, less the overhead; so noise can make it negative */
-} Account;
+} Counter;
 
 /* One charge, on the host's clock. */
 typedef struct Span {
-  Charge charge;
+  Interval interval;
   const Device *device; /* null for a Lua step */
   uint64_t replay;
 } Span;
@@ -29,14 +29,14 @@ typedef struct Span {
 typedef struct Profiler {
   Graph *graph, *copy;
   uint64_t edits; /* the graph's, when it was copied */
-  VECTOR(Account) accounts;
-  VECTOR(Ledger) ledgers;
+  VECTOR(Counter) counters;
+  VECTOR(TimestampLog) logs;
   Map steps; /* the account of each Lua step, by the id of its copy */
   VECTOR(Span) spans;
   bool spans_cut; /* there were more than fit */
   Replay replay;
-  Account *step; /* the one that is running */
-  uint64_t step_start, replays, stamps;
+  Counter *step; /* the one that is running */
+  uint64_t step_start, replays, timestamps;
 } Profiler;
 
 /* No node may come or go until profiler_free, but they may be edited between calls. */

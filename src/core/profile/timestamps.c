@@ -7,10 +7,10 @@
 #include "core/plan/replay.h"
 
 enum {
-  CHARGES_AT = sizeof(LedgerHead),
-  TALLIES_AT = CHARGES_AT + LEDGER_ROOM * sizeof(Charge),
+  INTERVALS_AT = sizeof(LogHead),
+  TOTALS_AT = INTERVALS_AT + LOG_ROOM * sizeof(Interval),
   TRIALS = 9,
-  TRIAL_STAMPS = 64 /* enough that a clock which ticks each microsecond will do */
+  TRIAL_TIMESTAMPS = 64 /* enough that a clock which ticks each microsecond will do */
 };
 
 uint64_t host_nanoseconds(void) {
@@ -19,43 +19,43 @@ uint64_t host_nanoseconds(void) {
   return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-static Status stamp_prepare(const Op *op, Task *task) {
+static Status timestamp_prepare(const Op *op, Task *task) {
   const Buffer *memory = &op->values[0].buffer;
-  char *head = buffer_address(memory), *charges = head + CHARGES_AT, *tallies = head + TALLIES_AT;
-  int32_t room = LEDGER_ROOM, account = (int32_t)op->tag;
+  char *head = buffer_address(memory), *intervals = head + INTERVALS_AT, *totals = head + TOTALS_AT;
+  int32_t room = LOG_ROOM, counter = (int32_t)op->tag;
   Kernel *kernel;
   TRY(task_use(task, memory, true, 0));
   TRY(builtin_kernel(op->device, "kernels/stamp.cu", "gg_stamp", &kernel));
   return builtin_launch(task, kernel, op->device, 1, 1,
-                        (const void *[]){&head, &charges, &tallies, &room, &account});
+                        (const void *[]){&head, &intervals, &totals, &room, &counter});
 }
 
 static const char *stamp_value_name(const Op *op, size_t i) { return NULL; }
 
-static const OpType stamp_op = {"stamp", stamp_prepare, stamp_value_name};
+static const OpType timestamp_op = {"stamp", timestamp_prepare, stamp_value_name};
 
-Op ledger_stamp(Ledger *ledger, int64_t account) {
-  return (Op){&stamp_op, &ledger->memory, 1, .tag = account, .device = ledger_device(ledger)};
+Op log_timestamp(TimestampLog *log, int64_t counter) {
+  return (Op){&timestamp_op, &log->memory, 1, .tag = counter, .device = log_device(log)};
 }
 
-Status ledger_head(const Ledger *ledger, LedgerHead *head) {
-  return buffer_read(&ledger->memory.buffer, 0, head, sizeof *head);
+Status log_head(const TimestampLog *log, LogHead *head) {
+  return buffer_read(&log->memory.buffer, 0, head, sizeof *head);
 }
 
-Status ledger_charges(const Ledger *ledger, Charge *charges, size_t count) {
-  return buffer_read(&ledger->memory.buffer, CHARGES_AT, charges, count * sizeof *charges);
+Status log_intervals(const TimestampLog *log, Interval *intervals, size_t count) {
+  return buffer_read(&log->memory.buffer, INTERVALS_AT, intervals, count * sizeof *intervals);
 }
 
-Status ledger_tallies(const Ledger *ledger, Tally *tallies, size_t count) {
-  return buffer_read(&ledger->memory.buffer, TALLIES_AT, tallies, count * sizeof *tallies);
+Status log_totals(const TimestampLog *log, Total *totals, size_t count) {
+  return buffer_read(&log->memory.buffer, TOTALS_AT, totals, count * sizeof *totals);
 }
 
-Status ledger_turn_page(const Ledger *ledger, Stream *current) {
-  return buffer_write(&ledger->memory.buffer, 0, &(LedgerHead){0}, sizeof(LedgerHead), current);
+Status log_restart(const TimestampLog *log, Stream *current) {
+  return buffer_write(&log->memory.buffer, 0, &(LogHead){0}, sizeof(LogHead), current);
 }
 
-static Status erase(Ledger *ledger, Stream *stream) {
-  Value values[] = {ledger->memory, value_number(number_integer(0))};
+static Status erase(TimestampLog *log, Stream *stream) {
+  Value values[] = {log->memory, value_number(number_integer(0))};
   return op_issue(&(Op){&fill_op, values, 2, .device = stream->device}, stream);
 }
 
@@ -70,61 +70,62 @@ static double median(double trials[TRIALS]) {
 }
 
 /* Stamps cost less in a graph than on a stream, so `chain` is an empty graph to put them in. */
-static Status measure_overhead(Ledger *ledger, Stream *stream, Graph *chain) {
+static Status measure_overhead(TimestampLog *log, Stream *stream, Graph *chain) {
   Node *node;
-  chain->plain = true;
-  for (int i = 0; i <= TRIAL_STAMPS; i++) {
-    Op stamp = ledger_stamp(ledger, i == 0 ? NO_ACCOUNT : 0);
-    TRY(node_append(chain, NULL, &chain->body, &stamp, "?", &node));
+  chain->no_optimize = true;
+  for (int i = 0; i <= TRIAL_TIMESTAMPS; i++) {
+    Op timestamp = log_timestamp(log, i == 0 ? NO_COUNTER : 0);
+    TRY(node_append(chain, NULL, &chain->body, &timestamp, "?", &node));
   }
   double overheads[TRIALS], costs[TRIALS];
   for (int i = 0; i < TRIALS; i++) {
-    Tally tally;
-    Charge charges[TRIAL_STAMPS];
-    TRY(erase(ledger, stream));
+    Total total;
+    Interval intervals[TRIAL_TIMESTAMPS];
+    TRY(erase(log, stream));
     TRY(replay_advance(chain, stream, &(Replay){0}, &node));
-    TRY(ledger_tallies(ledger, &tally, 1));
-    TRY(ledger_charges(ledger, charges, TRIAL_STAMPS));
-    overheads[i] = (double)tally.time / TRIAL_STAMPS;
-    costs[i] = (double)(charges[TRIAL_STAMPS - 1].end - charges[0].end) / (TRIAL_STAMPS - 1);
+    TRY(log_totals(log, &total, 1));
+    TRY(log_intervals(log, intervals, TRIAL_TIMESTAMPS));
+    overheads[i] = (double)total.time / TRIAL_TIMESTAMPS;
+    costs[i] =
+        (double)(intervals[TRIAL_TIMESTAMPS - 1].end - intervals[0].end) / (TRIAL_TIMESTAMPS - 1);
   }
-  ledger->overhead = median(overheads);
-  ledger->cost = median(costs);
+  log->overhead = median(overheads);
+  log->cost = median(costs);
   return OK;
 }
 
 /* A stamp runs after it is issued, so the trial with the least delay is the nearest. */
-static Status measure_skew(Ledger *ledger, Stream *stream) {
-  Op stamp = ledger_stamp(ledger, NO_ACCOUNT);
+static Status measure_skew(TimestampLog *log, Stream *stream) {
+  Op timestamp = log_timestamp(log, NO_COUNTER);
   for (int i = 0; i < TRIALS; i++) {
-    LedgerHead head;
+    LogHead head;
     uint64_t issued = host_nanoseconds();
-    TRY(op_issue(&stamp, stream));
-    TRY(ledger_head(ledger, &head));
+    TRY(op_issue(&timestamp, stream));
+    TRY(log_head(log, &head));
     uint64_t skew = issued - head.clock;
-    if (i == 0 || (int64_t)(skew - ledger->skew) > 0) ledger->skew = skew;
+    if (i == 0 || (int64_t)(skew - log->skew) > 0) log->skew = skew;
   }
   return OK;
 }
 
-static Status calibrate(Ledger *ledger, Stream *stream) {
+static Status calibrate(TimestampLog *log, Stream *stream) {
   Graph *chain;
   TRY(graph_new(stream->device->context, &chain));
-  Status status = measure_overhead(ledger, stream, chain);
+  Status status = measure_overhead(log, stream, chain);
   graph_free(chain);
   if (status != OK) return status;
-  TRY(measure_skew(ledger, stream));
-  return erase(ledger, stream);
+  TRY(measure_skew(log, stream));
+  return erase(log, stream);
 }
 
-Status ledger_open(Ledger *ledger, Stream *stream, size_t accounts) {
-  int64_t bytes = (int64_t)(TALLIES_AT + (accounts + 1) * sizeof(Tally));
+Status log_open(TimestampLog *log, Stream *stream, size_t counters) {
+  int64_t bytes = (int64_t)(TOTALS_AT + (counters + 1) * sizeof(Total));
   Buffer memory;
   TRY(buffer_new((Placement){stream->device, stream}, DT_UINT8, 1, &bytes, &memory));
-  *ledger = (Ledger){value_buffer(memory)};
-  Status status = calibrate(ledger, stream);
-  if (status != OK) ledger_close(ledger);
+  *log = (TimestampLog){value_buffer(memory)};
+  Status status = calibrate(log, stream);
+  if (status != OK) log_close(log);
   return status;
 }
 
-void ledger_close(Ledger *ledger) { value_clear(&ledger->memory); }
+void log_close(TimestampLog *log) { value_clear(&log->memory); }

@@ -5,47 +5,47 @@
 
 #include "core/task/op.h"
 
-enum { NO_ACCOUNT = -1, LEDGER_ROOM = 1 << 15 };
+enum { NO_COUNTER = -1, LOG_ROOM = 1 << 15 };
 
 /* These three are as kernels/stamp.cu writes them. */
-typedef struct LedgerHead {
-  uint64_t clock, charges, stamps;
-} LedgerHead;
+typedef struct LogHead {
+  uint64_t clock, intervals, timestamps;
+} LogHead;
 
-typedef struct Charge {
-  uint64_t account, start, end;
-} Charge;
+typedef struct Interval {
+  uint64_t counter, start, end;
+} Interval;
 
-typedef struct Tally {
+typedef struct Total {
   uint64_t count, time;
-} Tally;
+} Total;
 
-typedef struct Ledger {
-  Value memory;    /* the head, the first LEDGER_ROOM charges, and a tally for each account */
+typedef struct TimestampLog {
+  Value memory;    /* the head, the first LOG_ROOM charges, and a tally for each account */
   double overhead; /* from one stamp to the next, with nothing between them */
   double cost;     /* of a stamp: that, and its bookkeeping, which is never charged */
   uint64_t skew;   /* added to the device's clock, it gives roughly the host's */
-} Ledger;
+} TimestampLog;
 
 uint64_t host_nanoseconds(void);
 
 /* Measures the overhead and the skew, and so waits for the stream. Starts with empty accounts. */
-Status ledger_open(Ledger *ledger, Stream *stream, size_t accounts);
-void ledger_close(Ledger *ledger);
+Status log_open(TimestampLog *log, Stream *stream, size_t counters);
+void log_close(TimestampLog *log);
 
-static inline Device *ledger_device(const Ledger *ledger) {
-  return buffer_device(&ledger->memory.buffer);
+static inline Device *log_device(const TimestampLog *log) {
+  return buffer_device(&log->memory.buffer);
 }
 
 /* Borrows from the ledger. Its stamps all write it, and so run in order. */
-Op ledger_stamp(Ledger *ledger, int64_t account);
+Op log_timestamp(TimestampLog *log, int64_t counter);
 
 /* These wait for the stamps that are queued. */
-Status ledger_head(const Ledger *ledger, LedgerHead *head);
-Status ledger_charges(const Ledger *ledger, Charge *charges, size_t count);
-Status ledger_tallies(const Ledger *ledger, Tally *tallies, size_t count);
+Status log_head(const TimestampLog *log, LogHead *head);
+Status log_intervals(const TimestampLog *log, Interval *intervals, size_t count);
+Status log_totals(const TimestampLog *log, Total *totals, size_t count);
 
 /* Empties the head and the list of charges, and keeps the tallies. */
-Status ledger_turn_page(const Ledger *ledger, Stream *current);
+Status log_restart(const TimestampLog *log, Stream *current);
 
 #endif

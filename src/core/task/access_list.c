@@ -5,32 +5,34 @@
 #include "backend/checking.h"
 #include "core/ops/launch.h"
 
-static Grant grant_of(const Access *access, const Op *op) {
+static AllowedRange allowed_range(const Access *access, const Op *op) {
   const Storage *storage = access->storage;
-  Grant grant = {(uintptr_t)storage->address + access->lo, access->hi - access->lo, access->write};
+  AllowedRange range = {(uintptr_t)storage->address + access->lo, access->hi - access->lo,
+                        access->write};
   bool is_value = op && access->value >= 0 && (size_t)access->value < op->count;
   const char *name = is_value ? op->type->value_name(op, (size_t)access->value) : NULL;
   const char *list = !is_value || op->type != &kernel_op ? ""
                      : access->write                     ? " in writes="
                                                          : " in reads=";
-  if (name) snprintf(grant.name, sizeof grant.name, "parameter '%.64s'", name);
-  else if (storage->name) snprintf(grant.name, sizeof grant.name, "'%.64s'%s", storage->name, list);
-  else snprintf(grant.name, sizeof grant.name, "a buffer%s", list);
-  return grant;
+  if (name) snprintf(range.name, sizeof range.name, "parameter '%.64s'", name);
+  else if (storage->name) snprintf(range.name, sizeof range.name, "'%.64s'%s", storage->name, list);
+  else snprintf(range.name, sizeof range.name, "a buffer%s", list);
+  return range;
 }
 
-Status task_add_grants(Task *task, const Device *device, const Op *op) {
+Status task_add_access_list(Task *task, const Device *device, const Op *op) {
   if (task->work.kind != WORK_LAUNCH) return OK;
-  Text *text = &task->granted;
+  Text *text = &task->with_access_list;
   text_free(text);
-  text_add(text, task->arguments, round_up(task->work.arguments_size, GRANTS_ALIGNMENT));
+  text_add(text, task->arguments, round_up(task->work.arguments_size, ACCESS_LIST_ALIGNMENT));
   for (size_t i = 0; i < task->accesses.count; i++) {
     if (task->accesses.at[i].storage->is_code) continue;
-    Grant grant = grant_of(&task->accesses.at[i], op);
-    text_add(text, &grant, sizeof grant);
+    AllowedRange range = allowed_range(&task->accesses.at[i], op);
+    text_add(text, &range, sizeof range);
   }
   /* The host alone writes this, so the tests of loops read it without declaring it. */
-  Grant stop = {(uintptr_t)device->stop, sizeof *device->stop, .name = "gpugraph's own memory"};
+  AllowedRange stop = {(uintptr_t)device->stop, sizeof *device->stop,
+                       .name = "gpugraph's own memory"};
   if (device->stop) text_add(text, &stop, sizeof stop);
   TRY(text_status(text));
   task->work.arguments = text_string(text);

@@ -5,6 +5,6 @@
 #include "core/task/op.h"
 
 /* Puts the grants after a prepared launch's arguments. `op` names the buffers, and may be null. */
-Status task_add_grants(Task *task, const Device *device, const Op *op);
+Status task_add_access_list(Task *task, const Device *device, const Op *op);
 
 #endif

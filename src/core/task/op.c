@@ -42,7 +42,7 @@ Status op_issue(const Op *op, Stream *current) {
   Task *task;
   TRY(op_prepare(op, op->device->context, &task));
   if (task->idle || task->work.kind == WORK_NONE) return device_usable(op->device);
-  if (op->device->traits.checks) TRY(task_add_grants(task, op->device, op));
+  if (op->device->properties.checks) TRY(task_add_access_list(task, op->device, op));
   return work_issue(stream_on(op->device, current), &task->work, task->accesses.at,
                     task->accesses.count, task->label);
 }

@@ -10,7 +10,7 @@ struct Task {
   const char *label;    /* the kernel's name, or null */
   uint64_t node, epoch; /* if it is still what that node's op prepared, at that epoch; else 0 */
   VECTOR(Access) accesses;
-  Text granted; /* in check mode, the work's arguments: see grants.h */
+  Text with_access_list; /* in check mode, the work's arguments: see grants.h */
   _Alignas(16) char arguments[ARGUMENTS_LIMIT + 16];
 };
 

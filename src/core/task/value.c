@@ -12,7 +12,7 @@ Status value_copy(const Value *value, Value *out) {
   if (value->kind == VALUE_BUFFER) buffer_retain(&value->buffer);
   if (value->expr) refs_add(&value->expr->refs);
   *out = *value;
-  out->pin = 0;
+  out->ref = 0;
   if (bytes) out->bytes.data = bytes;
   return OK;
 }

@@ -112,7 +112,7 @@ static int occupancy(lua_State *L) {
 
 /* On a device where it is loaded already, so that printing compiles nothing. */
 static void describe_resources(Kernel *kernel, Text *text) {
-  Device *device = kernel->module->images.at->code->device;
+  Device *device = kernel->module->loaded.at->code->device;
   int registers, shared;
   if (kernel_get_attribute(kernel, device, ATTRIBUTE_NUM_REGS, &registers) != OK ||
       kernel_get_attribute(kernel, device, ATTRIBUTE_SHARED_SIZE_BYTES, &shared) != OK)

@@ -13,8 +13,8 @@ int kernel_configure(lua_State *L) {
   launcher_configure(L, object, check_kernel(L, 1), 2, NULL);
   /* Sizes are checked now where that compiles nothing, and in any case at the launch. */
   const Module *module = object->launcher->kernel->module;
-  if (module->images.count == 1 && !device_lost(module->images.at->code->device))
-    check(L, launcher_check(object->launcher, module->images.at->code->device, object->extras.at));
+  if (module->loaded.count == 1 && !device_lost(module->loaded.at->code->device))
+    check(L, launcher_check(object->launcher, module->loaded.at->code->device, object->extras.at));
   return 1;
 }
 

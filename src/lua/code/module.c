@@ -118,7 +118,7 @@ static Module *compile(lua_State *L, Source *source, int text_index, int options
   source->include = check_strings(L, first + 1, "'include'");
   source->options = check_strings(L, first + 2, "'options'");
   source->declarations = check_declarations(L, first + 3);
-  memory_pace(L);
+  gc_pace(L);
   Module **module = new_module(L);
   check_compiled(L, module_new(current_device(L), source, module), text_index);
   return *module;
@@ -183,7 +183,7 @@ static int reload(lua_State *L) {
   return 1;
 }
 
-static const Program *own_program(lua_State *L) { return image_program(self(L)->images.at); }
+static const Program *own_program(lua_State *L) { return loaded_program(self(L)->loaded.at); }
 
 static int get_kernels(lua_State *L) {
   lua_newtable(L);

@@ -30,7 +30,7 @@ static BufferOptions check_options(lua_State *L, int index, DType otherwise) {
 }
 
 Value *push_empty(lua_State *L, const BufferOptions *options, const Shape *shape) {
-  memory_pace(L);
+  gc_pace(L);
   Value *value = new_buffer(L);
   CHECK_RETRYING(
       L, buffer_new(options->placement, options->dtype, shape->rank, shape->sizes, &value->buffer));

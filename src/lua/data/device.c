@@ -43,7 +43,7 @@ static int get_name(lua_State *L) {
 }
 
 static int get_model(lua_State *L) {
-  lua_pushstring(L, self(L)->traits.model);
+  lua_pushstring(L, self(L)->properties.model);
   return 1;
 }
 
@@ -79,7 +79,7 @@ static int set_memory_limit(lua_State *L) {
 static int memory(lua_State *L) {
   Usage usage = pool_usage(self(L));
   lua_createtable(L, 0, 4);
-  set_integer(L, "total", self(L)->traits.memory);
+  set_integer(L, "total", self(L)->properties.memory);
   set_integer(L, "live", usage.live);
   set_integer(L, "cached", usage.cached);
   set_integer(L, "peak", usage.peak);

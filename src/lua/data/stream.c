@@ -29,10 +29,10 @@ static int stream_sync_method(lua_State *L) {
 
 static int stream_wait(lua_State *L) {
   Stream *stream = check_stream(L, 1);
-  Mark mark = check_event(L, 2)->mark;
+  Timepoint point = check_event(L, 2)->point;
   refuse_in_recording(L, "stream:wait");
   check(L, stream_admit(stream));
-  check(L, stream_follow(stream, mark));
+  check(L, stream_follow(stream, point));
   /* Counted as work, so that a sync of this stream includes the wait. */
   stream_advance(stream, NULL);
   return 0;
@@ -82,9 +82,9 @@ static int event_done_method(lua_State *L) {
 }
 
 static int event_sync(lua_State *L) {
-  Mark mark = check_event(L, 1)->mark;
-  if (mark.stream) check(L, device_usable(mark.stream->device));
-  check(L, mark_wait(mark));
+  Timepoint point = check_event(L, 1)->point;
+  if (point.stream) check(L, device_usable(point.stream->device));
+  check(L, timepoint_wait(point));
   return 0;
 }
 
@@ -121,7 +121,7 @@ const Class event_class = {
 
 static int new_stream(lua_State *L) {
   Device *device = lua_isnoneornil(L, 1) ? current_device(L) : check_device(L, 1);
-  memory_pace(L);
+  gc_pace(L);
   StreamObject *object = object_new(L, &stream_class);
   check(L, stream_new(device, &object->stream));
   return 1;

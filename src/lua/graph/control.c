@@ -142,7 +142,7 @@ static int host(lua_State *L) {
   gather_buffers(L, first + 1, names[1], values + reads, count - reads);
   bool listed = !lua_isnil(L, first) || !lua_isnil(L, first + 1);
   const Scope *scope = &submission.scope;
-  Op op = {&host_op, values, count, .tag = (int64_t)context_id(scope->context),
+  Op op = {&host_step_op, values, count, .tag = (int64_t)context_id(scope->context),
            .reads = listed ? (int32_t)reads : -1};
   if (!scope->recording) {
     for (size_t i = 0; i < count; i++) check(L, scope_resolve(scope, &values[i], &values[i]));
@@ -152,11 +152,11 @@ static int host(lua_State *L) {
     return 0;
   }
   Node *node;
-  Witness *witness = NULL;
-  if (!listed) check(L, witness_new(&witness));
-  op.data = witness;
+  WriteTracker *tracker = NULL;
+  if (!listed) check(L, write_tracker_new(&tracker));
+  op.data = tracker;
   Status status = submit(scope, &op, &node);
-  witness_release(witness);
+  write_tracker_release(tracker);
   check(L, status);
   if (push_graph(L, node->graph)) {
     lua_getiuservalue(L, -1, GRAPH_STEPS);

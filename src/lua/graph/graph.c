@@ -23,7 +23,7 @@ bool push_graph(lua_State *L, Graph *graph) {
 }
 
 GraphObject *new_graph(lua_State *L) {
-  memory_pace(L);
+  gc_pace(L);
   GraphObject *object = object_new(L, &graph_class);
   lua_newtable(L);
   lua_setiuservalue(L, -2, GRAPH_HANDLES);
@@ -93,13 +93,13 @@ static int find_node(lua_State *L) {
   object_new(L, &node_class);
   Graph *graph = check_graph(L, 1);
   FOR_NODES(node, graph) {
-    if (node->op.type == &birth_op || strcmp(node_name(node), name) != 0) continue;
+    if (node->op.type == &restore_op || strcmp(node_name(node), name) != 0) continue;
     settle_node(L, 1, node);
     return 1;
   }
   Suggestion nearest = {.word = name};
   FOR_NODES(node, graph) {
-    if (node->op.type != &birth_op) suggest_offer(&nearest, node_name(node));
+    if (node->op.type != &restore_op) suggest_offer(&nearest, node_name(node));
   }
   suggest_error(&nearest, "node");
   raise_error(L);
@@ -204,7 +204,7 @@ static int graph(lua_State *L) {
   int first = push_options(L, 2, names, COUNT_OF(names));
   Graph *made = new_graph(L)->graph;
   rename_graph(L, made, first);
-  made->plain = !lua_isnil(L, first + 1) && !check_boolean(L, first + 1, "'optimize'");
+  made->no_optimize = !lua_isnil(L, first + 1) && !check_boolean(L, first + 1, "'optimize'");
   if (lua_isnil(L, 1)) return 1;
   lua_insert(L, 1);
   lua_settop(L, 2);

@@ -48,13 +48,14 @@ static void forget(lua_State *L, int graph_index, int table, int64_t key) {
 }
 
 void node_detach(lua_State *L, Node *top) {
-  pins_drop(L, top);
+  registry_release(L, top);
   bool found = push_graph(L, top->graph);
   FOR_SUBTREE(node, top) {
     NodeObject *handle = node->handle;
     if (handle) handle->node = NULL;
     if (found && handle) forget(L, lua_gettop(L), GRAPH_HANDLES, handle->key);
-    if (found && node->op.type == &host_op) forget(L, lua_gettop(L), GRAPH_STEPS, node->op.tag);
+    if (found && node->op.type == &host_step_op)
+      forget(L, lua_gettop(L), GRAPH_STEPS, node->op.tag);
     node->handle = NULL;
   }
   lua_pop(L, 1);
@@ -69,7 +70,7 @@ void push_nodes(lua_State *L, int graph_index, Node *parent) {
   check_unchanged(L, graph_index, version);
   for (lua_Integer count = 0; body < end; body++)
     for (Node *node = body->first; node; node = node->next) {
-      if (node->op.type == &birth_op) continue;
+      if (node->op.type == &restore_op) continue;
       object_new(L, &node_class);
       check_unchanged(L, graph_index, version);
       settle_node(L, graph_index, node);
@@ -212,9 +213,9 @@ static int get_args(lua_State *L) {
 }
 
 static void replace(lua_State *L, Node *node, const Op *op) {
-  pins_drop(L, node);
+  registry_release(L, node);
   Status status = node_replace(node, op);
-  pins_update(L, node);
+  registry_update(L, node);
   check(L, status);
 }
 
@@ -250,7 +251,7 @@ static int set(lua_State *L) {
     lua_rawseti(L, CHANGES, (lua_Integer)i + 1);
   }
   Value local[LOCAL_VALUES], *values = values_room(L, local, count);
-  pins_reserve(L, count);
+  registry_reserve(L, count);
   Op op = self(L)->op;
   if (op.count != count) refuse(L, "a finalizer changed the node meanwhile");
   for (size_t i = 0; i < count; i++, lua_pop(L, 1))
@@ -276,7 +277,7 @@ static void relaunch(lua_State *L, int kernel, int options, const char *what) {
                      options, &self(L)->op);
   size_t total = count + object->extras.count;
   Value local[LOCAL_VALUES], *values = values_room(L, local, total);
-  pins_reserve(L, total);
+  registry_reserve(L, total);
   Op op = self(L)->op;
   for (size_t i = 0; i < total; i++)
     values[i] = i < count ? op.values[i] : object->extras.at[i - count];

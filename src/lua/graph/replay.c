@@ -34,7 +34,7 @@ static void assign(lua_State *L, const GraphObject *object, const Scope *scope) 
     for (lua_pushnil(L); lua_next(L, VALUES); lua_pop(L, 1)) room++;
     if (room > LOCAL_ASSIGNMENTS) assignments = lua_newuserdatauv(L, room * sizeof *assignments, 0);
   }
-  if (state->spare_anchors < room) pins_reserve(L, room);
+  if (state->spare_proxies < room) registry_reserve(L, room);
   Graph *graph = still_open(L, object);
   for (lua_pushnil(L); lua_next(L, VALUES); count++) {
     Assignment assignment = check_assignment(L, state, graph);
@@ -47,8 +47,8 @@ static void assign(lua_State *L, const GraphObject *object, const Scope *scope) 
   for (size_t i = 0; i < count; i++) {
     const Param *param = assignments[i].param;
     if (param->value.kind != VALUE_BUFFER || !param->changed) continue;
-    FOR_MENTIONS(mention, param) {
-      if (node_visit(mention->node, round)) pins_update(L, mention->node);
+    FOR_PARAM_USES(use, param) {
+      if (node_visit(use->node, round)) registry_update(L, use->node);
     }
   }
 }
@@ -69,7 +69,7 @@ static void adopt_steps(lua_State *L, Node *nested) {
     lua_getiuservalue(L, top + 1, GRAPH_STEPS);
     lua_getiuservalue(L, GRAPH, GRAPH_STEPS);
     FOR_SUBTREE(node, nested) {
-      if (node->op.type != &host_op) continue;
+      if (node->op.type != &host_step_op) continue;
       lua_rawgeti(L, top + 3, node->op.tag);
       lua_rawseti(L, top + 2, node->op.tag = (int64_t)node->id);
     }
@@ -87,7 +87,7 @@ static Status nest(lua_State *L, const Submission *submission, Value *values, si
       Assignment assignment = check_assignment(L, state_of(L), graph);
       values[assignment.param->index] = assignment.value;
     }
-  return record_nested(&submission->scope, graph, values, times, node);
+  return record_subgraph(&submission->scope, graph, values, times, node);
 }
 
 static int replay_nested(lua_State *L, int64_t times) {
@@ -138,14 +138,14 @@ void call_step(lua_State *L, int graph_index, Frame *frame, const Node *step, lu
   lua_getiuservalue(L, graph_index, GRAPH_STEPS);
   lua_rawgeti(L, -1, step->op.tag);
   lua_remove(L, -2);
-  watch_begin(&frame->watch, step);
+  active_step_begin(&frame->active, step);
   lua_callk(L, 0, 0, 0, then);
-  watch_end(&frame->watch);
+  active_step_end(&frame->active);
 }
 
 Frame *frame_after_step(lua_State *L, int index) {
   Frame *frame = check_frame(L, index);
-  watch_end(&frame->watch);
+  active_step_end(&frame->active);
   return frame;
 }
 

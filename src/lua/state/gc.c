@@ -16,7 +16,7 @@ static void collect(lua_State *L) {
   state->heap_after_collection = heap_bytes(L);
 }
 
-void memory_pace(lua_State *L) {
+void gc_pace(lua_State *L) {
   State *state = state_of(L);
   size_t held = context_held_bytes(context_of(L));
   if (held < state->held_after_collection) state->held_after_collection = held;
@@ -27,17 +27,17 @@ void memory_pace(lua_State *L) {
 
 /* Lua counts garbage that awaits a finalizer as live, and so starts each cycle later than the last.
    While it keeps up, its heap stays within twice what is live. */
-void memory_watch_heap(lua_State *L) {
+void gc_watch_heap(lua_State *L) {
   enum { SPARE_HEAP = 1 << 20 };
   if (lua_gc(L, LUA_GCISRUNNING) <= 0) return;
   State *state = state_of(L);
   size_t heap = heap_bytes(L);
   if (heap < state->heap_after_collection) state->heap_after_collection = heap;
-  if (heap > 3 * state->heap_after_collection + SPARE_HEAP) memory_reclaim(L);
+  if (heap > 3 * state->heap_after_collection + SPARE_HEAP) gc_reclaim(L);
 }
 
 /* Twice, for what only another object's finalizer lets go. */
-void memory_reclaim(lua_State *L) {
+void gc_reclaim(lua_State *L) {
   collect(L);
   collect(L);
 }

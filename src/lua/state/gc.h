@@ -5,12 +5,12 @@
 #include "lua/state/object.h"
 
 /* Collects if the bytes held have passed a moving watermark. Call it before allocating. */
-void memory_pace(lua_State *L);
+void gc_pace(lua_State *L);
 
 /* Collects if the heap has outgrown the collector. Call it now and then, as objects are made. */
-void memory_watch_heap(lua_State *L);
+void gc_watch_heap(lua_State *L);
 
-void memory_reclaim(lua_State *L);
+void gc_reclaim(lua_State *L);
 
 /* Checks a call that may run out of device memory, giving it a second try after collecting. The
    call is evaluated again, and must fetch anew whatever a finalizer could close. */
@@ -18,7 +18,7 @@ void memory_reclaim(lua_State *L);
   do {                                                                                             \
     Status outcome_ = (call);                                                                      \
     if (outcome_ == EXHAUSTED) {                                                                   \
-      memory_reclaim(L);                                                                           \
+      gc_reclaim(L);                                                                               \
       outcome_ = (call);                                                                           \
     }                                                                                              \
     check(L, outcome_);                                                                            \

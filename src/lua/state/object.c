@@ -80,7 +80,7 @@ void push_registry_table(lua_State *L, const void *key, const char *mode) {
 
 void *object_new(lua_State *L, const Class *class) {
   State *state = state_of(L);
-  if (class->close && ++state->objects_made % OBJECTS_PER_LOOK == 0) memory_watch_heap(L);
+  if (class->close && ++state->objects_made % OBJECTS_PER_LOOK == 0) gc_watch_heap(L);
   Object *object = memset(lua_newuserdatauv(L, class->size, class->user_values), 0, class->size);
   if (!state->context) context_of(L);
   lua_rawgetp(L, LUA_REGISTRYINDEX, class);

@@ -57,7 +57,7 @@ typedef struct State {
   const Class *classes[CLASS_COUNT];
   Object objects;
   struct Frame *uses, *modes; /* see scope.c */
-  size_t spare_anchors, objects_made;
+  size_t spare_proxies, objects_made;
   size_t held_after_collection, heap_after_collection;
 } State;
 

@@ -9,10 +9,10 @@
 #include "lua/state/object.h"
 
 /* Makes anchors ahead, for `count` storages, so that the others need run no finalizer. */
-void pins_reserve(lua_State *L, size_t count);
+void registry_reserve(lua_State *L, size_t count);
 
 /* These cover a node and all those under it. */
-void pins_update(lua_State *L, Node *top);
-void pins_drop(lua_State *L, Node *top);
+void registry_update(lua_State *L, Node *top);
+void registry_release(lua_State *L, Node *top);
 
 #endif

@@ -32,7 +32,7 @@ static void frame_close(lua_State *L, void *object) {
     abort_recording(L, &frame->recording);
   }
   if (frame->replayed) {
-    watch_end(&frame->watch);
+    active_step_end(&frame->active);
     frame->graph->replaying = false;
     if (!object_is_open(&frame->replayed->object)) free_graph(L, frame->graph);
   }
@@ -40,15 +40,15 @@ static void frame_close(lua_State *L, void *object) {
 
 const Class frame_class = {CLASS_FRAME, "gpugraph.Frame", "frame", sizeof(Frame), 2, frame_close};
 
-static bool step_is_running(const Watch *watch) {
-  const Frame *frame = (const Frame *)((const char *)watch - offsetof(Frame, watch));
+static bool step_is_running(const ActiveStep *active) {
+  const Frame *frame = (const Frame *)((const char *)active - offsetof(Frame, active));
   return lua_status(frame->thread) == LUA_OK && frame->in_finalizer == in_finalizer(frame->thread);
 }
 
 static Frame *new_frame(lua_State *L) {
   Frame *frame = object_new(L, &frame_class);
   frame->thread = L;
-  frame->watch.running = step_is_running;
+  frame->active.running = step_is_running;
   frame->in_finalizer = in_finalizer(L);
   lua_pushthread(L);
   lua_setiuservalue(L, -2, FRAME_THREAD);
@@ -162,7 +162,7 @@ void check_readable(lua_State *L, const Buffer *buffer, size_t at, size_t bytes)
 
 void submission_begin_node(lua_State *L, const State *state, Submission *submission,
                            size_t values) {
-  if (state->spare_anchors < values) pins_reserve(L, values);
+  if (state->spare_proxies < values) registry_reserve(L, values);
   object_new(L, &node_class);
   submission->blank = lua_gettop(L);
   lua_Debug call;
@@ -173,7 +173,7 @@ void submission_begin_node(lua_State *L, const State *state, Submission *submiss
 
 int submission_finish(lua_State *L, const Submission *submission, Node *node) {
   if (!node) return 0;
-  pins_update(L, node);
+  registry_update(L, node);
   if (!push_graph(L, node->graph)) return 1;
   lua_pushvalue(L, submission->blank);
   settle_node(L, lua_gettop(L) - 1, node);

@@ -19,7 +19,7 @@ typedef struct Frame {
   GraphObject *replayed; /* a replay with Lua steps */
   Graph *graph;
   const Map *params;
-  Watch watch;
+  ActiveStep active;
   Replay replay;
   int64_t times;
 } Frame;

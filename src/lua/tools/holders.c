@@ -10,8 +10,8 @@ static bool holds(const Value *value, uint64_t id) {
 static bool node_holds(const Node *node, uint64_t id) {
   for (size_t i = 0; i < node->op.count; i++)
     if (holds(&node->op.values[i], id)) return true;
-  FOR_SIGHTINGS(sighting, &node->op) {
-    if (sighting->storage->id == id) return true;
+  FOR_OBSERVED_WRITES(observed, &node->op) {
+    if (observed->storage->id == id) return true;
   }
   return false;
 }

@@ -25,19 +25,19 @@ static void set_seconds(lua_State *L, const char *name, double nanoseconds) {
 }
 
 /* Positions count from 1, so that 0 stands for no parent and for a node's own account. */
-static void push_accounts(lua_State *L, const Profiler *profiler) {
-  lua_createtable(L, (int)profiler->accounts.count, 0);
-  for (size_t i = 0; i < profiler->accounts.count; i++) {
-    const Account *account = &profiler->accounts.at[i];
+static void push_counters(lua_State *L, const Profiler *profiler) {
+  lua_createtable(L, (int)profiler->counters.count, 0);
+  for (size_t i = 0; i < profiler->counters.count; i++) {
+    const Counter *counter = &profiler->counters.at[i];
     lua_createtable(L, 0, 6);
-    set_integer(L, "parent", (size_t)account->parent + 1);
-    set_integer(L, "body", (size_t)account->body + 1);
-    set_integer(L, "count", account->count);
-    set_seconds(L, "seconds", account->time);
-    set_string(L, "source", account->node->source);
-    if (account->node->op.type != &birth_op) {
+    set_integer(L, "parent", (size_t)counter->parent + 1);
+    set_integer(L, "body", (size_t)counter->body + 1);
+    set_integer(L, "count", counter->count);
+    set_seconds(L, "seconds", counter->time);
+    set_string(L, "source", counter->node->source);
+    if (counter->node->op.type != &restore_op) {
       object_new(L, &node_class);
-      settle_node(L, GRAPH, account->node);
+      settle_node(L, GRAPH, counter->node);
       lua_setfield(L, -2, "node");
     }
     lua_rawseti(L, -2, (lua_Integer)i + 1);
@@ -48,13 +48,13 @@ static void push_spans(lua_State *L, const Profiler *profiler) {
   const Span *spans = profiler->spans.at;
   uint64_t origin = UINT64_MAX;
   for (size_t i = 0; i < profiler->spans.count; i++)
-    if (spans[i].charge.start < origin) origin = spans[i].charge.start;
+    if (spans[i].interval.start < origin) origin = spans[i].interval.start;
   lua_createtable(L, (int)profiler->spans.count, 0);
   for (size_t i = 0; i < profiler->spans.count; i++) {
     lua_createtable(L, 0, 5);
-    set_integer(L, "account", spans[i].charge.account + 1);
-    set_integer(L, "start", spans[i].charge.start - origin);
-    set_integer(L, "stop", spans[i].charge.end - origin);
+    set_integer(L, "account", spans[i].interval.counter + 1);
+    set_integer(L, "start", spans[i].interval.start - origin);
+    set_integer(L, "stop", spans[i].interval.end - origin);
     set_integer(L, "replay", spans[i].replay + 1);
     set_string(L, "track", spans[i].device ? spans[i].device->name : "Lua");
     lua_rawseti(L, -2, (lua_Integer)i + 1);
@@ -63,17 +63,17 @@ static void push_spans(lua_State *L, const Profiler *profiler) {
 
 static int push_measurements(lua_State *L, const Profiler *profiler) {
   lua_createtable(L, 0, 5);
-  push_accounts(L, profiler);
+  push_counters(L, profiler);
   lua_setfield(L, -2, "accounts");
   push_spans(L, profiler);
   lua_setfield(L, -2, "spans");
   lua_pushboolean(L, profiler->spans_cut);
   lua_setfield(L, -2, "cut");
-  set_integer(L, "stamps", profiler->stamps);
+  set_integer(L, "stamps", profiler->timestamps);
   lua_newtable(L);
-  for (size_t i = 0; i < profiler->ledgers.count; i++) {
-    const Ledger *ledger = &profiler->ledgers.at[i];
-    set_seconds(L, ledger_device(ledger)->name, ledger->cost);
+  for (size_t i = 0; i < profiler->logs.count; i++) {
+    const TimestampLog *log = &profiler->logs.at[i];
+    set_seconds(L, log_device(log)->name, log->cost);
   }
   lua_setfield(L, -2, "overheads");
   return 1;

@@ -118,7 +118,7 @@ static int summarise(lua_State *L) {
   Cell *cells = lua_newuserdatauv(L, rows * columns * sizeof *cells, 0);
   Buffer buffer = check_buffer_now(L, 1);
   check_readable(L, &buffer, 0, buffer.layout->bytes);
-  check(L, buffer_summarise(&buffer, width, cells, rows, columns));
+  check(L, buffer_downsample(&buffer, width, cells, rows, columns));
   lua_createtable(L, (int)(rows * columns), 0);
   for (size_t i = 0; i < rows * columns; i++) {
     lua_createtable(L, 0, 7);

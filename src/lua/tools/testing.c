@@ -29,7 +29,7 @@ static int early_steps(lua_State *L) {
   lua_newtable(L);
   const Plan *plan;
   for (size_t i = 0; (plan = check_graph(L, 1)->plan) && i < plan->slots.count; i++) {
-    lua_pushboolean(L, plan->slots.at[i].early);
+    lua_pushboolean(L, plan->slots.at[i].pdl);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   return 1;

@@ -57,10 +57,10 @@ PRINTF_LIKE(3) static void refuse(CpuWorker *worker, const Event *event, const c
 typedef struct Nearest {
   uintptr_t address;
   size_t distance;
-  Grant grant;
+  AllowedRange grant;
 } Nearest;
 
-static void offer(Nearest *nearest, const Grant *grant) {
+static void offer(Nearest *nearest, const AllowedRange *grant) {
   size_t offset = nearest->address - grant->start;
   size_t distance = nearest->address < grant->start ? -offset
                     : offset < grant->bytes         ? 0
@@ -70,7 +70,7 @@ static void offer(Nearest *nearest, const Grant *grant) {
 
 static void offer_places(Nearest *nearest, const Places *places, uintptr_t base, const char *kind) {
   for (size_t i = 0; i < places->count; i++) {
-    Grant grant = {base + places->at[i].offset, places->at[i].size};
+    AllowedRange grant = {base + places->at[i].offset, places->at[i].size};
     place_name(&places->at[i], kind, grant.name, sizeof grant.name);
     if (!places->at[i].ours) offer(nearest, &grant);
   }
@@ -83,8 +83,8 @@ static Nearest nearest_to(const Checker *checker, uintptr_t address) {
   for (size_t i = 0; i < checker->grant_count; i++) offer(&nearest, &checker->grants[i]);
   offer_places(&nearest, &atlas->variables, atlas->base, "");
   offer_places(&nearest, &atlas->shared, shared, "shared ");
-  offer(&nearest, &(Grant){shared + atlas->dynamic_offset, checker->launch->launch.shared,
-                           .name = "dynamic shared memory"});
+  offer(&nearest, &(AllowedRange){shared + atlas->dynamic_offset, checker->launch->launch.shared,
+                                  .name = "dynamic shared memory"});
   return nearest;
 }
 
@@ -187,19 +187,20 @@ static void check_shared(CpuWorker *worker, const Event *event, size_t offset) {
 
 /* --- Other memory --- */
 
-static bool covers(const Grant *grant, const Event *event) {
+static bool covers(const AllowedRange *grant, const Event *event) {
   return lies_within(event->address, event->size, grant->start, grant->bytes);
 }
 
-static bool allows(const Grant *grant, const Event *event) {
+static bool allows(const AllowedRange *grant, const Event *event) {
   return covers(grant, event) && (grant->write || event->kind == GG_READ);
 }
 
 /* False if the memory was not declared at all. */
 static bool check_declared(CpuWorker *worker, const Event *event) {
   Checker *checker = &worker->checker;
-  const Grant *read_only = NULL;
-  for (const Grant *at = checker->grants; at < checker->grants + checker->grant_count; at++) {
+  const AllowedRange *read_only = NULL;
+  for (const AllowedRange *at = checker->grants; at < checker->grants + checker->grant_count;
+       at++) {
     if (allows(at, event)) return checker->last_used = at, true;
     if (!read_only && covers(at, event)) read_only = at;
   }
@@ -288,11 +289,11 @@ void check_observe(GgEvent kind, size_t address, size_t size, const void *frame)
 void check_begin_launch(CpuWorker *worker, const Work *launch) {
   Checker *checker = &worker->checker;
   const CpuFunction *function = launch->launch.function;
-  size_t packed = round_up(function->signature->size, GRANTS_ALIGNMENT);
+  size_t packed = round_up(function->signature->size, ACCESS_LIST_ALIGNMENT);
   checker->launch = launch;
   checker->atlas = function->atlas;
-  checker->grants = (const Grant *)((const char *)launch->arguments + packed);
-  checker->grant_count = (launch->arguments_size - packed) / sizeof(Grant);
+  checker->grants = (const AllowedRange *)((const char *)launch->arguments + packed);
+  checker->grant_count = (launch->arguments_size - packed) / sizeof(AllowedRange);
   checker->last_used = NULL;
   checker->shared = function->atlas->find_dynamic() - function->atlas->dynamic_offset;
   *checker->doubt.finding.what = '\0';

@@ -28,7 +28,7 @@ typedef struct Doubt {
 typedef struct Checker {
   const Work *launch;
   const Atlas *atlas;
-  const Grant *grants, *last_used;
+  const AllowedRange *grants, *last_used;
   size_t grant_count;
   char *shared; /* where the module's thread-local variables start */
   uintptr_t stack_top;

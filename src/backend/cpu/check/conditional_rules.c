@@ -11,8 +11,8 @@ typedef struct Reach {
 
 static Status racy(const char *shape) { return fail("the graph could race in CUDA: %s", shape); }
 
-static Status check_forward(const Step *steps, Reach *reach, size_t i) {
-  const Step *step = &steps[i];
+static Status check_forward(const ExecNode *steps, Reach *reach, size_t i) {
+  const ExecNode *step = &steps[i];
   Reach *own = &reach[i];
   for (uint32_t e = 0; e < step->after_count; e++) {
     const Reach *earlier = &reach[step->after[e]];
@@ -20,7 +20,7 @@ static Status check_forward(const Step *steps, Reach *reach, size_t i) {
     own->preceded |=
         earlier->preceded || earlier->latest || steps[step->after[e]].work.kind == WORK_LAUNCH;
   }
-  if (!work_is_conditional(&step->work) || step->parent == NO_STEP) return OK;
+  if (!work_is_conditional(&step->work) || step->parent == NO_EXEC_NODE) return OK;
   size_t previous = reach[step->parent].last_inner;
   if (previous && steps[previous - 1].body == step->body && own->latest != previous)
     return racy("two conditionals run side by side in a body");
@@ -28,11 +28,11 @@ static Status check_forward(const Step *steps, Reach *reach, size_t i) {
   return OK;
 }
 
-static Status check_backward(const Step *steps, Reach *reach, size_t i) {
-  const Step *step = &steps[i];
+static Status check_backward(const ExecNode *steps, Reach *reach, size_t i) {
+  const ExecNode *step = &steps[i];
   const Reach *own = &reach[i];
   bool launch = step->work.kind == WORK_LAUNCH;
-  if (step->parent == NO_STEP) {
+  if (step->parent == NO_EXEC_NODE) {
     if (work_is_conditional(&step->work) && !own->launches)
       return racy("no launch follows a conditional");
   } else if (steps[step->parent].work.kind == WORK_WHILE) {
@@ -49,7 +49,7 @@ static Status check_backward(const Step *steps, Reach *reach, size_t i) {
   return OK;
 }
 
-Status cpu_check_shapes(const Step *steps, size_t count) {
+Status cpu_check_shapes(const ExecNode *steps, size_t count) {
   Reach *reach = mem_array(count, sizeof *reach);
   if (!reach) return FAILED;
   Status status = OK;

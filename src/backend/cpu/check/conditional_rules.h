@@ -1,9 +1,10 @@
-/* The test mode refuses the shapes of conditional that race in CUDA, and that Step rules out. */
+/* The test mode refuses the shapes of conditional that race in CUDA, and that ExecNode rules out.
+ */
 #ifndef GG_BACKEND_CPU_CHECK_CONDITIONAL_RULES_H
 #define GG_BACKEND_CPU_CHECK_CONDITIONAL_RULES_H
 
 #include "backend/cpu/device.h"
 
-Status cpu_check_shapes(const Step *steps, size_t count);
+Status cpu_check_shapes(const ExecNode *steps, size_t count);
 
 #endif

@@ -110,7 +110,7 @@ void waits_prove(Program *program) {
     size_t size = strcspn(entry.symbol, "( \n");
     for (size_t i = 0; i < program->kernels.count; i++) {
       Signature *kernel = &program->kernels.at[i];
-      kernel->waits |= strncmp(kernel->symbol, entry.symbol, size) == 0 && !kernel->symbol[size];
+      kernel->pdl_safe |= strncmp(kernel->symbol, entry.symbol, size) == 0 && !kernel->symbol[size];
     }
   }
 }
