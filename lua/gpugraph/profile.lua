@@ -1,6 +1,6 @@
--- g:profile(): from the core's accounts to rows, a critical path and a table.
+-- g:profile(): from the core's counters to rows, a critical path and a table.
 local _, import = ...
-local probes, words = import "probes", import "words"
+local measure, probes, words = import "measure", import "probes", import "words"
 
 local profile = {}
 
@@ -15,22 +15,22 @@ local Profile = {__name = "gpugraph.Profile", __index = methods}
 ---@type table<gpugraph.Profile, {graph: gpugraph.Graph, spans: table[], cut: boolean}>
 local hidden = setmetatable({}, {__mode = "k"})
 
----@param accounts table[] each gains its `row`
+---@param counters table[] each gains its `row`
 ---@param replays integer
 ---@return gpugraph.ProfileRow[] # depth first; `seconds` is as yet a row's own
-local function make_rows(accounts, replays)
+local function make_rows(counters, replays)
   local rows = {}
-  for _, account in ipairs(accounts) do
-    local parent, node = accounts[account.parent], account.node
-    local calls, seconds = account.count / replays, account.seconds / replays
+  for _, counter in ipairs(counters) do
+    local parent, node = counters[counter.parent], counter.node
+    local calls, seconds = counter.count / replays, counter.seconds / replays
     calls = math.tointeger(calls) or calls
-    if account.body > 0 then
-      account.row, parent.body_now = parent.row, account.body
-      parent.row.passes[account.body] = calls
+    if counter.body > 0 then
+      counter.row, parent.body_now = parent.row, counter.body
+      parent.row.passes[counter.body] = calls
       parent.row.seconds = parent.row.seconds + seconds
     elseif node or calls > 0 then
       local row = {node = node, kind = node and node.kind or "restore",
-        name = node and node.name or "restore", source = account.source, calls = calls,
+        name = node and node.name or "restore", source = counter.source, calls = calls,
         seconds = seconds, critical = false, depth = parent and parent.row.depth + 1 or 0,
         parent = parent and parent.row, body = parent and (parent.body_now or 1)}
       row.title = node and words.title(node) or row.name
@@ -40,7 +40,7 @@ local function make_rows(accounts, replays)
       elseif node and #node.bodies > 0 then
         row.passes = {}
       end
-      account.row = row
+      counter.row = row
       table.insert(rows, row)
     end
   end
@@ -88,8 +88,8 @@ end
 function profile.take(graph, options)
   local replays = probes.options(options, "replays")
   replays = probes.whole(replays or REPLAYS, "'replays'", 1, 1 << 30)
-  local measured = probes.measure(graph, replays)
-  local rows = make_rows(measured.accounts, replays)
+  local measured = measure(graph, replays)
+  local rows = make_rows(measured.counters, replays)
 
   local total, row_of = 0.0, {}
   for _, row in ipairs(rows) do
@@ -110,8 +110,8 @@ function profile.take(graph, options)
   end
 
   for _, span in ipairs(measured.spans) do
-    local account = measured.accounts[span.account]
-    span.row, span.body = account.row, account.body
+    local counter = measured.counters[span.counter]
+    span.row, span.body = counter.row, counter.body
   end
   local result = setmetatable({name = graph.name, replays = replays, rows = rows, seconds = total,
     critical_path = critical_path, critical_seconds = critical_seconds,

@@ -87,7 +87,7 @@ return function(profile, spans, cut)
     enter(track, span.row, start)
     close(track, span.row.depth + 2)
     track.now = math.max(span.stop, start)
-    -- A conditional is charged as each pass begins, and once more as it ends.
+    -- A conditional has an interval as each pass begins, and once more as it ends.
     if span.body == 0 then close(track, span.row.depth + 1) end
   end
   for _, track in ipairs(tracks) do close(track, 0) end

@@ -1,4 +1,4 @@
-/* Buffers: lending memory, using a script's, and ordering the host's own work. */
+/* Buffers: external memory, using a script's, and ordering the host's own work. */
 #include "api/handles.h"
 
 static void clear_buffer(void *handle) { buffer_clear(&((gg_buffer *)handle)->buffer); }
@@ -122,7 +122,8 @@ Status access_end(const gg_buffer *buffer, const gg_stream *stream, bool write) 
   Stream *queue = host_queue(stream);
   if (!queue) return OK;
   TRY(stream_admit(queue));
-  /* The new mark replaces others, so it must follow them even if the access had no beginning. */
+  /* The new timepoint replaces others, so it must follow them even if the access had no beginning.
+   */
   TRY(storage_order(storage, queue, write));
   storage_track(storage, stream_advance(queue, NULL), write);
   return OK;

@@ -22,7 +22,7 @@ static DLDataType type_of(DType dtype) {
 
 /* --- Exporting --- */
 
-/* It keeps the context in being without counting as a user: see context_keep. */
+/* It keeps the context in being without counting as a user: see context_add_export. */
 typedef struct Export {
   union {
     DLManagedTensor plain;
@@ -40,7 +40,7 @@ static void export_free(Export *export) {
   mem_free(export);
   storage->exports--;
   storage_release(storage);
-  context_let_go(context);
+  context_drop_export(context);
 }
 
 static DLDevice device_of(const Storage *storage) {
@@ -74,7 +74,7 @@ static Status export_new(const gg_buffer *handle, const gg_stream *stream, Expor
   export->storage = storage;
   storage_retain(storage);
   storage->exports++;
-  context_keep(handle->owner.context);
+  context_add_export(handle->owner.context);
   *out = export;
   return OK;
 }

@@ -1,7 +1,6 @@
 /* Graphs that the host replays with no Lua. */
 #include "api/handles.h"
 #include "core/graph/params.h"
-#include "core/ops/conditional.h"
 #include "core/plan/replay.h"
 
 static void clear_graph(void *handle) { graph_free(((gg_graph *)handle)->graph); }
@@ -9,11 +8,12 @@ static void clear_graph(void *handle) { graph_free(((gg_graph *)handle)->graph);
 gg_graph *gg_graph_retain(gg_graph *graph) { return handle_retain(graph); }
 void gg_graph_release(gg_graph *graph) { handle_release(graph, clear_graph); }
 
-static Status survey(Graph *graph, Device **sole) {
+/* Refuses a graph that needs Lua, and finds its device if it has exactly one. */
+static Status check_standalone(Graph *graph, Device **sole) {
   bool several = false;
   if (graph->recording) return fail("the graph is still being recorded, and cannot be copied");
   FOR_NODES(node, graph) {
-    if (node->op.type == &host_step_op)
+    if (op_is_host_step(&node->op))
       return node_error(fail("a graph with a Lua step (gpu.host) cannot be replayed from C"), node);
     if (node->op.type->spans_devices || !node->op.device) continue;
     several |= *sole && *sole != node->op.device;
@@ -25,7 +25,7 @@ static Status survey(Graph *graph, Device **sole) {
 
 Status graph_handle(Graph *graph, gg_graph **out) {
   Device *device = NULL;
-  TRY(survey(graph, &device));
+  TRY(check_standalone(graph, &device));
   gg_graph *handle = handle_new(graph->context, sizeof *handle);
   if (!handle) return FAILED;
   handle->device = device;

@@ -4,6 +4,7 @@
 
 #include "core/buffer/external.h"
 #include "core/graph/graph.h"
+#include "core/lifecycle.h"
 #include "gpugraph.h"
 
 /* Each owns its context, and lets go of that last. */
@@ -55,7 +56,7 @@ Status stream_handle(Stream *stream, gg_stream **out);
 Status buffer_handle(const Buffer *buffer, gg_buffer **out);
 Status graph_handle(Graph *graph, gg_graph **out);
 
-/* A handle on lent memory, with no loan attached yet. */
+/* A handle on external memory, with no release callback yet. */
 Status buffer_external(const ExternalMemory *external, DType dtype, int rank, const int64_t *shape,
                        gg_buffer **out);
 

@@ -1,7 +1,8 @@
 /* Passing objects between the host and its scripts, and the host's calls as operations. */
 #include "api/handles.h"
-#include "lua/data/create.h"
-#include "lua/state/scope.h"
+#include "core/ops/call.h"
+#include "lua/graph/graph.h"
+#include "lua/state/gc.h"
 
 gg_context *gg_lua_context(lua_State *L) {
   const State *state = lua_checkstack(L, 2) ? state_of(L) : NULL;
@@ -90,7 +91,8 @@ static Status make_routine(Attempt *attempt, Device *device) {
   gg_call *call = mem_copy(attempt->call, sizeof *call);
   if (!call) return FAILED;
   if ((call->name = mem_string(call->name)) &&
-      routine_new(device, call->name, (Call){run_call, call}, free_call, &attempt->routine) == OK)
+      routine_new(device, call->name, (Call){run_call, call}, call->workspace, free_call,
+                  &attempt->routine) == OK)
     return OK;
   call->release = NULL;
   free_call(call);
@@ -116,30 +118,35 @@ static Device *device_of_call(lua_State *L, const gg_call *call) {
   return current_device(L);
 }
 
+static Status try_call(lua_State *L, const Attempt *attempt, Value *values, int *results) {
+  const gg_call *call = attempt->call;
+  size_t count = (size_t)call->reads + (size_t)call->writes;
+  Submission submission;
+  submission_begin(L, state_of(L), &submission, count + 1);
+  for (size_t i = 0; i < count; i++) values[i] = check_argument(L, call, (int)i + 1);
+  values[count] = (Value){VALUE_NULL}; /* the workspace */
+  Op op = {&call_op,
+           values,
+           count + 1,
+           attempt->routine,
+           .reads = (uint32_t)call->reads,
+           .device = attempt->routine->device};
+  Node *node;
+  TRY(submit(&submission.scope, &op, &node));
+  *results = submission_finish(L, &submission, node);
+  return OK;
+}
+
 /* The arguments are the stack, with the Attempt on top. */
 static int submit_call(lua_State *L) {
   Attempt *attempt = lua_touserdata(L, -1);
   const gg_call *call = attempt->call;
-  int count = call->reads + call->writes;
+  int count = call->reads + call->writes, results = 0;
   lua_settop(L, count);
-  Device *device = device_of_call(L, call);
-  check(L, make_routine(attempt, device));
-  if (call->workspace > INT64_MAX) refuse(L, "%s: the workspace is too large", call->name);
-  if (call->workspace) {
-    BufferOptions options = {DT_UINT8, {device, scope_now(L).stream}};
-    push_empty(L, &options, &(Shape){1, {(int64_t)call->workspace}});
-  } else {
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &null_class.name);
-  }
-  count++;
-  Value local[LOCAL_VALUES], *values = values_room(L, local, (size_t)count);
-  Submission submission;
-  submission_begin(L, state_of(L), &submission, (size_t)count);
-  for (int i = 0; i < count; i++) values[i] = check_argument(L, call, i + 1);
-  Op op = {&call_op,        values, (size_t)count, attempt->routine, .reads = call->reads,
-           .device = device};
-  int results = submission_run(L, &submission, &op);
-  if (call->workspace) close_object(L, lua_touserdata(L, count));
+  check(L, make_routine(attempt, device_of_call(L, call)));
+  if (call->workspace) gc_pace(L);
+  Value local[LOCAL_VALUES], *values = values_room(L, local, (size_t)count + 1);
+  CHECK_RETRYING(L, try_call(L, attempt, values, &results));
   return results;
 }
 

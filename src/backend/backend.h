@@ -22,7 +22,7 @@ typedef struct Launch {
   Dim3 cluster;     /* all zeros for none */
   uint32_t shared;  /* dynamic bytes, which the function's attribute already allows */
   bool cooperative;
-  bool pdl_safe; /* as its Signature says */
+  bool pdl_safe; /* copied from the kernel's Signature */
 } Launch;
 
 /* The two ranges are disjoint, and at least one is in the device's reach. */
@@ -70,9 +70,7 @@ typedef enum WorkKind {
   WORK_COPY,
   WORK_FILL,
   WORK_CALL,
-  /* Conditionals exist in executables only. Each has a value that launches set: see
-   * ExecNode.decides.
-   */
+  /* Conditionals exist only in executables. Each has a value that a kernel sets on the device. */
   WORK_IF,     /* runs its body if the value is not zero */
   WORK_SWITCH, /* runs the body that the value numbers, if there is one */
   WORK_WHILE   /* runs its body for as long as the value is not zero, testing first */
@@ -96,25 +94,24 @@ static inline bool work_is_conditional(const Work *work) { return work->kind >= 
 
 enum { NO_EXEC_NODE = -1 };
 
-/* One node of an executable. Steps are numbered in an order in which they could run. */
+/* One node of an executable: for CUDA, one node of the driver's graph. The back end gets an array
+   of them, in an order in which they could run, and they refer to each other by index.
+
+   The core has already kept clear of CUDA's races around conditionals, which
+   core/plan/cuda_races.c describes. A back end adds no node and no edge of its own. */
 typedef struct ExecNode {
   Work work;
-  /* Distinct earlier steps of the same body. Two rules keep clear of races in CUDA (driver 580):
-     - The conditionals inside a body are ordered. Side by side, what joins them may never start.
-     - Each conditional outside any body leads to a launch, or a replay queued next can fault. */
-  const int32_t *after;
+  const int32_t *after; /* the nodes that it waits for: distinct, earlier, and of the same body */
   uint32_t after_count;
-  int32_t parent; /* the earlier conditional that holds this step, or NO_EXEC_NODE */
-  uint32_t body;  /* in which of its bodies */
-  /* A conditional, or NO_EXEC_NODE. The back end writes that conditional's handle over the first 8
-     bytes of this launch's arguments, and the kernel passes it to cudaGraphSetConditional. The
-     first launch to decide a conditional comes before it, in the same body. The one that repeats a
-     loop comes after all else in the body, and two launches or more after each first kernel there.
-     CUDA sets those up for the next pass in that call, and faults if one is still active (Xid 13,
-     driver 580). On a GPU that processes share, a direct edge does not rule that out. */
+  int32_t parent; /* the conditional whose body holds this node, or NO_EXEC_NODE at the top */
+  uint32_t body;  /* which of that conditional's bodies */
+  /* The conditional whose value this launch sets, or NO_EXEC_NODE. Only the back end knows the
+     conditional's handle, so it writes that over the first 8 bytes of the arguments, and the kernel
+     passes it to cudaGraphSetConditional. Every conditional is set by a launch before it in the
+     same body. A loop is set again by the last launch of its own body. */
   int32_t decides;
-  bool disabled; /* it only keeps order for now: a call, or with host memory also a copy or fill */
-  bool pdl;      /* a launch that waits, and may start before the launches in `after` have ended */
+  bool disabled; /* it does nothing but keep order: a call, or on the CPU also a copy or a fill */
+  bool pdl;      /* its edges are programmatic: it may start before the launches in `after` end */
 } ExecNode;
 
 /* In the order of CUfunction_attribute. */
@@ -160,7 +157,7 @@ typedef struct Backend {
   Status (*count)(int *devices);
   /* Appends lines of "label: value" on the driver and the compiler, or on why there is none. */
   void (*describe)(Text *text);
-  Status (*open)(int ordinal, Handle *device, DeviceProperties *traits);
+  Status (*open)(int ordinal, Handle *device, DeviceProperties *properties);
   void (*close)(Handle device);
   /* The `index`th attribute, named in snake case. False past the last; a null name is a gap. */
   bool (*attribute)(Handle device, int index, const char **name, int *value);
@@ -203,10 +200,10 @@ typedef struct Backend {
   Status (*event_wait)(Handle device, Handle event, int milliseconds, bool *done);
   Status (*event_elapsed)(Handle device, Handle earlier, Handle later, double *seconds);
 
-  Status (*exec_build)(Handle device, const ExecNode *steps, size_t count, Handle *exec);
-  /* Gives step `index` new work of the same kind, or disables it, for later launches only. Edges do
+  Status (*exec_build)(Handle device, const ExecNode *nodes, size_t count, Handle *exec);
+  /* Gives node `index` new work of the same kind, or disables it, for later launches only. Edges do
      not change. After a failure the executable is only good for destroying. */
-  Status (*exec_patch)(Handle device, Handle exec, size_t index, const ExecNode *step);
+  Status (*exec_patch)(Handle device, Handle exec, size_t index, const ExecNode *node);
   /* The core orders each launch of an executable after the one before. `name`, which may be
      null, is for profilers. */
   Status (*exec_launch)(Handle device, Handle exec, Handle stream, const char *name);

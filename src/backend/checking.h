@@ -9,8 +9,8 @@
 #include "base/mem.h"
 
 /* Memory that a launch has declared. On a device that checks, the launch's arguments are padded to
-   ACCESS_LIST_ALIGNMENT and followed by all of its grants, so that they travel wherever those do.
- */
+   ACCESS_LIST_ALIGNMENT and followed by its access list, an array of these. So the list reaches the
+   kernel by whatever path the arguments do: a stream, an executable or a patch. */
 typedef struct AllowedRange {
   uintptr_t start;
   size_t bytes;

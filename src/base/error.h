@@ -19,6 +19,17 @@ typedef enum Status {
     if (__builtin_expect(status_ != OK, 0)) return status_;                                        \
   } while (0)
 
+/* States an invariant: something that only a bug in gpugraph can break, never a user's input. The
+   specs' builds check it. The shipped library leaves it out, and so never aborts. */
+#ifdef GG_ASSERTIONS
+#include <assert.h>
+#define ASSERT(condition) assert(condition)
+enum { ASSERTIONS = 1 };
+#else
+#define ASSERT(condition) ((void)sizeof(!(condition)))
+enum { ASSERTIONS = 0 };
+#endif
+
 enum { ERROR_SIZE = 8192 }; /* longer messages are cut */
 
 const char *error_message(void);

@@ -1,54 +1,65 @@
-/* The module's table. */
+/* The module's table, which the files of the binding fill. */
 #include "base/suggest.h"
 #include "gpugraph.h"
 #include "lua/state/args.h"
+#include "lua/state/scripts.h"
 
-static const char library_key = 0;
+/* Each file of the binding defines one `const Binding <name>_binding`, and is named here after any
+   whose class it extends. */
+/* clang-format off */
+#define BINDINGS(X)                                                                                \
+  X(args) X(scope)                                                                                 \
+  X(device) X(stream) X(use) X(buffer) X(views) X(create) X(param) X(file)                         \
+  X(module) X(kernel) X(launcher)                                                                  \
+  X(map) X(matmul) X(random)                                                                       \
+  X(graph) X(node) X(replay) X(control)                                                            \
+  X(holders) X(inspect) X(reports) X(profiler) X(repl) X(testing)
+/* clang-format on */
 
-static const Class *const classes[] = {
-    &device_class, &stream_class, &event_class,    &buffer_class,  &param_class, &null_class,
-    &module_class, &kernel_class, &launcher_class, &graph_class,   &node_class,  &generator_class,
-    &frame_class,  &text_class,   &input_class,    &profiler_class};
+#define DECLARE(name) extern const Binding name##_binding;
+#define ADDRESS(name) &name##_binding,
 
-static const luaL_Reg *const functions[] = {
-    device_functions,      stream_functions, scope_functions,  create_functions,   param_functions,
-    module_functions,      graph_functions,  random_functions, matmul_functions,   flow_functions,
-    elementwise_functions, file_functions,   repl_functions,   benchmark_functions};
+BINDINGS(DECLARE)
+static const Binding *const bindings[] = {BINDINGS(ADDRESS)};
 
 /* Tools probe tables for names with underscores, and for positions. */
 static int unknown_function(lua_State *L) {
   if (lua_type(L, 2) != LUA_TSTRING || lua_tostring(L, 2)[0] == '_') return 0;
   Suggestion nearest = {.word = lua_tostring(L, 2)};
-  for (size_t i = 0; i < COUNT_OF(functions); i++)
-    for (const luaL_Reg *function = functions[i]; function->name; function++)
+  for (size_t i = 0; i < COUNT_OF(bindings); i++)
+    for (const luaL_Reg *function = bindings[i]->functions; function && function->name; function++)
       suggest_offer(&nearest, function->name);
   suggest_offer(&nearest, "null");
   check(L, error_within(fail_unknown(&nearest, "field"), "gpugraph"));
   return 0;
 }
 
-void push_library(lua_State *L) { lua_rawgetp(L, LUA_REGISTRYINDEX, &library_key); }
+/* The module's table is on top. */
+static void add_binding(lua_State *L, const Binding *binding) {
+  if (binding->functions) luaL_setfuncs(L, binding->functions, 0);
+  for (size_t i = 0; i < COUNT_OF(binding->classes) && binding->classes[i]; i++)
+    class_register(L, binding->classes[i]);
+  for (size_t i = 0; i < COUNT_OF(binding->extensions); i++) {
+    const Extension *extension = &binding->extensions[i];
+    if (extension->methods || extension->metamethods) class_extend(L, extension);
+  }
+  if (binding->open) binding->open(L);
+}
 
 int luaopen_gpugraph(lua_State *L) {
+  static const char library_key = 0;
   luaL_checkversion(L);
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &library_key) == LUA_TTABLE) return 1;
   state_open(L);
-  for (size_t i = 0; i < COUNT_OF(classes); i++) class_register(L, classes[i]);
-  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
-  lua_pushcfunction(L, open_testing);
-  lua_setfield(L, -2, "gpugraph.testing");
-
   lua_newtable(L);
-  for (size_t i = 0; i < COUNT_OF(functions); i++) luaL_setfuncs(L, functions[i], 0);
+  for (size_t i = 0; i < COUNT_OF(bindings); i++) add_binding(L, bindings[i]);
   set_string(L, "version", GG_VERSION);
-  object_new(L, &null_class);
-  lua_pushvalue(L, -1);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, &null_class.name);
-  lua_setfield(L, -2, "null");
   lua_createtable(L, 0, 1);
   lua_pushcfunction(L, unknown_function);
   lua_setfield(L, -2, "__index");
   lua_setmetatable(L, -2);
+  lua_pushvalue(L, -1);
+  script_provide(L, "gpugraph");
   lua_pushvalue(L, -1);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &library_key);
   return 1;

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/device/issue.h"
 #include "core/device/pool.h"
-#include "core/task/task.h"
 
 enum { STAGING_LIMIT = 16 << 20 }; /* a larger write waits its turn rather than be copied twice */
 #define BYTES_LIMIT ((size_t)1 << 60)
@@ -39,6 +39,13 @@ void layout_release(Layout *layout) {
 bool layout_equal(const Layout *a, const Layout *b) {
   return a->dtype == b->dtype && a->rank == b->rank &&
          memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0;
+}
+
+Shape layout_shape(const Layout *layout) {
+  Shape shape;
+  shape.rank = layout->rank;
+  memcpy(shape.sizes, layout->shape, layout->rank * sizeof *layout->shape);
+  return shape;
 }
 
 LayoutText layout_text(const Layout *layout) {
@@ -86,6 +93,7 @@ static Status transfer(Storage *storage, const Copy *copy) {
 }
 
 Status buffer_read(const Buffer *buffer, size_t at, void *to, size_t bytes) {
+  ASSERT(at + bytes <= buffer->layout->bytes);
   TRY(storage_wait(buffer->storage, false));
   if (bytes == 0) return OK;
   return transfer(buffer->storage,
@@ -104,6 +112,7 @@ static Status write_through(Storage *staging, Storage *storage, Copy copy, Strea
 Status buffer_write(const Buffer *buffer, size_t at, const void *from, size_t bytes,
                     Stream *current) {
   Storage *storage = buffer->storage, *staging;
+  ASSERT(at + bytes <= buffer->layout->bytes);
   if (storage->read_only) return fail("the buffer is read-only");
   if (bytes == 0) return device_usable(storage->device);
   Copy copy = {buffer_address(buffer) + at, from, bytes, .from_pageable = true};

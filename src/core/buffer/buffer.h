@@ -6,7 +6,12 @@
 
 enum { RANK_LIMIT = 32 };
 
-/* Immutable, and shared between buffers. */
+typedef struct Shape {
+  int rank;
+  int64_t sizes[RANK_LIMIT];
+} Shape;
+
+/* A dtype and a shape. Immutable, and shared between buffers. */
 typedef struct Layout {
   Refs refs;
   DType dtype;
@@ -18,6 +23,7 @@ typedef struct Layout {
 Status layout_new(DType dtype, int rank, const int64_t *shape, Layout **out);
 void layout_release(Layout *layout);
 bool layout_equal(const Layout *a, const Layout *b);
+Shape layout_shape(const Layout *layout);
 
 typedef struct LayoutText {
   char text[96];

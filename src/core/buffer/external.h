@@ -1,4 +1,7 @@
-/* Memory that someone else lends. Hazards go by storage, so no two live storages may overlap. */
+/* External memory: what a host or another library allocated, and lets gpugraph use.
+
+   Work is ordered by storage, so two live storages must never cover the same bytes. Memory inside a
+   live storage therefore becomes a view of that one, and a partial overlap is refused. */
 #ifndef GG_CORE_BUFFER_EXTERNAL_H
 #define GG_CORE_BUFFER_EXTERNAL_H
 
@@ -24,10 +27,10 @@ Status external_import(const ExternalMemory *external, Buffer *buffer);
 
 bool storage_is_external(const Storage *storage);
 
-/* A lent storage takes over `loan`, which came from mem_alloc. */
+/* An external storage takes over `callback`, which came from mem_alloc. */
 void external_add_callback(Storage *storage, ReleaseCallback *callback);
 
-/* Whether the storage keeps its memory alive by itself, or through a loan. */
+/* Whether the storage keeps its memory alive by itself, or through a release callback. */
 static inline bool storage_is_kept(const Storage *storage) {
   return !storage_is_external(storage) || storage->owner;
 }

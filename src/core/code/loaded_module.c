@@ -103,7 +103,7 @@ void loaded_module_clear(LoadedModule *loaded) {
   *loaded = (LoadedModule){0};
 }
 
-/* The storage in `old` of the image's `i`th variable, or null. */
+/* The storage in `old` of the new code's `i`th variable, or null. */
 static Storage *former_global(const LoadedModule *old, const LoadedModule *loaded, size_t i) {
   const Variable *variable = &loaded_program(loaded)->variables.at[i];
   for (size_t j = 0; j < loaded_program(old)->variables.count; j++) {

@@ -182,7 +182,7 @@ Status module_reload(Module *module, const char *text, size_t size) {
   return status;
 }
 
-/* An instance of a template joins the module's one image, so that it sees the same globals. */
+/* An instance of a template joins the module's one program, so that it sees the same globals. */
 static Status instantiate(Module *module, const char *name) {
   Strings *names = &module->source.names;
   TRY(add_string(names, name));

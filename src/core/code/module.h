@@ -30,7 +30,7 @@ typedef struct Module {
   bool from_file;
   VECTOR(LoadedModule) loaded; /* never empty */
   VECTOR(Kernel *) kernels;    /* those asked for so far */
-  Program for_ptx;             /* compiled on request, where no image has any */
+  Program for_ptx;             /* compiled on request, where no device has any */
 } Module;
 
 /* A source with no text is read from its file, whose folder joins the include path. */

@@ -7,69 +7,9 @@
 #include "backend/checking.h"
 #include "base/suggest.h"
 #include "compile/cache.h"
-#include "core/code/builtin.h"
 #include "core/device/pool.h"
-#include "core/map/formula.h"
 
 static const Backend *const backends[] = {&cuda_backend, &cpu_backend};
-
-Context *context_new(void) {
-  Context *context = mem_alloc(sizeof *context);
-  if (!context) return NULL;
-  context->refs = context->keepers = 1;
-  context->settling = 1;
-  context->task = mem_alloc(sizeof(Task));
-  context->interrupter = interrupter_new();
-  if (context->task && context->interrupter) return context;
-  interrupter_release(context->interrupter);
-  mem_free(context->task);
-  mem_free(context);
-  return NULL;
-}
-
-void context_retain(Context *context) { refs_add(&context->refs); }
-
-void context_keep(Context *context) { refs_add(&context->keepers); }
-
-/* A lock would not do: release callbacks may delete exports, or wait for a thread that does. */
-static void settle(Context *context) {
-  for (long served = 1; served > 0;) {
-    for (size_t i = 0; i < context->devices.count; i++) device_finish(context->devices.at[i]);
-    for (size_t i = 0; i < context->devices.count; i++) pool_retire(context->devices.at[i]);
-    served = atomic_fetch_sub(&context->settling, served) - served;
-  }
-}
-
-/* Marks lead from one device to another's streams, so each stage covers all devices. */
-static void drop_keeper(Context *context) {
-  if (!refs_drop(&context->keepers)) return;
-  Device **devices = context->devices.at;
-  size_t count = context->devices.count;
-  builtins_release(context);
-  formulas_release(context);
-  for (size_t i = 0; i < context->places.capacity; i++) mem_free(context->places.slots[i].value);
-  map_free(&context->places);
-  for (size_t i = 0; i < count; i++) pool_close(devices[i]);
-  interrupter_drop_flags(context->interrupter);
-  interrupter_release(context->interrupter);
-  for (size_t i = 0; i < count; i++) device_free(devices[i]);
-  mem_free(devices);
-  mem_free(context->task->accesses.at);
-  text_free(&context->task->with_access_list);
-  mem_free(context->task);
-  mem_free(context);
-}
-
-void context_release(Context *context) {
-  if (!refs_drop(&context->refs)) return;
-  settle(context);
-  drop_keeper(context);
-}
-
-void context_let_go(Context *context) {
-  if (atomic_fetch_add(&context->settling, 1) == 0) settle(context);
-  drop_keeper(context);
-}
 
 Status context_place(Context *context, const char *file, int line, const char **out) {
   uint64_t key = key_mix(key_of_string(file), (uint64_t)line);

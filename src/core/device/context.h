@@ -1,7 +1,5 @@
-/* Everything that one Lua state has open. One thread at a time uses a context.
-
-   Only the Lua state and the handles of the C interface count as owners. Each lets go of its
-   buffers and graphs before it lets go of the context, so nothing inside holds a count. */
+/* Everything that one Lua state has open: its devices, and the caches that they share. One thread
+   at a time uses a context. core/lifecycle.h makes and destroys it. */
 #ifndef GG_CORE_DEVICE_CONTEXT_H
 #define GG_CORE_DEVICE_CONTEXT_H
 
@@ -10,33 +8,31 @@
 #include "core/device/interrupt.h"
 
 typedef struct Device Device;
-typedef struct Task Task;
+typedef struct Storage Storage;
 
 typedef struct Context {
-  Refs refs;
-  Refs keepers;         /* exports, and one for all the owners together */
-  atomic_long settling; /* requests to finish up; whoever made the first, the owners, serves all */
+  /* These three belong to lifecycle.c, which explains them. */
+  Refs refs, keepers;
+  atomic_long finish_requests;
+
   VECTOR(Device *) devices; /* those named so far */
   Device *default_device;
-  Task *task;     /* where each operation in turn is prepared */
-  Map builtins;   /* our own kernels, by a key of their source */
-  Map formulas;   /* of maps and reduces */
-  Map places;     /* "file:line" of recorded nodes */
-  uint64_t ids;   /* the last one given out */
-  uint64_t epoch; /* rises whenever loaded code, or what to restore, changes under a graph */
+  struct Task *task; /* reused by every operation, so that a launch allocates nothing */
+  Map builtins;      /* our own kernels, by a key of their source */
+  Map formulas;      /* of maps and reduces */
+  Map places;        /* "file:line" of recorded nodes */
+  uint64_t ids;      /* the last one given out */
+  /* A clock for changes that outdate plans without an edit of their graph: a reload, a new kernel
+     attribute, or a write that a Lua step was seen to make. A plan that has seen the current epoch
+     need not look for any of these. */
+  uint64_t epoch;
   Interrupter *interrupter;
-  struct ActiveStep *active_steps; /* of the Lua steps that are under way */
+  /* Called before each write to a storage that is `watched`; null until a Lua step first runs. */
+  Status (*before_write)(Storage *storage);
+  struct ActiveStep *active_steps; /* the Lua steps that have been called and have not returned */
 } Context;
 
-Context *context_new(void);
-void context_retain(Context *context);
-void context_release(Context *context); /* the last owner waits for queued work */
-
-/* An export keeps the context in being, but can submit nothing, and so would never retire anything.
-   Work is therefore finished when the last owner goes, whatever exports remain. Any thread. */
-void context_keep(Context *context);
-void context_let_go(Context *context);
-
+/* A number that nothing else in the context has had. */
 static inline uint64_t context_id(Context *context) { return ++context->ids; }
 
 /* Gives "file:line", which lasts as long as the context. */

@@ -7,7 +7,6 @@
 #include "backend/backend.h"
 #include "core/device/context.h"
 
-typedef struct Storage Storage;
 typedef struct Stream Stream;
 
 /* Any thread may give memory back, so the lists and counts change only under the lock. */
@@ -39,13 +38,13 @@ struct Device {
   Handle handle; /* null until it is opened */
   DeviceProperties properties;
   Stream *stream;  /* the default one */
-  Stream *streams; /* all that it ever had: marks point at them */
+  Stream *streams; /* all that it ever had, since timepoints may outlive their owners */
   atomic_int open_streams;
   Pool pool;
   Storage *scratch; /* for reduces outside graphs */
   StopFlag *stop;   /* null until a loop needs it */
-  void *spare;
-  int forks; /* how many the process had been through at opening */
+  void *spare;      /* see device_spare_bytes */
+  int forks;        /* process_forks when it was opened */
   bool faulted;
   char fault[1024];
 };

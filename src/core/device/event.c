@@ -40,6 +40,19 @@ Status event_seconds(const Event *earlier, const Event *later, double *seconds) 
   return DEVICE_CALL(device, event_elapsed, earlier->handle, later->handle, seconds);
 }
 
+Status event_sync(const Event *event) {
+  if (event->point.stream) TRY(device_usable(event->point.stream->device));
+  return timepoint_wait(event->point);
+}
+
+Status event_precede(const Event *event, Stream *stream) {
+  TRY(stream_admit(stream));
+  TRY(stream_follow(stream, event->point));
+  stream_advance(stream,
+                 NULL); /* counted as work, so that a sync of the stream includes the wait */
+  return OK;
+}
+
 void event_clear(Event *event) {
   Device *device = event->handle ? event->point.stream->device : NULL;
   if (device && !device_foreign(device))

@@ -15,6 +15,11 @@ Status event_record(Event *event, Stream *stream);
 Status event_done(Event *event, bool *done);
 Status event_seconds(const Event *earlier, const Event *later,
                      double *seconds); /* waits for both */
+Status event_sync(const Event *event);
+
+/* Makes later work on the stream wait for the event's latest record. */
+Status event_precede(const Event *event, Stream *stream);
+
 void event_clear(Event *event);
 
 #endif

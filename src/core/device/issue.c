@@ -1,10 +1,11 @@
-#include "core/task/task.h"
+#include "core/device/issue.h"
 
 #include "core/device/pool.h"
 
 Status work_issue(Stream *stream, const Work *work, const Access *accesses, size_t count,
                   const char *label) {
   Device *device = stream->device;
+  ASSERT(!work_is_conditional(work));
   TRY(stream_admit(stream));
   for (size_t i = 0; i < count; i++) {
     if (accesses[i].storage->device != device) TRY(device_usable(accesses[i].storage->device));

@@ -46,7 +46,7 @@ void pool_register(Storage *storage) {
   unlock(storage->device);
 }
 
-/* In the child of a fork the list may be half changed, and nobody surveys it. */
+/* In the child of a fork the list may be half changed, and nobody walks it. */
 static void unregister(Storage *storage) {
   if (!storage->address || device_foreign(storage->device)) return;
   lock(storage->device);
@@ -82,6 +82,7 @@ static void shelve(Storage *storage) {
 }
 
 void pool_take_back(Storage *storage) {
+  ASSERT(storage->refs == 0 && storage->exports == 0);
   Device *device = storage->device;
   Pool *pool = &device->pool;
   if (!storage->bucket && storage_idle(storage, NULL)) {
@@ -192,7 +193,7 @@ static Status find_bucket(Pool *pool, size_t size, bool pinned, Bucket **out) {
   return FAILED;
 }
 
-/* A block that is busy on another stream is safe, thanks to its marks, but would tie the two
+/* A block that is busy on another stream is safe, thanks to its timepoints, but would tie the two
    streams together. It is the last resort before the bucket grows without bound. */
 static Storage *reuse(Device *device, Bucket *bucket, Stream *stream) {
   lock(device);

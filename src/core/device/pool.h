@@ -10,12 +10,13 @@ typedef struct Usage {
   size_t peak;   /* the most that was live */
 } Usage;
 
-/* `stream` is where the memory will be used first, or null for the host. The block may carry the
-   marks of its last use. Before answering EXHAUSTED, waits and gives back all that is cached. */
+/* `stream` is where the memory will be used first, or null for the host. The block may still have
+   the timepoints of its last use, which order the new one. Before answering EXHAUSTED, it waits and
+   gives back all that is cached. */
 Status pool_alloc(Device *device, size_t bytes, bool pinned, Stream *stream, Storage **out);
 
-/* A storage is listed until it is destroyed. `visit` runs under the pool's lock, and a failure ends
-   the survey. */
+/* A storage with an address is registered until it is destroyed. `visit` runs under the pool's
+   lock, and its first failure ends the walk. */
 void pool_register(Storage *storage);
 Status pool_for_each(Device *device, Status (*visit)(Storage *, void *), void *data);
 

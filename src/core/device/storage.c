@@ -1,7 +1,6 @@
 #include "core/device/storage.h"
 
 #include "core/device/pool.h"
-#include "core/graph/write_tracker.h"
 
 Status storage_wrap(Device *device, void *address, size_t bytes, void (*release)(void *),
                     void *owner, Storage **out) {
@@ -33,8 +32,13 @@ void storage_release(Storage *storage) {
   pool_take_back(storage);
 }
 
+static Status announce_write(Storage *storage) {
+  const Context *context = storage->device->context;
+  return storage->watched && context->before_write ? context->before_write(storage) : OK;
+}
+
 Status storage_order_slowly(Storage *storage, Stream *stream, bool write) {
-  if (write && storage->watched) TRY(witness_write(storage));
+  if (write) TRY(announce_write(storage));
   TRY(stream_follow(stream, storage->write));
   if (write) {
     for (int i = 0; i < storage->reader_count; i++) TRY(stream_follow(stream, storage->reads[i]));
@@ -47,7 +51,7 @@ Status storage_order_slowly(Storage *storage, Stream *stream, bool write) {
 
 Status storage_wait(Storage *storage, bool write) {
   TRY(device_usable(storage->device));
-  if (write && storage->watched) TRY(witness_write(storage));
+  if (write) TRY(announce_write(storage));
   TRY(timepoint_wait(storage->write));
   for (int i = 0; write && i < storage->reader_count; i++) TRY(timepoint_wait(storage->reads[i]));
   return OK;

@@ -1,7 +1,9 @@
 /* Something on a device that work uses: memory, loaded code, an executable.
 
-   Owners are counted. Queued work is not: it leaves marks, which order other streams and the host
-   after it, and keep the storage from being destroyed or misused once its last owner has gone. */
+   Owners are counted, but queued work is not, since that would take an event for each launch.
+   Instead a storage keeps the timepoint of its last write, and of each stream's last read since.
+   Work on another stream, or on the host, waits for those that it conflicts with. When the last
+   owner goes, the same timepoints tell the pool when the memory may be reused or freed. */
 #ifndef GG_CORE_DEVICE_STORAGE_H
 #define GG_CORE_DEVICE_STORAGE_H
 
@@ -22,13 +24,13 @@ struct Storage {
   size_t overhead;              /* see storage_add_overhead */
   void (*release)(void *owner); /* otherwise: called once, after queued work, on any thread */
   void *owner;
-  Storage *next;
-  Storage *neighbour, **listed; /* among all of the device's that have an address */
+  Storage *next;                /* in a queue of the pool, while it has no owner */
+  Storage *neighbour, **listed; /* the links of Pool.listed */
   char *name;
   uint64_t changed; /* the context's epoch when it last moved, or its code changed */
   atomic_int exports;
   bool pinned, is_code, read_only;
-  bool watched; /* while a graph recorded: see witness.h */
+  bool watched; /* writes to it go through Context.before_write first */
   bool movable; /* a module's variable, whose address a reload changes */
 };
 
@@ -49,8 +51,7 @@ void storage_release(Storage *storage); /* any thread */
 /* An estimate of what a driver keeps for it. It paces the collector, and is in no other count. */
 void storage_add_overhead(Storage *storage, size_t bytes);
 
-/* Orders the stream's next work after whatever conflicts with it; storage_track follows the issue.
- */
+/* Makes the stream's next work wait for what it conflicts with. Call storage_track after it. */
 Status storage_order_slowly(Storage *storage, Stream *stream, bool write);
 static inline Status storage_order(Storage *storage, Stream *stream, bool write) {
   bool alone = !(write && storage->watched) &&

@@ -3,17 +3,19 @@
 #include <string.h>
 
 enum {
-  CHECKPOINT_SPACING = 32, /* pieces of work between flags, while a device has a single stream */
-  WAIT_SLICE = 20          /* milliseconds between looks at the interrupt flag */
+  CHECKPOINT_SPACING =
+      32,         /* pieces of work between checkpoints, while a device has a single stream */
+  WAIT_SLICE = 20 /* milliseconds between looks at the interrupt flag */
 };
 
 #define CHECKPOINT(stream, i)                                                                      \
   (&(stream)->checkpoints[((stream)->first_checkpoint + (i)) % STREAM_CHECKPOINTS])
 
-/* Waits for the `i`th flag. */
+/* Waits for the `i`th checkpoint. */
 static Status reach_checkpoint(Stream *stream, unsigned i, int milliseconds, bool *done) {
   TRY(DEVICE_CALL(stream->device, event_wait, CHECKPOINT(stream, i)->event, milliseconds, done));
   if (!*done) return OK;
+  ASSERT(CHECKPOINT(stream, i)->number >= stream->completed);
   stream->completed = CHECKPOINT(stream, i)->number;
   stream->first_checkpoint = (stream->first_checkpoint + i + 1) % STREAM_CHECKPOINTS;
   stream->checkpoint_count -= i + 1;
@@ -29,7 +31,7 @@ static Status await_checkpoint(Stream *stream, unsigned i) {
   return OK;
 }
 
-/* Ensures that the next flag can be planted without blocking or allocating. */
+/* Ensures that the next checkpoint can be recorded without blocking or allocating. */
 static Status prepare_checkpoint(Stream *stream) {
   if (stream->checkpoint_count == STREAM_CHECKPOINTS)
     TRY(await_checkpoint(stream, STREAM_CHECKPOINTS / 2));
@@ -49,11 +51,14 @@ static Status record_checkpoint(Stream *stream) {
   return OK;
 }
 
-/* The nearest flag behind work that is not known to be done. */
+/* The first checkpoint at or after a timepoint that is not known to be done; recorded if need be.
+ */
 static Status checkpoint_after(Timepoint point, unsigned *i) {
   Stream *stream = point.stream;
+  ASSERT(point.number <= stream->issued);
   TRY(device_usable(stream->device));
   if (stream->checkpointed < point.number) TRY(record_checkpoint(stream));
+  ASSERT(stream->checkpoint_count > 0);
   *i = stream->checkpoint_count - 1;
   while (*i > 0 && CHECKPOINT(stream, *i - 1)->number >= point.number) --*i;
   return OK;
@@ -107,7 +112,8 @@ Status stream_sync(Stream *stream) {
   return device_findings(stream->device);
 }
 
-/* A flag planted only when another stream asks would make it wait for later work as well. */
+/* With several streams, all work gets a checkpoint. One that was recorded only when another
+   stream asked for it would make that stream wait for later work as well. */
 static bool checkpoints_everything(const Stream *stream) {
   return atomic_load_explicit(&stream->device->open_streams, memory_order_relaxed) > 1;
 }
@@ -131,7 +137,7 @@ static void note_label(Stream *stream, const char *label) {
 Timepoint stream_advance(Stream *stream, const char *label) {
   stream->issued++;
   if (label) note_label(stream, label);
-  /* The work is queued whatever happens here; a flag that is missing is planted when needed. */
+  /* The work is queued whatever happens here; a missing checkpoint is recorded when needed. */
   if (checkpoints_everything(stream)) record_checkpoint(stream);
   return (Timepoint){stream, stream->issued};
 }

@@ -1,13 +1,23 @@
 /* Queues of work, and how far each has got.
 
-   Work is numbered as it is issued. Now and then a flag, which is an event, is planted behind it;
-   all work before a flag that has been reached is complete. */
+   The host must often know whether some work has finished: before it reads a buffer, before another
+   stream uses one, and before memory is reused. A CUDA event after every launch would tell, but
+   costs about as much as the launch. So a stream numbers its work as it is issued, and a piece of
+   work is named by a timepoint: the stream and the number, as on a timeline semaphore. That is a
+   plain value, which takes no call to make and no count to keep.
+
+   Events are recorded only at checkpoints: after every 32nd piece of work, and when someone must
+   wait for work that has no checkpoint after it yet. A stream runs in order, so once a checkpoint
+   is reached, every timepoint up to it is done, and `completed` rises to its number. Asking about
+   a timepoint is then one comparison, and waiting for it is waiting for the first checkpoint at or
+   after it. The checkpoints form a ring, and a full ring makes the host wait, which bounds how far
+   it can run ahead of the device. */
 #ifndef GG_CORE_DEVICE_STREAM_H
 #define GG_CORE_DEVICE_STREAM_H
 
 #include "core/device/device.h"
 
-/* One piece of work. All zeros stands for none, which is always done. */
+/* The end of one piece of work. All zeros stands for none, which is always done. */
 typedef struct Timepoint {
   Stream *stream;
   uint64_t number;
@@ -18,11 +28,13 @@ enum { STREAM_CHECKPOINTS = 256, STREAM_LABELS = 16, LABEL_SIZE = 120 };
 struct Stream {
   Device *device;
   Handle handle;
-  Refs refs; /* at zero it waits to be used again, with its numbering intact */
+  Refs refs; /* at zero it is kept for reuse, and its numbers go on rising, for old timepoints */
   Stream *next;
+  /* The number of the last work that was issued, that has a checkpoint after it, that stream_sync
+     waited for, and that is known to have finished. */
   uint64_t issued, checkpointed, synced;
   _Atomic uint64_t completed;
-  Timepoint followed; /* the last foreign work that it was made to wait for */
+  Timepoint followed; /* the last work of another stream that it was made to wait for */
   struct {
     Handle event;
     uint64_t number;
@@ -51,7 +63,7 @@ static inline Stream *stream_on(Device *device, Stream *current) {
 Status stream_admit(Stream *stream);
 Timepoint stream_advance(Stream *stream, const char *label);
 
-/* Makes later work on the stream wait for `mark`. */
+/* Makes later work on the stream wait for `point`. */
 Status stream_follow(Stream *stream, Timepoint point);
 Status stream_sync(Stream *stream);
 void stream_list_running(const Stream *stream, Text *labels);

@@ -1,10 +1,8 @@
 #include "core/graph/dependencies.h"
 
 #include "core/graph/hazards.h"
-#include "core/graph/restore.h"
-#include "core/ops/conditional.h"
 
-/* No storage has this id. Every node reads it, and a Lua step with no lists writes it. */
+/* No storage has this id. Every node reads it, and a barrier writes it. */
 #define EVERYTHING UINT64_MAX
 
 typedef struct Finder {
@@ -24,7 +22,7 @@ static Status add_accesses(Finder *finder, Node *top) {
       hazards_access(&finder->hazards, &range, (int32_t)finder->causes.count);
       TRY(VECTOR_PUSH(finder->causes, a->storage));
     }
-    barrier |= node->op.type == &host_step_op && node->op.reads < 0;
+    barrier |= node->op.type->barrier;
   }
   hazards_access(&finder->hazards, &(Range){EVERYTHING, 0, 1, barrier}, INT32_MAX);
   return OK;
@@ -34,7 +32,7 @@ static Status find_in_body(Finder *finder, Graph *root, const Body *body) {
   hazards_reset(&finder->hazards);
   finder->nodes.count = finder->causes.count = 0;
   for (Node *node = body->first; node; node = node->next) {
-    if (node->op.type == &restore_op) continue;
+    if (node->op.type->hidden) continue;
     node->position = (int32_t)finder->nodes.count;
     TRY(VECTOR_PUSH(finder->nodes, node));
     TRY(add_accesses(finder, node));
@@ -79,7 +77,7 @@ static const char *storage_alias(Node *top, const Storage *storage) {
       const Value *value = &node->op.values[i];
       if (value->kind != VALUE_BUFFER || value->buffer.storage != storage) continue;
       if (value->expr && value->expr->name) return value->expr->name;
-      const char *name = node->op.type->value_name(&node->op, i);
+      const char *name = op_value_name(&node->op, i);
       if (name) return name;
     }
   }

@@ -4,8 +4,8 @@
 
 #include "core/graph/graph.h"
 
-/* Fills Graph.edges and each node's share of them, in a root graph. They last until an edit or a
- * reload. */
+/* Fills a root graph's `edges`, and each node's share of them. They last until an edit or a
+   reload. */
 Status graph_find_edges(Graph *graph);
 
 /* Appends the storage's name, or else what the node or one under it calls it. */

@@ -31,6 +31,7 @@ static void swap(Op *a, Op *b) {
 }
 
 Status node_replace(Node *node, const Op *op) {
+  ASSERT(op->type == node->op.type);
   size_t params = node->graph->params.count;
   Op other;
   TRY(op_copy(op, NULL, &other));
@@ -48,6 +49,31 @@ Status node_replace(Node *node, const Op *op) {
   if (status == OK) node->param_uses = others;
   op_clear(&other);
   if (status != OK) params_truncate(node->graph, params);
+  return status;
+}
+
+static Status replace_launcher(Node *node, size_t arguments, const ConfiguredKernel *configured) {
+  Op op = node->op;
+  op.count = arguments + configured->extras.count;
+  op.data = configured->launcher;
+  if (!(op.values = mem_array(op.count, sizeof(Value)))) return FAILED;
+  for (size_t i = 0; i < op.count; i++)
+    op.values[i] = i < arguments ? node->op.values[i] : configured->extras.at[i - arguments];
+  Status status = node_replace(node, &op);
+  mem_free(op.values);
+  return status;
+}
+
+Status node_relaunch(Node *node, Kernel *kernel, const LaunchOptions *options) {
+  Kernel *present = op_launcher(&node->op)->kernel;
+  size_t arguments = present->signature->parameters.count;
+  if (kernel && kernel->signature->parameters.count != arguments)
+    return fail("kernel '%s' has another signature: it takes %zu arguments, and the node has %zu",
+                kernel->signature->name, kernel->signature->parameters.count, arguments);
+  ConfiguredKernel configured = {0};
+  Status status = kernel_configure(kernel ? kernel : present, options, &node->op, &configured);
+  if (status == OK) status = replace_launcher(node, arguments, &configured);
+  configured_kernel_clear(&configured);
   return status;
 }
 

@@ -1,9 +1,6 @@
 #include "core/graph/graph.h"
 
 #include "core/graph/params.h"
-#include "core/graph/restore.h"
-#include "core/ops/conditional.h"
-#include "core/plan/plan.h"
 
 Status graph_new(Context *context, Graph **out) {
   if (!(*out = mem_alloc(sizeof **out))) return FAILED;
@@ -24,8 +21,10 @@ bool graph_is_unoptimized(const Graph *graph) {
 void graph_forget_plan(Graph *graph) {
   Graph *root = graph_root(graph);
   for (; root->dirty; root->dirty = root->dirty->next_dirty) root->dirty->dirty = false;
-  plan_free(root->plan);
+  if (root->plan) root->free_plan(root->plan);
   root->plan = NULL;
+  if (root->restore_points.count) map_free(&root->restore_points);
+  root->restore_points_known = false;
   root->edits++;
   root->edges_known = false;
 }
@@ -55,10 +54,7 @@ Node *node_walk(const Node *node, const Node *top) {
   return next;
 }
 
-const char *node_name(const Node *node) {
-  if (node->name) return node->name;
-  return node->op.type->name ? node->op.type->name(&node->op) : node->op.type->kind;
-}
+const char *node_name(const Node *node) { return node->name ? node->name : op_name(&node->op); }
 
 int node_depth(const Node *node) {
   int depth = 0;
@@ -77,6 +73,7 @@ static void free_graph(Graph *graph) {
   params_free(graph);
   mem_free(graph->name);
   mem_free(graph->edges.at);
+  map_free(&graph->restore_points);
   mem_free(graph);
 }
 
@@ -104,7 +101,8 @@ static void free_body(Body *body) {
 
 void graph_free(Graph *graph) {
   if (!graph) return;
-  plan_free(graph->plan);
+  ASSERT(!graph->owner && !graph->recording);
+  if (graph->plan) graph->free_plan(graph->plan);
   free_graph(graph);
 }
 
@@ -128,7 +126,7 @@ Status node_append(Graph *graph, Node *parent, Body *body, const Op *op, const c
   node->op.recorded = true;
   *(body->last ? &body->last->next : &body->first) = node;
   body->last = node;
-  root->has_restore_points |= op->type == &restore_op;
+  root->has_restore_points |= op->type->form == FORM_RESTORE;
   root->size++;
   root->version++;
   graph_forget_plan(root);
@@ -143,6 +141,7 @@ Status node_add_bodies(Node *node, uint32_t count) {
 }
 
 Status node_follow(Node *node, Node *earlier) {
+  ASSERT(node->body == earlier->body && node != earlier);
   TRY(VECTOR_RESERVE(node->after, node->after.count + 1));
   TRY(VECTOR_PUSH(earlier->followers, node));
   return VECTOR_PUSH(node->after, earlier);
@@ -172,6 +171,7 @@ static Status copy_node(Node *from, Graph *graph, Node *parent, Body *body, Map 
   Node *node;
   TRY(node_append(graph, parent, body, &from->op, from->source, &node));
   node->disabled = from->disabled;
+  node->times = from->times;
   if (from->name && !(node->name = mem_string(from->name))) return FAILED;
   if (from->followers.count) TRY(map_set(twins, from->id, node));
   for (size_t i = 0; i < from->after.count; i++)

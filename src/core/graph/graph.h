@@ -31,11 +31,12 @@ struct Node {
   Nodes after;          /* earlier nodes of the same body */
   Nodes followers;      /* those that have it in `after` */
   uint64_t visited;     /* see node_visit */
-  ParamUse *param_uses; /* of params, by its values */
+  ParamUse *param_uses; /* the params that its values follow */
+  int64_t times;        /* how often a nested graph runs */
   uint32_t body_count;
-  uint32_t first_edge, edge_count;
-  int32_t link;     /* the first of its places in the plan */
-  int32_t position; /* scratch, for whoever walks the graph */
+  uint32_t first_edge, edge_count; /* its share of Graph.edges */
+  int32_t link;                    /* the first of its slots: see Link in the plan */
+  int32_t position;                /* scratch, for whoever walks the graph */
   bool disabled, dirty;
   Node *next_dirty;
   void *handle; /* the binding's */
@@ -50,6 +51,7 @@ typedef struct Param {
   bool changed;           /* by the latest assignment */
 } Param;
 
+/* That one node follows one param. It is in two lists, so that either can find the other. */
 struct ParamUse {
   Node *node;
   Param *param;
@@ -72,12 +74,15 @@ struct Graph {
   VECTOR(Param *) params;
   Map by_name;
   char *name;
-  bool no_optimize;        /* its plan neither fuses nodes nor starts any early */
+  bool no_optimize;        /* its plan neither fuses nodes nor uses PDL */
   bool has_restore_points; /* or has had */
+  bool restore_points_known;
+  Map restore_points; /* the first for each storage, by its id: see graph_index_restore_points */
   size_t size;
-  uint64_t version; /* rises when nodes come or go */
-  uint64_t edits;   /* rises with any change */
-  struct Plan *plan;
+  uint64_t version;  /* rises when nodes come or go */
+  uint64_t edits;    /* rises with any change */
+  struct Plan *plan; /* or null. Plans are a layer above, so each comes with its destructor. */
+  void (*free_plan)(struct Plan *plan);
   Node *dirty; /* changed since the plan last saw them */
   VECTOR(Edge) edges;
   bool edges_known;
@@ -85,7 +90,7 @@ struct Graph {
   struct Recording *recording;  /* the innermost that is open */
   VECTOR(struct Range) written; /* by the open recordings */
   Map written_ids;              /* has at least the storages of those */
-  bool replaying;
+  bool replaying;               /* a replay has stopped at a Lua step, and will go on */
   uint64_t instantiations, replays;
 };
 
@@ -107,7 +112,7 @@ Node *node_walk(const Node *node, const Node *top);
 Status node_append(Graph *graph, Node *parent, Body *body, const Op *op, const char *source,
                    Node **out);
 Status node_add_bodies(Node *node, uint32_t count);
-Status node_nest(Node *node, Graph *graph);
+Status node_nest(Node *node, Graph *graph);    /* gives it its own copy of `graph` */
 Status node_follow(Node *node, Node *earlier); /* adds a new edge to `after` */
 void node_delete(Node *node);
 
@@ -122,8 +127,10 @@ const char *node_name(const Node *node);
 int node_depth(const Node *node);
 Status node_error(Status status, const Node *node); /* says which node failed */
 
-/* Tell what is derived from the graph that a node's values changed, or that more did. */
+/* Marks a node whose values have changed, for the next replay to patch. */
 void node_touch(Node *node);
+
+/* Drops all that is derived from the graph, after a change that no patch could follow. */
 void graph_forget_plan(Graph *graph);
 
 #endif

@@ -127,6 +127,7 @@ static Segment *find_segment(Hazards *h, int32_t tree, const Range *range) {
 }
 
 void hazards_access(Hazards *h, const Range *range, int32_t cause) {
+  ASSERT(range->id != 0 && range->lo <= range->hi);
   if (h->failed || range->lo == range->hi) return;
   if (h->found.count + h->readers.count > HAZARD_LIMIT) {
     error_set("the graph has more than %d pairs of accesses that conflict", HAZARD_LIMIT);
@@ -148,7 +149,10 @@ void hazards_access(Hazards *h, const Range *range, int32_t cause) {
   h->failed |= map_set(&h->roots, range->id, (void *)root) != OK; /* NOLINT(*-no-int-to-ptr) */
 }
 
-void hazards_after(Hazards *h, int32_t earlier) { found(h, earlier, AFTER, -1); }
+void hazards_after(Hazards *h, int32_t earlier) {
+  ASSERT(earlier < current_item(h));
+  found(h, earlier, AFTER, -1);
+}
 
 void hazards_after_all(Hazards *h) {
   for (int32_t item = 0; item < current_item(h); item++)

@@ -1,5 +1,18 @@
-/* Edges from byte ranges. Items are added in order, and each waits for the earlier ones that it
-   conflicts with. Every storage has an interval map, so the cost follows the accesses. */
+/* Hazards: which earlier items each item must wait for, from the bytes that they read and write.
+
+   Items are added in program order. A read waits for the last writer of its bytes, and a write for
+   that writer and for every reader since. Comparing each pair of items would be quadratic, so each
+   storage has an interval map instead: its bytes are cut into segments, and each segment holds its
+   last writer and the list of its readers. An access cuts the map at its two ends and visits only
+   the segments between, and a write then merges those into one. The segments are in a treap, which
+   is simple to split and join.
+
+   Many of the edges found are implied by others: if C waits for B, and B for A, C need not wait
+   for A. The driver pays for each edge, so these are marked. An exact transitive reduction costs
+   too much, so a search goes back from the item's latest sources for a bounded number of edges. To
+   shorten it, items are strung into chains in which each waits for the one before, so reaching one
+   item reaches all that precede it in its chain. An implied edge that the search misses is
+   harmless. */
 #ifndef GG_CORE_GRAPH_HAZARDS_H
 #define GG_CORE_GRAPH_HAZARDS_H
 

@@ -17,6 +17,7 @@ static Status add_param(Graph *graph, Expr *origin, const Value *value) {
 }
 
 static void free_param(Param *param) {
+  ASSERT(!param->first);
   value_clear(&param->value);
   expr_release(param->origin);
   mem_free(param);
@@ -197,4 +198,14 @@ Status params_assign(Graph *graph, Assignment *assignments, size_t count) {
   }
   for (Assignment *a = assignments; a < end; a++) value_clear(&a->old);
   return status;
+}
+
+Status params_inherit(Graph *graph, const Map *outer) {
+  for (size_t i = 0; i < graph->params.count; i++) {
+    Assignment assignment = {graph->params.at[i], graph->params.at[i]->value};
+    assignment.value.expr = assignment.param->origin;
+    TRY(value_resolve(&assignment.value, outer, &assignment.value));
+    TRY(params_assign(graph, &assignment, 1));
+  }
+  return OK;
 }

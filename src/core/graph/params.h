@@ -24,11 +24,14 @@ typedef struct Assignment {
 /* Applies all or none. The cost follows the nodes that use those params. */
 Status params_assign(Graph *graph, Assignment *assignments, size_t count);
 
+/* Gives the graph's params the values that they have in `outer`, which maps names to Values. */
+Status params_inherit(Graph *graph, const Map *outer);
+
 /* Works a node's values out again, and those of the graph that it nests. Without `check` it cannot
    fail on values that have been accepted before. */
 Status node_refresh(Node *node, bool check);
 
-/* Makes the node follow the params in `op`, and adds those mentions to `*list` even if it fails. */
+/* Makes the node follow the params in `op`, and adds those uses to `*list` even if it fails. */
 Status params_subscribe(Node *node, const Op *op, ParamUse **list);
 void params_unsubscribe(ParamUse *list);
 

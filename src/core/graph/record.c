@@ -3,10 +3,8 @@
 #include "core/graph/hazards.h"
 #include "core/graph/params.h"
 #include "core/graph/restore.h"
+#include "core/graph/workspace.h"
 #include "core/ops/conditional.h"
-
-/* A nested graph that would repeat into more nodes than this becomes a loop, where it can. */
-enum { UNROLL_LIMIT = 4096 };
 
 Status scope_device(const Scope *scope, Device **out) {
   if (!scope->stream) return context_default_device(scope->context, out);
@@ -24,10 +22,11 @@ Status scope_resolve(const Scope *scope, const Value *value, Value *out) {
 
 Status node_check_place(const Node *parent, const Op *op) {
   while (parent && !op_is_conditional(&parent->op)) parent = parent->parent;
-  if (!parent || op->type == &restore_op || op->type == &subgraph_op) return OK;
+  if (!parent) return OK;
   const char *kind = parent->op.type->kind;
-  if (op->type == &host_step_op)
+  if (op_is_host_step(op))
     return fail("a Lua step (gpu.host) is not allowed inside '%s', which runs on the device", kind);
+  if (op->type->spans_devices) return OK;
   const Device *device = op->device;
   for (size_t i = 0; i < op->count && device == parent->op.device; i++)
     if (op->values[i].kind == VALUE_BUFFER) device = buffer_device(&op->values[i].buffer);
@@ -36,7 +35,7 @@ Status node_check_place(const Node *parent, const Op *op) {
               device->name);
 }
 
-static Status note_writes(Graph *graph, const Task *task) {
+Status graph_note_writes(Graph *graph, const Task *task) {
   for (size_t i = 0; i < task->accesses.count; i++) {
     const Access *access = &task->accesses.at[i];
     if (!access->write) continue;
@@ -56,20 +55,6 @@ bool graph_has_written(const Graph *graph, const Buffer *buffer, size_t at, size
   return false;
 }
 
-/* Gives the nested copy its values, and holds each of its nodes to the rules of the new place. */
-static Status adopt_nested(Node *node) {
-  TRY(node_nest(node, node->op.data));
-  TRY(node_refresh(node, true));
-  FOR_SUBTREE(part, node) {
-    Task *task;
-    if (node_depth(part) > DEPTH_LIMIT) return fail("graphs nest at most %d deep", DEPTH_LIMIT);
-    TRY(node_check_place(part->parent, &part->op));
-    TRY(op_prepare(&part->op, node->graph->context, &task));
-    TRY(note_writes(node->graph, task));
-  }
-  return OK;
-}
-
 static Status append(const Scope *scope, Op *op, Node **out) {
   Recording *recording = scope->recording;
   Graph *graph = recording->graph;
@@ -84,27 +69,24 @@ static Status append(const Scope *scope, Op *op, Node **out) {
   op->recorded = true;
   Task *task;
   TRY(op_prepare(op, scope->context, &task));
-  TRY(note_writes(graph, task));
-  TRY(node_append(graph, recording->conditional, recording->body, op, scope->source, out));
-  Status status = op->type == &subgraph_op ? adopt_nested(*out) : OK;
-  if (status != OK) node_delete(*out);
-  return status;
+  TRY(graph_note_writes(graph, task));
+  return node_append(graph, recording->conditional, recording->body, op, scope->source, out);
 }
 
-static Status record(const Scope *scope, Op *op, Node **out) {
+Status record_op(const Scope *scope, Op *op, Status (*finish)(Node *), Node **node) {
   Graph *graph = scope->recording->graph;
   if (!graph) return fail("the recording that this belongs to has ended");
   size_t params = graph->params.count, written = graph->written.count;
-  Status status = append(scope, op, out);
+  Status status = append(scope, op, node);
+  if (status == OK && finish && (status = finish(*node)) != OK) node_delete(*node);
   if (status == OK) return OK;
   params_truncate(graph, params);
   graph->written.count = written;
   return status;
 }
 
-Status submit(const Scope *scope, Op *op, Node **node) {
-  *node = NULL;
-  if (scope->recording) return record(scope, op, node);
+static inline Status issue_or_record(const Scope *scope, Op *op, Node **node) {
+  if (scope->recording) return record_op(scope, op, NULL, node);
   for (size_t i = 0; scope->params && i < op->count; i++)
     TRY(value_resolve(&op->values[i], scope->params, &op->values[i]));
   TRY(op_place(op));
@@ -112,66 +94,23 @@ Status submit(const Scope *scope, Op *op, Node **node) {
   return op_issue(op, scope->stream);
 }
 
-Status record_birth(const Scope *scope, const Buffer *buffer, const void *element) {
-  if (!scope->recording || buffer->layout->bytes == 0) return OK;
-  Value values[RESTORE_VALUES];
-  Op op = birth_of(buffer, element, values);
-  Node *node;
-  return record(scope, &op, &node);
-}
-
-/* The device of a graph that could be a loop's body, or null. */
-static Device *sole_device(Graph *graph) {
-  Device *device = NULL;
-  FOR_NODES(node, graph) {
-    if (node->op.type == &host_step_op) return NULL;
-    if (node->op.type->spans_devices) continue;
-    if (!device) device = node->op.device;
-    if (node->op.device != device) return NULL;
-    for (size_t i = 0; i < node->op.count; i++) {
-      const Value *value = &node->op.values[i];
-      if (value->kind == VALUE_BUFFER && buffer_device(&value->buffer) != device) return NULL;
-    }
-  }
-  return device;
-}
-
-/* With each nested graph counted as often as it runs. */
-static int64_t unrolled_size(const Body *body) {
-  int64_t size = 0;
-  for (const Node *node = body->first; node; node = node->next) {
-    size++;
-    for (uint32_t i = 0; i < node->body_count; i++)
-      size += unrolled_size(&node->bodies[i]) * (node->inner ? node->op.tag : 1);
-  }
-  return size;
-}
-
-Status record_subgraph(const Scope *scope, Graph *graph, Value *values, int64_t times,
-                       Node **node) {
-  if (graph->recording) return fail("the graph is still being recorded, and cannot be replayed");
-  const Graph *outer = scope->recording->graph;
-  if (outer && outer->size + graph->size >= NODE_LIMIT)
-    return fail("a graph has at most %d nodes", NODE_LIMIT);
-  Op op = {&subgraph_op, values, graph->params.count, graph, graph->size ? times : 1};
-  int64_t size = unrolled_size(&graph->body) + 1;
-  Device *device = op.tag > 1 && op.tag > UNROLL_LIMIT / size ? sole_device(graph) : NULL;
-  if (!device && op.tag > 1 && op.tag > NODE_LIMIT / size)
-    return fail("a graph has at most %d nodes, and this one cannot repeat as a loop", NODE_LIMIT);
-  if (!device) return record(scope, &op, node);
-
-  Value limits[WHILE_VALUES] = {[WHILE_MAX] = value_number(number_integer(times))};
-  Op repeat = {&while_op, limits, WHILE_VALUES, .device = device};
-  Recording loop;
-  TRY(recording_begin_conditional(&loop, scope, &repeat, 1));
-  Scope inside = *scope;
-  inside.recording = &loop;
-  op.tag = 1;
-  Status status = record(&inside, &op, node);
-  *node = loop.conditional;
-  if (status == OK) return recording_commit(&loop);
-  recording_abort(&loop);
+/* Kept out of line, so that a plain launch does not fetch its instructions. */
+__attribute__((noinline)) static Status submit_with_workspace(const Scope *scope, Op *op,
+                                                              Node **node) {
+  Value workspace, *last = &op->values[op->count - 1];
+  ASSERT(last->kind == VALUE_NULL);
+  TRY(workspace_obtain(scope, op, &workspace));
+  *last = workspace;
+  Status status = issue_or_record(scope, op, node);
+  *last = (Value){VALUE_NULL};
+  value_clear(&workspace);
   return status;
+}
+
+Status submit(const Scope *scope, Op *op, Node **node) {
+  *node = NULL;
+  if (op->type->workspace_bytes) return submit_with_workspace(scope, op, node);
+  return issue_or_record(scope, op, node);
 }
 
 static void push(Recording *recording, Graph *graph, Node *conditional, size_t params) {
@@ -216,10 +155,11 @@ Status recording_begin_conditional(Recording *recording, const Scope *scope, Op 
   if (node_depth(outer->conditional) >= DEPTH_LIMIT)
     return fail("conditionals nest at most %d deep", DEPTH_LIMIT);
   size_t params = outer->graph->params.count;
-  if (op->type == &while_op) TRY(add_counter(scope, op));
+  bool loops = op->type->form == FORM_WHILE;
+  if (loops) TRY(add_counter(scope, op));
   Node *node;
-  Status status = record(scope, op, &node);
-  if (op->type == &while_op) value_clear(&op->values[WHILE_PASSES]);
+  Status status = record_op(scope, op, NULL, &node);
+  if (loops) value_clear(&op->values[WHILE_PASSES]);
   if (status != OK) return status;
   push(recording, outer->graph, node, params);
   status = node_add_bodies(node, bodies);

@@ -30,14 +30,12 @@ Status scope_device(const Scope *scope, Device **out);
 Status scope_resolve(const Scope *scope, const Value *value, Value *out);
 
 /* Issues the op, or records it and gives its node. Overwrites its values with what they stand for.
- */
+   After EXHAUSTED nothing has happened, and the caller may free memory and try again. */
 Status submit(const Scope *scope, Op *op, Node **node);
 
-/* Notes that a buffer was just made and initialised, if the scope records. */
-Status record_birth(const Scope *scope, const Buffer *buffer, const void *element);
-
-/* Records a copy of `graph` that runs `times` times. `values` has one for each of its params. */
-Status record_subgraph(const Scope *scope, Graph *graph, Value *values, int64_t times, Node **node);
+/* Records the op, in a scope that records. `finish`, which may be null, completes the new node; if
+   it fails, the graph is left as it was. */
+Status record_op(const Scope *scope, Op *op, Status (*finish)(Node *), Node **node);
 
 Status recording_begin(Recording *recording, Graph *graph);
 
@@ -55,10 +53,12 @@ void recording_abort(Recording *recording);
 /* The first of the nodes that an abort would delete; without a conditional, the rest follow it. */
 Node *recording_first_node(const Recording *recording);
 
-/* Whether the graph's open recordings have written any of these bytes of the buffer. */
+/* A graph remembers what its open recordings have written, since the host must not read that: the
+   work has not run. The first adds a task's writes, and the second asks about a buffer's bytes. */
+Status graph_note_writes(Graph *graph, const Task *task);
 bool graph_has_written(const Graph *graph, const Buffer *buffer, size_t at, size_t bytes);
 
-/* Whether a node's op could sit where the node does. */
+/* Whether the op may be in a body of `parent`, which is null at the top of a graph. */
 Status node_check_place(const Node *parent, const Op *op);
 
 #endif

@@ -1,21 +1,50 @@
 #include "core/graph/restore.h"
 
 #include "core/device/pool.h"
-#include "core/graph/write_tracker.h"
+#include "core/graph/host_step.h"
+#include "core/ops/copy_fill.h"
 
-static Status birth_prepare(const Op *op, Task *task) { return OK; }
-static const char *birth_value_name(const Op *op, size_t i) { return NULL; }
+/* The values of a restore point. The pattern and its width are those of a Fill; a width of 0 means
+   that only a snapshot will do. */
+enum { RESTORE_SNAPSHOT, RESTORE_STORAGE_ID, RESTORE_PATTERN, RESTORE_WIDTH, RESTORE_VALUES };
+enum { RESTORE_NEEDED = 1 }; /* in Op.options */
 
-const OpType restore_op = {"restore", birth_prepare, birth_value_name, .spans_devices = true};
+/* Whether there is any work depends on the other nodes, so lowering calls restore_prepare. */
+static Status prepare_nothing(const Op *op, Task *task) { return OK; }
 
-Op birth_of(const Buffer *buffer, const void *element, Value values[RESTORE_VALUES]) {
+static const OpType restore_op = {"restore", prepare_nothing, .form = FORM_RESTORE,
+                                  .spans_devices = true, .hidden = true};
+
+Status record_restore_point(const Scope *scope, const Buffer *buffer, const void *element) {
+  if (!scope->recording || buffer->layout->bytes == 0) return OK;
   buffer->storage->watched = true;
   Fill fill = {0};
   if (element) fill_pattern(element, dtypes[buffer->layout->dtype].size, 0, &fill);
-  values[RESTORE_SNAPSHOT] = (Value){VALUE_NULL};
-  values[RESTORE_PATTERN] = value_number(number_integer(fill.pattern));
-  values[RESTORE_WIDTH] = value_number(number_integer(fill.width));
-  return (Op){&restore_op, values, RESTORE_VALUES, .tag = (int64_t)buffer->storage->id};
+  Value values[RESTORE_VALUES] = {[RESTORE_STORAGE_ID] =
+                                      value_number(number_integer((int64_t)buffer->storage->id)),
+                                  [RESTORE_PATTERN] = value_number(number_integer(fill.pattern)),
+                                  [RESTORE_WIDTH] = value_number(number_integer(fill.width))};
+  Node *node;
+  return submit(scope, &(Op){&restore_op, values, RESTORE_VALUES}, &node);
+}
+
+uint64_t restore_storage_id(const Op *op) {
+  ASSERT(op_is_restore_point(op));
+  return (uint64_t)op->values[RESTORE_STORAGE_ID].number.integer;
+}
+
+bool restore_is_needed(const Op *op) { return op->options & RESTORE_NEEDED; }
+
+Status graph_index_restore_points(Graph *graph) {
+  ASSERT(!graph->owner);
+  if (graph->restore_points_known || !graph->has_restore_points) return OK;
+  FOR_NODES(node, graph) {
+    if (!op_is_restore_point(&node->op)) continue;
+    uint64_t id = restore_storage_id(&node->op);
+    if (!map_get(&graph->restore_points, id)) TRY(map_set(&graph->restore_points, id, node));
+  }
+  graph->restore_points_known = true;
+  return OK;
 }
 
 static bool lacks_snapshot(const Op *op) {
@@ -35,7 +64,8 @@ static Status snapshot_new(const Storage *of, bool urgent, Buffer *out) {
 }
 
 /* It leaves the context's task alone, which may hold the very write that calls for it. */
-Status restore_take_snapshot(Op *op, Storage *storage, bool urgent) {
+Status restore_take_snapshot(Op *op, Storage *storage, bool urgent, const Value **out) {
+  if (out) *out = &op->values[RESTORE_SNAPSHOT];
   if (!lacks_snapshot(op)) return OK;
   Buffer copy;
   TRY(snapshot_new(storage, urgent, &copy));
@@ -47,9 +77,10 @@ Status restore_take_snapshot(Op *op, Storage *storage, bool urgent) {
   return status;
 }
 
+/* `points` and `observed_writes` are scratch maps, by storage id. */
 static Status find_written(Node *first, Map *points, Map *observed_writes, Map *written) {
   for (Node *node = first; node; node = node_walk(node, NULL)) {
-    if (node->op.type == &restore_op) TRY(map_set(points, (uint64_t)node->op.tag, node));
+    if (op_is_restore_point(&node->op)) TRY(map_set(points, restore_storage_id(&node->op), node));
     if (points->count == 0) continue;
     FOR_OBSERVED_WRITES(observed, &node->op) {
       TRY(map_set(observed_writes, observed->storage->id, (void *)observed));
@@ -65,13 +96,13 @@ static Status find_written(Node *first, Map *points, Map *observed_writes, Map *
   }
   for (Node *node = first; node && written->count; node = node_walk(node, NULL)) {
     Storage *storage =
-        node->op.type == &restore_op ? map_get(written, (uint64_t)node->op.tag) : NULL;
+        op_is_restore_point(&node->op) ? map_get(written, restore_storage_id(&node->op)) : NULL;
     if (!storage) continue;
     const ObservedWrite *observed = map_get(observed_writes, storage->id);
     if (observed && lacks_snapshot(&node->op))
       TRY(value_copy(&observed->snapshot, &node->op.values[RESTORE_SNAPSHOT]));
-    TRY(restore_take_snapshot(&node->op, storage, false));
-    node->op.reads = true;
+    TRY(restore_take_snapshot(&node->op, storage, false, NULL));
+    node->op.options |= RESTORE_NEEDED;
   }
   return OK;
 }
@@ -85,6 +116,7 @@ Status restore_find_written(Node *first, Map *written) {
 }
 
 Status restore_prepare(const Op *op, Storage *storage, Task *task) {
+  ASSERT(!lacks_snapshot(op));
   TRY(task_use_storage(task, storage, true));
   if (op->values[RESTORE_SNAPSHOT].kind == VALUE_BUFFER) {
     const Buffer *snapshot = &op->values[RESTORE_SNAPSHOT].buffer;

@@ -1,8 +1,7 @@
 #include "core/graph/write_tracker.h"
 
+#include "core/graph/host_step.h"
 #include "core/graph/restore.h"
-#include "core/ops/conditional.h"
-#include "core/plan/plan.h"
 
 Status write_tracker_new(WriteTracker **out) {
   if (!(*out = mem_alloc(sizeof **out))) return FAILED;
@@ -23,13 +22,42 @@ void write_tracker_release(WriteTracker *tracker) {
 }
 
 const ObservedWrite *op_observed_writes(const Op *op) {
-  return op->type == &host_step_op && op->data ? ((const WriteTracker *)op->data)->observed_writes
-                                               : NULL;
+  const WriteTracker *tracker = op_write_tracker(op);
+  return tracker ? tracker->observed_writes : NULL;
+}
+
+static Status note_write(const Node *step, Storage *storage) {
+  WriteTracker *tracker = op_write_tracker(&step->op);
+  if (map_get(&tracker->seen, storage->id)) return OK;
+  Graph *root = graph_root(step->graph);
+  TRY(graph_index_restore_points(root));
+  Node *point = map_get(&root->restore_points, storage->id);
+  if (!point || point->id > step->id) return OK;
+  const Value *snapshot;
+  TRY(restore_take_snapshot(&point->op, storage, true, &snapshot));
+  ObservedWrite *observed = mem_alloc(sizeof *observed);
+  if (!observed || map_set(&tracker->seen, storage->id, observed) != OK) {
+    mem_free(observed);
+    return FAILED;
+  }
+  *observed = (ObservedWrite){storage, .epoch = ++root->context->epoch, tracker->observed_writes};
+  storage_retain(storage);
+  tracker->observed_writes = observed;
+  return value_copy(snapshot, &observed->snapshot);
+}
+
+static Status before_write(Storage *storage) {
+  for (const ActiveStep *active = storage->device->context->active_steps; active;
+       active = active->next)
+    if (active->running(active)) TRY(note_write(active->step, storage));
+  return OK;
 }
 
 void active_step_begin(ActiveStep *active, const Node *step) {
-  if (!step->op.data) return;
+  ASSERT(!active->step);
+  if (!op_write_tracker(&step->op)) return;
   Context *context = step->graph->context;
+  context->before_write = before_write;
   active->step = step;
   active->next = context->active_steps;
   context->active_steps = active;
@@ -41,37 +69,4 @@ void active_step_end(ActiveStep *active) {
   while (*link != active) link = &(*link)->next;
   *link = active->next;
   active->step = NULL;
-}
-
-static Node *first_birth(Graph *graph, const Storage *storage) {
-  if (graph->plan) return map_get(&graph->plan->births, storage->id);
-  FOR_NODES(node, graph) {
-    if (node->op.type == &restore_op && (uint64_t)node->op.tag == storage->id) return node;
-  }
-  return NULL;
-}
-
-static Status note_write(const Node *step, Storage *storage) {
-  WriteTracker *tracker = step->op.data;
-  if (map_get(&tracker->seen, storage->id)) return OK;
-  Node *point = first_birth(graph_root(step->graph), storage);
-  if (!point || point->id > step->id) return OK;
-  TRY(restore_take_snapshot(&point->op, storage, true));
-  ObservedWrite *observed = mem_alloc(sizeof *observed);
-  if (!observed || map_set(&tracker->seen, storage->id, observed) != OK) {
-    mem_free(observed);
-    return FAILED;
-  }
-  *observed =
-      (ObservedWrite){storage, .epoch = ++step->graph->context->epoch, tracker->observed_writes};
-  storage_retain(storage);
-  tracker->observed_writes = observed;
-  return value_copy(&point->op.values[RESTORE_SNAPSHOT], &observed->snapshot);
-}
-
-Status witness_write(Storage *storage) {
-  for (const ActiveStep *active = storage->device->context->active_steps; active;
-       active = active->next)
-    if (active->running(active)) TRY(note_write(active->step, storage));
-  return OK;
 }

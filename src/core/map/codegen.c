@@ -10,7 +10,7 @@ static const char *type_name(DType dtype) {
 /* Operands are references, so that two names for one buffer see each other's assignments. */
 static void write_formula(Text *text, const Op *op, size_t number) {
   const Formula *formula = op->data;
-  bool reduces = op->type == &reduce_op;
+  bool reduces = op_reduces(op);
   int lines = 1;
   for (const char *c = formula->text; *c; c++) lines += *c == '\n' && c[1];
   text_format(text, "GG_INLINE %s gg_formula%zu(const long long i", reduces ? "auto" : "void",

@@ -70,16 +70,14 @@ static bool fits(const Group *group, const Op *op, Phase phase, size_t length, b
     arrays += field.kind == FIELD_ARRAY && find_field(group, &field) == group->field_count;
   }
   if (arrays > ARRAY_LIMIT && arrays > group->array_count) return false;
-  return !*joins || op->type == &reduce_op ||
-         join_pays(group, phase == MAIN ? length : group->length);
+  return !*joins || op_reduces(op) || join_pays(group, phase == MAIN ? length : group->length);
 }
 
 bool group_add(Group *group, const Op *op, bool runs) {
   size_t length = elementwise_length(op);
-  Phase phase = op->type == &reduce_op || length != 1 ? MAIN
-                : group->has_main                     ? EPILOGUE
-                                                      : PROLOGUE;
+  Phase phase = op_reduces(op) || length != 1 ? MAIN : group->has_main ? EPILOGUE : PROLOGUE;
   bool joins = false;
+  ASSERT(!group->loop);
   if (group->member_count > 0 && !fits(group, op, phase, length, &joins)) return false;
   Member *member = &group->members[group->member_count++];
   *member = (Member){op, phase, runs};
@@ -94,8 +92,9 @@ bool group_add(Group *group, const Op *op, bool runs) {
     group->fields[found].shared |= field.shared;
     member->fields[i] = (uint8_t)found;
   }
+  ASSERT(group->field_count <= FIELD_LIMIT);
   if (phase == MAIN) group->length = length;
-  if (op->type == &reduce_op) group->reducer = member;
+  if (op_reduces(op)) group->reducer = member;
   group->has_main |= phase == MAIN;
   group->joins |= joins || group->reducer;
   return true;

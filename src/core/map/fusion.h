@@ -1,8 +1,18 @@
-/* Which neighbouring maps and reduces can be one kernel, with the same results to the bit.
+/* Fusion: which neighbouring maps and reduces can be one kernel, with the same results to the bit.
 
-   A group runs in three phases. Every thread works out the prologue, of one-element maps, for
-   itself. The main phase is maps of one length, and perhaps a reduce. One thread then runs the
-   epilogue: more one-element maps, and perhaps the test of the loop around the group. */
+   A map is limited by memory, so two maps in one kernel cost little more than one: a thread loads
+   its elements once, and keeps them in registers from formula to formula. That is right only if no
+   thread needs what another has written. So two operands that overlap, where either is written,
+   must be the very same elements. They then share one field, which is one argument of the kernel.
+
+   Solvers also have maps of one element, such as alpha = rr / pq, and each would cost a launch. So
+   a group runs in three phases. Every thread works out the prologue, of one-element maps, for
+   itself. The main phase is maps of one length, and perhaps a reduce at their end. One thread then
+   runs the epilogue: more one-element maps, and perhaps the test of the loop around the group.
+   That thread stores all the scalars. If it needs a reduce's result, or stores a scalar that other
+   blocks read, then it must go last: the blocks "join" by counting themselves on an atomic.
+
+   Groups are grown greedily, in recorded order. Nothing is reordered, and no store is left out. */
 #ifndef GG_CORE_MAP_FUSION_H
 #define GG_CORE_MAP_FUSION_H
 

@@ -14,7 +14,7 @@ static size_t measured_operand(const Op *op) {
   for (size_t i = 0; i < formula->count; i++) {
     const Value *value = &op->values[i];
     if (value->kind == VALUE_BUFFER &&
-        (op->type == &map_op ? formula->assigned[i] : value->buffer.layout->count != 1))
+        (!op_reduces(op) ? formula->assigned[i] : value->buffer.layout->count != 1))
       return i;
   }
   return formula->count;
@@ -90,7 +90,7 @@ static Status check_operands(const Op *op) {
     if (formula->assigned[i]) TRY(check_output(op, i));
   }
   if (buffers == 0) return fail("it mentions no buffer, and so has no length");
-  if (length == 0 && op->type == &reduce_op && formula->reduction > REDUCE_PROD)
+  if (length == 0 && op_reduces(op) && formula->reduction > REDUCE_PROD)
     return fail("an empty buffer has no %s", reduction_names[formula->reduction]);
   const Value *out = &op->values[formula->count];
   if (op->count == formula->count || out->buffer.layout->count == 1) return OK;
@@ -126,8 +126,10 @@ static const char *reduce_name(const Op *op) {
   return reduction_names[((const Formula *)op->data)->reduction];
 }
 
-const OpType map_op = {"map", prepare, value_name};
-const OpType reduce_op = {"reduce", prepare, value_name, reduce_name};
+static const char *text(const Op *op) { return ((const Formula *)op->data)->text; }
+
+const OpType map_op = {"map", prepare, value_name, .text = text, .form = FORM_MAP};
+const OpType reduce_op = {"reduce", prepare, value_name, reduce_name, text, .form = FORM_MAP};
 
 /* DT_NONE where only a compiler can tell. */
 static DType evident_dtype(const Op *op) {

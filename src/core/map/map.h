@@ -9,8 +9,9 @@
 
 extern const OpType map_op, reduce_op;
 
-static inline bool op_is_elementwise(const Op *op) {
-  return op->type == &map_op || op->type == &reduce_op;
+static inline bool op_reduces(const Op *op) {
+  ASSERT(op->type->form == FORM_MAP);
+  return ((const Formula *)op->data)->reduction != NO_REDUCTION;
 }
 
 static inline bool elementwise_writes(const Op *op, size_t i) {

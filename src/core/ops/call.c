@@ -1,10 +1,10 @@
-/* Calls into libraries that work on a stream. */
-#include <string.h>
+#include "core/ops/call.h"
 
-#include "core/task/op.h"
+#include <string.h>
 
 typedef struct Routine {
   Call call;
+  size_t workspace_bytes;
   void (*release)(void *data);
   char name[];
 } Routine;
@@ -15,12 +15,13 @@ static void routine_free(void *owner) {
   mem_free(routine);
 }
 
-Status routine_new(Device *device, const char *name, Call call, void (*release)(void *),
-                   Storage **out) {
+Status routine_new(Device *device, const char *name, Call call, size_t workspace_bytes,
+                   void (*release)(void *), Storage **out) {
   size_t size = strlen(name) + 1;
   Routine *routine = mem_alloc(sizeof *routine + size);
   if (!routine) return FAILED;
   routine->call = call;
+  routine->workspace_bytes = workspace_bytes;
   routine->release = release;
   memcpy(routine->name, name, size);
   if (storage_wrap(device, NULL, 0, routine_free, routine, out) != OK) {
@@ -46,14 +47,22 @@ static Status call_prepare(const Op *op, Task *task) {
   task->work.call = routine_of(op)->call;
   task->work.arguments_size = (uint32_t)(op->count * sizeof(Argument));
   task->label = routine_of(op)->name;
-  TRY(op_use_declared(op, 0, (size_t)op->reads, task));
+  TRY(op_use_declared(op, 0, op->reads, task));
   return task_use_storage(task, op->data, false);
 }
 
-static const char *call_value_name(const Op *op, size_t i) { return NULL; }
+static Status call_workspace_bytes(Op *op, size_t *bytes) {
+  *bytes = routine_of(op)->workspace_bytes;
+  return *bytes <= INT64_MAX ? OK : fail("%s: the workspace is too large", routine_of(op)->name);
+}
+
 static const char *call_name(const Op *op) { return routine_of(op)->name; }
 static void call_retain(void *data) { storage_retain(data); }
 static void call_release(void *data) { storage_release(data); }
 
-const OpType call_op = {"call",    call_prepare, call_value_name,
-                        call_name, call_retain,  call_release};
+const OpType call_op = {"call",
+                        call_prepare,
+                        .name = call_name,
+                        .retain = call_retain,
+                        .release = call_release,
+                        .workspace_bytes = call_workspace_bytes};

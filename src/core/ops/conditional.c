@@ -1,8 +1,6 @@
 #include "core/ops/conditional.h"
 
 #include "core/code/builtin.h"
-#include "core/graph/params.h"
-#include "core/graph/write_tracker.h"
 
 #define CONTROL "kernels/control.cu"
 
@@ -14,7 +12,7 @@ static const char *while_value_name(const Op *op, size_t i) {
 /* `counts` is for those that hold a position or a count rather than a truth. */
 static Status use_element(const Op *op, size_t i, bool counts, bool write, Task *task) {
   const Value *value = &op->values[i];
-  const char *name = op->type->value_name(op, i);
+  const char *name = op_value_name(op, i);
   if (value->kind != VALUE_BUFFER || value->buffer.layout->count != 1)
     return fail("%s: '%s' must be a buffer of one element, got %s", op->type->kind, name,
                 value_text(value).text);
@@ -41,21 +39,21 @@ static Status while_prepare(const Op *op, Task *task) {
     TRY(use_element(op, WHILE_FLAG, false, false, task));
   if (op->values[WHILE_COUNT].kind != VALUE_NULL)
     TRY(use_element(op, WHILE_COUNT, true, true, task));
-  return task_use(task, &op->values[WHILE_PASSES].buffer, true, WHILE_PASSES);
+  return task_use(task, &op->values[WHILE_PASSES].buffer, true, -1);
 }
 
-const OpType while_op = {"while", while_prepare, while_value_name};
+const OpType while_op = {"while", while_prepare, while_value_name, .form = FORM_WHILE};
 
 static Status branch_prepare(const Op *op, Task *task) {
-  return use_element(op, 0, op->type == &switch_op, false, task);
+  return use_element(op, 0, op->type->form == FORM_SWITCH, false, task);
 }
 
 static const char *branch_value_name(const Op *op, size_t i) {
-  return op->type == &switch_op ? "index" : "flag";
+  return op->type->form == FORM_SWITCH ? "index" : "flag";
 }
 
-const OpType if_op = {"if", branch_prepare, branch_value_name};
-const OpType switch_op = {"switch", branch_prepare, branch_value_name};
+const OpType if_op = {"if", branch_prepare, branch_value_name, .form = FORM_IF};
+const OpType switch_op = {"switch", branch_prepare, branch_value_name, .form = FORM_SWITCH};
 
 static Element element_of(const Value *value, bool disabled) {
   if (disabled || value->kind != VALUE_BUFFER) return (Element){0};
@@ -63,6 +61,7 @@ static Element element_of(const Value *value, bool disabled) {
   return (Element){buffer_address(&value->buffer), type->kind, type->size};
 }
 
+/* The back end writes the real one over it: see ExecNode.decides. */
 static const uint64_t handle_to_come;
 
 Status loop_test_arguments(const Op *op, bool disabled, Task *task, LoopTest *test) {
@@ -86,7 +85,7 @@ Status launch_loop_test(const Op *op, bool entering, bool disabled, Task *task) 
 Status launch_choice(const Op *op, int32_t only, bool disabled, Task *task) {
   TRY(branch_prepare(op, task));
   Element chooser = element_of(&op->values[0], disabled);
-  bool indexes = op->type == &switch_op;
+  bool indexes = op->type->form == FORM_SWITCH;
   Kernel *kernel;
   TRY(builtin_kernel(op->device, CONTROL, "gg_choose", &kernel));
   return builtin_launch(task, kernel, op->device, 1, 1,
@@ -98,44 +97,3 @@ Status launch_idle(Device *device, Task *task) {
   TRY(builtin_kernel(device, CONTROL, "gg_idle", &kernel));
   return builtin_launch(task, kernel, device, 1, 1, NULL);
 }
-
-static Status host_prepare(const Op *op, Task *task) {
-  FOR_OBSERVED_WRITES(observed, op) TRY(task_use_storage(task, observed->storage, true));
-  return op_use_declared(op, 0, op->reads < 0 ? 0 : (size_t)op->reads, task);
-}
-
-Status host_wait(const Op *op, Context *context) {
-  if (op->reads < 0) return context_sync(context);
-  for (size_t i = 0; i < op->count; i++)
-    TRY(storage_wait(op->values[i].buffer.storage, i >= (size_t)op->reads));
-  return OK;
-}
-
-static const char *host_value_name(const Op *op, size_t i) { return NULL; }
-
-static void host_retain(void *tracker) {
-  if (tracker) refs_add(&((WriteTracker *)tracker)->refs);
-}
-
-static void host_release(void *tracker) { write_tracker_release(tracker); }
-
-const OpType host_step_op = {"host",      host_prepare, host_value_name,      NULL,
-                             host_retain, host_release, .spans_devices = true};
-
-static Status nest_prepare(const Op *op, Task *task) {
-  const Graph *inner = op->data;
-  for (size_t i = 0; i < op->count; i++) TRY(param_accepts(inner->params.at[i], &op->values[i]));
-  return OK;
-}
-
-static const char *nest_value_name(const Op *op, size_t i) {
-  return ((const Graph *)op->data)->params.at[i]->origin->name;
-}
-
-static const char *nest_name(const Op *op) {
-  const Graph *inner = op->data;
-  return inner->name ? inner->name : "graph";
-}
-
-const OpType subgraph_op = {"graph", nest_prepare, nest_value_name, nest_name,
-                            .spans_devices = true};

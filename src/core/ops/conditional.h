@@ -1,31 +1,18 @@
-/* Operations that steer a graph rather than compute. They exist only as nodes. */
+/* Loops and branches that the device decides, and the small launches that decide them. These
+   operations exist only as nodes. */
 #ifndef GG_CORE_OPS_CONDITIONAL_H
 #define GG_CORE_OPS_CONDITIONAL_H
 
 #include "core/task/op.h"
 
-/* Any but the last may be null; with no flag the loop makes `max` passes. */
+/* The values of a loop. The last is the loop's own counter; any other may be null, and with no flag
+   the loop makes `max` passes. */
 enum { WHILE_FLAG, WHILE_MAX, WHILE_COUNT, WHILE_PASSES, WHILE_VALUES };
 enum { BRANCH_LIMIT = 1024 };
 
 extern const OpType while_op;
 extern const OpType if_op;     /* values: flag. One body or two. */
 extern const OpType switch_op; /* values: index */
-
-/* A Lua step. tag: the binding's name for it. values: `reads` that are read, then those that are
-   written. `reads` is -1 for a step that is ordered against everything, and then data is its
-   WriteTracker. */
-extern const OpType host_step_op;
-
-/* Waits until the step may run. */
-Status host_wait(const Op *op, Context *context);
-
-/* data: the nested Graph. values: one for each of its params. tag: how many times it runs. */
-extern const OpType subgraph_op;
-
-static inline bool op_is_conditional(const Op *op) {
-  return op->type == &while_op || op->type == &if_op || op->type == &switch_op;
-}
 
 /* struct gg_element of the control kernels. */
 typedef struct Element {
@@ -41,7 +28,7 @@ typedef struct LoopTest {
   const StopFlag *stop;
 } LoopTest;
 
-/* Adds the test's accesses to the task. */
+/* Fills in `test`, and adds its accesses to the task. */
 Status loop_test_arguments(const Op *op, bool disabled, Task *task, LoopTest *test);
 
 /* The launches that decide conditionals. A disabled one runs no body. */

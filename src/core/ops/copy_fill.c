@@ -1,12 +1,12 @@
-/* Copies and fills. */
+#include "core/ops/copy_fill.h"
+
 #include <string.h>
 
 #include "core/code/builtin.h"
-#include "core/task/op.h"
 
 static Status expect(const Op *op, size_t i, ValueKind kind) {
   if (op->values[i].kind == kind) return OK;
-  return fail("%s: '%s' must be %s, got %s", op->type->kind, op->type->value_name(op, i),
+  return fail("%s: '%s' must be %s, got %s", op->type->kind, op_value_name(op, i),
               kind == VALUE_BUFFER ? "a buffer" : "a number", value_text(&op->values[i]).text);
 }
 
@@ -36,7 +36,14 @@ static Status copy_prepare(const Op *op, Task *task) {
 
 static const char *copy_value_name(const Op *op, size_t i) { return i == 0 ? "to" : "from"; }
 
-const OpType copy_op = {"copy", copy_prepare, copy_value_name};
+/* A GPU reaches host memory, but not the reverse. Otherwise the destination does the work. */
+static Status copy_place(Op *op) {
+  Device *to = buffer_device(&op->values[0].buffer), *from = buffer_device(&op->values[1].buffer);
+  op->device = to->backend->host_memory && !from->backend->host_memory ? from : to;
+  return OK;
+}
+
+const OpType copy_op = {"copy", copy_prepare, copy_value_name, .place = copy_place};
 
 bool fill_pattern(const void *element, size_t size, size_t bytes, Fill *fill) {
   size_t width = size < 4 ? size : 4;

@@ -205,5 +205,7 @@ static const char *kernel_name(const Op *op) {
 static void retain(void *data) { refs_add(&((Launcher *)data)->refs); }
 static void release(void *data) { launcher_release(data); }
 
-const OpType kernel_op = {"kernel",    kernel_prepare, kernel_value_name,
-                          kernel_name, retain,         release};
+const OpType kernel_op = {"kernel",         kernel_prepare,     kernel_value_name,    kernel_name,
+                          .retain = retain, .release = release, .lists_buffers = true};
+
+Launcher *op_launcher(const Op *op) { return op->type == &kernel_op ? op->data : NULL; }

@@ -44,6 +44,9 @@ Status launcher_check(Launcher *launcher, Device *device, const Value *followed)
 /* data: a Launcher. values: the arguments, the sizes that follow params, declared reads, writes. */
 extern const OpType kernel_op;
 
+/* The launcher of a kernel_op, and null for any other op. */
+Launcher *op_launcher(const Op *op);
+
 /* Puts "kernel 'f', parameter 2 (float *x): " before the message of a failure. */
 Status parameter_error(Status status, const Signature *signature, size_t i);
 

@@ -5,9 +5,6 @@
 
 #include "core/code/builtin.h"
 
-/* A graph's products take turns at a ring of workspaces, one ring for each size. */
-enum { RING_BYTES = 128 << 20, LONGEST_RING = 64 };
-
 static const char *matmul_value_name(const Op *op, size_t i) {
   static const char *const names[MATMUL_VALUES] = {"a", "b", "out", "alpha", "beta"};
   return names[i];
@@ -38,7 +35,7 @@ static Status read_factor(const Op *op, int i, Factor *out) {
   *out = (Factor){layout, .outer = 1, .inner = layout->shape[0], .batches = 1};
   if (layout->rank == 1) return OK;
   out->is_matrix = true;
-  out->transposed = op->tag & (i == MATMUL_A ? MATMUL_TRANSPOSE_A : MATMUL_TRANSPOSE_B);
+  out->transposed = op->options & (i == MATMUL_A ? MATMUL_TRANSPOSE_A : MATMUL_TRANSPOSE_B);
   out->batch_rank = layout->rank - 2;
   bool inner_is_last = (i == MATMUL_A) != out->transposed;
   out->inner = layout->shape[out->batch_rank + inner_is_last];
@@ -78,10 +75,13 @@ static int product_shape(const Factor *a, const Factor *b, int64_t *shape) {
   return rank;
 }
 
-Status matmul_shape(const Op *op, int *rank, int64_t shape[RANK_LIMIT]) {
+Status matmul_result_shape(const Op *op, Shape *shape) {
+  const Value *beta = &op->values[MATMUL_BETA];
+  if (beta->expr || (beta->kind == VALUE_NUMBER && number_real(beta->number) != 0))
+    return fail("matmul: 'beta' scales what 'out' holds, so 'out' must be given");
   Factor a, b;
   TRY(read_factors(op, &a, &b));
-  *rank = product_shape(&a, &b, shape);
+  shape->rank = product_shape(&a, &b, shape->sizes);
   return OK;
 }
 
@@ -120,7 +120,7 @@ static Status read_scalar(const Op *op, int i, DType dtype, double *out) {
 }
 
 /* All but the workspace. */
-static Status read_product(const Op *op, Gemm *p) {
+static Status read_gemm(const Op *op, Gemm *p) {
   Factor a, b;
   TRY(read_factors(op, &a, &b));
   TRY(check_out(op, &a, &b));
@@ -136,7 +136,7 @@ static Status read_product(const Op *op, Gemm *p) {
               .dtype = a.layout->dtype,
               .transpose_a = a.transposed,
               .transpose_b = b.transposed,
-              .tf32 = op->tag & MATMUL_TF32};
+              .tf32 = op->options & MATMUL_TF32};
   if (b.batches == 1 && !a.transposed) { /* the batch is one tall matrix */
     p->m *= p->batches;
     p->batches = 1;
@@ -169,104 +169,63 @@ static int64_t alignment(const void *address) { return __builtin_ctzll((uintptr_
 
 /* A digest of what a library chooses its kernels by. */
 static uint64_t variant_of(const Gemm *p) {
-  const int64_t properties[] = {p->m,
-                                p->n,
-                                p->k,
-                                p->batches,
-                                p->stride_a,
-                                p->stride_b,
-                                p->dtype,
-                                p->beta == 0,
-                                alignment(p->a),
-                                alignment(p->b),
-                                alignment(p->out),
-                                p->transpose_a,
-                                p->transpose_b};
+  const int64_t inputs[] = {p->m,
+                            p->n,
+                            p->k,
+                            p->batches,
+                            p->stride_a,
+                            p->stride_b,
+                            p->dtype,
+                            p->beta == 0,
+                            alignment(p->a),
+                            alignment(p->b),
+                            alignment(p->out),
+                            p->transpose_a,
+                            p->transpose_b};
   uint64_t digest = 0;
-  for (size_t i = 0; i < COUNT_OF(properties); i++)
-    digest = (digest ^ digest >> 29 ^ (uint64_t)properties[i]) * 0x9E3779B97F4A7C15u;
+  for (size_t i = 0; i < COUNT_OF(inputs); i++)
+    digest = (digest ^ digest >> 29 ^ (uint64_t)inputs[i]) * 0x9E3779B97F4A7C15u;
   return digest;
 }
 
 static Status matmul_prepare(const Op *op, Task *task) {
-  Gemm product;
-  TRY(read_product(op, &product));
+  Gemm gemm;
+  TRY(read_gemm(op, &gemm));
   TRY(task_use(task, buffer_at(op, MATMUL_A), false, MATMUL_A));
   TRY(task_use(task, buffer_at(op, MATMUL_B), false, MATMUL_B));
   TRY(task_use(task, buffer_at(op, MATMUL_OUT), true, MATMUL_OUT));
   const Buffer *workspace = buffer_at(op, MATMUL_WORKSPACE);
   TRY(task_use(task, workspace, true, MATMUL_WORKSPACE));
   if (buffer_at(op, MATMUL_OUT)->layout->count == 0) return OK;
-  if (product.k == 0 || product.alpha == 0) return scale_out(op, &product, task);
+  if (gemm.k == 0 || gemm.alpha == 0) return scale_out(op, &gemm, task);
 
-  product.workspace = buffer_address(workspace);
-  product.workspace_bytes = workspace->layout->bytes;
+  gemm.workspace = buffer_address(workspace);
+  gemm.workspace_bytes = workspace->layout->bytes;
   size_t useful;
   TRY(DEVICE_CALL(op->device, gemm, &task->work.call, &useful));
   task->work.kind = WORK_CALL;
-  task->work.call.variant = variant_of(&product);
-  task->work.arguments_size = sizeof product;
-  memcpy(task->arguments, &product, sizeof product);
+  task->work.call.variant = variant_of(&gemm);
+  task->work.arguments_size = sizeof gemm;
+  memcpy(task->arguments, &gemm, sizeof gemm);
   task->label = op->type->kind;
   return OK;
 }
 
-const OpType matmul_op = {"matmul", matmul_prepare, matmul_value_name};
-
-/* --- Workspaces --- */
-
 /* About as much as the operands take, so that small products stay small. */
-static size_t workspace_size(const Op *op, size_t useful) {
-  size_t operands = 0, size = LEAST_WORKSPACE;
-  for (int i = MATMUL_A; i <= MATMUL_OUT; i++) operands += buffer_at(op, i)->layout->bytes;
-  while (size < operands && size < useful) size *= 4;
-  return size < useful ? size : useful;
-}
-
-/* The `*back`th last workspace of this size that the body uses on the device, or null. */
-static const Buffer *earlier_workspace(const Body *body, const Device *device, size_t size,
-                                       size_t *back) {
-  for (const Node *node = body->last; node; node = node->previous) {
-    const Buffer *found;
-    for (uint32_t i = node->body_count; !node->inner && i-- > 0;)
-      if ((found = earlier_workspace(&node->bodies[i], device, size, back))) return found;
-    if (node->op.type != &matmul_op || node->op.device != device) continue;
-    found = buffer_at(&node->op, MATMUL_WORKSPACE);
-    if (found->layout->bytes == size && --*back == 0) return found;
-  }
-  return NULL;
-}
-
-/* Outside a graph the pool does the sharing: it hands a stream back the block that it last used. */
-static Status obtain_workspace(const Scope *scope, Device *device, size_t size, Buffer *out) {
-  const Graph *graph = scope->recording ? scope->recording->graph : NULL;
-  size_t back = RING_BYTES / size < LONGEST_RING ? RING_BYTES / size : LONGEST_RING;
-  const Buffer *shared = graph ? earlier_workspace(&graph->body, device, size, &back) : NULL;
-  if (shared) {
-    buffer_retain(shared);
-    *out = *shared;
-    return OK;
-  }
-  TRY(buffer_new((Placement){device, scope->stream}, DT_UINT8, 1, &(int64_t){(int64_t)size}, out));
-  if (!graph || (out->storage->name = mem_string("workspace"))) return OK;
-  buffer_clear(out);
-  return FAILED;
-}
-
-Status matmul_submit(const Scope *scope, Op *op, Node **node) {
+static Status matmul_workspace_bytes(Op *op, size_t *bytes) {
   Factor a, b;
   Call call;
-  size_t useful;
-  Buffer workspace;
+  size_t useful, operands = 0, size = LEAST_WORKSPACE;
   TRY(read_factors(op, &a, &b));
   if (op->values[MATMUL_OUT].kind != VALUE_BUFFER) return refuse_value(op, MATMUL_OUT, "a buffer");
   TRY(op_place(op));
   TRY(device_usable(op->device));
   TRY(DEVICE_CALL(op->device, gemm, &call, &useful));
-  TRY(obtain_workspace(scope, op->device, workspace_size(op, useful), &workspace));
-  op->values[MATMUL_WORKSPACE] = value_buffer(workspace);
-  Status status = submit(scope, op, node);
-  op->values[MATMUL_WORKSPACE] = (Value){VALUE_NULL};
-  buffer_clear(&workspace);
-  return status;
+  for (int i = MATMUL_A; i <= MATMUL_OUT; i++) operands += buffer_at(op, i)->layout->bytes;
+  while (size < operands && size < useful) size *= 4;
+  *bytes = size < useful ? size : useful;
+  return OK;
 }
+
+const OpType matmul_op = {"matmul", matmul_prepare, matmul_value_name,
+                          .workspace_bytes = matmul_workspace_bytes, .shares_workspace = true};

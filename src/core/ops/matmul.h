@@ -2,17 +2,14 @@
 #ifndef GG_CORE_OPS_MATMUL_H
 #define GG_CORE_OPS_MATMUL_H
 
-#include "core/graph/record.h"
+#include "core/task/op.h"
 
 enum { MATMUL_A, MATMUL_B, MATMUL_OUT, MATMUL_ALPHA, MATMUL_BETA, MATMUL_WORKSPACE, MATMUL_VALUES };
-enum { MATMUL_TRANSPOSE_A = 1, MATMUL_TRANSPOSE_B = 2, MATMUL_TF32 = 4 }; /* bits of the tag */
+enum { MATMUL_TRANSPOSE_A = 1, MATMUL_TRANSPOSE_B = 2, MATMUL_TF32 = 4 }; /* Op.options */
 
 extern const OpType matmul_op;
 
-/* The shape of the product of an op's `a` and `b`. */
-Status matmul_shape(const Op *op, int *rank, int64_t shape[RANK_LIMIT]);
-
-/* As submit, for an op whose workspace is still null. */
-Status matmul_submit(const Scope *scope, Op *op, Node **node);
+/* The shape of the result, for an op that was given no `out`. */
+Status matmul_result_shape(const Op *op, Shape *shape);
 
 #endif

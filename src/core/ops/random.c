@@ -36,9 +36,8 @@ static Status launch_draw(const Op *op, const char *name, uint64_t groups, Task 
                         cpu ? 1 : GPU_THREADS, (const void *[]){&state, &to, &count, &share});
 }
 
-static Status draw_prepare(const Op *op, Task *task) {
+static Status draw_prepare(const Op *op, bool normal, Task *task) {
   const Value *value = &op->values[DRAW_BUFFER];
-  bool normal = op->type == &normal_op;
   if (value->kind != VALUE_BUFFER)
     return fail("%s: 'buffer' must be a buffer, got %s", op->type->kind, value_text(value).text);
   const Layout *layout = value->buffer.layout;
@@ -59,8 +58,17 @@ static const char *draw_value_name(const Op *op, size_t i) {
   return i == DRAW_BUFFER ? "buffer" : NULL;
 }
 
-const OpType uniform_op = {"uniform", draw_prepare, draw_value_name};
-const OpType normal_op = {"normal", draw_prepare, draw_value_name};
+static Status draw_place(Op *op) {
+  return fail("%s mixes devices: the generator is on %s and the buffer is on %s", op->type->kind,
+              buffer_device(&op->values[DRAW_GENERATOR].buffer)->name,
+              buffer_device(&op->values[DRAW_BUFFER].buffer)->name);
+}
+
+static Status uniform_prepare(const Op *op, Task *task) { return draw_prepare(op, false, task); }
+static Status normal_prepare(const Op *op, Task *task) { return draw_prepare(op, true, task); }
+
+const OpType uniform_op = {"uniform", uniform_prepare, draw_value_name, .place = draw_place};
+const OpType normal_op = {"normal", normal_prepare, draw_value_name, .place = draw_place};
 
 static const char *seed_value_name(const Op *op, size_t i) {
   static const char *const names[SEED_VALUES] = {"seed", "offset", "sequence"};

@@ -1,47 +1,81 @@
-/* The slots of a plan that hold maps and reduces. */
+/* The pass that fuses: each run of neighbouring maps and reduces becomes as few groups as it can,
+   and each group one item. */
+#include "core/plan/group.h"
+
 #include "core/graph/restore.h"
 #include "core/map/group_launch.h"
-#include "core/plan/plan.h"
 
 Node *group_next_node(Node *node) {
   do node = node->next;
-  while (node && node->op.type == &restore_op);
+  while (node && op_is_restore_point(&node->op));
   return node;
 }
 
 /* An edge placed by hand keeps a node's slot to itself, and so does optimize = false around it. */
 static bool may_fuse(const Node *node) {
-  return !graph_is_unoptimized(node->graph) && op_is_elementwise(&node->op) &&
-         node->after.count == 0 && node->followers.count == 0;
+  return !graph_is_unoptimized(node->graph) && node->after.count == 0 && node->followers.count == 0;
 }
 
-static bool restores_before(const Node *node, const Node *next, const Map *restored) {
-  for (node = node->next; node != next; node = node->next)
-    if (map_get(restored, (uint64_t)node->op.tag)) return true;
-  return false;
+/* Only nodes that are neighbours in one body fuse, since a patch finds a group's members by walking
+   from the first. */
+static bool may_follow(const Item *item, const Item *next) {
+  return next->slot.role == ROLE_GROUP && next->slot.node == group_next_node(item->slot.node) &&
+         may_fuse(item->slot.node) && may_fuse(next->slot.node);
 }
 
-Status slot_gather_group(Slot *slot, const Map *restored, int32_t loop) {
-  Node *node = slot->node;
+static Status fit_scratch(Lowering *lowering, Slot *slot, const Group *group) {
+  size_t bytes = group_scratch_bytes(group);
+  if (bytes <= (slot->scratch ? slot->scratch->bytes : 0)) return OK;
+  TRY(VECTOR_RESERVE(lowering->scratch, lowering->scratch.count + 1));
+  TRY(scratch_new(slot->node->op.device, bytes, &slot->scratch));
+  return VECTOR_PUSH(lowering->scratch, slot->scratch);
+}
+
+/* Grows the first item's group over as many of those before `end` as it can take. */
+static Status grow_group(Lowering *lowering, Item *first, const Item *end) {
   Group group;
   group_begin(&group);
-  group_add(&group, &node->op, true);
-  slot->decides = NO_EXEC_NODE;
-  for (Node *next; may_fuse(node); node = next) {
-    next = group_next_node(node);
-    if (restores_before(node, next, restored)) break;
-    if (!next && loop != NO_EXEC_NODE && group_add_loop_test(&group, &node->parent->op, true))
-      slot->decides = loop;
-    if (!next || !may_fuse(next) || !group_add(&group, &next->op, true)) break;
-  }
-  slot->members = (uint8_t)group.member_count;
-  size_t bytes = group_scratch_bytes(&group);
-  return bytes ? scratch_new(node->op.device, bytes, &slot->scratch) : OK;
+  group_add(&group, &first->slot.node->op, true);
+  for (const Item *next = first + 1; next < end && may_follow(next - 1, next); next++)
+    if (!group_add(&group, &next->slot.node->op, true)) break;
+  first->slot.members = (uint8_t)group.member_count;
+  return fit_scratch(lowering, &first->slot, &group);
 }
 
-/* After an edit this may fail where the layout did not, which leads to a new plan. */
+static Status fuse_block(Lowering *lowering, Items *items) {
+  size_t kept = 0;
+  for (size_t i = 0; i < items->count; kept++) {
+    Item *item = &items->at[i];
+    bool is_group = item->slot.role == ROLE_GROUP;
+    if (is_group) TRY(grow_group(lowering, item, items->at + items->count));
+    if (kept < i) items->at[kept] = *item;
+    i += is_group ? item->slot.members : 1;
+  }
+  items->count = kept;
+  return OK;
+}
+
+Status pass_fuse(Lowering *lowering) {
+  for (size_t i = 0; i < lowering->blocks.count; i++)
+    TRY(fuse_block(lowering, &lowering->blocks.at[i]->items));
+  return OK;
+}
+
+Status group_take_loop_test(Lowering *lowering, Slot *slot, const Node *loop) {
+  ASSERT(slot->role == ROLE_GROUP);
+  Node *node = slot->node;
+  if (node->parent != loop || !may_fuse(node)) return OK;
+  Group group;
+  group_begin(&group);
+  for (int i = 0; i < slot->members; i++, node = group_next_node(node))
+    group_add(&group, &node->op, true);
+  slot->tests_loop = !node && group_add_loop_test(&group, &loop->op, true);
+  return fit_scratch(lowering, slot, &group);
+}
+
+/* After an edit this may fail where lowering did not, which leads to a new plan. */
 Status slot_prepare_group(const Slot *slot, Task *task) {
-  const Node *loop = slot->decides == NO_EXEC_NODE ? NULL : slot->node->parent;
+  const Node *loop = slot->tests_loop ? slot->node->parent : NULL;
   Group group;
   group_begin(&group);
   bool fits = true, any_runs = loop != NULL;
@@ -54,7 +88,7 @@ Status slot_prepare_group(const Slot *slot, Task *task) {
   if (fits && loop) fits = group_add_loop_test(&group, &loop->op, node_runs(loop));
   if (!fits || group_scratch_bytes(&group) > (slot->scratch ? slot->scratch->bytes : 0))
     return fail("the nodes no longer fit one kernel");
-  /* With nothing to run, the step is disabled and keeps the kernel that it will need again. */
+  /* With nothing to run, the slot is disabled and keeps the kernel that it will need again. */
   task->idle = !any_runs;
   for (size_t i = 0; task->idle && i < group.member_count; i++) group.members[i].runs = true;
   return group_launch(&group, slot->scratch, task);

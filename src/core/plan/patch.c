@@ -1,14 +1,24 @@
-/* Brings executables up to date with edited nodes, if their edges can stay as they are.
+/* Patching. Building an executable takes time in proportion to the graph, while giving one node new
+   arguments takes about a microsecond. But a patch cannot change edges, so it is right only if the
+   edited graph would get the edges that the executable has.
 
-   Edges follow from which uses conflict. Where a use has moved, the conflicts on the storages that
-   it left and entered are listed before and after the move. If the lists agree, so do the edges. */
+   An edit marks its node dirty. Before the next launch, each dirty node's slots are prepared again
+   and handed to the back end. If only numbers changed, every use is where it was, and that is all.
+   A use that is now on other bytes is a "move". Edges follow from which pairs of slots conflict,
+   and a move can change those only on the storage that it left and the one that it entered. So the
+   conflicts on just those storages are listed, before and after the moves. If the lists agree, so
+   do the edges. Swapping two buffers, or giving a param a fresh one, passes this test.
+
+   Anything else fails the patch, and the graph is lowered again. The back end may have been
+   patched in part by then, which is harmless, since that executable is never launched again. */
+#include "core/plan/patch.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/graph/restore.h"
 #include "core/graph/write_tracker.h"
 #include "core/plan/pdl.h"
-#include "core/plan/plan.h"
 
 typedef struct Move {
   int32_t use;
@@ -17,6 +27,7 @@ typedef struct Move {
 
 typedef VECTOR(uint64_t) Keys;
 
+/* A storage that a move left or entered. */
 typedef struct Affected {
   uint64_t id;
   uint64_t stage;
@@ -71,11 +82,11 @@ static Status patch_exec_node(const Plan *plan, int32_t index, const Work *work)
   const Slot *slot = &plan->slots.at[index];
   const Stage *stage = plan->stages.at[slot->stage];
   if (work->kind == WORK_NONE) return OK;
-  ExecNode step = {*work, .decides = slot->decides, .disabled = slot->disabled};
+  ExecNode exec_node = {*work, .decides = slot->decides, .disabled = slot->disabled};
   TRY(device_usable(stage->device));
-  TRY(exec_node_stand_in(&step, stage->device));
-  if (!slot_keeps_order(slot, &step.work)) return REBUILD;
-  return DEVICE_CALL(stage->device, exec_patch, stage->exec, index - stage->first_slot, &step);
+  TRY(exec_node_stand_in(&exec_node, stage->device));
+  if (!slot_keeps_order(slot, &exec_node.work)) return REBUILD;
+  return DEVICE_CALL(stage->device, exec_patch, stage->exec, index - stage->first_slot, &exec_node);
 }
 
 static Status patch_slot(Plan *plan, Context *context, int32_t index) {
@@ -110,7 +121,7 @@ static bool restores(const Plan *plan, int32_t use) {
   return plan->slots.at[plan->uses.at[use].slot].role == ROLE_RESTORE;
 }
 
-/* Appends the pairs of slots that conflict on one storage. Restores are settled apart. */
+/* Appends the pairs of slots that conflict on one storage. Restores are left to update_restore. */
 static Status list_conflicts(const Plan *plan, const StorageUses *used, Keys *pairs) {
   Patcher *patcher = plan->patcher;
   const Use *uses = plan->uses.at;
@@ -144,10 +155,10 @@ static Status list_all_conflicts(const Plan *plan, Keys *pairs) {
 
 /* A buffer that the graph made is restored only while the graph uses it. Leaving it altogether,
    as a param does its first buffer, just switches the restore off. */
-static Status settle_restore(Plan *plan, const Affected *affected) {
+static Status update_restore(Plan *plan, const Affected *affected) {
   const StorageUses *used = uses_of(plan, affected);
-  const Node *birth = map_get(&plan->births, affected->id);
-  if (!used || !birth || (used->writes == 0 && !restore_is_needed(&birth->op))) return OK;
+  const Node *point = map_get(&plan->graph->restore_points, affected->id);
+  if (!used || !point || (used->writes == 0 && !restore_is_needed(&point->op))) return OK;
   int32_t use = used->first_use;
   if (plan->stages.count > 1 || plan->hides_restored_use) return REBUILD;
   if (use == NOWHERE) return OK;
@@ -177,7 +188,7 @@ static Status apply_moves(Plan *plan) {
     return REBUILD;
   for (size_t i = 0; i < patcher->affected.count; i++) {
     const Affected *affected = &patcher->affected.at[i];
-    TRY(settle_restore(plan, affected));
+    TRY(update_restore(plan, affected));
     stage_drop_if_unused(plan->stages.at[affected->stage], affected->id);
   }
   return OK;
@@ -198,16 +209,17 @@ static bool code_has_changed(const Plan *plan) {
 static Status take_in_observed_writes(Plan *plan, const Node *step) {
   FOR_OBSERVED_WRITES(observed, &step->op) {
     if (observed->epoch <= plan->epoch) break;
-    const Node *birth = map_get(&plan->births, observed->storage->id);
-    if (!birth) continue;
-    if (birth->link == NOWHERE || plan->slots.at[plan->links.at[birth->link].slot].disabled)
+    const Node *point = map_get(&plan->graph->restore_points, observed->storage->id);
+    if (!point) continue;
+    if (point->link == NOWHERE || plan->slots.at[plan->links.at[point->link].slot].disabled)
       return REBUILD;
     plan->hides_restored_use = true;
   }
   return OK;
 }
 
-Status plan_patch(Plan *plan, Graph *graph) {
+Status plan_patch(Plan *plan) {
+  Graph *graph = plan->graph;
   Context *context = graph->context;
   if (graph->dirty) {
     if (!plan->instantiated) return REBUILD;
@@ -218,7 +230,7 @@ Status plan_patch(Plan *plan, Graph *graph) {
       Node *node = graph->dirty;
       node->dirty = false;
       bool unseen = node->link == NOWHERE && !node->inner;
-      if (unseen && (plan->hides_restored_use || plan_hides_restored_use(plan, node)))
+      if (unseen && (plan->hides_restored_use || node_hides_restored_use(plan, node)))
         return REBUILD;
       for (int32_t link = node->link; link != NOWHERE; link = plan->links.at[link].next)
         TRY(patch_slot(plan, context, plan->links.at[link].slot));
@@ -228,7 +240,8 @@ Status plan_patch(Plan *plan, Graph *graph) {
   if (plan->epoch == context->epoch) return OK;
   if (code_has_changed(plan)) return REBUILD;
   for (size_t i = 0; i < plan->stages.count; i++)
-    if (plan->stages.at[i]->step) TRY(take_in_observed_writes(plan, plan->stages.at[i]->step));
+    if (plan->stages.at[i]->host_step)
+      TRY(take_in_observed_writes(plan, plan->stages.at[i]->host_step));
   plan->epoch = context->epoch;
   return OK;
 }

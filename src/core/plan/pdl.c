@@ -1,24 +1,32 @@
+/* The pass that marks programmatic edges. Over such an edge, a GPU sets a kernel up while the one
+   before it is still ending, which shortens a chain of small kernels. It is safe only if the later
+   kernel waits before it touches memory, which the compiler has proved if it is `pdl_safe`. CUDA
+   allows such edges only between launches, and a node's edges must all be of one kind. */
 #include "core/plan/pdl.h"
 
-static bool overlaps(const Work *work) {
+#include "core/plan/lower.h"
+
+static bool may_be_source(const Work *work) {
   return work->kind == WORK_LAUNCH && !work->launch.cooperative;
 }
 
-static bool can_start_early(const Work *work) { return overlaps(work) && work->launch.pdl_safe; }
+static bool may_be_target(const Work *work) { return may_be_source(work) && work->launch.pdl_safe; }
 
-void plan_mark_overlaps(Plan *plan) {
+Status pass_mark_pdl(Lowering *lowering) {
+  Plan *plan = lowering->plan;
   for (size_t i = 0; i < plan->slots.count; i++) {
     Slot *slot = &plan->slots.at[i];
-    ExecNode *step = &plan->draft.steps.at[i];
-    const ExecNode *steps = plan->draft.steps.at + plan->stages.at[slot->stage]->first_slot;
-    bool pdl = can_start_early(&step->work) && !slot->disabled && step->after_count &&
+    ExecNode *node = &plan->pending.nodes.at[i];
+    const ExecNode *stage = plan->pending.nodes.at + plan->stages.at[slot->stage]->first_slot;
+    bool pdl = may_be_target(&node->work) && !slot->disabled && node->after_count &&
                !graph_is_unoptimized(slot->node->graph);
-    for (uint32_t e = 0; pdl && e < step->after_count; e++)
-      pdl = overlaps(&steps[step->after[e]].work);
-    slot->pdl = step->pdl = pdl;
+    for (uint32_t e = 0; pdl && e < node->after_count; e++)
+      pdl = may_be_source(&stage[node->after[e]].work);
+    slot->pdl = node->pdl = pdl;
   }
+  return OK;
 }
 
 bool slot_keeps_order(const Slot *slot, const Work *work) {
-  return !slot->pdl || can_start_early(work);
+  return !slot->pdl || may_be_target(work);
 }

@@ -5,6 +5,8 @@
 
 #include "core/graph/write_tracker.h"
 #include "core/ops/conditional.h"
+#include "core/plan/group.h"
+#include "core/plan/patch.h"
 #include "core/task/access_list.h"
 
 static void free_uses(StorageUses *used) {
@@ -42,11 +44,11 @@ void stage_add_label(Stage *stage, const char *label) {
   snprintf(stage->label + length, LABEL_SIZE - length, "%s%s", length ? ", " : "", label);
 }
 
-static void free_draft(Draft *draft) {
-  mem_free(draft->steps.at);
-  mem_free(draft->after.at);
-  text_free(&draft->arguments);
-  *draft = (Draft){0};
+static void free_pending(ExecNodes *pending) {
+  mem_free(pending->nodes.at);
+  mem_free(pending->after.at);
+  text_free(&pending->arguments);
+  *pending = (ExecNodes){0};
 }
 
 void plan_free(Plan *plan) {
@@ -61,15 +63,14 @@ void plan_free(Plan *plan) {
   mem_free(plan->slots.at);
   mem_free(plan->links.at);
   mem_free(plan->uses.at);
-  map_free(&plan->births);
-  free_draft(&plan->draft);
+  free_pending(&plan->pending);
   patcher_free(plan->patcher);
   mem_free(plan);
 }
 
-Status exec_node_stand_in(ExecNode *step, Device *device) {
-  Work *work = &step->work;
-  if (!step->disabled || work->kind == WORK_CALL) return OK;
+Status exec_node_stand_in(ExecNode *exec_node, Device *device) {
+  Work *work = &exec_node->work;
+  if (!exec_node->disabled || work->kind == WORK_CALL) return OK;
   if (work->kind == WORK_LAUNCH) {
     Task *task = task_begin(device->context);
     TRY(launch_idle(device, task));
@@ -81,25 +82,26 @@ Status exec_node_stand_in(ExecNode *step, Device *device) {
     if (work->kind == WORK_FILL) work->fill = (Fill){spare, 1, 0, 1};
     else work->copy = (Copy){spare, (const char *)spare + 1, 1};
   }
-  step->disabled = false;
+  exec_node->disabled = false;
   return OK;
 }
 
 Status plan_instantiate(Plan *plan) {
+  ASSERT(!plan->instantiated && plan->pending.nodes.count == plan->slots.count);
   for (size_t i = 0; i < plan->stages.count; i++) {
     Stage *stage = plan->stages.at[i];
     if (stage->slot_count == 0) continue;
     Handle exec;
     TRY(device_usable(stage->device));
-    ExecNode *steps = plan->draft.steps.at + stage->first_slot;
+    ExecNode *nodes = plan->pending.nodes.at + stage->first_slot;
     for (size_t s = 0; s < stage->slot_count; s++)
-      TRY(exec_node_stand_in(&steps[s], stage->device));
-    TRY(DEVICE_CALL(stage->device, exec_build, steps, stage->slot_count, &exec));
+      TRY(exec_node_stand_in(&nodes[s], stage->device));
+    TRY(DEVICE_CALL(stage->device, exec_build, nodes, stage->slot_count, &exec));
     stage->exec = exec;
     storage_add_overhead(stage->storage,
                          EXEC_OVERHEAD + (size_t)stage->slot_count * EXEC_NODE_OVERHEAD);
   }
-  free_draft(&plan->draft);
+  free_pending(&plan->pending);
   VECTOR_TRIM(plan->slots);
   VECTOR_TRIM(plan->uses);
   plan->instantiated = true;
@@ -111,16 +113,18 @@ bool node_runs(const Node *node) {
   return !node->disabled;
 }
 
-bool plan_hides_restored_use(const Plan *plan, const Node *node) {
+bool node_hides_restored_use(const Plan *plan, const Node *node) {
   if (node->link != NOWHERE || node->inner) return false;
   if (op_observed_writes(&node->op)) return true;
   for (const Value *value = node->op.values; value < node->op.values + node->op.count; value++)
-    if (value->kind == VALUE_BUFFER && map_get(&plan->births, value->buffer.storage->id))
+    if (value->kind == VALUE_BUFFER &&
+        map_get(&plan->graph->restore_points, value->buffer.storage->id))
       return true;
   return false;
 }
 
 Status slot_prepare(Slot *slot, Context *context, Task **out) {
+  ASSERT(slot->role != ROLE_RESTORE && slot->role != ROLE_CONDITIONAL);
   const Op *op = &slot->node->op;
   /* The commonest patch is of the one node that an edit has just checked. */
   Task *task = *out = context->task;
@@ -173,6 +177,7 @@ void plan_unlink_use(Plan *plan, int32_t index) {
   StorageUses *used = map_get(&stage_of(plan, use)->storages, use->range.id);
   *(use->previous == NOWHERE ? &used->first_use : &plan->uses.at[use->previous].next) = use->next;
   if (use->next != NOWHERE) plan->uses.at[use->next].previous = use->previous;
+  ASSERT(used->writes >= use->range.write);
   used->writes -= use->range.write;
 }
 

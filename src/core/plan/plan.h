@@ -1,8 +1,11 @@
-/* What a back end runs for a graph: nested graphs inlined, conditionals given their deciding
-   launches, and the whole split into stages at Lua steps and changes of device.
+/* A plan is what the devices run for a graph: a list of stages, each with one executable.
 
-   A plan owns no buffer. Its nodes do, and it is brought up to date with them before each launch.
- */
+   lower.h makes it. The plan also keeps what a patch needs in order to update those executables:
+   for each exec node a slot, which says what graph node it came from, and for each slot its uses,
+   the byte ranges that it touches.
+
+   A plan owns no buffer. The graph's nodes do, and the plan is brought up to date with them before
+   each launch. */
 #ifndef GG_CORE_PLAN_PLAN_H
 #define GG_CORE_PLAN_PLAN_H
 
@@ -14,115 +17,111 @@ enum { NOWHERE = -1 };
 /* What a slot does for its node. */
 typedef enum Role {
   ROLE_WORK,
-  ROLE_GROUP, /* of maps and reduces, from the node on */
+  ROLE_GROUP, /* one kernel for several maps and reduces, of which the node is the first */
   ROLE_RESTORE,
-  ROLE_ENTER_LOOP,
-  ROLE_REPEAT_LOOP,
-  ROLE_IDLE, /* a launch that a conditional needs in or after it: see ExecNode */
-  ROLE_CHOOSE,
-  ROLE_CONDITIONAL
+  ROLE_ENTER_LOOP,  /* the test before a loop */
+  ROLE_REPEAT_LOOP, /* the test at the end of its body */
+  ROLE_CHOOSE,      /* the launch that decides a branch */
+  ROLE_CONDITIONAL,
+  ROLE_IDLE,     /* an empty kernel: see cuda_races.c */
+  ROLE_HOST_STEP /* only until stages are split */
 } Role;
 
-/* One step of an executable, as far as a patch needs to know it. */
+/* The plan's record of one exec node. */
 typedef struct Slot {
   Node *node;
   uint32_t stage, first_use, use_count;
-  int32_t decides;  /* a step of the stage, or NO_EXEC_NODE */
-  int32_t only;     /* see launch_choice */
-  uint64_t patched; /* in which round of patches, last */
+  int32_t decides;  /* as in ExecNode */
+  uint64_t patched; /* the last round of patches that covered it */
   Storage *scratch; /* a group's own, or null */
-  uint8_t role, kind;
-  uint8_t members; /* of a group */
+  int16_t only;     /* see launch_choice */
+  uint8_t role;
+  uint8_t kind;    /* of its work, which no patch can change */
+  uint8_t members; /* how many nodes a group has */
+  bool tests_loop; /* the group's kernel also does the work of ROLE_REPEAT_LOOP */
   bool disabled, pdl;
-  bool exposed; /* during layout */
 } Slot;
 
-/* A node's slots form a list, which starts at Node.link. */
+/* A node has several slots if it is a conditional, or in a nested graph that repeats. They form a
+   list, which starts at Node.link. */
 typedef struct Link {
   int32_t slot, next;
 } Link;
 
-/* One access of one slot. Those of a storage form a list. */
+/* One access of one slot. */
 typedef struct Use {
   Range range;
-  int32_t slot, previous, next;
+  int32_t slot;
+  int32_t previous, next; /* among the stage's uses of the same storage */
 } Use;
 
-/* A storage that a stage uses. */
+/* All of one stage's uses of one storage. */
 typedef struct StorageUses {
-  Storage *storage; /* counted only if it is code or a global, which a reload lets go */
-  bool counted;
+  Storage *storage;
+  bool counted; /* the stage owns code and globals, since no node does and a reload drops them */
   int32_t first_use;
-  uint32_t writes;
+  uint32_t writes; /* how many of the uses are */
 } StorageUses;
 
+/* One executable on one device, and the Lua step that follows it. It may lack either. */
 typedef struct Stage {
   Storage *storage; /* owns the stage, and so keeps it while launches are queued */
   Device *device;
-  Handle exec; /* null before instantiation, or with no steps */
+  Handle exec; /* null before instantiation, or with no slots */
   uint32_t first_slot, slot_count;
-  Map storages; /* by storage id */
-  Node *step;   /* the Lua step that comes next, or null */
-  char label[LABEL_SIZE];
+  Map storages; /* StorageUses, by storage id */
+  Node *host_step;
+  char label[LABEL_SIZE]; /* the names of its kernels, for the message after a fault */
 } Stage;
 
-/* The steps for the back end, kept from layout to instantiation. */
-typedef struct Draft {
-  VECTOR(ExecNode) steps;
+/* The exec nodes, one for each slot, and what they point into. Freed at instantiation. */
+typedef struct ExecNodes {
+  VECTOR(ExecNode) nodes;
   VECTOR(int32_t) after;
   Text arguments;
-} Draft;
+} ExecNodes;
 
 typedef struct Plan {
-  uint64_t id, epoch;
+  Graph *graph; /* which owns it */
+  uint64_t id;
+  uint64_t epoch; /* the context's, when it was last up to date */
   VECTOR(Stage *) stages;
   VECTOR(Slot) slots;
   VECTOR(Link) links;
   VECTOR(Use) uses;
-  Map births; /* the first of each storage that the graph made, by id */
-  Draft draft;
+  ExecNodes pending;
   bool instantiated;
-  bool hides_restored_use; /* plan_hides_restored_use has held for some node */
+  /* A patch learns who uses a buffer from the uses of slots. A Lua step has no slot, nor has a node
+     in a graph that is nested to run no times. If such a node uses a buffer that the graph made,
+     then a patch cannot tell whether that buffer still needs restoring, and must rebuild. */
+  bool hides_restored_use;
   bool has_after; /* an edge placed by hand may join two stages, where no storage orders them */
   struct Patcher *patcher;
 } Plan;
 
-Status graph_lower(Graph *graph, Plan **out);
 Status plan_instantiate(Plan *plan);
 void plan_free(Plan *plan);
 
-/* Patches the executables to match the dirty nodes. After a failure the plan is only good for
-   freeing. */
-Status plan_patch(Plan *plan, Graph *graph);
-void patcher_free(struct Patcher *patcher);
+Status plan_add_stage(Plan *plan, Device *device);
+void stage_add_label(Stage *stage, const char *label);
 
 /* Prepares a slot's work from its node as that is now. Not for restores and conditionals. */
 Status slot_prepare(Slot *slot, Context *context, Task **task);
 
-/* Sets how many nodes a group's slot takes, and whether it also tests the loop that `loop` numbers,
-   which may be NO_EXEC_NODE. `restored` has the storages whose births stand in its way. */
-Status slot_gather_group(Slot *slot, const Map *restored, int32_t loop);
-Status slot_prepare_group(const Slot *slot, Task *task);
-Node *group_next_node(Node *node);
-
-/* Whether the node uses a buffer that the graph made, yet has no slot to show a patch that it does:
-   it is a Lua step, or nested to run no times. */
-bool plan_hides_restored_use(const Plan *plan, const Node *node);
+/* Whether this node is a reason for Plan.hides_restored_use. */
+bool node_hides_restored_use(const Plan *plan, const Node *node);
 
 bool node_runs(const Node *node); /* it is enabled, and so are the graphs that nest it */
 
-/* Keeps the list of a storage's uses. Unlinking leaves an empty holding for stage_drop_if_unused.
- */
+/* These keep the lists of StorageUses. Unlinking may leave one empty, for stage_drop_if_unused. */
 Status plan_link_use(Plan *plan, int32_t use, Storage *storage);
 void plan_unlink_use(Plan *plan, int32_t use);
 void stage_drop_if_unused(Stage *stage, uint64_t id);
 
-/* Turns a disabled launch, copy or fill into work of its kind that nothing can notice. A kernel
-   that starts early must still wait, and back-to-back launches of a graph that had one of CUDA's
-   own disabled nodes have lost updates and faulted (H100, driver 580). */
-Status exec_node_stand_in(ExecNode *step, Device *device);
-
-Status plan_add_stage(Plan *plan, Device *device);
-void stage_add_label(Stage *stage, const char *label);
+/* Turns a disabled launch, copy or fill into work of its kind that nothing can notice. CUDA's own
+   way to disable a node will not do: a kernel with programmatic edges must still wait, and
+   back-to-back launches of a graph with such a node have lost updates and faulted (H100, driver
+   580). */
+Status exec_node_stand_in(ExecNode *node, Device *device);
 
 #endif

@@ -1,19 +1,36 @@
 #include "core/plan/replay.h"
 
 #include "core/device/pool.h"
-#include "core/graph/dependencies.h"
-#include "core/graph/restore.h"
-#include "core/ops/conditional.h"
-#include "core/plan/plan.h"
+#include "core/graph/host_step.h"
+#include "core/plan/lower.h"
+#include "core/plan/patch.h"
 
-static Status update_plan(Graph *graph) {
-  if (graph->plan && plan_patch(graph->plan, graph) != OK) graph_forget_plan(graph);
-  return graph->plan ? OK : graph_lower(graph, &graph->plan);
+Status replay_refuse(const Graph *graph) {
+  if (graph->recording) return fail("the graph is still being recorded, and cannot be replayed");
+  return fail("the graph is already being replayed, and is in a Lua step");
+}
+
+Status replay_enter(Graph *graph) {
+  TRY(replay_check_idle(graph));
+  graph->replaying = true;
+  return OK;
+}
+
+void replay_leave(Graph *graph) {
+  ASSERT(graph->replaying);
+  graph->replaying = false;
+}
+
+Status graph_update_plan(Graph *graph) {
+  if (graph->plan && plan_patch(graph->plan) != OK) graph_forget_plan(graph);
+  if (graph->plan) return OK;
+  graph->free_plan = plan_free;
+  return graph_lower(graph, &graph->plan);
 }
 
 Status replay_prepare(Graph *graph) {
-  if (graph->recording) return fail("the graph is still being recorded, and cannot be replayed");
-  TRY(update_plan(graph));
+  if (graph->recording) return replay_refuse(graph);
+  TRY(graph_update_plan(graph));
   if (graph->plan->instantiated) return OK;
   Status status = plan_instantiate(graph->plan);
   if (status == OK) graph->instantiations++;
@@ -21,8 +38,11 @@ Status replay_prepare(Graph *graph) {
   return status;
 }
 
+/* To the stream, a stage is one piece of work that uses every storage of its slots. It also writes
+   its own, so that launches of one executable never overlap. */
 static Status launch(const Graph *graph, const Stage *stage, Stream *stream, Timepoint *last) {
   const Plan *plan = graph->plan;
+  ASSERT(plan->instantiated && !graph->dirty);
   Device *device = stage->device;
   const MapSlot *first = stage->storages.slots, *end = first + stage->storages.capacity;
   if (!device_lost(device) && device_stopping(device)) TRY(device_allow_loops(device));
@@ -52,45 +72,18 @@ Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step
     replay->plan = plan->id;
     replay->stage = 0;
     for (size_t passed = 0; passed < replay->steps_passed && replay->stage < plan->stages.count;)
-      passed += plan->stages.at[replay->stage++]->step != NULL;
+      passed += plan->stages.at[replay->stage++]->host_step != NULL;
   }
   while (replay->stage < plan->stages.count) {
     const Stage *stage = plan->stages.at[replay->stage];
     if (stage->exec) TRY(launch(graph, stage, stream_on(stage->device, current), &replay->last));
     replay->stage++;
-    replay->steps_passed += stage->step != NULL;
-    if (!(*step = stage->step) || !node_runs(*step)) continue;
-    return plan->has_after ? context_sync(graph->context) : host_wait(&(*step)->op, graph->context);
+    replay->steps_passed += stage->host_step != NULL;
+    if (!(*step = stage->host_step) || !node_runs(*step)) continue;
+    return plan->has_after ? context_sync(graph->context)
+                           : host_step_wait(&(*step)->op, graph->context);
   }
   *step = NULL;
   graph->replays++;
   return OK;
-}
-
-static Status count_bytes(Graph *graph, Map *seen, Stats *stats) {
-  FOR_NODES(node, graph) {
-    stats->nodes += node->op.type != &restore_op;
-    for (size_t i = 0; i < node->op.count; i++) {
-      const Value *value = &node->op.values[i];
-      if (value->kind != VALUE_BUFFER || map_get(seen, value->buffer.storage->id)) continue;
-      TRY(map_set(seen, value->buffer.storage->id, node));
-      stats->bytes += value->buffer.storage->bytes;
-    }
-  }
-  return OK;
-}
-
-Status graph_stats(Graph *graph, Stats *stats) {
-  *stats = (Stats){0};
-  TRY(update_plan(graph));
-  for (size_t i = 0; i < graph->plan->slots.count; i++) {
-    const Slot *slot = &graph->plan->slots.at[i];
-    stats->launched_nodes += slot->kind != WORK_NONE && !slot->disabled;
-  }
-  TRY(graph_find_edges(graph));
-  stats->edges = graph->edges.count;
-  Map seen = {0};
-  Status status = count_bytes(graph, &seen, stats);
-  map_free(&seen);
-  return status;
 }

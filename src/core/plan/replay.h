@@ -11,6 +11,9 @@ typedef struct Replay {
   Timepoint last;
 } Replay;
 
+/* Patches the plan, or else lowers the graph again. Builds no executable. */
+Status graph_update_plan(Graph *graph);
+
 /* Builds or patches the executables, as a replay first would. */
 Status replay_prepare(Graph *graph);
 
@@ -18,10 +21,15 @@ Status replay_prepare(Graph *graph);
    graph may be edited before the next call. After EXHAUSTED the call may be repeated. */
 Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step);
 
-typedef struct Stats {
-  size_t nodes, edges, launched_nodes, bytes;
-} Stats;
+/* Refuses a graph that is being recorded, or whose replay has stopped at a Lua step. Whoever starts
+   a replay asks first, since replay_advance cannot tell a new replay from one that goes on. */
+Status replay_refuse(const Graph *graph);
+static inline Status replay_check_idle(const Graph *graph) {
+  return graph->recording || graph->replaying ? replay_refuse(graph) : OK;
+}
 
-Status graph_stats(Graph *graph, Stats *stats);
+/* Between these, Lua steps run. No node may come or go, and no other replay may start. */
+Status replay_enter(Graph *graph);
+void replay_leave(Graph *graph);
 
 #endif

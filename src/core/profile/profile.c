@@ -1,7 +1,6 @@
 #include "core/profile/profile.h"
 
 #include "core/graph/restore.h"
-#include "core/ops/conditional.h"
 
 static Status add_counters(Profiler *profiler, const Body *body, int32_t parent) {
   for (Node *node = body->first; node; node = node->next) {
@@ -20,7 +19,7 @@ Status profiler_start(Profiler *profiler, Graph *graph) {
   return add_counters(profiler, &graph->body, NO_COUNTER);
 }
 
-/* What goes through the copy, in the order of the accounts. */
+/* What goes through the copy, in the order of the counters. */
 typedef struct Instrumenter {
   Profiler *profiler;
   Stream *current;
@@ -28,13 +27,13 @@ typedef struct Instrumenter {
   int64_t next_counter;
 } Instrumenter;
 
-/* Where in a body the next stamp goes. */
+/* Where in a body the next timestamp goes. */
 typedef struct Cursor {
   Graph *graph;
   Node *parent;
   Body *body;
-  Node *last;           /* what the next node or stamp must wait for, or null */
-  const Device *timing; /* the device of `last`, if that is a stamp */
+  Node *last;           /* what the next node or timestamp must wait for, or null */
+  const Device *timing; /* the device of `last`, if that is a timestamp */
 } Cursor;
 
 static Status find_log(Instrumenter *instrumenter, Device *device, TimestampLog **out) {
@@ -71,7 +70,8 @@ static Status add_timestamp(Instrumenter *instrumenter, Cursor *cursor, Device *
                             int64_t counter, Node *next) {
   TimestampLog *log;
   TRY(find_log(instrumenter, device, &log));
-  Op op = log_timestamp(log, counter);
+  Value values[TIMESTAMP_VALUES];
+  Op op = log_timestamp(log, counter, values);
   Node *timestamp;
   TRY(node_append(cursor->graph, cursor->parent, cursor->body, &op, "?", &timestamp));
   move_before(timestamp, next);
@@ -82,9 +82,9 @@ static Status add_timestamp(Instrumenter *instrumenter, Cursor *cursor, Device *
 
 /* Where the node does work of its own, or null if it does none. */
 static Device *working_device(const Instrumenter *instrumenter, const Node *node) {
-  if (node->disabled || node->inner || node->op.type == &host_step_op) return NULL;
-  if (node->op.type != &restore_op) return node->op.device;
-  const Storage *storage = map_get(&instrumenter->restored, (uint64_t)node->op.tag);
+  if (node->disabled || node->inner || op_is_host_step(&node->op)) return NULL;
+  if (!op_is_restore_point(&node->op)) return node->op.device;
+  const Storage *storage = map_get(&instrumenter->restored, restore_storage_id(&node->op));
   return storage ? storage->device : NULL;
 }
 
@@ -93,12 +93,12 @@ static Status instrument_body(Instrumenter *instrumenter, Cursor cursor);
 static Status instrument_node(Instrumenter *instrumenter, Cursor *cursor, Node *node) {
   int64_t counter = instrumenter->next_counter++;
   Device *device = working_device(instrumenter, node);
-  if (node->op.type == &host_step_op)
+  if (op_is_host_step(&node->op))
     TRY(map_set(&instrumenter->profiler->steps, node->id,
                 &instrumenter->profiler->counters.at[counter]));
   if (device && cursor->timing != device)
     TRY(add_timestamp(instrumenter, cursor, device, NO_COUNTER, node));
-  if (device || node->op.type != &restore_op) TRY(follow(cursor, node));
+  if (device || !op_is_restore_point(&node->op)) TRY(follow(cursor, node));
   for (uint32_t i = 0; i < node->body_count; i++)
     TRY(instrument_body(instrumenter,
                         (Cursor){node->inner ? node->inner : node->graph, node, &node->bodies[i]}));
@@ -123,7 +123,8 @@ static Status copy_with_timestamps(Profiler *profiler, Stream *current) {
   map_free(&profiler->steps);
   Graph *copy;
   TRY(graph_copy(profiler->graph, &copy));
-  copy->no_optimize = true; /* so that every stamp costs the same, whatever its neighbours are */
+  copy->no_optimize =
+      true; /* so that every timestamp costs the same, whatever its neighbours are */
   Instrumenter instrumenter = {profiler, current};
   Status status = restore_find_written(copy->body.first, &instrumenter.restored);
   if (status == OK) status = instrument_body(&instrumenter, (Cursor){copy, NULL, &copy->body});

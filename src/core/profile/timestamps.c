@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "core/code/builtin.h"
+#include "core/ops/copy_fill.h"
 #include "core/plan/replay.h"
 
 enum {
@@ -20,22 +21,22 @@ uint64_t host_nanoseconds(void) {
 }
 
 static Status timestamp_prepare(const Op *op, Task *task) {
-  const Buffer *memory = &op->values[0].buffer;
+  const Buffer *memory = &op->values[TIMESTAMP_LOG].buffer;
   char *head = buffer_address(memory), *intervals = head + INTERVALS_AT, *totals = head + TOTALS_AT;
-  int32_t room = LOG_ROOM, counter = (int32_t)op->tag;
+  int32_t room = LOG_ROOM, counter = (int32_t)op->values[TIMESTAMP_COUNTER].number.integer;
   Kernel *kernel;
-  TRY(task_use(task, memory, true, 0));
-  TRY(builtin_kernel(op->device, "kernels/stamp.cu", "gg_stamp", &kernel));
+  TRY(task_use(task, memory, true, TIMESTAMP_LOG));
+  TRY(builtin_kernel(op->device, "kernels/timestamp.cu", "gg_timestamp", &kernel));
   return builtin_launch(task, kernel, op->device, 1, 1,
                         (const void *[]){&head, &intervals, &totals, &room, &counter});
 }
 
-static const char *stamp_value_name(const Op *op, size_t i) { return NULL; }
+static const OpType timestamp_op = {"stamp", timestamp_prepare};
 
-static const OpType timestamp_op = {"stamp", timestamp_prepare, stamp_value_name};
-
-Op log_timestamp(TimestampLog *log, int64_t counter) {
-  return (Op){&timestamp_op, &log->memory, 1, .tag = counter, .device = log_device(log)};
+Op log_timestamp(const TimestampLog *log, int64_t counter, Value values[TIMESTAMP_VALUES]) {
+  values[TIMESTAMP_LOG] = log->memory;
+  values[TIMESTAMP_COUNTER] = value_number(number_integer(counter));
+  return (Op){&timestamp_op, values, TIMESTAMP_VALUES, .device = log_device(log)};
 }
 
 Status log_head(const TimestampLog *log, LogHead *head) {
@@ -69,12 +70,13 @@ static double median(double trials[TRIALS]) {
   return trials[TRIALS / 2];
 }
 
-/* Stamps cost less in a graph than on a stream, so `chain` is an empty graph to put them in. */
+/* Timestamps cost less in a graph than on a stream, so `chain` is an empty graph to put them in. */
 static Status measure_overhead(TimestampLog *log, Stream *stream, Graph *chain) {
   Node *node;
   chain->no_optimize = true;
   for (int i = 0; i <= TRIAL_TIMESTAMPS; i++) {
-    Op timestamp = log_timestamp(log, i == 0 ? NO_COUNTER : 0);
+    Value values[TIMESTAMP_VALUES];
+    Op timestamp = log_timestamp(log, i == 0 ? NO_COUNTER : 0, values);
     TRY(node_append(chain, NULL, &chain->body, &timestamp, "?", &node));
   }
   double overheads[TRIALS], costs[TRIALS];
@@ -94,9 +96,10 @@ static Status measure_overhead(TimestampLog *log, Stream *stream, Graph *chain) 
   return OK;
 }
 
-/* A stamp runs after it is issued, so the trial with the least delay is the nearest. */
+/* A timestamp runs after it is issued, so the trial with the least delay is the nearest. */
 static Status measure_skew(TimestampLog *log, Stream *stream) {
-  Op timestamp = log_timestamp(log, NO_COUNTER);
+  Value values[TIMESTAMP_VALUES];
+  Op timestamp = log_timestamp(log, NO_COUNTER, values);
   for (int i = 0; i < TRIALS; i++) {
     LogHead head;
     uint64_t issued = host_nanoseconds();

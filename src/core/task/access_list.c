@@ -3,17 +3,16 @@
 #include <stdio.h>
 
 #include "backend/checking.h"
-#include "core/ops/launch.h"
 
 static AllowedRange allowed_range(const Access *access, const Op *op) {
   const Storage *storage = access->storage;
   AllowedRange range = {(uintptr_t)storage->address + access->lo, access->hi - access->lo,
                         access->write};
   bool is_value = op && access->value >= 0 && (size_t)access->value < op->count;
-  const char *name = is_value ? op->type->value_name(op, (size_t)access->value) : NULL;
-  const char *list = !is_value || op->type != &kernel_op ? ""
-                     : access->write                     ? " in writes="
-                                                         : " in reads=";
+  const char *name = is_value ? op_value_name(op, (size_t)access->value) : NULL;
+  const char *list = !is_value || !op->type->lists_buffers ? ""
+                     : access->write                       ? " in writes="
+                                                           : " in reads=";
   if (name) snprintf(range.name, sizeof range.name, "parameter '%.64s'", name);
   else if (storage->name) snprintf(range.name, sizeof range.name, "'%.64s'%s", storage->name, list);
   else snprintf(range.name, sizeof range.name, "a buffer%s", list);

@@ -4,7 +4,7 @@
 
 #include "core/task/op.h"
 
-/* Puts the grants after a prepared launch's arguments. `op` names the buffers, and may be null. */
+/* Puts the allowed ranges after a prepared launch's arguments. `op`, if any, names the buffers. */
 Status task_add_access_list(Task *task, const Device *device, const Op *op);
 
 #endif

@@ -5,16 +5,10 @@
 #include "core/task/access_list.h"
 
 static ValueText called(const Op *op, size_t i) {
-  const char *name = op->type->value_name(op, i);
+  const char *name = op_value_name(op, i);
   ValueText out = {"a buffer"};
   if (name) snprintf(out.text, sizeof out.text, "'%s'", name);
   return out;
-}
-
-/* A GPU reaches host memory, but not the reverse. Otherwise the destination does the work. */
-static Device *copier(const Op *op) {
-  Device *to = buffer_device(&op->values[0].buffer), *from = buffer_device(&op->values[1].buffer);
-  return to->backend->host_memory && !from->backend->host_memory ? from : to;
 }
 
 Status op_place(Op *op) {
@@ -26,11 +20,9 @@ Status op_place(Op *op) {
     if (!first) {
       first = value;
       op->device = device;
-    } else if (device != op->device && op->type == &copy_op) {
-      op->device = copier(op);
     } else if (device != op->device && !op->type->spans_devices) {
-      return fail("%s mixes devices: %s is on %s and %s is on %s",
-                  op->type->name ? op->type->name(op) : op->type->kind,
+      if (op->type->place) return op->type->place(op);
+      return fail("%s mixes devices: %s is on %s and %s is on %s", op_name(op),
                   called(op, (size_t)(first - op->values)).text, op->device->name,
                   called(op, i).text, device->name);
     }
@@ -39,6 +31,7 @@ Status op_place(Op *op) {
 }
 
 Status op_issue(const Op *op, Stream *current) {
+  ASSERT(op->device && !op->recorded);
   Task *task;
   TRY(op_prepare(op, op->device->context, &task));
   if (task->idle || task->work.kind == WORK_NONE) return device_usable(op->device);

@@ -1,4 +1,7 @@
-/* One operation. Every kind takes the same path: it is issued at once, or recorded as a node. */
+/* One operation. Every kind takes the same path: it is issued at once, or recorded as a node.
+
+   The rest of the core learns what an operation is from its OpType's fields and hooks, and never by
+   comparing types. So a new operation is one new file, and no change elsewhere in the core. */
 #ifndef GG_CORE_TASK_OP_H
 #define GG_CORE_TASK_OP_H
 
@@ -7,16 +10,44 @@
 
 typedef struct Op Op;
 
+/* What a node becomes when its graph is lowered. A new operation is almost always FORM_WORK. */
+typedef enum OpForm {
+  FORM_WORK,  /* the one launch, copy, fill or library call that `prepare` gives */
+  FORM_MAP,   /* part of a generated kernel, perhaps with its neighbours */
+  FORM_WHILE, /* these three are conditionals, which have bodies */
+  FORM_IF,
+  FORM_SWITCH,
+  FORM_SUBGRAPH,  /* the nodes of another graph */
+  FORM_HOST_STEP, /* a break between executables, in which the host runs Lua */
+  FORM_RESTORE    /* a copy or fill that resets a buffer, or nothing */
+} OpForm;
+
+/* Only the first two fields are required. */
 typedef struct OpType {
-  const char *kind;
-  /* Checks the values as they are now, and fills an empty task. */
+  const char *kind; /* as users see it in node.kind */
+  /* Checks the values as they are now, and fills an empty task with the work and its accesses. */
   Status (*prepare)(const Op *op, Task *task);
-  /* What the user calls a value; null for one that is ours. */
+
+  /* What the user calls a value; null for one that has no name, and so cannot be edited. */
   const char *(*value_name)(const Op *op, size_t i);
-  const char *(*name)(const Op *op); /* optional: what a node is called by default */
-  void (*retain)(void *data);        /* optional, with release */
+  const char *(*name)(const Op *op); /* what a node is called by default, if not `kind` */
+  const char *(*text)(const Op *op); /* the code that the user wrote for it */
+  void (*retain)(void *data);        /* these two count owners of Op.data */
   void (*release)(void *data);
-  bool spans_devices;
+
+  /* Sets op->device when the buffers are on several devices, or refuses that in its own words. */
+  Status (*place)(Op *op);
+
+  /* How much scratch memory it needs, which may be none; it also sets op->device, unless the caller
+     has. The caller leaves the last value null, and `submit` puts the workspace there. */
+  Status (*workspace_bytes)(Op *op, size_t *bytes);
+  bool shares_workspace; /* it keeps nothing there, so a graph's nodes may take turns at one */
+
+  OpForm form;
+  bool spans_devices; /* it has no one device, and its buffers may be anywhere */
+  bool hidden;        /* gpugraph adds its nodes, and users never see them */
+  bool barrier;       /* it may touch anything, and so is ordered against every other node */
+  bool lists_buffers; /* the values with no name come from the user's reads= and writes= */
 } OpType;
 
 /* Borrows its values and data, unless it came from op_copy. */
@@ -25,11 +56,25 @@ struct Op {
   Value *values;
   size_t count;
   void *data;
-  int64_t tag; /* the type says what these two mean */
-  int32_t reads;
+  uint32_t options; /* on/off settings, as bits that the type defines */
+  uint32_t reads;   /* of buffers that the user declares: how many come first, and are only read */
   bool recorded, owns_room;
   Device *device; /* where it runs: see op_place */
 };
+
+static inline bool op_is_conditional(const Op *op) {
+  return op->type->form >= FORM_WHILE && op->type->form <= FORM_SWITCH;
+}
+
+static inline bool op_is_host_step(const Op *op) { return op->type->form == FORM_HOST_STEP; }
+
+static inline const char *op_name(const Op *op) {
+  return op->type->name ? op->type->name(op) : op->type->kind;
+}
+
+static inline const char *op_value_name(const Op *op, size_t i) {
+  return op->type->value_name ? op->type->value_name(op, i) : NULL;
+}
 
 /* Sets op->device from the buffers, and refuses a mix. With no buffers it is left as it was. */
 Status op_place(Op *op);
@@ -47,27 +92,8 @@ Status op_issue(const Op *op, Stream *current);
 Status op_copy(const Op *op, Value *room, Op *out);
 void op_clear(Op *op);
 
-/* The first `reads` values of the op are read, and its other buffers written. */
+/* Adds the accesses of the buffers from value `first` on: `reads` are read, and the rest written.
+ */
 Status op_use_declared(const Op *op, size_t first, size_t reads, Task *task);
-
-extern const OpType copy_op; /* values: to, from */
-extern const OpType fill_op; /* values: buffer, value */
-
-/* The work that fills `bytes` with an element, if that repeats within 4 bytes. */
-bool fill_pattern(const void *element, size_t size, size_t bytes, Fill *fill);
-
-/* A library's stream-based call. data: from routine_new. values: `reads` that are read, then the
-   rest. Its `run` gets one Argument for each. */
-extern const OpType call_op;
-
-typedef union Argument {
-  void *address;
-  double number;
-} Argument;
-
-/* `release`, which may be null, gets `call.data` once the last use has finished. If this fails it
-   is not called. */
-Status routine_new(Device *device, const char *name, Call call, void (*release)(void *),
-                   Storage **out);
 
 #endif

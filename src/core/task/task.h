@@ -3,16 +3,20 @@
 #define GG_CORE_TASK_TASK_H
 
 #include "core/buffer/buffer.h"
+#include "core/device/issue.h"
 
-struct Task {
+typedef struct Task {
   Work work;
-  bool idle;            /* the work is only a stand-in for none, as in a launch of no threads */
-  const char *label;    /* the kernel's name, or null */
-  uint64_t node, epoch; /* if it is still what that node's op prepared, at that epoch; else 0 */
+  bool idle; /* there is nothing to do, as with no threads; `work` is valid, for a graph to disable
+              */
+  const char *label; /* the kernel's name, or null */
+  /* An edit checks a node by preparing it, and leaves the node's id and the context's epoch here,
+     so that the patch that follows need not prepare it again. `node` is 0 otherwise. */
+  uint64_t node, epoch;
   VECTOR(Access) accesses;
-  Text with_access_list; /* in check mode, the work's arguments: see grants.h */
+  Text with_access_list; /* in check mode, the work's arguments: see access_list.h */
   _Alignas(16) char arguments[ARGUMENTS_LIMIT + 16];
-};
+} Task;
 
 /* Empties the context's task. What it held before is gone. */
 static inline Task *task_begin(Context *context) {
@@ -30,14 +34,11 @@ static inline Status task_use_storage(Task *task, Storage *storage, bool write) 
   return VECTOR_PUSH(task->accesses, (Access){storage, 0, storage->bytes, write, -1});
 }
 
+/* `value` is its index in the op, for messages, or -1 for a buffer that users never see. */
 static inline Status task_use(Task *task, const Buffer *buffer, bool write, int value) {
   if (write && buffer->storage->read_only) return fail("the buffer is read-only");
   size_t end = buffer->offset + buffer->layout->bytes;
   return VECTOR_PUSH(task->accesses, (Access){buffer->storage, buffer->offset, end, write, value});
 }
-
-/* Queues work after everything that conflicts with its accesses, on any stream. */
-Status work_issue(Stream *stream, const Work *work, const Access *accesses, size_t count,
-                  const char *label);
 
 #endif

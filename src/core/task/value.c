@@ -54,6 +54,7 @@ ValueText value_text(const Value *value) {
 
 Status value_view(const Value *of, size_t offset, DType dtype, int rank, const int64_t *shape,
                   Value *out) {
+  ASSERT(of->kind == VALUE_BUFFER);
   Value view = value_buffer((Buffer){of->buffer.storage, of->buffer.offset + offset});
   TRY(layout_new(dtype, rank, shape, &view.buffer.layout));
   storage_retain(view.buffer.storage);

@@ -11,7 +11,7 @@ typedef struct Expr Expr;
 /* Borrowed, unless it came from value_copy or another function that says it makes one. */
 typedef struct Value {
   ValueKind kind;
-  int ref;    /* the binding's; 0 in a copy */
+  int ref;    /* the binding's registry reference, if a node holds it; 0 in a copy */
   Expr *expr; /* how to work it out again from params; null for a literal */
   union {
     Number number;

@@ -1,7 +1,9 @@
+/* Kernels: their signatures, attributes and occupancy. */
 #include <string.h>
 
-#include "lua/state/args.h"
-#include "lua/state/scope.h"
+#include "lua/code/code.h"
+
+static const Class kernel_class;
 
 typedef struct KernelObject {
   Object object;
@@ -143,7 +145,7 @@ static void close_kernel(lua_State *L, void *closing) {
   object->kernel = NULL;
 }
 
-const Class kernel_class = {
+static const Class kernel_class = {
     CLASS_KERNEL,
     "gpugraph.Kernel",
     "kernel",
@@ -155,11 +157,11 @@ const Class kernel_class = {
                                   {"module", get_module},
                                   {"attributes", get_attributes},
                                   {NULL, NULL}},
-    .metamethods =
-        (const luaL_Reg[]){
-            {"__call", kernel_configure}, {"__tostring", tostring}, {"__eq", equal}, {NULL, NULL}},
+    .metamethods = (const luaL_Reg[]){{"__tostring", tostring}, {"__eq", equal}, {NULL, NULL}},
     .index = get_attribute,
     .newindex = set_attribute,
     .other_keys = attribute_names,
     .other_key_count = ATTRIBUTE_COUNT,
 };
+
+const Binding kernel_binding = {.classes = {&kernel_class}};

@@ -1,20 +1,29 @@
 /* Launchers. Calling one is the hottest path of the library. */
-#include "lua/data/create.h"
-#include "lua/state/scope.h"
+#include "lua/code/code.h"
+
+static const Class launcher_class;
+
+typedef struct LauncherObject {
+  Object object;
+  ConfiguredKernel configured;
+} LauncherObject;
 
 static LauncherObject *self(lua_State *L) { return object_check(L, 1, &launcher_class); }
 
-int kernel_configure(lua_State *L) {
+/* k{options} */
+static int configure(lua_State *L) {
   check_kernel(L, 1);
   if (!lua_istable(L, 2) || lua_gettop(L) > 2)
     refuse(L, "a kernel is configured before it is launched: %s {threads = n} (arguments)",
            check_kernel(L, 1)->signature->name);
   LauncherObject *object = object_new(L, &launcher_class);
-  launcher_configure(L, object, check_kernel(L, 1), 2, NULL);
-  /* Sizes are checked now where that compiles nothing, and in any case at the launch. */
-  const Module *module = object->launcher->kernel->module;
-  if (module->loaded.count == 1 && !device_lost(module->loaded.at->code->device))
-    check(L, launcher_check(object->launcher, module->loaded.at->code->device, object->extras.at));
+  LaunchTable table;
+  LaunchOptions options;
+  launch_table_open(L, 2, &table);
+  launch_table_read(L, &table, &options);
+  check(L, kernel_configure(check_kernel(L, 1), &options, NULL, &object->configured));
+  check(L, configured_kernel_check(&object->configured));
+  lua_settop(L, 3);
   return 1;
 }
 
@@ -62,15 +71,15 @@ static Device *device_of_buffers(lua_State *L, size_t count) {
     if (buffer && object_is_open(&buffer->object)) return buffer_device(&buffer->value.buffer);
   }
   const LauncherObject *object = self(L);
-  for (size_t i = 0; i < object->extras.count; i++)
-    if (object->extras.at[i].kind == VALUE_BUFFER)
-      return buffer_device(&object->extras.at[i].buffer);
+  for (size_t i = 0; i < object->configured.extras.count; i++)
+    if (object->configured.extras.at[i].kind == VALUE_BUFFER)
+      return buffer_device(&object->configured.extras.at[i].buffer);
   return NULL;
 }
 
 static _Noreturn void refuse_count(lua_State *L, size_t given) {
   Text *text = new_text(L);
-  const Signature *signature = self(L)->launcher->kernel->signature;
+  const Signature *signature = self(L)->configured.launcher->kernel->signature;
   signature_describe(signature, text);
   refuse(L, "kernel '%s' takes %zu arguments, got %zu: %s", signature->name,
          signature->parameters.count, given, text_string(text));
@@ -78,12 +87,14 @@ static _Noreturn void refuse_count(lua_State *L, size_t given) {
 
 /* False if an argument may first need converting. */
 static bool gather_arguments(lua_State *L, const LauncherObject *object, Value *values) {
-  const Signature *signature = object->launcher->kernel->signature;
+  const Signature *signature = object->configured.launcher->kernel->signature;
   for (size_t i = 0; i < signature->parameters.count; i++) {
     Value *value = &values[i];
     int index = (int)i + 2;
     bool pointer = signature->parameters.at[i].kind == PARAMETER_POINTER;
-    if (pointer ? to_plain_buffer(L, index, value) : to_plain_number(L, index, value)) continue;
+    if (pointer ? to_plain_buffer(L, object->object.state, index, value)
+                : to_plain_number(L, index, value))
+      continue;
     if (to_value(L, object->object.state, index, value) != OK || value->kind == VALUE_BYTES ||
         (value->kind == VALUE_NUMBER && value->number.kind == NUMBER_COMPLEX))
       return false;
@@ -95,8 +106,8 @@ __attribute__((noinline)) static void convert_arguments(lua_State *L, const Stat
                                                         Value *values, size_t count) {
   Device *device = device_of_buffers(L, count);
   for (size_t i = 0; i < count; i++)
-    convert_argument(L, (int)i + 2, self(L)->launcher->kernel, i, device);
-  const Signature *signature = self(L)->launcher->kernel->signature;
+    convert_argument(L, (int)i + 2, self(L)->configured.launcher->kernel, i, device);
+  const Signature *signature = self(L)->configured.launcher->kernel->signature;
   for (size_t i = 0; i < count; i++)
     check(L, parameter_error(to_value(L, state, (int)i + 2, &values[i]), signature, i));
 }
@@ -105,20 +116,22 @@ static int launch(lua_State *L) {
   LauncherObject *object = object_if_open(L, 1, &launcher_class);
   if (!object) object = self(L);
   const State *state = object->object.state;
-  size_t count = (size_t)lua_gettop(L) - 1, total = count + object->extras.count;
-  if (count != object->launcher->kernel->signature->parameters.count) refuse_count(L, count);
+  size_t count = (size_t)lua_gettop(L) - 1, total = count + object->configured.extras.count;
+  if (count != object->configured.launcher->kernel->signature->parameters.count)
+    refuse_count(L, count);
   Value local[LOCAL_VALUES], *values = values_room(L, local, total);
   Submission submission;
   submission_begin(L, state, &submission, total);
   if (!object_is_open(&object->object)) self(L);
   if (!gather_arguments(L, object, values)) convert_arguments(L, state, values, count);
-  for (size_t i = count; i < total; i++) values[i] = object->extras.at[i - count];
-  return submission_run(L, &submission, &(Op){&kernel_op, values, total, object->launcher});
+  for (size_t i = count; i < total; i++) values[i] = object->configured.extras.at[i - count];
+  return submission_run(L, &submission,
+                        &(Op){&kernel_op, values, total, object->configured.launcher});
 }
 
 static int get_kernel(lua_State *L) {
   Kernel **kernel = new_kernel(L);
-  kernel_retain(*kernel = self(L)->launcher->kernel);
+  kernel_retain(*kernel = self(L)->configured.launcher->kernel);
   return 1;
 }
 
@@ -126,18 +139,15 @@ static int tostring(lua_State *L) {
   if (push_if_closed(L, &launcher_class)) return 1;
   Text *text = new_text(L);
   text_put(text, "launcher of ");
-  signature_describe(self(L)->launcher->kernel->signature, text);
+  signature_describe(self(L)->configured.launcher->kernel->signature, text);
   return settle_text(L);
 }
 
-static void close_launcher(lua_State *L, void *closing) {
-  LauncherObject *object = closing;
-  launcher_release(object->launcher);
-  for (size_t i = 0; i < object->extras.count; i++) value_clear(&object->extras.at[i]);
-  mem_free(object->extras.at);
+static void close_launcher(lua_State *L, void *object) {
+  configured_kernel_clear(&((LauncherObject *)object)->configured);
 }
 
-const Class launcher_class = {
+static const Class launcher_class = {
     CLASS_LAUNCHER,
     "gpugraph.Launcher",
     "launcher",
@@ -146,3 +156,9 @@ const Class launcher_class = {
     .getters = (const luaL_Reg[]){{"kernel", get_kernel}, {NULL, NULL}},
     .metamethods = (const luaL_Reg[]){{"__call", launch}, {"__tostring", tostring}, {NULL, NULL}},
 };
+
+static const luaL_Reg kernel_metamethods[] = {{"__call", configure}, {NULL, NULL}};
+
+const Binding launcher_binding = {
+    .classes = {&launcher_class},
+    .extensions = {{CLASS_KERNEL, .metamethods = kernel_metamethods}}};

@@ -1,9 +1,12 @@
+/* Compiling sources, and the modules that come of it. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "lua/state/args.h"
+#include "lua/code/code.h"
 #include "lua/state/gc.h"
-#include "lua/state/scope.h"
+#include "lua/state/scripts.h"
+
+static const Class module_class;
 
 #define INLINE_SOURCE "source" /* what diagnostics call text that has no file */
 
@@ -49,7 +52,7 @@ static Strings push_strings(lua_State *L) {
 }
 
 static Strings check_strings(lua_State *L, int index, const char *what) {
-  size_t count = lua_isnil(L, index) ? 0 : check_list(L, index, what);
+  size_t count = optional_list(L, index, what);
   lua_createtable(L, (int)count, 0);
   for (lua_Integer i = 1; (size_t)i <= count; i++) {
     lua_rawgeti(L, index, i);
@@ -157,7 +160,7 @@ static int kernel(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg module_functions[] = {
+static const luaL_Reg functions[] = {
     {"module", module}, {"module_file", module_file}, {"kernel", kernel}, {NULL, NULL}};
 
 static int find_kernel(lua_State *L) {
@@ -231,7 +234,7 @@ static void close_module(lua_State *L, void *closing) {
   object->module = NULL;
 }
 
-const Class module_class = {
+static const Class module_class = {
     CLASS_MODULE,
     "gpugraph.Module",
     "module",
@@ -245,3 +248,5 @@ const Class module_class = {
             {"kernels", get_kernels}, {"ptx", get_ptx}, {"log", get_log}, {NULL, NULL}},
     .metamethods = (const luaL_Reg[]){{"__tostring", tostring}, {"__eq", equal}, {NULL, NULL}},
 };
+
+const Binding module_binding = {functions, {&module_class}};

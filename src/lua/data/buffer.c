@@ -1,7 +1,8 @@
+/* Buffers: their elements, their fields, and copies of them. */
 #include <inttypes.h>
 
-#include "lua/data/create.h"
-#include "lua/state/scope.h"
+#include "lua/data/data.h"
+#include "lua/state/scripts.h"
 #include "lua/state/tables.h"
 
 Buffer check_buffer_now(lua_State *L, int index) {
@@ -115,8 +116,7 @@ static int bytes(lua_State *L) {
 }
 
 static int totable(lua_State *L) {
-  Shape shape;
-  shape_of(own_layout(L), &shape);
+  Shape shape = layout_shape(own_layout(L));
   DType dtype = own_layout(L)->dtype;
   size_t size = own_layout(L)->bytes;
   void *elements = lua_newuserdatauv(L, size, 0);
@@ -159,10 +159,8 @@ static int copy_from(lua_State *L) {
 }
 
 static int push_copy(lua_State *L, Device *device, bool pinned) {
-  Shape shape;
-  shape_of(own_layout(L), &shape);
-  push_empty(L, &(BufferOptions){own_layout(L)->dtype, {device, scope_now(L).stream, pinned}},
-             &shape);
+  Shape shape = layout_shape(own_layout(L));
+  push_empty(L, &(BufferOptions){own_layout(L)->dtype, device, pinned}, &shape);
   submit_copy(L, lua_gettop(L), 1);
   return 1;
 }
@@ -175,8 +173,7 @@ static int clone_buffer(lua_State *L) {
 static int to(lua_State *L) { return push_copy(L, check_device(L, 2), false); }
 
 static int get_shape(lua_State *L) {
-  Shape shape;
-  shape_of(own_layout(L), &shape);
+  Shape shape = layout_shape(own_layout(L));
   push_table(L, shape.sizes, DT_INT64, &(Shape){1, {shape.rank}});
   return 1;
 }
@@ -238,63 +235,16 @@ static int tostring(lua_State *L) {
   return script_forward(L, "format", "buffer");
 }
 
-void close_value(lua_State *L, void *object) { value_clear(&((ValueObject *)object)->value); }
-
-static int reduce_sum(lua_State *L) { return buffer_reduce(L, "sum"); }
-static int reduce_prod(lua_State *L) { return buffer_reduce(L, "prod"); }
-static int reduce_min(lua_State *L) { return buffer_reduce(L, "min"); }
-static int reduce_max(lua_State *L) { return buffer_reduce(L, "max"); }
-static int reduce_argmin(lua_State *L) { return buffer_reduce(L, "argmin"); }
-static int reduce_argmax(lua_State *L) { return buffer_reduce(L, "argmax"); }
-
-static int operator_add(lua_State *L) { return buffer_operator(L, "add"); }
-static int operator_sub(lua_State *L) { return buffer_operator(L, "sub"); }
-static int operator_mul(lua_State *L) { return buffer_operator(L, "mul"); }
-static int operator_div(lua_State *L) { return buffer_operator(L, "div"); }
-static int operator_pow(lua_State *L) { return buffer_operator(L, "pow"); }
-static int operator_idiv(lua_State *L) { return buffer_operator(L, "idiv"); }
-static int operator_mod(lua_State *L) { return buffer_operator(L, "mod"); }
-static int operator_unm(lua_State *L) { return buffer_operator(L, "unm"); }
-static int operator_band(lua_State *L) { return buffer_operator(L, "band"); }
-static int operator_bor(lua_State *L) { return buffer_operator(L, "bor"); }
-static int operator_bxor(lua_State *L) { return buffer_operator(L, "bxor"); }
-static int operator_bnot(lua_State *L) { return buffer_operator(L, "bnot"); }
-
-static const luaL_Reg methods[] = {{"get", get},
-                                   {"set", set},
-                                   {"item", item},
-                                   {"totable", totable},
-                                   {"bytes", bytes},
-                                   {"slice", buffer_slice},
-                                   {"narrow", buffer_narrow},
-                                   {"at", buffer_at},
-                                   {"reshape", buffer_reshape},
-                                   {"view", buffer_view},
-                                   {"fill", fill},
-                                   {"copy_from", copy_from},
-                                   {"clone", clone_buffer},
-                                   {"show", buffer_show},
-                                   {"to", to},
-                                   {"sum", reduce_sum},
-                                   {"prod", reduce_prod},
-                                   {"min", reduce_min},
-                                   {"max", reduce_max},
-                                   {"argmin", reduce_argmin},
-                                   {"argmax", reduce_argmax},
-                                   {"holders", buffer_holders},
-                                   {"save", buffer_save},
-                                   {NULL, NULL}};
+static const luaL_Reg methods[] = {
+    {"get", get},     {"set", set},   {"item", item},           {"totable", totable},
+    {"bytes", bytes}, {"fill", fill}, {"copy_from", copy_from}, {"clone", clone_buffer},
+    {"to", to},       {NULL, NULL}};
 
 static const luaL_Reg getters[] = {
     {"shape", get_shape},   {"dtype", get_dtype}, {"device", get_device},   {"nbytes", get_nbytes},
     {"pinned", get_pinned}, {"name", get_name},   {"address", get_address}, {NULL, NULL}};
 
-static const luaL_Reg metamethods[] = {
-    {"__len", length},         {"__tostring", tostring},  {"__add", operator_add},
-    {"__sub", operator_sub},   {"__mul", operator_mul},   {"__div", operator_div},
-    {"__pow", operator_pow},   {"__idiv", operator_idiv}, {"__mod", operator_mod},
-    {"__unm", operator_unm},   {"__band", operator_band}, {"__bor", operator_bor},
-    {"__bxor", operator_bxor}, {"__bnot", operator_bnot}, {NULL, NULL}};
+static const luaL_Reg metamethods[] = {{"__len", length}, {"__tostring", tostring}, {NULL, NULL}};
 
 const Class buffer_class = {
     CLASS_BUFFER,
@@ -309,3 +259,5 @@ const Class buffer_class = {
     .index = index_element,
     .newindex = newindex_element,
 };
+
+const Binding buffer_binding = {.classes = {&buffer_class}};

@@ -1,16 +1,15 @@
-#include "lua/data/create.h"
-
+/* The functions that make buffers. */
+#include "core/ops/copy_fill.h"
+#include "lua/data/data.h"
 #include "lua/state/gc.h"
-#include "lua/state/scope.h"
 #include "lua/state/tables.h"
 
 BufferOptions buffer_options_at(lua_State *L, int first) {
   int dtype = first, device = first + 1, pinned = first + 2, name = first + 3;
   BufferOptions options = {lua_isnil(L, dtype) ? DT_NONE : check_dtype(L, dtype)};
-  options.placement.pinned = !lua_isnil(L, pinned) && check_boolean(L, pinned, "'pinned'");
+  options.pinned = !lua_isnil(L, pinned) && check_boolean(L, pinned, "'pinned'");
   options.name = lua_isnil(L, name) ? NULL : check_text(L, name, "'name'");
-  options.placement.device = lua_isnil(L, device) ? current_device(L) : check_device(L, device);
-  options.placement.current = scope_now(L).stream;
+  options.device = lua_isnil(L, device) ? current_device(L) : check_device(L, device);
   return options;
 }
 
@@ -29,32 +28,24 @@ static BufferOptions check_options(lua_State *L, int index, DType otherwise) {
   return options;
 }
 
-Value *push_empty(lua_State *L, const BufferOptions *options, const Shape *shape) {
-  gc_pace(L);
-  Value *value = new_buffer(L);
-  CHECK_RETRYING(
-      L, buffer_new(options->placement, options->dtype, shape->rank, shape->sizes, &value->buffer));
-  value->kind = VALUE_BUFFER;
-  if (options->name && !(value->buffer.storage->name = mem_string(options->name))) raise_error(L);
-  return value;
-}
+/* Pushes the buffer that one of the core's create_ functions makes, and gives its Value. */
+#define PUSH_CREATED(L, create, ...)                                                               \
+  __extension__({                                                                                  \
+    gc_pace(L);                                                                                    \
+    Value *made = new_buffer(L);                                                                   \
+    CHECK_RETRYING(L, create((Scope[]){scope_now(L)}, __VA_ARGS__, &made->buffer));                \
+    made->kind = VALUE_BUFFER;                                                                     \
+    made;                                                                                          \
+  })
 
-static Value *push_filled(lua_State *L, const BufferOptions *options, const Shape *shape,
-                          const void *data) {
-  Value *value = push_empty(L, options, shape);
-  const Buffer *buffer = &value->buffer;
-  check(L, buffer_write(buffer, 0, data, buffer->layout->bytes, options->placement.current));
-  return value;
+Value *push_empty(lua_State *L, const BufferOptions *options, const Shape *shape) {
+  return PUSH_CREATED(L, create_empty, options, shape);
 }
 
 Value *push_constant(lua_State *L, Device *device, DType dtype, const void *data, size_t count) {
-  BufferOptions options = {dtype, {device, scope_now(L).stream}};
-  return push_filled(L, &options, &(Shape){1, {(int64_t)count}}, data);
-}
-
-void note_birth(lua_State *L, const Buffer *buffer, const void *element) {
-  Scope scope = scope_now(L);
-  check(L, record_birth(&scope, buffer, element));
+  BufferOptions options = {dtype, device};
+  Shape shape = {1, {(int64_t)count}};
+  return PUSH_CREATED(L, create_constant, &options, &shape, data);
 }
 
 static void submit_pair(lua_State *L, const OpType *type, int first, int second) {
@@ -86,7 +77,7 @@ static int buffer(lua_State *L) {
   } else {
     data = pack_table(L, 1, &options.dtype, &shape, &size);
   }
-  note_birth(L, &push_filled(L, &options, &shape, data)->buffer, NULL);
+  PUSH_CREATED(L, create_from, &options, &shape, data);
   return 1;
 }
 
@@ -98,15 +89,9 @@ static int empty(lua_State *L) {
   return 1;
 }
 
-/* Filled at once, even in a recording. */
 static int push_full(lua_State *L, const BufferOptions *options, const Shape *shape,
                      Number number) {
-  char element[LARGEST_ELEMENT];
-  check(L, number_store(number, options->dtype, element));
-  Value values[] = {*push_empty(L, options, shape), value_number(number)};
-  Op fill = {&fill_op, values, 2, .device = options->placement.device};
-  check(L, op_issue(&fill, options->placement.current));
-  note_birth(L, &values[0].buffer, element);
+  PUSH_CREATED(L, create_full, options, shape, number);
   return 1;
 }
 
@@ -130,23 +115,13 @@ static int full(lua_State *L) {
 }
 
 static int arange(lua_State *L) {
-  enum { CHUNK = 1 << 18 };
   int64_t count = check_whole(L, 1, "the length");
   BufferOptions options = check_options(L, 2, DT_FLOAT32);
-  size_t size = dtypes[options.dtype].size;
-  char *chunk =
-      lua_newuserdatauv(L, size * (size_t)(count > 0 && count < CHUNK ? count : CHUNK), 0);
-  if (count > 0) check(L, number_store(number_integer(count - 1), options.dtype, chunk));
-  const Buffer *made = &push_empty(L, &options, &(Shape){1, {count}})->buffer;
-  for (int64_t first = 0; first < count; first += CHUNK) {
-    size_t n = (size_t)(count - first < CHUNK ? count - first : CHUNK);
-    for (size_t i = 0; i < n; i++)
-      number_store(number_integer(first + (int64_t)i), options.dtype, chunk + i * size);
-    check(L, buffer_write(made, (size_t)first * size, chunk, n * size, options.placement.current));
-  }
-  note_birth(L, made, NULL);
+  PUSH_CREATED(L, create_range, &options, count);
   return 1;
 }
 
-const luaL_Reg create_functions[] = {{"buffer", buffer}, {"empty", empty},   {"zeros", zeros},
+static const luaL_Reg functions[] = {{"buffer", buffer}, {"empty", empty},   {"zeros", zeros},
                                      {"full", full},     {"arange", arange}, {NULL, NULL}};
+
+const Binding create_binding = {functions};

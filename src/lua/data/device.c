@@ -1,6 +1,8 @@
+/* Devices. Each has one handle, which lasts as long as the state. */
 #include "core/device/pool.h"
-#include "lua/state/args.h"
-#include "lua/state/scope.h"
+#include "lua/data/data.h"
+
+static const Class device_class;
 
 void push_device(lua_State *L, Device *device) {
   static const char devices_key = 0;
@@ -91,7 +93,7 @@ static int trim(lua_State *L) {
   return 0;
 }
 
-const Class device_class = {
+static const Class device_class = {
     CLASS_DEVICE,
     "gpugraph.Device",
     "device",
@@ -136,5 +138,7 @@ static int info(lua_State *L) {
   return settle_text(L);
 }
 
-const luaL_Reg device_functions[] = {
+static const luaL_Reg functions[] = {
     {"device", device}, {"devices", devices}, {"sync", sync_all}, {"info", info}, {NULL, NULL}};
+
+const Binding device_binding = {functions, {&device_class}};

@@ -1,12 +1,12 @@
 /* gpu.load and b:save. */
-#include "core/file/file.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "lua/data/create.h"
-#include "lua/state/scope.h"
+#include "core/file/file.h"
+#include "core/graph/restore.h"
+#include "lua/data/data.h"
 
 /* Holds the file while its buffer is made, which may raise. */
 typedef struct InputObject {
@@ -18,8 +18,8 @@ static void close_input(lua_State *L, void *object) {
   input_close(&((InputObject *)object)->input);
 }
 
-const Class input_class = {CLASS_INPUT, "gpugraph.Input", "input", sizeof(InputObject),
-                           .close = close_input};
+static const Class input_class = {CLASS_INPUT, "gpugraph.Input", "input", sizeof(InputObject),
+                                  .close = close_input};
 
 static void check_file(lua_State *L, Status status, const char *verb, const char *path) {
   check(L, error_within(status, "cannot %s '%s'", verb, path));
@@ -69,10 +69,11 @@ static int load(lua_State *L) {
   memcpy(shape.sizes, input->contents.shape, sizeof shape.sizes);
   if (options.dtype == DT_NONE) options.dtype = input->contents.dtype;
   const Buffer *buffer = &push_empty(L, &options, &shape)->buffer;
-  status = input_load(input, buffer, options.placement.current);
+  Scope scope = scope_now(L);
+  status = input_load(input, buffer, scope.stream);
   if (status != OK) close_object(L, lua_touserdata(L, -1));
   check_file(L, status, "load", path);
-  note_birth(L, buffer, NULL);
+  check(L, record_restore_point(&scope, buffer, NULL));
   return 1;
 }
 
@@ -100,7 +101,7 @@ static Shading check_shading(lua_State *L, int range, int bits) {
   return shading;
 }
 
-int buffer_save(lua_State *L) {
+static int save(lua_State *L) {
   static const char *const names[] = {"format", "range", "bits"};
   enum { SELF = 1, PATH, OPTIONS, FORMAT, RANGE, BITS };
   check_buffer(L, SELF);
@@ -121,4 +122,8 @@ int buffer_save(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg file_functions[] = {{"load", load}, {NULL, NULL}};
+static const luaL_Reg functions[] = {{"load", load}, {NULL, NULL}};
+
+static const luaL_Reg methods[] = {{"save", save}, {NULL, NULL}};
+
+const Binding file_binding = {functions, {&input_class}, {{CLASS_BUFFER, methods}}};

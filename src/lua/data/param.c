@@ -1,7 +1,8 @@
-/* gpu.param, the numbers that follow params, and gpu.null. */
+/* gpu.param, and the numbers that follow params. */
 #include "core/graph/params.h"
-#include "lua/state/args.h"
-#include "lua/state/scope.h"
+#include "lua/data/data.h"
+
+static const Class param_class;
 
 static const Value *check_param(lua_State *L, int index) {
   return &((ValueObject *)object_check(L, index, &param_class))->value;
@@ -69,7 +70,7 @@ static int tostring(lua_State *L) {
   return 1;
 }
 
-const Class param_class = {
+static const Class param_class = {
     CLASS_PARAM,
     "gpugraph.Param",
     "param",
@@ -89,18 +90,6 @@ const Class param_class = {
                                       {NULL, NULL}},
 };
 
-static int null_tostring(lua_State *L) {
-  lua_pushliteral(L, "gpu.null");
-  return 1;
-}
-
-const Class null_class = {
-    CLASS_NULL,
-    "gpugraph.Null",
-    "null pointer",
-    .metamethods = (const luaL_Reg[]){{"__tostring", null_tostring}, {NULL, NULL}},
-};
-
 static int param(lua_State *L) {
   const char *name = check_text(L, 1, "the name of a param");
   ValueKind kind = check_value(L, 2, "the first value of a param").kind;
@@ -113,4 +102,6 @@ static int param(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg param_functions[] = {{"param", param}, {NULL, NULL}};
+static const luaL_Reg functions[] = {{"param", param}, {NULL, NULL}};
+
+const Binding param_binding = {functions, {&param_class}};

@@ -1,8 +1,9 @@
 /* Streams and events. */
 #include "core/device/event.h"
-#include "lua/state/args.h"
+#include "lua/data/data.h"
 #include "lua/state/gc.h"
-#include "lua/state/scope.h"
+
+static const Class event_class;
 
 typedef struct EventObject {
   Object object;
@@ -29,12 +30,9 @@ static int stream_sync_method(lua_State *L) {
 
 static int stream_wait(lua_State *L) {
   Stream *stream = check_stream(L, 1);
-  Timepoint point = check_event(L, 2)->point;
+  const Event *event = check_event(L, 2);
   refuse_in_recording(L, "stream:wait");
-  check(L, stream_admit(stream));
-  check(L, stream_follow(stream, point));
-  /* Counted as work, so that a sync of this stream includes the wait. */
-  stream_advance(stream, NULL);
+  check(L, event_precede(event, stream));
   return 0;
 }
 
@@ -81,10 +79,8 @@ static int event_done_method(lua_State *L) {
   return 1;
 }
 
-static int event_sync(lua_State *L) {
-  Timepoint point = check_event(L, 1)->point;
-  if (point.stream) check(L, device_usable(point.stream->device));
-  check(L, timepoint_wait(point));
+static int event_sync_method(lua_State *L) {
+  check(L, event_sync(check_event(L, 1)));
   return 0;
 }
 
@@ -105,7 +101,7 @@ static void event_close(lua_State *L, void *object) {
   event_clear(&((EventObject *)object)->event);
 }
 
-const Class event_class = {
+static const Class event_class = {
     CLASS_EVENT,
     "gpugraph.Event",
     "event",
@@ -113,7 +109,7 @@ const Class event_class = {
     .close = event_close,
     .methods = (const luaL_Reg[]){{"record", event_record_method},
                                   {"done", event_done_method},
-                                  {"sync", event_sync},
+                                  {"sync", event_sync_method},
                                   {"seconds_since", event_seconds_since},
                                   {NULL, NULL}},
     .metamethods = (const luaL_Reg[]){{"__tostring", event_tostring}, {NULL, NULL}},
@@ -132,4 +128,6 @@ static int new_event(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg stream_functions[] = {{"stream", new_stream}, {"event", new_event}, {NULL, NULL}};
+static const luaL_Reg functions[] = {{"stream", new_stream}, {"event", new_event}, {NULL, NULL}};
+
+const Binding stream_binding = {functions, {&stream_class, &event_class}};

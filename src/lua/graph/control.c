@@ -1,23 +1,16 @@
 /* gpu.while_, gpu.if_, gpu.switch and gpu.host. */
-#include "core/ops/conditional.h"
 
+#include "core/graph/host_step.h"
 #include "core/graph/params.h"
-#include "lua/state/args.h"
+#include "core/ops/conditional.h"
+#include "lua/graph/graph.h"
 #include "lua/state/gc.h"
-#include "lua/state/scope.h"
 
 /* Inside a Lua step, params stand for what they are in the graph that is being replayed. */
-static void inherit_params(lua_State *L, Graph *graph, const Map *params) {
-  for (size_t i = 0; params && i < graph->params.count; i++) {
-    Assignment assignment = {graph->params.at[i], graph->params.at[i]->value};
-    assignment.value.expr = assignment.param->origin;
-    check(L, value_resolve(&assignment.value, params, &assignment.value));
-    check(L, params_assign(graph, &assignment, 1));
-  }
-}
-
 static int replay_once(lua_State *L, int status, lua_KContext unused) {
-  inherit_params(L, check_graph(L, -1), scope_now(L).params);
+  Graph *graph = check_graph(L, -1);
+  const Map *params = scope_now(L).params;
+  if (params) check(L, params_inherit(graph, params));
   lua_pushcfunction(L, graph_replay);
   lua_insert(L, -2);
   lua_call(L, 1, 0);
@@ -55,10 +48,10 @@ static int record_bodies(lua_State *L, int status, lua_KContext done) {
 static Status begin(lua_State *L, Frame *frame, const Scope *scope, const OpType *type,
                     const int places[WHILE_VALUES], uint32_t bodies) {
   Value values[WHILE_VALUES] = {{VALUE_NULL}};
-  Op op = {type, values, type == &while_op ? WHILE_VALUES : 1};
+  Op op = {type, values, type->form == FORM_WHILE ? WHILE_VALUES : 1};
   for (size_t i = 0; i < op.count; i++)
     if (places[i] && !lua_isnil(L, places[i]))
-      values[i] = check_value(L, places[i], type->value_name(&op, i));
+      values[i] = check_value(L, places[i], op_value_name(&op, i));
   return recording_begin_conditional(&frame->recording, scope, &op, bodies);
 }
 
@@ -126,6 +119,15 @@ static int switch_(lua_State *L) {
   return record_conditional(L, &switch_op, (int[WHILE_VALUES]){1});
 }
 
+static void gather_buffers(lua_State *L, int index, const char *what, Value *values, size_t count) {
+  for (size_t i = 0; i < count; i++, lua_pop(L, 1)) {
+    lua_rawgeti(L, index, (lua_Integer)i + 1);
+    if (!object_test(L, state_of(L), -1, CLASS_BUFFER))
+      refuse(L, "%s lists buffers, got %s", what, type_name(L, -1));
+    values[i] = *check_buffer(L, -1);
+  }
+}
+
 static int finish_host(lua_State *L, int status, lua_KContext unused) { return 0; }
 
 static int host(lua_State *L) {
@@ -133,38 +135,31 @@ static int host(lua_State *L) {
   luaL_checktype(L, 1, LUA_TFUNCTION);
   lua_settop(L, 2);
   int first = push_options(L, 2, names, COUNT_OF(names));
-  size_t reads = count_buffers(L, first, names[0]),
-         count = reads + count_buffers(L, first + 1, names[1]);
+  size_t reads = optional_list(L, first, names[0]),
+         count = reads + optional_list(L, first + 1, names[1]);
   Value local[LOCAL_VALUES], *values = values_room(L, local, count);
   Submission submission;
   submission_begin(L, state_of(L), &submission, count);
   gather_buffers(L, first, names[0], values, reads);
   gather_buffers(L, first + 1, names[1], values + reads, count - reads);
   bool listed = !lua_isnil(L, first) || !lua_isnil(L, first + 1);
-  const Scope *scope = &submission.scope;
-  Op op = {&host_step_op, values, count, .tag = (int64_t)context_id(scope->context),
-           .reads = listed ? (int32_t)reads : -1};
-  if (!scope->recording) {
-    for (size_t i = 0; i < count; i++) check(L, scope_resolve(scope, &values[i], &values[i]));
-    check(L, host_wait(&op, scope->context));
+  Node *node;
+  check(L, host_step_submit(&submission.scope, listed ? &(StepLists){values, count, reads} : NULL,
+                            &node));
+  if (!node) {
     lua_pushvalue(L, 1);
     lua_callk(L, 0, 0, 0, finish_host);
     return 0;
   }
-  Node *node;
-  WriteTracker *tracker = NULL;
-  if (!listed) check(L, write_tracker_new(&tracker));
-  op.data = tracker;
-  Status status = submit(scope, &op, &node);
-  write_tracker_release(tracker);
-  check(L, status);
   if (push_graph(L, node->graph)) {
     lua_getiuservalue(L, -1, GRAPH_STEPS);
     lua_pushvalue(L, 1);
-    lua_rawseti(L, -2, op.tag);
+    lua_rawseti(L, -2, (lua_Integer)node->id);
   }
   return submission_finish(L, &submission, node);
 }
 
-const luaL_Reg flow_functions[] = {
+static const luaL_Reg functions[] = {
     {"while_", while_}, {"if_", if_}, {"switch", switch_}, {"host", host}, {NULL, NULL}};
+
+const Binding control_binding = {functions};

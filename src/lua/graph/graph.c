@@ -1,26 +1,11 @@
+/* Graphs: making them, recording into them, and their fields. */
 #include <string.h>
 
 #include "base/suggest.h"
-#include "core/graph/restore.h"
-#include "lua/state/args.h"
+#include "core/plan/stats.h"
+#include "lua/graph/graph.h"
 #include "lua/state/gc.h"
-#include "lua/state/scope.h"
-
-static const char graphs_key = 0; /* handles by Graph, weakly */
-
-static void register_graph(lua_State *L, int index) {
-  push_registry_table(L, &graphs_key, "v");
-  lua_pushvalue(L, index);
-  lua_rawsetp(L, -2, ((GraphObject *)lua_touserdata(L, index))->graph);
-  lua_pop(L, 1);
-}
-
-bool push_graph(lua_State *L, Graph *graph) {
-  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &graphs_key) == LUA_TNIL) return false;
-  bool found = lua_rawgetp(L, -1, graph ? graph_root(graph) : NULL) != LUA_TNIL;
-  lua_replace(L, -2);
-  return found;
-}
+#include "lua/state/scripts.h"
 
 GraphObject *new_graph(lua_State *L) {
   gc_pace(L);
@@ -43,12 +28,6 @@ GraphObject *check_graph_object(lua_State *L, int index) {
 void check_unchanged(lua_State *L, int index, uint64_t version) {
   if (check_graph(L, index)->version != version)
     refuse(L, "a finalizer changed the graph meanwhile");
-}
-
-void free_graph(lua_State *L, Graph *graph) {
-  abort_recordings_within(L, graph, NULL);
-  for (Node *node = graph->body.first; node; node = node->next) node_detach(L, node);
-  graph_free(graph);
 }
 
 /* A replay that is under way finishes first, and its frame frees the graph. */
@@ -93,13 +72,13 @@ static int find_node(lua_State *L) {
   object_new(L, &node_class);
   Graph *graph = check_graph(L, 1);
   FOR_NODES(node, graph) {
-    if (node->op.type == &restore_op || strcmp(node_name(node), name) != 0) continue;
+    if (node->op.type->hidden || strcmp(node_name(node), name) != 0) continue;
     settle_node(L, 1, node);
     return 1;
   }
   Suggestion nearest = {.word = name};
   FOR_NODES(node, graph) {
-    if (node->op.type != &restore_op) suggest_offer(&nearest, node_name(node));
+    if (!node->op.type->hidden) suggest_offer(&nearest, node_name(node));
   }
   suggest_error(&nearest, "node");
   raise_error(L);
@@ -177,15 +156,9 @@ const Class graph_class = {
     sizeof(GraphObject),
     GRAPH_NODE_LIST,
     close_graph,
-    .methods = (const luaL_Reg[]){{"record", graph_record},
-                                  {"replay", graph_replay},
-                                  {"set", graph_set},
-                                  {"node", find_node},
-                                  {"stats", stats},
-                                  {"dot", graph_dot},
-                                  {"draw", graph_draw},
-                                  {"profile", graph_profile},
-                                  {NULL, NULL}},
+    .methods =
+        (const luaL_Reg[]){
+            {"record", graph_record}, {"node", find_node}, {"stats", stats}, {NULL, NULL}},
     .getters =
         (const luaL_Reg[]){
             {"nodes", get_nodes}, {"params", get_params}, {"name", get_name}, {NULL, NULL}},
@@ -211,4 +184,6 @@ static int graph(lua_State *L) {
   return graph_record(L);
 }
 
-const luaL_Reg graph_functions[] = {{"graph", graph}, {NULL, NULL}};
+static const luaL_Reg functions[] = {{"graph", graph}, {NULL, NULL}};
+
+const Binding graph_binding = {functions, {&graph_class}};

@@ -1,15 +1,14 @@
-/* A node has one handle, which its graph keeps and which keeps its graph. */
+/* Nodes: their fields, and the edits of a live graph. */
 #include <string.h>
 
 #include "base/suggest.h"
 #include "core/graph/dependencies.h"
 #include "core/graph/edit.h"
 #include "core/graph/hazards.h"
-#include "core/graph/restore.h"
-#include "core/map/map.h"
-#include "core/ops/conditional.h"
+#include "lua/code/code.h"
+#include "lua/graph/graph.h"
 #include "lua/state/refs.h"
-#include "lua/state/scope.h"
+#include "lua/state/scripts.h"
 #include "lua/state/tables.h"
 
 Node *check_node(lua_State *L, int index) {
@@ -20,47 +19,6 @@ Node *check_node(lua_State *L, int index) {
 
 static Node *self(lua_State *L) { return check_node(L, 1); }
 
-void settle_node(lua_State *L, int graph_index, Node *node) {
-  lua_getiuservalue(L, graph_index, GRAPH_HANDLES);
-  NodeObject *handle = node->handle;
-  if (handle) {
-    lua_rawgeti(L, -1, handle->key);
-    lua_replace(L, -3);
-  } else {
-    lua_pushvalue(L, graph_index);
-    lua_setiuservalue(L, -3, 1);
-    handle = lua_touserdata(L, -2);
-    handle->key = ++((GraphObject *)lua_touserdata(L, graph_index))->handles;
-    lua_pushvalue(L, -2);
-    lua_rawseti(L, -2, handle->key);
-    node->handle = handle;
-    handle->node = node;
-  }
-  lua_pop(L, 1);
-}
-
-static void forget(lua_State *L, int graph_index, int table, int64_t key) {
-  if (lua_getiuservalue(L, graph_index, table) == LUA_TTABLE) {
-    lua_pushnil(L);
-    lua_rawseti(L, -2, key);
-  }
-  lua_pop(L, 1);
-}
-
-void node_detach(lua_State *L, Node *top) {
-  registry_release(L, top);
-  bool found = push_graph(L, top->graph);
-  FOR_SUBTREE(node, top) {
-    NodeObject *handle = node->handle;
-    if (handle) handle->node = NULL;
-    if (found && handle) forget(L, lua_gettop(L), GRAPH_HANDLES, handle->key);
-    if (found && node->op.type == &host_step_op)
-      forget(L, lua_gettop(L), GRAPH_STEPS, node->op.tag);
-    node->handle = NULL;
-  }
-  lua_pop(L, 1);
-}
-
 void push_nodes(lua_State *L, int graph_index, Node *parent) {
   Graph *graph = check_graph(L, graph_index);
   uint64_t version = graph->version;
@@ -70,7 +28,7 @@ void push_nodes(lua_State *L, int graph_index, Node *parent) {
   check_unchanged(L, graph_index, version);
   for (lua_Integer count = 0; body < end; body++)
     for (Node *node = body->first; node; node = node->next) {
-      if (node->op.type == &restore_op) continue;
+      if (node->op.type->hidden) continue;
       object_new(L, &node_class);
       check_unchanged(L, graph_index, version);
       settle_node(L, graph_index, node);
@@ -115,13 +73,14 @@ static int get_bodies(lua_State *L) {
 
 static int get_times(lua_State *L) {
   if (!self(L)->inner) return 0;
-  lua_pushinteger(L, self(L)->op.tag);
+  lua_pushinteger(L, self(L)->times);
   return 1;
 }
 
 static int get_formula(lua_State *L) {
-  if (!op_is_elementwise(&self(L)->op)) return 0;
-  lua_pushstring(L, ((const Formula *)self(L)->op.data)->text);
+  const Op *op = &self(L)->op;
+  if (!op->type->text) return 0;
+  lua_pushstring(L, op->type->text(op));
   return 1;
 }
 
@@ -170,13 +129,12 @@ static int set_enabled(lua_State *L) {
 
 static const Launcher *own_launcher(lua_State *L, const char *what) {
   const Op *op = &self(L)->op;
-  if (op->type != &kernel_op)
-    refuse(L, "%s needs a kernel node, and this is a %s", what, op->type->kind);
-  return op->data;
+  if (!op_launcher(op)) refuse(L, "%s needs a kernel node, and this is a %s", what, op->type->kind);
+  return op_launcher(op);
 }
 
 static int get_kernel(lua_State *L) {
-  if (self(L)->op.type != &kernel_op) return 0;
+  if (!op_launcher(&self(L)->op)) return 0;
   Kernel **kernel = new_kernel(L);
   kernel_retain(*kernel = own_launcher(L, "node.kernel")->kernel);
   return 1;
@@ -186,8 +144,8 @@ static int get_kernel(lua_State *L) {
 static bool push_argument(lua_State *L, size_t i) {
   new_buffer(L);
   const Op *op = &self(L)->op;
-  if (i >= op->count || !op->type->value_name(op, i)) return false;
-  const Launcher *launcher = op->type == &kernel_op ? op->data : NULL;
+  if (i >= op->count || !op_value_name(op, i)) return false;
+  const Launcher *launcher = op_launcher(op);
   Parameter parameter = {.kind = PARAMETER_SCALAR};
   if (launcher) parameter = launcher->kernel->signature->parameters.at[i];
   if (!launcher && op->values[i].kind == VALUE_NULL) return false;
@@ -196,7 +154,7 @@ static bool push_argument(lua_State *L, size_t i) {
     push_table(L, lua_tostring(L, -1), parameter.dtype, &(Shape){1, {parameter.lanes}});
     lua_remove(L, -2);
   }
-  lua_pushstring(L, self(L)->op.type->value_name(op, i));
+  lua_pushstring(L, op_value_name(&self(L)->op, i));
   return true;
 }
 
@@ -212,27 +170,29 @@ static int get_args(lua_State *L) {
   return 1;
 }
 
-static void replace(lua_State *L, Node *node, const Op *op) {
-  registry_release(L, node);
-  Status status = node_replace(node, op);
-  registry_update(L, node);
-  check(L, status);
-}
+/* Around an edit that may change the node's buffers. */
+#define CHECK_EDIT(L, node, edit)                                                                  \
+  do {                                                                                             \
+    registry_release(L, node);                                                                     \
+    Status edited_ = (edit);                                                                       \
+    registry_update(L, node);                                                                      \
+    check(L, edited_);                                                                             \
+  } while (0)
 
 /* The value that the key below the top of the stack names. */
 static size_t check_key(lua_State *L, const Op *op) {
   if (lua_isinteger(L, -2)) {
     size_t i = (size_t)lua_tointeger(L, -2) - 1;
-    if (i < op->count && op->type->value_name(op, i)) return i;
+    if (i < op->count && op_value_name(op, i)) return i;
     refuse(L, "the node has no argument %lld", lua_tointeger(L, -2));
   }
   Suggestion nearest = {.word = check_text(L, -2, "the name of an argument")};
   for (size_t i = 0; i < op->count; i++) {
-    const char *name = op->type->value_name(op, i);
+    const char *name = op_value_name(op, i);
     if (name && strcmp(name, nearest.word) == 0) return i;
   }
   for (size_t i = 0; i < op->count; i++)
-    if (op->type->value_name(op, i)) suggest_offer(&nearest, op->type->value_name(op, i));
+    if (op_value_name(op, i)) suggest_offer(&nearest, op_value_name(op, i));
   suggest_error(&nearest, "parameter");
   raise_error(L);
 }
@@ -246,8 +206,7 @@ static int set(lua_State *L) {
   for (lua_pushnil(L); lua_next(L, GIVEN);) {
     const Op *op = &self(L)->op;
     size_t i = check_key(L, op);
-    if (op->type == &kernel_op)
-      convert_argument(L, lua_gettop(L), ((Launcher *)op->data)->kernel, i, op->device);
+    if (op_launcher(op)) convert_argument(L, lua_gettop(L), op_launcher(op)->kernel, i, op->device);
     lua_rawseti(L, CHANGES, (lua_Integer)i + 1);
   }
   Value local[LOCAL_VALUES], *values = values_room(L, local, count);
@@ -257,34 +216,25 @@ static int set(lua_State *L) {
   for (size_t i = 0; i < count; i++, lua_pop(L, 1))
     values[i] = lua_rawgeti(L, CHANGES, (lua_Integer)i + 1) == LUA_TNIL
                     ? op.values[i]
-                    : check_value(L, -1, op.type->value_name(&op, i));
+                    : check_value(L, -1, op_value_name(&op, i));
   op.values = values;
-  replace(L, self(L), &op);
+  Node *node = self(L);
+  CHECK_EDIT(L, node, node_replace(node, &op));
   lua_settop(L, 1);
   return 1;
 }
 
-/* Gives the node a new launcher. `kernel` and `options` are stack indices, or 0 to keep them. */
-static void relaunch(lua_State *L, int kernel, int options, const char *what) {
-  size_t count = own_launcher(L, what)->kernel->signature->parameters.count;
-  if (kernel && check_kernel(L, kernel)->signature->parameters.count != count)
-    refuse(L, "kernel '%s' has another signature: it takes %zu arguments, and the node has %zu",
-           check_kernel(L, kernel)->signature->name,
-           check_kernel(L, kernel)->signature->parameters.count, count);
-  LauncherObject *object = object_new(L, &launcher_class);
-  lua_toclose(L, -1);
-  launcher_configure(L, object, kernel ? check_kernel(L, kernel) : own_launcher(L, what)->kernel,
-                     options, &self(L)->op);
-  size_t total = count + object->extras.count;
-  Value local[LOCAL_VALUES], *values = values_room(L, local, total);
-  registry_reserve(L, total);
-  Op op = self(L)->op;
-  for (size_t i = 0; i < total; i++)
-    values[i] = i < count ? op.values[i] : object->extras.at[i - count];
-  op.values = values;
-  op.count = total;
-  op.data = object->launcher;
-  replace(L, self(L), &op);
+/* Gives the node a new launcher. The indices are on the stack, or 0 to keep what it has. */
+static void relaunch(lua_State *L, int kernel_index, int options_index, const char *what) {
+  own_launcher(L, what);
+  LaunchTable table;
+  LaunchOptions options;
+  launch_table_open(L, options_index, &table);
+  registry_reserve(L, self(L)->op.count + table.reads + table.writes);
+  launch_table_read(L, &table, &options);
+  Kernel *kernel = kernel_index ? check_kernel(L, kernel_index) : NULL;
+  Node *node = self(L);
+  CHECK_EDIT(L, node, node_relaunch(node, kernel, &options));
 }
 
 static int configure(lua_State *L) {
@@ -379,3 +329,5 @@ const Class node_class = {
             {"enabled", set_enabled}, {"kernel", set_kernel}, {"name", set_name}, {NULL, NULL}},
     .metamethods = (const luaL_Reg[]){{"__tostring", tostring}, {NULL, NULL}},
 };
+
+const Binding node_binding = {.classes = {&node_class}};

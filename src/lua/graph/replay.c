@@ -1,10 +1,9 @@
 /* g:set and g:replay, with its Lua steps and nesting. */
 #include "core/graph/params.h"
-#include "core/ops/conditional.h"
-#include "lua/state/args.h"
+#include "core/graph/subgraph.h"
+#include "lua/graph/graph.h"
 #include "lua/state/gc.h"
 #include "lua/state/refs.h"
-#include "lua/state/scope.h"
 
 enum { GRAPH = 1, VALUES, FRAME };
 enum { LOCAL_ASSIGNMENTS = 8 };
@@ -53,7 +52,7 @@ static void assign(lua_State *L, const GraphObject *object, const Scope *scope) 
   }
 }
 
-int graph_set(lua_State *L) {
+static int set(lua_State *L) {
   const GraphObject *object = check_graph_object(L, GRAPH);
   luaL_checktype(L, VALUES, LUA_TTABLE);
   Scope scope = scope_now(L);
@@ -63,15 +62,19 @@ int graph_set(lua_State *L) {
 }
 
 /* Each Lua step of a nested copy gets its own entry in the graph that now holds it. */
-static void adopt_steps(lua_State *L, Node *nested) {
+static void adopt_steps(lua_State *L, const Node *nested) {
   int top = lua_gettop(L);
-  if (push_graph(L, nested->graph)) {
+  if (nested->inner && push_graph(L, nested->graph)) { /* else it is a loop, which has no step */
     lua_getiuservalue(L, top + 1, GRAPH_STEPS);
     lua_getiuservalue(L, GRAPH, GRAPH_STEPS);
-    FOR_SUBTREE(node, nested) {
-      if (node->op.type != &host_step_op) continue;
-      lua_rawgeti(L, top + 3, node->op.tag);
-      lua_rawseti(L, top + 2, node->op.tag = (int64_t)node->id);
+    const Node *original = ((GraphObject *)lua_touserdata(L, GRAPH))->graph->body.first;
+    FOR_NODES(copy, nested->inner) {
+      ASSERT(original && original->op.type == copy->op.type);
+      if (op_is_host_step(&copy->op)) {
+        lua_rawgeti(L, top + 3, (lua_Integer)original->id);
+        lua_rawseti(L, top + 2, (lua_Integer)copy->id);
+      }
+      original = node_walk(original, NULL);
     }
   }
   lua_settop(L, top);
@@ -120,23 +123,17 @@ static Node *advance_frame(lua_State *L, Frame *frame) {
   return advance(L, frame->replayed, true, scope_now(L).stream, &frame->replay, &frame->times);
 }
 
-static void check_idle(lua_State *L, const Graph *graph) {
-  if (graph->recording) refuse(L, "the graph is still being recorded, and cannot be replayed");
-  if (graph->replaying) refuse(L, "the graph is already being replayed, and is in a Lua step");
-}
-
 void frame_begin_replay(lua_State *L, Frame *frame, int graph_index) {
-  check_idle(L, check_graph(L, graph_index));
+  check(L, replay_enter(check_graph(L, graph_index)));
   frame->replayed = lua_touserdata(L, graph_index);
   frame->graph = frame->replayed->graph;
-  frame->graph->replaying = true;
   frame_activate(L, frame);
 }
 
 void call_step(lua_State *L, int graph_index, Frame *frame, const Node *step, lua_KFunction then) {
   frame->params = &step->graph->by_name;
   lua_getiuservalue(L, graph_index, GRAPH_STEPS);
-  lua_rawgeti(L, -1, step->op.tag);
+  lua_rawgeti(L, -1, (lua_Integer)step->id);
   lua_remove(L, -2);
   active_step_begin(&frame->active, step);
   lua_callk(L, 0, 0, 0, then);
@@ -186,7 +183,7 @@ int graph_replay(lua_State *L) {
   Scope scope;
   scope_find(L, object->object.state, &scope);
   if (scope.recording) return replay_nested(L, times);
-  check_idle(L, graph);
+  check(L, replay_check_idle(graph));
   if (only_values || (top > GRAPH && lua_istable(L, VALUES))) assign(L, object, &scope);
   Replay replay = {0};
   Node *step = advance(L, object, false, scope.stream, &replay, &times);
@@ -201,3 +198,7 @@ int graph_replay(lua_State *L) {
   frame_begin_replay(L, frame, GRAPH);
   return run_steps(L, step);
 }
+
+static const luaL_Reg methods[] = {{"replay", graph_replay}, {"set", set}, {NULL, NULL}};
+
+const Binding replay_binding = {.extensions = {{CLASS_GRAPH, methods}}};

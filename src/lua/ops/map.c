@@ -1,11 +1,11 @@
-/* gpu.map and gpu.reduce. */
-#include "core/map/map.h"
+/* gpu.map and gpu.reduce, and the methods and operators of buffers that are built on them. */
 
 #include <string.h>
 
 #include "base/suggest.h"
-#include "lua/data/create.h"
-#include "lua/state/scope.h"
+#include "core/map/map.h"
+#include "lua/data/data.h"
+#include "lua/state/scripts.h"
 
 enum { OFFERED_LIMIT = 256 };
 
@@ -74,7 +74,7 @@ static int reduce(lua_State *L) {
     BufferOptions options = {0};
     check(L, op_place(&op));
     check(L, reduce_result_dtype(&op, &options.dtype));
-    options.placement = (Placement){op.device, scope_now(L).stream};
+    options.device = op.device;
     push_empty(L, &options, &(Shape){1, {1}});
     lua_replace(L, OUT);
   }
@@ -88,7 +88,7 @@ static int reduce(lua_State *L) {
   return 1 + nodes;
 }
 
-int buffer_reduce(lua_State *L, const char *kind) {
+static int buffer_reduce(lua_State *L, const char *kind) {
   check_buffer(L, 1);
   lua_settop(L, 2);
   lua_pushstring(L, kind);
@@ -101,7 +101,7 @@ int buffer_reduce(lua_State *L, const char *kind) {
   return reduce(L);
 }
 
-int buffer_operator(lua_State *L, const char *name) {
+static int buffer_operator(lua_State *L, const char *name) {
   if (!object_test(L, state_of(L), 2, CLASS_BUFFER)) check_buffer(L, 1);
   if (scope_now(L).recording)
     refuse(L,
@@ -110,4 +110,44 @@ int buffer_operator(lua_State *L, const char *name) {
   return script_forward(L, "operators", name);
 }
 
-const luaL_Reg elementwise_functions[] = {{"map", map}, {"reduce", reduce}, {NULL, NULL}};
+static int reduce_sum(lua_State *L) { return buffer_reduce(L, "sum"); }
+static int reduce_prod(lua_State *L) { return buffer_reduce(L, "prod"); }
+static int reduce_min(lua_State *L) { return buffer_reduce(L, "min"); }
+static int reduce_max(lua_State *L) { return buffer_reduce(L, "max"); }
+static int reduce_argmin(lua_State *L) { return buffer_reduce(L, "argmin"); }
+static int reduce_argmax(lua_State *L) { return buffer_reduce(L, "argmax"); }
+
+static int operator_add(lua_State *L) { return buffer_operator(L, "add"); }
+static int operator_sub(lua_State *L) { return buffer_operator(L, "sub"); }
+static int operator_mul(lua_State *L) { return buffer_operator(L, "mul"); }
+static int operator_div(lua_State *L) { return buffer_operator(L, "div"); }
+static int operator_pow(lua_State *L) { return buffer_operator(L, "pow"); }
+static int operator_idiv(lua_State *L) { return buffer_operator(L, "idiv"); }
+static int operator_mod(lua_State *L) { return buffer_operator(L, "mod"); }
+static int operator_unm(lua_State *L) { return buffer_operator(L, "unm"); }
+static int operator_band(lua_State *L) { return buffer_operator(L, "band"); }
+static int operator_bor(lua_State *L) { return buffer_operator(L, "bor"); }
+static int operator_bxor(lua_State *L) { return buffer_operator(L, "bxor"); }
+static int operator_bnot(lua_State *L) { return buffer_operator(L, "bnot"); }
+
+static const luaL_Reg methods[] = {
+    {"sum", reduce_sum},       {"prod", reduce_prod},     {"min", reduce_min}, {"max", reduce_max},
+    {"argmin", reduce_argmin}, {"argmax", reduce_argmax}, {NULL, NULL}};
+
+static const luaL_Reg operators[] = {{"__add", operator_add},
+                                     {"__sub", operator_sub},
+                                     {"__mul", operator_mul},
+                                     {"__div", operator_div},
+                                     {"__pow", operator_pow},
+                                     {"__idiv", operator_idiv},
+                                     {"__mod", operator_mod},
+                                     {"__unm", operator_unm},
+                                     {"__band", operator_band},
+                                     {"__bor", operator_bor},
+                                     {"__bxor", operator_bxor},
+                                     {"__bnot", operator_bnot},
+                                     {NULL, NULL}};
+
+static const luaL_Reg functions[] = {{"map", map}, {"reduce", reduce}, {NULL, NULL}};
+
+const Binding map_binding = {functions, .extensions = {{CLASS_BUFFER, methods, operators}}};

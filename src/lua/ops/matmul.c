@@ -1,25 +1,24 @@
 /* gpu.matmul */
-#include "core/ops/matmul.h"
 
-#include "lua/data/create.h"
+#include "core/ops/matmul.h"
+#include "lua/data/data.h"
 #include "lua/state/gc.h"
-#include "lua/state/scope.h"
 
 /* The stack, once the options are spread out. */
 enum { A = 1, B, OUT, OPTIONS, ALPHA, BETA, FIRST_FLAG };
 
-static int64_t check_flags(lua_State *L) {
+static uint32_t check_flags(lua_State *L) {
   static const struct {
     const char *name;
-    int bit;
+    uint32_t bit;
   } flags[] = {{"'transpose_a'", MATMUL_TRANSPOSE_A},
                {"'transpose_b'", MATMUL_TRANSPOSE_B},
                {"'tf32'", MATMUL_TF32}};
-  int64_t tag = 0;
+  uint32_t options = 0;
   for (int i = 0; i < (int)COUNT_OF(flags); i++)
     if (!lua_isnil(L, FIRST_FLAG + i) && check_boolean(L, FIRST_FLAG + i, flags[i].name))
-      tag |= flags[i].bit;
-  return tag;
+      options |= flags[i].bit;
+  return options;
 }
 
 static Value scalar_or(lua_State *L, int index, const char *what, int otherwise) {
@@ -34,19 +33,16 @@ static Op gather(lua_State *L, Value values[MATMUL_VALUES]) {
   values[MATMUL_ALPHA] = scalar_or(L, ALPHA, "'alpha'", 1);
   values[MATMUL_BETA] = scalar_or(L, BETA, "'beta'", 0);
   values[MATMUL_WORKSPACE] = (Value){VALUE_NULL};
-  return (Op){&matmul_op, values, MATMUL_VALUES, .tag = check_flags(L)};
+  return (Op){&matmul_op, values, MATMUL_VALUES, .options = check_flags(L)};
 }
 
 static void make_out(lua_State *L) {
   Value values[MATMUL_VALUES];
   Op op = gather(L, values);
-  const Value *beta = &values[MATMUL_BETA];
-  if (beta->expr || (beta->kind == VALUE_NUMBER && number_real(beta->number) != 0))
-    refuse(L, "matmul: 'beta' scales what 'out' holds, so 'out' must be given");
   Shape shape;
-  check(L, matmul_shape(&op, &shape.rank, shape.sizes));
+  check(L, matmul_result_shape(&op, &shape));
   check(L, op_place(&op));
-  BufferOptions options = {values[MATMUL_A].buffer.layout->dtype, {op.device, scope_now(L).stream}};
+  BufferOptions options = {values[MATMUL_A].buffer.layout->dtype, op.device};
   push_empty(L, &options, &shape);
   lua_replace(L, OUT);
 }
@@ -57,7 +53,7 @@ static Status multiply(lua_State *L) {
   Value values[MATMUL_VALUES];
   Op op = gather(L, values);
   Node *node;
-  TRY(matmul_submit(&submission.scope, &op, &node));
+  TRY(submit(&submission.scope, &op, &node));
   submission_finish(L, &submission, node);
   return OK;
 }
@@ -73,4 +69,6 @@ static int matmul(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg matmul_functions[] = {{"matmul", matmul}, {NULL, NULL}};
+static const luaL_Reg functions[] = {{"matmul", matmul}, {NULL, NULL}};
+
+const Binding matmul_binding = {functions};

@@ -1,12 +1,13 @@
 /* Generators of random numbers. */
-#include "core/ops/random.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "lua/data/create.h"
-#include "lua/state/scope.h"
+#include "core/ops/random.h"
+#include "lua/data/data.h"
+
+static const Class generator_class;
 
 static const char *const option_names[] = {"offset", "sequence", "device"};
 enum { SEED_OPTIONS = 2 }; /* those that rng:seed takes too */
@@ -31,10 +32,6 @@ static int draw(lua_State *L, const OpType *type) {
   submission_begin(L, state_of(L), &submission, 2);
   const Value *generator = self(L);
   Value values[] = {*check_buffer(L, 2), *generator};
-  const Device *to = buffer_device(&values[0].buffer), *own = buffer_device(&generator->buffer);
-  if (to != own)
-    refuse(L, "%s mixes devices: the generator is on %s and the buffer is on %s", type->kind,
-           own->name, to->name);
   submission_run(L, &submission, &(Op){type, values, 2});
   lua_settop(L, 2);
   return 1;
@@ -67,7 +64,7 @@ static int tostring(lua_State *L) {
   return 1;
 }
 
-const Class generator_class = {
+static const Class generator_class = {
     CLASS_GENERATOR,
     "gpugraph.Generator",
     "generator",
@@ -110,4 +107,6 @@ static int new_generator(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg random_functions[] = {{"random", new_generator}, {NULL, NULL}};
+static const luaL_Reg functions[] = {{"random", new_generator}, {NULL, NULL}};
+
+const Binding random_binding = {functions, {&generator_class}};

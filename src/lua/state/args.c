@@ -4,6 +4,10 @@
 
 #include "base/suggest.h"
 
+static const char null_key = 0; /* gpu.null */
+
+void close_value(lua_State *L, void *object) { value_clear(&((ValueObject *)object)->value); }
+
 const char *type_name(lua_State *L, int index) {
   if (luaL_getmetafield(L, index, "__name") == LUA_TNIL) return luaL_typename(L, index);
   const char *name = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : NULL;
@@ -57,19 +61,6 @@ size_t check_list(lua_State *L, int index, const char *what) {
   return length;
 }
 
-size_t count_buffers(lua_State *L, int index, const char *what) {
-  return lua_isnil(L, index) ? 0 : check_list(L, index, what);
-}
-
-void gather_buffers(lua_State *L, int index, const char *what, Value *values, size_t count) {
-  for (size_t i = 0; i < count; i++, lua_pop(L, 1)) {
-    lua_rawgeti(L, index, (lua_Integer)i + 1);
-    if (!object_test(L, state_of(L), -1, CLASS_BUFFER))
-      refuse(L, "%s lists buffers, got %s", what, type_name(L, -1));
-    values[i] = *check_buffer(L, -1);
-  }
-}
-
 void check_shape(lua_State *L, int index, Shape *shape) {
   if (!lua_istable(L, index)) {
     shape->rank = 1;
@@ -84,11 +75,6 @@ void check_shape(lua_State *L, int index, Shape *shape) {
     shape->sizes[i] = check_whole(L, -1, "each size of a shape");
     lua_pop(L, 1);
   }
-}
-
-void shape_of(const Layout *layout, Shape *shape) {
-  shape->rank = layout->rank;
-  memcpy(shape->sizes, layout->shape, layout->rank * sizeof *layout->shape);
 }
 
 static int find_option(lua_State *L, const char *const *names, int count) {
@@ -155,7 +141,7 @@ void push_number(lua_State *L, Number number) {
 }
 
 Status to_value(lua_State *L, const State *state, int index, Value *out) {
-  if (to_plain_number(L, index, out) || to_plain_buffer(L, index, out)) return OK;
+  if (to_plain_number(L, index, out) || to_plain_buffer(L, state, index, out)) return OK;
   *out = (Value){VALUE_NUMBER};
   int type = lua_type(L, index);
   if (type == LUA_TUSERDATA) {
@@ -191,7 +177,7 @@ void settle_value(lua_State *L, const Value *value) {
   lua_pop(L, 1);
   if (value->kind == VALUE_NUMBER) push_number(L, value->number);
   else if (value->kind == VALUE_BYTES) lua_pushlstring(L, value->bytes.data, value->bytes.size);
-  else lua_rawgetp(L, LUA_REGISTRYINDEX, &null_class.name);
+  else lua_rawgetp(L, LUA_REGISTRYINDEX, &null_key);
 }
 
 void set_integer(lua_State *L, const char *name, size_t n) {
@@ -211,7 +197,8 @@ typedef struct TextObject {
 
 static void text_close(lua_State *L, void *object) { text_free(&((TextObject *)object)->text); }
 
-const Class text_class = {CLASS_TEXT, "gpugraph.Text", "text", sizeof(TextObject), 0, text_close};
+static const Class text_class = {CLASS_TEXT, "gpugraph.Text", "text", sizeof(TextObject),
+                                 0,          text_close};
 
 Text *new_text(lua_State *L) { return &((TextObject *)object_new(L, &text_class))->text; }
 
@@ -223,3 +210,24 @@ int settle_text(lua_State *L) {
   lua_remove(L, -2);
   return 1;
 }
+
+static int null_tostring(lua_State *L) {
+  lua_pushliteral(L, "gpu.null");
+  return 1;
+}
+
+static const Class null_class = {
+    CLASS_NULL,
+    "gpugraph.Null",
+    "null pointer",
+    .metamethods = (const luaL_Reg[]){{"__tostring", null_tostring}, {NULL, NULL}},
+};
+
+static void add_null(lua_State *L) {
+  object_new(L, &null_class);
+  lua_pushvalue(L, -1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &null_key);
+  lua_setfield(L, -2, "null");
+}
+
+const Binding args_binding = {.classes = {&text_class, &null_class}, .open = add_null};

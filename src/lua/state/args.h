@@ -2,7 +2,16 @@
 #ifndef GG_LUA_STATE_ARGS_H
 #define GG_LUA_STATE_ARGS_H
 
-#include "lua/types.h"
+#include "core/task/value.h"
+#include "lua/state/object.h"
+
+/* A buffer, a number param or a generator. */
+typedef struct ValueObject {
+  Object object;
+  Value value;
+} ValueObject;
+
+void close_value(lua_State *L, void *object);
 
 /* What a value is, for messages. */
 const char *type_name(lua_State *L, int index);
@@ -12,13 +21,7 @@ bool check_boolean(lua_State *L, int index, const char *what);
 const char *check_text(lua_State *L, int index, const char *what); /* a string with no NUL in it */
 DType check_dtype(lua_State *L, int index);
 
-typedef struct Shape {
-  int rank;
-  int64_t sizes[RANK_LIMIT];
-} Shape;
-
 void check_shape(lua_State *L, int index, Shape *shape);
-void shape_of(const Layout *layout, Shape *shape);
 
 /* Pushes the value of each of `count` options in turn, nil for one that is not given, and refuses
    any other. `index` may be 0 or hold nil for no options. Returns where the first is. */
@@ -27,9 +30,10 @@ int push_options(lua_State *L, int index, const char *const *names, int count);
 /* The length of a table that must be a list with no other keys. */
 size_t check_list(lua_State *L, int index, const char *what);
 
-/* For a list of buffers that may be nil: its length, and later its values, borrowed. */
-size_t count_buffers(lua_State *L, int index, const char *what);
-void gather_buffers(lua_State *L, int index, const char *what, Value *values, size_t count);
+/* The same for a list that may be nil. */
+static inline size_t optional_list(lua_State *L, int index, const char *what) {
+  return lua_isnil(L, index) ? 0 : check_list(L, index, what);
+}
 
 /* The commonest values, with the fewest calls into Lua. A number is written field by field, since
    copying a struct that has just been put together stalls the processor. */
@@ -43,8 +47,8 @@ static inline bool to_plain_number(lua_State *L, int index, Value *out) {
   return true;
 }
 
-static inline bool to_plain_buffer(lua_State *L, int index, Value *out) {
-  const ValueObject *buffer = object_if_open(L, index, &buffer_class);
+static inline bool to_plain_buffer(lua_State *L, const State *state, int index, Value *out) {
+  const ValueObject *buffer = object_if_open(L, index, state->classes[CLASS_BUFFER]);
   if (buffer) *out = buffer->value;
   return buffer != NULL;
 }

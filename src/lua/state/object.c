@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/suggest.h"
+#include "core/lifecycle.h"
 #include "lua/state/gc.h"
 
 enum { OBJECTS_PER_LOOK = 1024 }; /* at the size of the heap */
@@ -129,11 +130,14 @@ static int close_method(lua_State *L) {
   return 0;
 }
 
-static bool offer_all(Suggestion *nearest, const luaL_Reg *members) {
+/* Offers each method and getter of the class, and says whether one is the very word. */
+static bool offer_members(lua_State *L, const Class *class, Suggestion *nearest) {
   bool exact = false;
-  for (; members && members->name; members++) {
-    suggest_offer(nearest, members->name);
-    exact |= strcmp(members->name, nearest->word) == 0;
+  push_class_members(L, class);
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    if (lua_type(L, -2) != LUA_TSTRING) continue;
+    suggest_offer(nearest, lua_tostring(L, -2));
+    exact |= strcmp(lua_tostring(L, -2), nearest->word) == 0;
   }
   return exact;
 }
@@ -143,8 +147,7 @@ static int unknown_field(lua_State *L, const Class *class) {
     refuse(L, "a %s cannot be indexed with a %s", class->noun, luaL_typename(L, 2));
   Suggestion nearest = {.word = lua_tostring(L, 2)};
   for (size_t i = 0; i < class->other_key_count; i++) suggest_offer(&nearest, class->other_keys[i]);
-  if (class->close) suggest_offer(&nearest, "close");
-  if (offer_all(&nearest, class->getters) || offer_all(&nearest, class->methods))
+  if (offer_members(L, class, &nearest))
     refuse(L, "field '%s' of a %s is read-only", nearest.word, class->noun);
   check(L, error_within(fail_unknown(&nearest, "field"), "%s", class->noun));
   return 0;
@@ -215,6 +218,16 @@ void class_register(lua_State *L, const Class *class) {
   lua_rawsetp(L, LUA_REGISTRYINDEX, class);
   state_of(L)->metatables[class->id] = address;
   state_of(L)->classes[class->id] = class;
+}
+
+void class_extend(lua_State *L, const Extension *extension) {
+  const Class *class = state_of(L)->classes[extension->id];
+  ASSERT(class);
+  lua_rawgetp(L, LUA_REGISTRYINDEX, class);
+  if (extension->metamethods) luaL_setfuncs(L, extension->metamethods, 0);
+  push_class_members(L, class);
+  if (extension->methods) luaL_setfuncs(L, extension->methods, 0);
+  lua_pop(L, 2);
 }
 
 void push_class_members(lua_State *L, const Class *class) {

@@ -44,6 +44,21 @@ typedef struct Class {
   size_t other_key_count;
 } Class;
 
+/* Methods and metamethods that a file adds to a class from a folder below it. */
+typedef struct Extension {
+  ClassId id;
+  const luaL_Reg *methods, *metamethods;
+} Extension;
+
+/* All that one file adds to the module. library.c has the list of these. Any part may be missing.
+ */
+typedef struct Binding {
+  const luaL_Reg *functions; /* of the module's table */
+  const Class *classes[2];
+  Extension extensions[2];
+  void (*open)(lua_State *L); /* for anything else; the module's table is on top */
+} Binding;
+
 /* The start of every userdata whose class has `close`. */
 typedef struct Object {
   struct Object *previous, *next; /* among the state's open objects; null once closed */
@@ -56,7 +71,7 @@ typedef struct State {
   const void *metatables[CLASS_COUNT];
   const Class *classes[CLASS_COUNT];
   Object objects;
-  struct Frame *uses, *modes; /* see scope.c */
+  struct Frame *uses, *modes; /* the open frames of gpu.use, and those that record or replay */
   size_t spare_proxies, objects_made;
   size_t held_after_collection, heap_after_collection;
 } State;
@@ -70,6 +85,7 @@ Context *context_of(lua_State *L);
 void push_registry_table(lua_State *L, const void *key, const char *mode);
 
 void class_register(lua_State *L, const Class *class);
+void class_extend(lua_State *L, const Extension *extension);
 void push_class_members(lua_State *L, const Class *class); /* its methods and getters, by name */
 
 void *object_new(lua_State *L, const Class *class); /* pushes it, zeroed and open */

@@ -1,7 +1,7 @@
 #include "lua/state/refs.h"
 
-/* It counts as an owner only while pinned, so that a storage goes at once when its last node does,
-   rather than at a later collection. */
+/* It counts as an owner only while nodes refer to it, so that a storage goes at once when its last
+   node does, rather than at a later collection. */
 typedef struct StorageProxy {
   Storage *storage;
   size_t refs;
@@ -23,7 +23,7 @@ void registry_reserve(lua_State *L, size_t count) {
   lua_pop(L, 2);
 }
 
-/* Replaces the nil on top, above the anchors, by a new anchor for the storage. */
+/* Replaces the nil on top, above the proxies, by a new proxy for the storage. */
 static bool take_spare(lua_State *L, const Storage *storage) {
   State *state = state_of(L);
   if (state->spare_proxies == 0) return false;
@@ -37,7 +37,7 @@ static bool take_spare(lua_State *L, const Storage *storage) {
   return true;
 }
 
-/* The anchors are on top. With none to spare, as for the library's own scratch memory, the core's
+/* The proxies are on top. With none to spare, as for the library's own scratch memory, the core's
    count serves alone. */
 static void add_ref(lua_State *L, Value *value) {
   Storage *storage = value->buffer.storage;
@@ -62,6 +62,7 @@ static StorageProxy *proxy_of(lua_State *L, const Value *value) {
 static void drop_ref(lua_State *L, Value *value) {
   StorageProxy *proxy = proxy_of(L, value);
   Storage *storage = proxy->storage;
+  ASSERT(proxy->refs > 0);
   bool last = --proxy->refs == 0;
   luaL_unref(L, LUA_REGISTRYINDEX, value->ref);
   value->ref = 0;

@@ -1,6 +1,5 @@
 #include "lua/state/scope.h"
 
-#include "lua/state/args.h"
 #include "lua/state/refs.h"
 
 enum { FRAME_THREAD = 1, FRAME_GRAPH };
@@ -33,12 +32,13 @@ static void frame_close(lua_State *L, void *object) {
   }
   if (frame->replayed) {
     active_step_end(&frame->active);
-    frame->graph->replaying = false;
+    replay_leave(frame->graph);
     if (!object_is_open(&frame->replayed->object)) free_graph(L, frame->graph);
   }
 }
 
-const Class frame_class = {CLASS_FRAME, "gpugraph.Frame", "frame", sizeof(Frame), 2, frame_close};
+static const Class frame_class = {CLASS_FRAME, "gpugraph.Frame", "frame", sizeof(Frame),
+                                  2,           frame_close};
 
 static bool step_is_running(const ActiveStep *active) {
   const Frame *frame = (const Frame *)((const char *)active - offsetof(Frame, active));
@@ -129,6 +129,17 @@ static Frame *innermost(lua_State *L, Frame *frames) {
   return best;
 }
 
+Frame *lasting_frame(lua_State *L) {
+  static const char lasting_key = 0; /* frames by coroutine, which go with it */
+  Frame *frame = innermost(L, state_of(L)->uses);
+  if (frame && frame->thread == L) return frame;
+  push_registry_table(L, &lasting_key, "k");
+  lua_pushthread(L);
+  frame = new_frame(L);
+  lua_rawset(L, -3);
+  return frame;
+}
+
 void scope_apply_frames(lua_State *L, const State *state, Scope *scope) {
   Frame *use = state->uses ? innermost(L, state->uses) : NULL;
   Frame *mode = state->modes ? innermost(L, state->modes) : NULL;
@@ -163,7 +174,7 @@ void check_readable(lua_State *L, const Buffer *buffer, size_t at, size_t bytes)
 void submission_begin_node(lua_State *L, const State *state, Submission *submission,
                            size_t values) {
   if (state->spare_proxies < values) registry_reserve(L, values);
-  object_new(L, &node_class);
+  object_new(L, state->classes[CLASS_NODE]);
   submission->blank = lua_gettop(L);
   lua_Debug call;
   Scope *scope = &submission->scope;
@@ -180,44 +191,4 @@ int submission_finish(lua_State *L, const Submission *submission, Node *node) {
   return 1;
 }
 
-static Stream *check_target(lua_State *L) {
-  if (object_test(L, state_of(L), 1, CLASS_STREAM))
-    return ((StreamObject *)object_check(L, 1, &stream_class))->stream;
-  return check_device(L, 1)->stream;
-}
-
-static void set_stream(lua_State *L, Frame *frame) {
-  Stream *stream = check_target(L);
-  stream_retain(stream);
-  stream_release(frame->stream);
-  frame->stream = stream;
-  if (!frame->list) frame_activate(L, frame);
-}
-
-static int finish_use(lua_State *L, int status, lua_KContext frame_index) {
-  return lua_gettop(L) - (int)frame_index;
-}
-
-static int use(lua_State *L) {
-  static const char lasting_key = 0; /* frames by coroutine, which go with it */
-  check_target(L);
-  if (!lua_isnoneornil(L, 2)) {
-    luaL_checktype(L, 2, LUA_TFUNCTION);
-    lua_settop(L, 2);
-    set_stream(L, push_frame(L, 0));
-    lua_pushvalue(L, 2);
-    lua_callk(L, 0, LUA_MULTRET, 3, finish_use);
-    return finish_use(L, LUA_OK, 3);
-  }
-  Frame *frame = innermost(L, state_of(L)->uses);
-  if (!frame || frame->thread != L) {
-    push_registry_table(L, &lasting_key, "k");
-    lua_pushthread(L);
-    frame = new_frame(L);
-    lua_rawset(L, -3);
-  }
-  set_stream(L, frame);
-  return 0;
-}
-
-const luaL_Reg scope_functions[] = {{"use", use}, {NULL, NULL}};
+const Binding scope_binding = {.classes = {&frame_class}};

@@ -2,9 +2,10 @@
 #ifndef GG_LUA_STATE_SCOPE_H
 #define GG_LUA_STATE_SCOPE_H
 
+#include "core/graph/record.h"
 #include "core/graph/write_tracker.h"
 #include "core/plan/replay.h"
-#include "lua/types.h"
+#include "lua/state/handles.h"
 
 /* One setting of one coroutine. It sits in a to-be-closed slot there, so that it ends with the call
    that made it, however that ends. Its user values are the coroutine and the graph. */
@@ -28,10 +29,9 @@ typedef struct Frame {
 Frame *push_frame(lua_State *L, int graph_index);
 void frame_activate(lua_State *L, Frame *frame);
 
-/* Activates the frame for a replay with Lua steps, and calls one of those, which may yield. */
-void frame_begin_replay(lua_State *L, Frame *frame, int graph_index);
-void call_step(lua_State *L, int graph_index, Frame *frame, const Node *step, lua_KFunction then);
-Frame *frame_after_step(lua_State *L, int index); /* for `then` */
+/* The frame that gpu.use without a function changes: the coroutine's newest, or else a new one that
+   lasts as long as the coroutine does. */
+Frame *lasting_frame(lua_State *L);
 
 /* Ends the recordings that are open within `recording`, or all of the graph's if that is null. */
 void abort_recordings_within(lua_State *L, Graph *graph, const Recording *recording);

@@ -1,21 +1,26 @@
-/* The parts of the library that are written in Lua. Each is loaded on first use. */
-#include "base/embedded.h"
-#include "lua/types.h"
+#include "lua/state/scripts.h"
 
 #include <string.h>
 
+#include "base/embedded.h"
+
+static const char scripts_key = 0; /* all that has been imported or provided, by name */
+
+void script_provide(lua_State *L, const char *name) {
+  push_registry_table(L, &scripts_key, NULL);
+  lua_insert(L, -2);
+  lua_setfield(L, -2, name);
+  lua_pop(L, 1);
+}
+
 static int import(lua_State *L) {
-  const char *name = luaL_checkstring(L, 1);
-  if (strcmp(name, "inspect") == 0) return open_inspect(L);
-  if (strcmp(name, "probes") == 0) return open_probes(L);
-  push_script(L, name);
+  push_script(L, luaL_checkstring(L, 1));
   return 1;
 }
 
 /* A chunk gets the module's table and `import`, which is its `require`: the host may have no
    package library, and the user's path must not shadow these files. */
 void push_script(lua_State *L, const char *name) {
-  static const char scripts_key = 0;
   push_registry_table(L, &scripts_key, NULL);
   int scripts = lua_gettop(L);
   if (lua_getfield(L, scripts, name) == LUA_TNIL) {
@@ -23,7 +28,7 @@ void push_script(lua_State *L, const char *name) {
     if (!text) refuse(L, "the library has no script '%s'", name);
     const char *chunk = lua_pushfstring(L, "=gpugraph.%s", name);
     if (luaL_loadbufferx(L, text, strlen(text), chunk, "t") != LUA_OK) lua_error(L);
-    push_library(L);
+    lua_getfield(L, scripts, "gpugraph");
     lua_pushcfunction(L, import);
     lua_call(L, 2, 1);
     lua_pushvalue(L, -1);

@@ -1,7 +1,5 @@
 /* b:holders(): what keeps a buffer's memory alive, other than handles. */
-#include "core/graph/write_tracker.h"
-#include "lua/state/args.h"
-#include "lua/state/scope.h"
+#include "lua/graph/graph.h"
 
 static bool holds(const Value *value, uint64_t id) {
   return value->kind == VALUE_BUFFER && value->buffer.storage->id == id;
@@ -49,7 +47,7 @@ static void add_graph(lua_State *L, int list, uint64_t id) {
     if (holds(&graph->params.at[i]->value, id)) add_holder(L, list, "graph", index);
 }
 
-int buffer_holders(lua_State *L) {
+static int holders(lua_State *L) {
   enum { LIST = 2, GRAPHS };
   lua_settop(L, 1);
   lua_newtable(L);
@@ -73,3 +71,7 @@ int buffer_holders(lua_State *L) {
   lua_settop(L, LIST);
   return 1;
 }
+
+static const luaL_Reg methods[] = {{"holders", holders}, {NULL, NULL}};
+
+const Binding holders_binding = {.extensions = {{CLASS_BUFFER, methods}}};

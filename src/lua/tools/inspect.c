@@ -4,8 +4,8 @@
 
 #include "base/embedded.h"
 #include "core/graph/dependencies.h"
-#include "core/ops/conditional.h"
-#include "lua/state/args.h"
+#include "lua/graph/graph.h"
+#include "lua/state/scripts.h"
 
 static void add_field(lua_State *L, const char *name) {
   lua_pushboolean(L, true);
@@ -59,8 +59,7 @@ static void put_string(Text *text, const char *string) {
 static void put_access(Text *text, const Op *op, const Access *access) {
   const Storage *storage = access->storage;
   const Value *value = access->value >= 0 ? &op->values[access->value] : NULL;
-  bool ours = value ? op->type == &while_op && access->value == WHILE_PASSES : !storage->name;
-  if (ours || storage->is_code) return;
+  if ((!value && !storage->name) || storage->is_code) return; /* the library's own */
   const Layout *layout = value && value->kind == VALUE_BUFFER ? value->buffer.layout : NULL;
   lua_Integer size = layout ? dtypes[layout->dtype].size : 1;
   lua_Integer numbers[] = {(lua_Integer)storage->id, access->write,
@@ -68,7 +67,7 @@ static void put_access(Text *text, const Op *op, const Access *access) {
                            access->hi - access->lo == storage->bytes};
   text_add(text, numbers, sizeof numbers);
   put_string(text, value && value->expr && value->expr->name ? value->expr->name : storage->name);
-  put_string(text, value ? op->type->value_name(op, (size_t)access->value) : NULL);
+  put_string(text, value ? op_value_name(op, (size_t)access->value) : NULL);
   put_string(text, layout ? layout_text(layout).text : NULL);
 }
 
@@ -103,10 +102,12 @@ static int is_terminal(lua_State *L) {
   return 1;
 }
 
-int open_inspect(lua_State *L) {
+static void provide(lua_State *L) {
   static const luaL_Reg functions[] = {{"classes", classes},         {"definitions", definitions},
                                        {"accesses", accesses},       {"causes", causes},
                                        {"is_terminal", is_terminal}, {NULL, NULL}};
   luaL_newlib(L, functions);
-  return 1;
+  script_provide(L, "inspect");
 }
+
+const Binding inspect_binding = {.open = provide};

@@ -1,9 +1,8 @@
 /* The measuring behind g:profile. lua/gpugraph/profile.lua makes sense of the numbers. */
-#include "core/graph/restore.h"
 #include "core/profile/profile.h"
-#include "lua/state/args.h"
+#include "lua/graph/graph.h"
 #include "lua/state/gc.h"
-#include "lua/state/scope.h"
+#include "lua/state/scripts.h"
 
 enum { GRAPH = 1, REPLAYS, FRAME, PROFILER };
 
@@ -16,15 +15,15 @@ static void close_profiler(lua_State *L, void *object) {
   profiler_free(&((ProfilerObject *)object)->profiler);
 }
 
-const Class profiler_class = {CLASS_PROFILER, "gpugraph.Profiler", "profiler",
-                              sizeof(ProfilerObject), .close = close_profiler};
+static const Class profiler_class = {CLASS_PROFILER, "gpugraph.Profiler", "profiler",
+                                     sizeof(ProfilerObject), .close = close_profiler};
 
 static void set_seconds(lua_State *L, const char *name, double nanoseconds) {
   lua_pushnumber(L, nanoseconds * 1e-9);
   lua_setfield(L, -2, name);
 }
 
-/* Positions count from 1, so that 0 stands for no parent and for a node's own account. */
+/* Positions count from 1, so that 0 stands for no parent and for a node's own counter. */
 static void push_counters(lua_State *L, const Profiler *profiler) {
   lua_createtable(L, (int)profiler->counters.count, 0);
   for (size_t i = 0; i < profiler->counters.count; i++) {
@@ -35,7 +34,7 @@ static void push_counters(lua_State *L, const Profiler *profiler) {
     set_integer(L, "count", counter->count);
     set_seconds(L, "seconds", counter->time);
     set_string(L, "source", counter->node->source);
-    if (counter->node->op.type != &restore_op) {
+    if (!counter->node->op.type->hidden) {
       object_new(L, &node_class);
       settle_node(L, GRAPH, counter->node);
       lua_setfield(L, -2, "node");
@@ -52,7 +51,7 @@ static void push_spans(lua_State *L, const Profiler *profiler) {
   lua_createtable(L, (int)profiler->spans.count, 0);
   for (size_t i = 0; i < profiler->spans.count; i++) {
     lua_createtable(L, 0, 5);
-    set_integer(L, "account", spans[i].interval.counter + 1);
+    set_integer(L, "counter", spans[i].interval.counter + 1);
     set_integer(L, "start", spans[i].interval.start - origin);
     set_integer(L, "stop", spans[i].interval.end - origin);
     set_integer(L, "replay", spans[i].replay + 1);
@@ -64,7 +63,7 @@ static void push_spans(lua_State *L, const Profiler *profiler) {
 static int push_measurements(lua_State *L, const Profiler *profiler) {
   lua_createtable(L, 0, 5);
   push_counters(L, profiler);
-  lua_setfield(L, -2, "accounts");
+  lua_setfield(L, -2, "counters");
   push_spans(L, profiler);
   lua_setfield(L, -2, "spans");
   lua_pushboolean(L, profiler->spans_cut);
@@ -93,7 +92,7 @@ static int run_replays(lua_State *L, int status, lua_KContext unused) {
 }
 
 /* The graph counts as being replayed throughout, which keeps its nodes where they are. */
-int graph_measure(lua_State *L) {
+static int measure(lua_State *L) {
   lua_settop(L, REPLAYS);
   Frame *frame = push_frame(L, GRAPH);
   ProfilerObject *object = object_new(L, &profiler_class);
@@ -104,3 +103,10 @@ int graph_measure(lua_State *L) {
   check(L, profiler_start(&object->profiler, graph));
   return run_replays(L, LUA_OK, 0);
 }
+
+static void provide(lua_State *L) {
+  lua_pushcfunction(L, measure);
+  script_provide(L, "measure");
+}
+
+const Binding profiler_binding = {.classes = {&profiler_class}, .open = provide};

@@ -1,6 +1,6 @@
 /* gpu.repl and gpu.help, which are written in Lua. */
 #include "gpugraph.h"
-#include "lua/types.h"
+#include "lua/state/scripts.h"
 
 static int repl(lua_State *L) {
   if (!lua_isnoneornil(L, 1)) luaL_checktype(L, 1, LUA_TTABLE);
@@ -11,4 +11,6 @@ static int repl(lua_State *L) {
 
 static int help(lua_State *L) { return script_forward(L, "help", "show"); }
 
-const luaL_Reg repl_functions[] = {{"repl", repl}, {"help", help}, {NULL, NULL}};
+static const luaL_Reg functions[] = {{"repl", repl}, {"help", help}, {NULL, NULL}};
+
+const Binding repl_binding = {functions};

@@ -10,30 +10,30 @@
 #include "core/buffer/downsample.h"
 #include "core/file/disk.h"
 #include "core/profile/timestamps.h"
-#include "lua/state/args.h"
-#include "lua/state/scope.h"
+#include "lua/graph/graph.h"
+#include "lua/state/scripts.h"
 
 static void refuse_recording(lua_State *L, const char *what) {
   if (scope_now(L).recording) refuse(L, "%s runs what it times, and cannot be recorded", what);
 }
 
-int buffer_show(lua_State *L) {
+static int show(lua_State *L) {
   check_buffer(L, 1);
   return script_forward(L, "show", "buffer");
 }
 
-int graph_dot(lua_State *L) {
+static int dot(lua_State *L) {
   check_graph(L, 1);
   return script_forward(L, "dot", "text");
 }
 
-int graph_draw(lua_State *L) {
+static int draw(lua_State *L) {
   check_graph(L, 1);
   check_text(L, 2, "the path");
   return script_forward(L, "dot", "draw");
 }
 
-int graph_profile(lua_State *L) {
+static int profile(lua_State *L) {
   check_graph(L, 1);
   refuse_recording(L, "a profile");
   return script_forward(L, "profile", "take");
@@ -46,7 +46,7 @@ static int benchmark(lua_State *L) {
   return script_forward(L, "benchmark", "run");
 }
 
-const luaL_Reg benchmark_functions[] = {{"benchmark", benchmark}, {NULL, NULL}};
+static const luaL_Reg functions[] = {{"benchmark", benchmark}, {NULL, NULL}};
 
 /* refuse(message) raises at the user's line. */
 static int refuse_for_script(lua_State *L) { refuse(L, "%s", luaL_checkstring(L, 1)); }
@@ -156,12 +156,26 @@ static int write_file(lua_State *L) {
   return 0;
 }
 
-int open_probes(lua_State *L) {
-  static const luaL_Reg probes[] = {
-      {"refuse", refuse_for_script}, {"options", options},     {"whole", whole},
-      {"boolean", boolean},          {"seconds", seconds},     {"terminal", terminal},
-      {"device_of", device_of},      {"summarise", summarise}, {"measure", graph_measure},
-      {"graphviz", graphviz},        {"write", write_file},    {NULL, NULL}};
+static void provide(lua_State *L) {
+  static const luaL_Reg probes[] = {{"refuse", refuse_for_script},
+                                    {"options", options},
+                                    {"whole", whole},
+                                    {"boolean", boolean},
+                                    {"seconds", seconds},
+                                    {"terminal", terminal},
+                                    {"device_of", device_of},
+                                    {"summarise", summarise},
+                                    {"graphviz", graphviz},
+                                    {"write", write_file},
+                                    {NULL, NULL}};
   luaL_newlib(L, probes);
-  return 1;
+  script_provide(L, "probes");
 }
+
+static const luaL_Reg buffer_methods[] = {{"show", show}, {NULL, NULL}};
+static const luaL_Reg graph_methods[] = {
+    {"dot", dot}, {"draw", draw}, {"profile", profile}, {NULL, NULL}};
+
+const Binding reports_binding = {
+    functions, .extensions = {{CLASS_BUFFER, buffer_methods}, {CLASS_GRAPH, graph_methods}},
+    .open = provide};

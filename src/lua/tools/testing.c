@@ -1,13 +1,12 @@
 /* require "gpugraph.testing": what the specs need to see inside. It is no part of the interface. */
-#include "core/graph/hazards.h"
-#include "core/plan/plan.h"
-#include "lua/state/args.h"
+#include "core/plan/lower.h"
+#include "lua/graph/graph.h"
 
 static int counts(lua_State *L) {
   const Object *objects = &state_of(L)->objects;
   size_t open = 0, blocks = (size_t)mem_blocks();
   for (const Object *object = objects->next; object != objects; object = object->next)
-    open += object->class != &frame_class;
+    open += object->class->id != CLASS_FRAME;
   lua_createtable(L, 0, 2);
   set_integer(L, "objects", open);
   set_integer(L, "blocks", blocks);
@@ -24,7 +23,7 @@ static int break_rule(lua_State *L) {
   return 0;
 }
 
-/* For each step of the plan that the graph last replayed, whether it starts early. */
+/* For each slot of the plan that the graph last replayed, whether its edges are programmatic. */
 static int early_steps(lua_State *L) {
   lua_newtable(L);
   const Plan *plan;
@@ -35,12 +34,29 @@ static int early_steps(lua_State *L) {
   return 1;
 }
 
-int open_testing(lua_State *L) {
-  static const luaL_Reg functions[] = {{"counts", counts},
-                                       {"fail_at", fail_at},
-                                       {"break_rule", break_rule},
-                                       {"early_steps", early_steps},
-                                       {NULL, NULL}};
+/* lowered(graph, pass) gives the graph as that pass leaves it: see core/plan/listing.c. */
+static int lowered(lua_State *L) {
+  const char *pass = check_text(L, 2, "the name of a pass");
+  Text *text = new_text(L);
+  check(L, graph_list_lowered(check_graph(L, 1), pass, text));
+  return settle_text(L);
+}
+
+static int open_testing(lua_State *L) {
+  static const luaL_Reg functions[] = {{"counts", counts},         {"fail_at", fail_at},
+                                       {"break_rule", break_rule}, {"early_steps", early_steps},
+                                       {"lowered", lowered},       {NULL, NULL}};
   luaL_newlib(L, functions);
+  lua_pushboolean(L, ASSERTIONS);
+  lua_setfield(L, -2, "assertions");
   return 1;
 }
+
+static void preload(lua_State *L) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+  lua_pushcfunction(L, open_testing);
+  lua_setfield(L, -2, "gpugraph.testing");
+  lua_pop(L, 1);
+}
+
+const Binding testing_binding = {.open = preload};

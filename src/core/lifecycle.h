@@ -1,0 +1,21 @@
+/* Making and destroying a context. It sits above the rest of the core, since it tears all of that
+   down.
+
+   A context's owners are its Lua state and the handles of the C interface. Each releases its
+   buffers and graphs before it releases the context, so nothing inside the core counts as one. */
+#ifndef GG_CORE_LIFECYCLE_H
+#define GG_CORE_LIFECYCLE_H
+
+#include "core/device/context.h"
+
+Context *context_new(void);
+void context_retain(Context *context);
+void context_release(Context *context); /* the last owner waits for queued work */
+
+/* An exported tensor is not an owner. It keeps the context's memory valid, but it submits no work,
+   and so would never run the release callbacks that wait for some. Queued work is therefore
+   finished when the last owner goes, whatever exports remain. Any thread may call these. */
+void context_add_export(Context *context);
+void context_drop_export(Context *context);
+
+#endif

@@ -1,0 +1,101 @@
+/* The first pass: one item for each time that a node runs, in program order.
+
+   Nested graphs disappear here. Their nodes go straight into the block around them, as many times
+   as they repeat, so they get edges to their neighbours like any others. Restore points that have
+   nothing to restore disappear too. A conditional stays one item, with a block for each body. */
+#include "core/graph/restore.h"
+#include "core/map/fusion.h"
+#include "core/plan/lower.h"
+
+typedef struct Inliner {
+  Lowering *lowering;
+  size_t items, maps, repeats; /* so far, in all blocks */
+} Inliner;
+
+static Status inline_body(Inliner *inliner, Block *block, const Body *body);
+
+/* An edge from node:after becomes a hazard on a made-up storage, the earlier node's id. Each item
+   of that node writes one byte there, at its own number, and each item of the later node reads all
+   of those from the latest run. Items of a nested graph do the same for the nodes that nest them.
+ */
+static Status constrain_placed_edges(Inliner *inliner, Item *item) {
+  Lowering *lowering = inliner->lowering;
+  size_t number = inliner->items;
+  for (const Node *node = item->slot.node; node;
+       node = node->parent && node->parent->inner ? node->parent : NULL) {
+    if (node->followers.count)
+      TRY(item_constrain(lowering, item, (Range){node->id, number, number + 1, true}));
+    for (size_t i = 0; i < node->after.count; i++) {
+      const Node *earlier = node->after.at[i];
+      TRY(item_constrain(lowering, item, (Range){earlier->id, (size_t)earlier->position, number}));
+    }
+  }
+  return OK;
+}
+
+/* Refuses a graph as soon as not even full groups could bring it within the limit. */
+static Status add_item(Inliner *inliner, Block *block, Item item) {
+  if (inliner->items - inliner->maps + inliner->maps / MEMBER_LIMIT >= SLOT_LIMIT)
+    return fail("the graph unrolls into more than %d steps", SLOT_LIMIT);
+  TRY(constrain_placed_edges(inliner, &item));
+  inliner->items++;
+  inliner->maps += item.slot.role == ROLE_GROUP;
+  return VECTOR_PUSH(block->items, item);
+}
+
+static Status inline_conditional(Inliner *inliner, Block *block, Node *node) {
+  Lowering *lowering = inliner->lowering;
+  Item item = item_of(node, ROLE_CONDITIONAL);
+  item.first_body = (uint32_t)lowering->blocks.count;
+  item.body_count = node->body_count;
+  Block *body;
+  for (uint32_t i = 0; i < item.body_count; i++) TRY(lowering_add_block(lowering, node, &body));
+  TRY(add_item(inliner, block, item));
+  for (uint32_t i = 0; i < item.body_count; i++)
+    TRY(inline_body(inliner, lowering->blocks.at[item.first_body + i], &node->bodies[i]));
+  return OK;
+}
+
+static Status inline_subgraph(Inliner *inliner, Block *block, const Node *node) {
+  for (int64_t i = 0; i < node->times; i++) {
+    if (++inliner->repeats > SLOT_LIMIT) return fail("the nested graphs repeat too often");
+    TRY(inline_body(inliner, block, node->bodies));
+  }
+  return OK;
+}
+
+static Status inline_node(Inliner *inliner, Block *block, Node *node) {
+  node->position = (int32_t)inliner->items;
+  inliner->lowering->plan->has_after |= node->followers.count > 0;
+  Item item = item_of(node, ROLE_WORK);
+  switch (node->op.type->form) {
+    case FORM_WORK: break;
+    case FORM_MAP: item.slot.role = ROLE_GROUP, item.slot.members = 1; break;
+    case FORM_HOST_STEP: item.slot.role = ROLE_HOST_STEP; break;
+    case FORM_RESTORE:
+      if (!item_restored(inliner->lowering, &item)) return OK;
+      item.slot.role = ROLE_RESTORE;
+      break;
+    case FORM_WHILE:
+    case FORM_IF:
+    case FORM_SWITCH: return inline_conditional(inliner, block, node);
+    case FORM_SUBGRAPH: return inline_subgraph(inliner, block, node);
+  }
+  return add_item(inliner, block, item);
+}
+
+static Status inline_body(Inliner *inliner, Block *block, const Body *body) {
+  for (Node *node = body->first; node; node = node->next) TRY(inline_node(inliner, block, node));
+  return OK;
+}
+
+Status pass_inline(Lowering *lowering) {
+  Graph *graph = lowering->plan->graph;
+  TRY(graph_index_restore_points(graph));
+  if (graph->restore_points.count)
+    TRY(restore_find_written(graph->body.first, &lowering->restored));
+  Block *top;
+  TRY(lowering_add_block(lowering, NULL, &top));
+  TRY(VECTOR_RESERVE(top->items, graph->size)); /* growing to that would touch twice the memory */
+  return inline_body(&(Inliner){lowering}, top, &graph->body);
+}

@@ -1,0 +1,92 @@
+/* Lowering: from a graph's tree of nodes to a plan.
+
+   It is a list of passes, as in a compiler, over a form that is simpler than either end. A block is
+   a list of items, and an item is a slot to be. There is a block for each stage, and one for each
+   body of each conditional. Edges never leave a block, so most passes take one block at a time.
+
+   To add a pass, give it a file, declare it below, and put it in the table in lower.c. Specs can
+   see the blocks after any pass, through graph_list_lowered. */
+#ifndef GG_CORE_PLAN_LOWER_H
+#define GG_CORE_PLAN_LOWER_H
+
+#include "core/plan/plan.h"
+
+enum { SLOT_LIMIT = 4 * NODE_LIMIT };
+
+/* A plain value, which owns nothing. */
+typedef struct Item {
+  Slot slot;
+  uint32_t first_body, body_count; /* a conditional's, among Lowering.blocks */
+  uint32_t decider;                /* a conditional's: the item in its block that decides it */
+  int32_t constraints;             /* the first of a list, or NOWHERE */
+  bool after_all;                  /* it waits for all that is before it in its block */
+  /* Set by `emit`: its slot in the plan, and where its uses end, those of its bodies included. */
+  uint32_t index, end_use;
+} Item;
+
+typedef VECTOR(Item) Items;
+
+typedef struct Block {
+  Items items;
+  Node *conditional; /* whose body it is; null for a stage */
+  Device *device;    /* null before stages are split, or for a stage that is only a Lua step */
+  Node *host_step;   /* that follows a stage, or null */
+} Block;
+
+/* An order that no buffer explains, written as an access to a made-up storage. So the one
+   mechanism that finds hazards also places these edges, and drops those that are implied. */
+typedef struct Constraint {
+  Range range;
+  int32_t next;
+} Constraint;
+
+typedef struct Lowering {
+  Plan *plan;
+  VECTOR(Block *) blocks; /* stages are in order, and a body comes after the bodies around it */
+  VECTOR(Constraint) constraints;
+  VECTOR(Storage *) scratch; /* that groups have been given; the plan takes its own counts */
+  Map restored;              /* the storages that the graph both makes and writes, by id */
+} Lowering;
+
+/* The plan is not yet instantiated. */
+Status graph_lower(Graph *graph, Plan **out);
+
+/* Forgets the graph's plan, lowers it up to and including the pass of that name, and appends the
+   blocks as text. */
+Status graph_list_lowered(Graph *graph, const char *last_pass, Text *text);
+
+/* The passes, in order. */
+Status pass_inline(Lowering *lowering);
+Status pass_fuse(Lowering *lowering);
+Status pass_split_stages(Lowering *lowering);
+Status pass_decide_conditionals(Lowering *lowering);
+Status pass_avoid_cuda_races(Lowering *lowering);
+Status pass_emit(Lowering *lowering);
+Status pass_find_edges(Lowering *lowering);
+Status pass_mark_pdl(Lowering *lowering);
+
+/* What the passes share. */
+
+static inline Item item_of(Node *node, Role role) {
+  return (Item){{node, .decides = NO_EXEC_NODE, .role = (uint8_t)role}, .constraints = NOWHERE};
+}
+
+static inline bool block_is_loop(const Block *block) {
+  return block->conditional && block->conditional->op.type->form == FORM_WHILE;
+}
+
+Status lowering_add_block(Lowering *lowering, Node *conditional, Block **out);
+Status item_constrain(Lowering *lowering, Item *item, Range range);
+
+/* The storage that a ROLE_RESTORE item resets. */
+Storage *item_restored(const Lowering *lowering, const Item *item);
+
+/* Prepares the item's own work in the context's task. */
+Status item_prepare(const Lowering *lowering, Item *item, Task **task);
+
+/* Tells `hazards` of all that orders the item, other than its accesses. */
+void item_add_order(const Lowering *lowering, const Item *item, Hazards *hazards);
+
+void lowering_list(const Lowering *lowering, Text *text);
+
+#endif

@@ -1,0 +1,13 @@
+/* The figures of g:stats(). */
+#ifndef GG_CORE_PLAN_STATS_H
+#define GG_CORE_PLAN_STATS_H
+
+#include "core/graph/graph.h"
+
+typedef struct Stats {
+  size_t nodes, edges, launched_nodes, bytes;
+} Stats;
+
+Status graph_stats(Graph *graph, Stats *stats);
+
+#endif

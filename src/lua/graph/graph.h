@@ -1,0 +1,32 @@
+/* Graphs and nodes, as this folder and those above use them. */
+#ifndef GG_LUA_GRAPH_GRAPH_H
+#define GG_LUA_GRAPH_GRAPH_H
+
+#include "lua/data/data.h"
+
+extern const Class graph_class, node_class;
+
+GraphObject *new_graph(lua_State *L);
+GraphObject *check_graph_object(lua_State *L, int index);
+static inline Graph *check_graph(lua_State *L, int index) {
+  return check_graph_object(L, index)->graph;
+}
+
+/* Raises if a finalizer has closed the graph, or added or removed nodes, since it had `version`. */
+void check_unchanged(lua_State *L, int index, uint64_t version);
+
+/* The methods g:record and g:replay. */
+int graph_record(lua_State *L);
+int graph_replay(lua_State *L);
+
+Node *check_node(lua_State *L, int index);
+
+/* Pushes a list of the nodes in the bodies of `parent`, or at the top if that is null. */
+void push_nodes(lua_State *L, int graph_index, Node *parent);
+
+/* Activates the frame for a replay with Lua steps, and calls one of those, which may yield. */
+void frame_begin_replay(lua_State *L, Frame *frame, int graph_index);
+void call_step(lua_State *L, int graph_index, Frame *frame, const Node *step, lua_KFunction then);
+Frame *frame_after_step(lua_State *L, int index); /* for `then` */
+
+#endif
