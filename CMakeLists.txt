@@ -25,7 +25,7 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
                     $<$<BOOL:${GPUGRAPH_WERROR}>:-Werror>)
 
-include(scripts/cmake/lua.cmake)
+include(scripts/package/cmake/lua.cmake)
 find_package(PNG 1.6 REQUIRED)
 find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
@@ -46,7 +46,7 @@ else()
   set(cuda_sources src/backend/cuda/absent.c)
 endif()
 
-include(scripts/cmake/embed.cmake)
+include(scripts/package/cmake/embed.cmake)
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS lua/gpugraph/*.lua src/kernels/*)
 gpugraph_embed("${PROJECT_BINARY_DIR}/embedded_files.c" ${embedded})
 
@@ -94,5 +94,5 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 if(GPUGRAPH_INSTALL)
-  include(scripts/cmake/install.cmake)
+  include(scripts/package/cmake/install.cmake)
 endif()

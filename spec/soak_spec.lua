@@ -1,10 +1,10 @@
 local support = require "spec.support"
 
-describe("scripts/soak.lua #huge", function()
+describe("spec/stress/soak.lua #huge", function()
   it("passes, scaled down", function()
     -- AddressSanitizer holds freed memory back, which would count as growth.
     local parts = support.sanitizer and {"churn"} or {}
-    local result = support.gpugraph {"scripts/soak.lua", "0.002", table.unpack(parts)}
+    local result = support.gpugraph {"spec/stress/soak.lua", "0.002", table.unpack(parts)}
     support.contains(support.output_of(result), "churn: ", "The soak passed")
   end)
 
@@ -12,7 +12,7 @@ describe("scripts/soak.lua #huge", function()
     local keep = [[
       local graph, kept = gpu.graph, {}
       function gpu.graph(fn) kept[#kept + 1] = graph(fn) return kept[#kept] end]]
-    local result = support.gpugraph {"-e", keep, "scripts/soak.lua", "0.002", "graphs"}
+    local result = support.gpugraph {"-e", keep, "spec/stress/soak.lua", "0.002", "graphs"}
     assert.equal(1, result.status)
     support.contains(result.stderr, "memory grew", "live")
   end)

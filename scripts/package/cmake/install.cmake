@@ -46,7 +46,7 @@ install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/gpugraph" RENAME
 set(package_dir "${library_dir}/cmake/gpugraph")
 install(EXPORT gpugraph NAMESPACE gpugraph:: FILE targets.cmake DESTINATION "${package_dir}")
 write_basic_package_version_file(gpugraph-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES scripts/cmake/gpugraph-config.cmake scripts/cmake/lua.cmake
+install(FILES scripts/package/cmake/gpugraph-config.cmake scripts/package/cmake/lua.cmake
               "${PROJECT_BINARY_DIR}/gpugraph-config-version.cmake" DESTINATION "${package_dir}")
 
 # Lua's own pkg-config file has another name on each system, if there is one at all.
@@ -54,9 +54,9 @@ gpugraph_way(way_to_headers "${library_dir}/pkgconfig" "${CMAKE_INSTALL_INCLUDED
 gpugraph_way(way_to_module "${library_dir}/pkgconfig" "${GPUGRAPH_INSTALL_MODULEDIR}")
 list(TRANSFORM LUA_INCLUDE_DIR PREPEND -I OUTPUT_VARIABLE lua_cflags)
 list(JOIN LUA_LIBRARIES " " lua_libs)
-configure_file(scripts/cmake/gpugraph.pc.in gpugraph.pc @ONLY)
+configure_file(scripts/package/cmake/gpugraph.pc.in gpugraph.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/gpugraph.pc" DESTINATION "${library_dir}/pkgconfig")
 
 if(PROJECT_IS_TOP_LEVEL)
-  include(scripts/cmake/deb.cmake)
+  include(scripts/package/cmake/deb.cmake)
 endif()

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What run, test and lint share: getting the tools, and building. Source it.
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 jobs=$(nproc)
 missing=()
 extras=()

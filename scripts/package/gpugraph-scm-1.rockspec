@@ -1,4 +1,4 @@
--- From the top of a checkout: luarocks --lua-version 5.4 make scripts/gpugraph-scm-1.rockspec
+-- From the top of a checkout: luarocks --lua-version 5.4 make scripts/package/gpugraph-scm-1.rockspec
 rockspec_format = "3.0"
 package = "gpugraph"
 version = "scm-1"

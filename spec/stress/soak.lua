@@ -1,5 +1,5 @@
 -- Runs for long, and fails if a result is wrong or memory grows.
---   gpugraph scripts/soak.lua [scale] [replays] [graphs] [flow] [churn]
+--   gpugraph spec/stress/soak.lua [scale] [replays] [graphs] [flow] [churn]
 -- A scale of 1 is meant for a GPU; try 0.01 on the CPU. With no part named, all run.
 local gpu = require "gpugraph"
 
