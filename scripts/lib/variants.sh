@@ -35,7 +35,8 @@ prepare_address() {
 }
 
 prepare_thread() {
-  usual_files=(spec/{host_process,embedding,dlpack,analyzer,stream,lifetime,control}_spec.lua)
+  usual_files=(spec/host/{host_process,embedding,dlpack}_spec.lua spec/project/analyzer_spec.lua
+    spec/device/stream_spec.lua spec/graph/{lifetime,control}_spec.lua)
   build_sanitized thread libtsan.so -fsanitize=thread
 }
 
@@ -117,7 +118,8 @@ prepare_oldest() {
   local toolkit=$root/build/cuda-12.4
   conda_install "$toolkit" cuda-version=12.4 cuda-{nvcc-tools,cudart-dev,driver-dev,nvrtc-dev,nvtx-dev}
   folder=$root/build/oldest cross_target=sm_80
-  usual_files=(spec/{argument,compile,control,corpus,existing_files,fusion,model,random,reduce}_spec.lua)
+  usual_files=(spec/code/{argument,compile,existing_files}_spec.lua spec/ops/{random,reduce}_spec.lua
+    spec/{graph/control,cpu/corpus,plan/fusion,stress/model,released/released}_spec.lua)
   build_specs -DGPUGRAPH_WERROR=ON -DCUDAToolkit_ROOT="$toolkit"
   CUDA_HOME=$toolkit/targets/$(uname -m)-linux
   export CUDA_HOME GPUGRAPH_CUDA_VERSION=12040 GPUGRAPH_CUDA_ARCH=sm_80 GPUGRAPH_CPU_SWITCH=0

@@ -1,7 +1,7 @@
--- The C hosts of spec/hosts.
+-- The C hosts of spec/host/hosts.
 local support = require "spec.support"
 
-local hosts = {folder = support.build .. "/spec/hosts"}
+local hosts = {folder = support.build .. "/spec/host/hosts"}
 
 function hosts.run(scenario)
   local options = {env = scenario == "forks" and support.may_leak or nil}
@@ -29,7 +29,7 @@ function hosts.exchanges_with(package)
     local python = hosts.python_with(package)
     if not python and package ~= "numpy" then support.skip(package .. " is not installed") end
     assert(python, "no python3 has NumPy")
-    local command = {python, "spec/hosts/peer.py", hosts.folder .. "/peer.so", package}
+    local command = {python, "spec/host/hosts/peer.py", hosts.folder .. "/peer.so", package}
     local result = support.execute(command, {env = {GPUGRAPH_DEVICE = support.backend}})
     assert(result.status == 0, result.stderr)
   end

@@ -1,7 +1,7 @@
 -- For each file of the corpus, its cases. A case takes the module, runs kernels on the current
 -- device, and returns their output and what Lua makes of the same input.
 local gpu = require "gpugraph"
-local data = require "spec.corpus.data"
+local data = require "spec.cpu.corpus.data"
 
 local list, grid, sum, integers, reals = data.list, data.grid, data.sum, data.integers, data.reals
 

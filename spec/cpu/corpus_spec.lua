@@ -1,5 +1,5 @@
 local gpu = require "gpugraph"
-local corpus = require "spec.corpus"
+local corpus = require "spec.cpu.corpus"
 local support = require "spec.support"
 
 for file, cases in corpus.each(corpus.cases) do

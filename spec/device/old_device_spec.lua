@@ -31,7 +31,7 @@ local branches = [[
 
 local model = [[
   package.path = "./?.lua;./?/init.lua;" .. package.path
-  local run, streams = require "spec.model.program", {gpu.stream(), gpu.stream()}
+  local run, streams = require "spec.stress.model.program", {gpu.stream(), gpu.stream()}
   for seed = 1, 100 do
     run(seed, streams, nil, {theme = seed <= 2 and "elementwise" or seed > 80 and "flow" or nil})
   end]]

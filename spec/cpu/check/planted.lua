@@ -1,8 +1,8 @@
--- Run in check mode, by spec/check_spec.lua.
+-- Run in check mode, by spec/cpu/check_spec.lua.
 local gpu = require "gpugraph"
 local support = require "spec.support"
 
-local FILE = "spec/check/planted.cu"
+local FILE = "spec/cpu/check/planted.cu"
 local mod = gpu.module_file(FILE)
 local ONE = {grid = 1, block = 1}
 
@@ -54,7 +54,7 @@ describe("an access out of bounds", function()
     run("count", ONE, ints(4), 4)
     reports("atomic access of 4 bytes at offset 16 of parameter 'bins'", line "count")
     run("through_helper", ONE, gpu.zeros(2), 2)
-    reports("parameter 'x'", "spec/check/planted.cuh:2: x[i] = 1;")
+    reports("parameter 'x'", "spec/cpu/check/planted.cuh:2: x[i] = 1;")
   end)
 
   it("is caught in shared memory", function()

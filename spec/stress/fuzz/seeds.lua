@@ -61,7 +61,7 @@ int main() { auto s = R"x(})x"; ns::scale<float><<<1'000, 1>>>('\''); /* { */ } 
 ]], "using namespace std; typedef enum { A } E; static __device__ E e; namespace { int host; }"}
 
 for _, name in ipairs {"transpose.cu", "sparse.cu"} do
-  local file <close> = assert(io.open("spec/corpus/" .. name))
+  local file <close> = assert(io.open("spec/cpu/corpus/" .. name))
   table.insert(seeds.source, file:read "a")
 end
 

@@ -1,12 +1,12 @@
 -- Runs the corpus: kernels in the styles that people write, each with a reference in Lua.
 local gpu = require "gpugraph"
 
-local corpus = {cases = require "spec.corpus.cases"}
+local corpus = {cases = require "spec.cpu.corpus.cases"}
 
 -- How far a float may be off, as a share of the largest expected value. Integers must be equal.
 local TOLERANCES = {float16 = 1e-3, float32 = 1e-5, float64 = 1e-13}
 
-function corpus.load(file) return gpu.module_file(("spec/corpus/%s.cu"):format(file)) end
+function corpus.load(file) return gpu.module_file(("spec/cpu/corpus/%s.cu"):format(file)) end
 
 -- Runs a case on the current device, with the same input every time.
 function corpus.run(case, mod)

@@ -1,12 +1,12 @@
--- Check mode. Its own specs are in spec/check, and need a process that is in that mode.
-local check = require "spec.check"
+-- Check mode. Its own specs are in spec/cpu/check, and need a process that is in that mode.
+local check = require "spec.cpu.check"
 local support = require "spec.support"
 
 local checked = check.options
 
 describe("check mode", function()
-  it("catches planted faults", function() check.passes("spec/check/planted.lua", "g++") end)
-  it("passes the corpus", function() check.passes("spec/corpus_spec.lua", "g++") end)
+  it("catches planted faults", function() check.passes("spec/cpu/check/planted.lua", "g++") end)
+  it("passes the corpus", function() check.passes("spec/cpu/corpus_spec.lua", "g++") end)
 
   local overrun = [[
     local x = gpu.zeros(3)

@@ -10,7 +10,7 @@
 --   valid(op, a)          optional: whether gpugraph should accept these operands
 --   settable              the operands that node:set may change
 local gpu = require "gpugraph"
-local operands = require "spec.model.operands"
+local operands = require "spec.stress.model.operands"
 
 local operations = {}
 

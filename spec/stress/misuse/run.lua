@@ -9,10 +9,10 @@ local root, seed, rounds = arg[1], tonumber(arg[2]), tonumber(arg[3])
 package.path = root .. "/?.lua;" .. package.path
 
 local gpu = require "gpugraph"
-local surface = require "spec.misuse.surface"
-local tame = require "spec.misuse.tame"
+local surface = require "spec.stress.misuse.surface"
+local tame = require "spec.stress.misuse.tame"
 local testing = require "gpugraph.testing"
-local values = require "spec.misuse.values"
+local values = require "spec.stress.misuse.values"
 
 local random, pick = math.random, values.pick
 local tracing = os.getenv "GPUGRAPH_MISUSE_TRACE"

@@ -7,7 +7,7 @@ local rounds = os.getenv "GPUGRAPH_MISUSE_ROUNDS" or "100"
 describe("every public name", function()
   it("returns or raises, whatever it is given and wherever it is called; seed " .. seed, function()
     local result = support.gpugraph(
-      {support.root .. "/spec/misuse/run.lua", support.root, seed, rounds},
+      {support.root .. "/spec/stress/misuse/run.lua", support.root, seed, rounds},
       {cwd = support.temp_dir(), timeout = 120 + tonumber(rounds)})
     local names, returned =
       support.output_of(result):match "(%d+) names, of which (%d+) also returned"

@@ -1,8 +1,8 @@
 -- One random program: it records, replays and edits graphs both in gpugraph and in plain Lua, and
 -- raises as soon as a buffer differs.
 local gpu = require "gpugraph"
-local operands = require "spec.model.operands"
-local operations = require "spec.model.operations"
+local operands = require "spec.stress.model.operands"
+local operations = require "spec.stress.model.operations"
 
 local random, pick, one_in = math.random, operands.pick, operands.one_in
 

@@ -1,5 +1,5 @@
 -- Random arguments: those that fit a type, and those that fit nothing.
-local surface = require "spec.misuse.surface"
+local surface = require "spec.stress.misuse.surface"
 
 local values = {
   objects = {}, -- lists by __name, of open and closed ones

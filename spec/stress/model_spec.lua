@@ -2,7 +2,7 @@
 -- GPUGRAPH_MODEL_FUSED_PROGRAMS is the count of those with maps and reduces, which compile more.
 -- A run of one program shows its steps if it fails.
 local gpu = require "gpugraph"
-local run_program = require "spec.model.program"
+local run_program = require "spec.stress.model.program"
 local support = require "spec.support"
 local testing = require "gpugraph.testing"
 

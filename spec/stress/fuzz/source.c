@@ -6,7 +6,7 @@
 #include "compile/source/prune.h"
 #include "fuzz.h"
 
-#define HEADER "spec/corpus/common.cuh"
+#define HEADER "spec/cpu/corpus/common.cuh"
 
 static bool parsing; /* libFuzzer has files of its own to find */
 
@@ -38,7 +38,7 @@ Status fuzz(const char *bytes, size_t size) {
   parsing = true;
   Status status = scan_text(bytes, size, &raw);
   if (status == OK)
-    status = prepare(&(Source){bytes, size, "spec/corpus/fuzzed.cu"}, &whole, &pruned, &scan);
+    status = prepare(&(Source){bytes, size, "spec/cpu/corpus/fuzzed.cu"}, &whole, &pruned, &scan);
   parsing = false;
   scan_free(&raw);
   scan_free(&scan);

@@ -1,4 +1,4 @@
--- The C interface, through the hosts of spec/hosts. Each also checks that it leaks nothing.
+-- The C interface, through the hosts of spec/host/hosts. Each also checks that it leaks nothing.
 local hosts = require "spec.support.hosts"
 local support = require "spec.support"
 local plays = hosts.plays
