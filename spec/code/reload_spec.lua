@@ -113,3 +113,20 @@ describe("reloading a module", function()
     raises(function() gpu.module(adding(1)):reload() end, "file")
   end)
 end)
+
+describe("a reload that drops a global", function()
+  it("changes the edges, and the graph goes on", function()
+    local module = gpu.module [[
+      __device__ int a, b, c, d, e, f;
+      __global__ void bump(float *y) { *y += ++a + b + c + d + e + f; }]]
+    local x, y, bump = gpu.zeros(1), gpu.zeros(1), module:kernel "bump" {grid = 1, block = 1}
+    local g = gpu.graph(function() return bump(x), bump(y) end)
+    g:replay()
+    support.has_edges(g, {{}, {1}})
+    module:reload "__global__ void bump(float *y) { *y += 10; }"
+    gpu.sync()
+    support.has_edges(g, {{}, {}})
+    g:replay()
+    assert.same({11, 12}, {x:item(), y:item()})
+  end)
+end)

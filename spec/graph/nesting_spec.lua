@@ -128,3 +128,17 @@ describe("a nested graph", function()
     assert.same({}, outer.nodes)
   end)
 end)
+
+describe("repeats of nested repeats", function()
+  it("become a loop rather than multiply", function()
+    local y = gpu.zeros(1, "int32")
+    local g = gpu.graph(function() launch.add_int(y, 1) end)
+    for _ = 1, 3 do
+      local inner = g
+      g = gpu.graph(function() inner:replay(20) end)
+    end
+    assert.is_true(g:stats().launched_nodes < 4096)
+    g:replay()
+    assert.equal(8000, y:item())
+  end)
+end)

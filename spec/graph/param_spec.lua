@@ -247,3 +247,20 @@ describe("params", function()
     raises(function() gpu.param({}, 1) end, "string")
   end)
 end)
+
+describe("one name for a param", function()
+  it("takes NaN as its first value again, after it has been set", function()
+    local y, nan = gpu.zeros(1), 0 / 0
+    local function body() launch.add(y, gpu.param("v", nan)) end
+    gpu.graph(body):set {v = 2}:record(body):replay()
+    assert.equal(4, y:item())
+  end)
+
+  it("tells apart first values that differ however little", function()
+    for _, pair in ipairs {{1 << 60, (1 << 60) + 1}, {{1, 2}, {1, 3}}} do
+      raises(function()
+        gpu.graph(function() return gpu.param("v", pair[1]), gpu.param("v", pair[2]) end)
+      end, "one name is one param")
+    end
+  end)
+end)

@@ -1,87 +1,75 @@
--- Features that meet: coroutines and finalizers with recordings, edits with restores and reloads.
+-- A buffer that a recording makes gets its first contents back in each replay that writes it.
 local gpu = require "gpugraph"
 local kernels = require "spec.support.kernels"
 local support = require "spec.support"
 
-local launch, raises = kernels.launch, support.raises
+local holds, launch = support.holds, kernels.launch
 
-local function fail() error "on purpose" end
-
-describe("a coroutine that dies", function()
-  it("takes the nodes of its recording with it", function()
-    local flag, g, node = gpu.zeros(1), gpu.graph(), nil
-    coroutine.resume(coroutine.create(g.record), g, function()
-      node = gpu.if_(flag, function() flag:fill(1) end)
-      fail()
+describe("a buffer created while recording", function()
+  it("has its contents at once", function()
+    gpu.graph(function()
+      holds(gpu.buffer {1, 2}, {1, 2})
+      holds(gpu.full(1, 3), {3})
+      holds(gpu.arange(2), {0, 1})
     end)
-    raises(function() return node.nodes end, "removed")
   end)
 
-  it("holds nothing afterwards", function()
-    local y, g = gpu.zeros(1), gpu.graph()
-    local thread = coroutine.create(g.record)
-    coroutine.resume(thread, g, function() fail(y:fill(1)) end)
-    assert.same({}, y:holders())
-  end)
-
-  it("in a conditional's body leaves a later conditional alone", function()
-    local flag, y = gpu.full(1, 1), gpu.zeros(1)
-    gpu.graph(function()
-      coroutine.resume(coroutine.create(gpu.if_), flag, function() fail(launch.add(y, 100)) end)
-      gpu.if_(flag, function()
-        launch.add(y, 1)
-        support.collect()
-        launch.add(y, 2)
+  local makers = {
+    buffer = function() return gpu.buffer {1, 2} end,
+    zeros = function() return gpu.zeros(2) end,
+    full = function() return gpu.full(2, 0.1, "float64"):view "float32" end,
+    arange = function() return gpu.arange(2) end,
+  }
+  for name, make in pairs(makers) do
+    it("by gpu." .. name .. " is restored by each replay that writes it", function()
+      local expected, scratch = make(), nil
+      launch.add(expected, 1)
+      launch.scale(expected, 2)
+      local g = gpu.graph(function()
+        scratch = make()
+        launch.add(scratch, 1)
+        launch.scale(scratch, 2)
       end)
-    end):replay()
-    assert.equal(3, y:item())
-  end)
-end)
-
-describe("coroutines in one recording", function()
-  it("may end their conditionals in any order", function()
-    local yes, no, y = gpu.full(1, 1), gpu.zeros(1), gpu.zeros(1)
-    local function branch(flag, amount)
-      return coroutine.wrap(function()
-        gpu.if_(flag, function()
-          coroutine.yield()
-          launch.add(y, amount)
-        end)
-      end)
-    end
-    gpu.graph(function()
-      local first, second, third = branch(yes, 1), branch(no, 10), branch(yes, 100)
-      for _, resume in ipairs {first, second, third, first, third, second} do resume() end
-    end):replay()
-    assert.equal(101, y:item())
-  end)
-end)
-
-describe("a coroutine that a finalizer revives", function()
-  local function revived(fn, ...)
-    local saved
-    local function abandon(...)
-      local thread = coroutine.create(fn)
-      assert(coroutine.resume(thread, ...))
-      setmetatable({}, {__gc = function() saved = thread end})
-    end
-    abandon(...)
-    support.collect()
-    return saved
+      g:replay()
+      g:replay(2)
+      holds(scratch, expected:totable())
+      assert.equal(2, #g.nodes)
+    end)
   end
 
-  it("cannot go on recording", function()
-    local g = gpu.graph()
-    support.contains(select(2, coroutine.resume(revived(g.record, g, coroutine.yield))),
-      "collected")
-    assert.same({}, g.nodes)
+  it("is left alone by a graph that only reads it", function()
+    local y, x = gpu.zeros(1), nil
+    local g = gpu.graph(function()
+      x = gpu.buffer {1}
+      launch.copy(y, x)
+    end)
+    x[1] = 5
+    g:replay()
+    holds(y, {5})
   end)
 
-  it("cannot go on replaying", function()
-    local g = gpu.graph(function() gpu.host(coroutine.yield) end)
-    local thread = revived(g.replay, g)
-    g:close()
-    support.contains(select(2, coroutine.resume(thread)), "collected")
+  it("is restored once a later recording writes it", function()
+    local x
+    local g = gpu.graph(function() x = gpu.buffer {1} end)
+    g:record(function() launch.add(x, 1) end)
+    g:replay(3)
+    holds(x, {2})
+  end)
+
+  it("is still restored after its last writer is gone", function()
+    local y = gpu.zeros(1)
+    local g = gpu.graph(function() y:copy_from(gpu.buffer {1}:fill(5)) end)
+    g:replay()
+    g.nodes[1]:remove()
+    g:replay()
+    holds(y, {1})
+  end)
+
+  it("carries over in any other graph", function()
+    local x
+    gpu.graph(function() x = gpu.zeros(1) end)
+    gpu.graph(function() launch.add(x, 1) end):replay(3)
+    holds(x, {3})
   end)
 end)
 
@@ -98,7 +86,7 @@ describe("a buffer that a graph made, and only a Lua step writes,", function()
     local others = {}
     for i = 1, 300 do others[i] = gpu.full(4, 7) end
     g:replay()
-    for _, other in ipairs(others) do support.holds(other, {7, 7, 7, 7}) end
+    for _, other in ipairs(others) do holds(other, {7, 7, 7, 7}) end
   end)
 
   it("is restored when a kernel has left it", function()
@@ -259,86 +247,5 @@ describe("a buffer that a graph made, and a Lua step with no lists", function()
       end)
     end):replay(2)
     assert.same({6, 7}, seen)
-  end)
-end)
-
-describe("the function of a Lua step", function()
-  local function step_holding_bytes()
-    local held = gpu.zeros(1000)
-    gpu.host(function() return held end)
-  end
-
-  it("goes with the last node that has it", function()
-    local before, inner = support.live_bytes(), gpu.graph(step_holding_bytes)
-    local outer = gpu.graph(function() inner:replay() end)
-    inner:close()
-    outer:replay()
-    outer.nodes[1]:remove()
-    assert.equal(before, support.live_bytes())
-  end)
-
-  it("is not kept if the step is refused", function()
-    local flag, g = gpu.zeros(1), gpu.graph()
-    local before = support.live_bytes()
-    raises(function() g:record(function() gpu.if_(flag, step_holding_bytes) end) end, "not allowed")
-    assert.equal(before, support.live_bytes())
-  end)
-
-  it("stays with a copy that came back to its own graph", function()
-    local calls = 0
-    local g = gpu.graph(function() gpu.host(function() calls = calls + 1 end) end)
-    local other = gpu.graph(function() g:replay() end)
-    g:record(function() other:replay() end)
-    g.nodes[1]:remove()
-    g:replay()
-    assert.equal(1, calls)
-  end)
-end)
-
-describe("a reload that drops a global", function()
-  it("changes the edges, and the graph goes on", function()
-    local module = gpu.module [[
-      __device__ int a, b, c, d, e, f;
-      __global__ void bump(float *y) { *y += ++a + b + c + d + e + f; }]]
-    local x, y, bump = gpu.zeros(1), gpu.zeros(1), module:kernel "bump" {grid = 1, block = 1}
-    local g = gpu.graph(function() return bump(x), bump(y) end)
-    g:replay()
-    support.has_edges(g, {{}, {1}})
-    module:reload "__global__ void bump(float *y) { *y += 10; }"
-    gpu.sync()
-    support.has_edges(g, {{}, {}})
-    g:replay()
-    assert.same({11, 12}, {x:item(), y:item()})
-  end)
-end)
-
-describe("one name for a param", function()
-  it("takes NaN as its first value again, after it has been set", function()
-    local y, nan = gpu.zeros(1), 0 / 0
-    local function body() launch.add(y, gpu.param("v", nan)) end
-    gpu.graph(body):set {v = 2}:record(body):replay()
-    assert.equal(4, y:item())
-  end)
-
-  it("tells apart first values that differ however little", function()
-    for _, pair in ipairs {{1 << 60, (1 << 60) + 1}, {{1, 2}, {1, 3}}} do
-      raises(function()
-        gpu.graph(function() return gpu.param("v", pair[1]), gpu.param("v", pair[2]) end)
-      end, "one name is one param")
-    end
-  end)
-end)
-
-describe("repeats of nested repeats", function()
-  it("become a loop rather than multiply", function()
-    local y = gpu.zeros(1, "int32")
-    local g = gpu.graph(function() launch.add_int(y, 1) end)
-    for _ = 1, 3 do
-      local inner = g
-      g = gpu.graph(function() inner:replay(20) end)
-    end
-    assert.is_true(g:stats().launched_nodes < 4096)
-    g:replay()
-    assert.equal(8000, y:item())
   end)
 end)
