@@ -10,6 +10,7 @@ option(GPUGRAPH_PROGRAM "Build the gpugraph program" ${PROJECT_IS_TOP_LEVEL})
 option(GPUGRAPH_LIBEDIT "Give the REPL line editing if libedit is found" ON)
 option(GPUGRAPH_INSTALL "Let cmake --install install gpugraph" ${PROJECT_IS_TOP_LEVEL})
 option(GPUGRAPH_WERROR "Treat warnings as errors" OFF)
+option(GPUGRAPH_ASSERTIONS "Check internal invariants at run time, at a cost in speed" OFF)
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   if(NOT CMAKE_BUILD_TYPE)
@@ -21,7 +22,7 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
-add_compile_definitions(_GNU_SOURCE)
+add_compile_definitions(_GNU_SOURCE $<$<BOOL:${GPUGRAPH_ASSERTIONS}>:GG_ASSERTIONS>)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
                     $<$<BOOL:${GPUGRAPH_WERROR}>:-Werror>)
 
@@ -53,7 +54,8 @@ gpugraph_embed("${PROJECT_BINARY_DIR}/embedded_files.c" ${embedded})
 # Lua's symbols come from whoever loads the library; the driver and NVRTC are loaded at run time.
 add_library(gpugraph SHARED ${sources} ${cuda_sources} "${PROJECT_BINARY_DIR}/embedded_files.c")
 add_library(gpugraph::gpugraph ALIAS gpugraph)
-set_target_properties(gpugraph PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# Hosts that are already linked look for libgpugraph.so.0.1, so this does not follow the version.
+set_target_properties(gpugraph PROPERTIES SOVERSION 0.1)
 target_include_directories(gpugraph PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE src)
 target_include_directories(gpugraph SYSTEM PRIVATE
   $<TARGET_PROPERTY:gpugraph::lua,INTERFACE_INCLUDE_DIRECTORIES>

@@ -84,12 +84,14 @@ quietly() {
 # configure FOLDER [CMAKE OPTION...]
 configure() { quietly cmake -S "$root" -B "$@"; }
 
-# build FOLDER [CMAKE OPTION...]
+# build FOLDER [CMAKE OPTION...]: the options are noted, so that a folder that was made with others
+# is configured again.
 build() {
-  local folder=$1
-  if [[ ! -x $folder/gpugraph ]]; then
+  local folder=$1 wanted=${*:2}
+  if [[ ! -x $folder/gpugraph || $(cat "$folder/options" 2>/dev/null) != "$wanted" ]]; then
     say "building in $folder"
     configure "$folder" "${@:2}" || die "CMake failed"
+    echo "$wanted" >"$folder/options"
   fi
   quietly cmake --build "$folder" -j "$jobs" || die "the build failed"
 }

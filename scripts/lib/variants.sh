@@ -1,15 +1,15 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # its variables are shared with scripts/test
 # The variants of scripts/test. Each prepare_ function installs, builds, and sets what it must of:
 
-folder=$root/build
+folder=$root/build/test
 usual_files=() # those to run if none is named; by default, all
 wrapper=()     # the command that the interpreter runs under
 cross_target=sm_90
 
-# build_specs [CMAKE OPTION...]
+# build_specs [CMAKE OPTION...]: assertions are on, so no variant shares the folder of scripts/run.
 build_specs() {
   install_missing
-  build "$folder" "$@"
+  build "$folder" -DGPUGRAPH_ASSERTIONS=ON "$@"
   quietly cmake --build "$folder" -j "$jobs" --target spec-hosts || die "the C hosts did not build"
 }
 

@@ -6,7 +6,7 @@ local testing = require "gpugraph.testing"
 
 local support = {
   root = lfs.currentdir(),
-  build = os.getenv "GPUGRAPH_SPEC_BUILD" or lfs.currentdir() .. "/build",
+  build = os.getenv "GPUGRAPH_SPEC_BUILD" or lfs.currentdir() .. "/build/test",
   sanitizer = os.getenv "GPUGRAPH_SPEC_SANITIZER", -- "address", "thread" or "cuda"
   backend = gpu.device().name:match "^%a+", -- "cpu" or "cuda"
   shuffled = os.getenv "GPUGRAPH_SHUFFLE" ~= nil,

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.21)
 project(gpugraph-fuzz LANGUAGES C)
 
 cmake_path(SET src NORMALIZE "${PROJECT_SOURCE_DIR}/../../../src")
-add_compile_definitions(_GNU_SOURCE)
+add_compile_definitions(_GNU_SOURCE GG_ASSERTIONS)
 add_compile_options(-O1 -g -Wall -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
