@@ -1,4 +1,5 @@
--- Programmatic dependent launch. A CPU pass that cross-compiles for sm_90 makes the same plans.
+-- Programmatic dependent launch (PDL), by which a kernel starts before the one that it follows has
+-- ended. A CPU pass that cross-compiles for sm_90 makes the same plans.
 local gpu = require "gpugraph"
 local support = require "spec.support"
 local testing = require "gpugraph.testing"
@@ -7,7 +8,7 @@ local holds = support.holds
 
 local on_gpu = support.backend == "cuda"
 local target = os.getenv(on_gpu and "GPUGRAPH_CUDA_ARCH" or "GPUGRAPH_CROSS_COMPILE")
-local overlaps = target and tonumber(target:match "%d+") >= 90
+local has_pdl = target and tonumber(target:match "%d+") >= 90
   or on_gpu and not target and gpu.device().attributes.compute_capability_major >= 9
 
 local module = gpu.module([[
@@ -36,37 +37,39 @@ local module = gpu.module([[
     if (x) ++*y;
   }
   __global__ void total(const int *a, const int *b, int *y) { *y = *a + *b; }
-]], {defines = {TRIGGERS = on_gpu and overlaps}})
+]], {defines = {TRIGGERS = on_gpu and has_pdl}})
 
 local templated = module:kernel "templated<0>"
 
 local function launch(name, ...) return module:kernel(name) {grid = 1, block = 1} (...) end
 local function cell() return gpu.zeros(1, "int32") end
 
-local function starts_early(g, expected)
-  for i, early in ipairs(expected) do expected[i] = early and overlaps end
+local function uses_pdl(g, expected)
+  for i, pdl in ipairs(expected) do expected[i] = pdl and has_pdl end
   assert.same(expected, testing.early_steps(g))
 end
 
--- Each replay adds 1 to a source of `result`, which must be up to date every time.
+-- Each replay must add 1 to `source`, and leave the new value in `result` too.
 local function follows(g, result, source)
-  for _ = 1, 5 do
+  local first = source[1]
+  for replays = 1, 5 do
     g:replay()
-    holds(result, {source[1]})
+    holds(result, {first + replays})
+    holds(source, {first + replays})
   end
 end
 
 describe("a kernel after a slow one", function()
-  for name, early in pairs {pass = true, [templated.name] = true, from_macro = true, hidden = false,
+  for name, pdl in pairs {pass = true, [templated.name] = true, from_macro = true, hidden = false,
     restricted = false, cached = false, calls = false, constant = false} do
-    it(("sees its result, starting %s: %s"):format(early and "early" or "late", name), function()
+    it(("sees its result, %s PDL: %s"):format(pdl and "with" or "without", name), function()
       local x, y = cell(), cell()
       local g = gpu.graph(function()
         launch("slow_increment", x)
         launch(name, x, y)
       end)
       follows(g, y, x)
-      starts_early(g, {false, early})
+      uses_pdl(g, {false, pdl})
     end)
   end
 
@@ -79,7 +82,7 @@ describe("a kernel after a slow one", function()
     end)
     support.has_edges(g, {{}, {1}, {2}})
     follows(g, y, x)
-    starts_early(g, {false, true, true})
+    uses_pdl(g, {false, true, true})
   end)
 
   it("waits for each of several", function()
@@ -92,7 +95,7 @@ describe("a kernel after a slow one", function()
     end)
     g:replay(3)
     holds(y, {9})
-    starts_early(g, {false, false, true, true})
+    uses_pdl(g, {false, false, true, true})
   end)
 
   it("sees it inside a loop", function()
@@ -105,7 +108,7 @@ describe("a kernel after a slow one", function()
   end)
 end)
 
-describe("an early start", function()
+describe("PDL", function()
   local function chain(options)
     local x, y = cell(), cell()
     local g = gpu.graph(function()
@@ -118,7 +121,7 @@ describe("an early start", function()
   end
 
   local function rebuilt_once(g)
-    assert.equal(overlaps and 2 or 1, g:stats().instantiations)
+    assert.equal(has_pdl and 2 or 1, g:stats().instantiations)
   end
 
   it("needs a launch at the other end of every edge", function()
@@ -130,7 +133,7 @@ describe("an early start", function()
     end)
     g:replay()
     holds(y, {3})
-    starts_early(g, {false, false, false})
+    uses_pdl(g, {false, false, false})
   end)
 
   it("is kept, with no rebuild, while a node is switched off and on", function()
@@ -139,7 +142,7 @@ describe("an early start", function()
       g.nodes[2].enabled = enabled
       follows(g, y, x)
     end
-    starts_early(g, {false, true, true})
+    uses_pdl(g, {false, true, true})
     assert.equal(1, g:stats().instantiations)
   end)
 
@@ -147,7 +150,7 @@ describe("an early start", function()
     local g, x, y = chain()
     g.nodes[3].kernel = module:kernel "restricted"
     follows(g, y, x)
-    starts_early(g, {false, true, false})
+    uses_pdl(g, {false, true, false})
     rebuilt_once(g)
   end)
 
@@ -157,7 +160,7 @@ describe("an early start", function()
     g.nodes[2]:set {y = z}
     g.nodes[3]:set {y = z}
     follows(g, z, x)
-    starts_early(g, {false, true, true})
+    uses_pdl(g, {false, true, true})
     assert.equal(1, g:stats().instantiations)
   end)
 
@@ -170,15 +173,15 @@ describe("an early start", function()
       launch("pass", x, y)
     end)
     follows(g, y, x)
-    starts_early(g, {false, false, false})
+    uses_pdl(g, {false, false, false})
   end)
 
   it("is turned off by optimize = false", function()
-    starts_early(chain {optimize = false}, {false, false, false})
+    uses_pdl(chain {optimize = false}, {false, false, false})
   end)
 
   it("is read back from the cache, and is never for sm_80", function()
-    if not overlaps then support.skip "needs code for sm_90" end
+    if not has_pdl then support.skip "needs code for sm_90" end
     local code = [[
       local k = gpu.kernel "__global__ void bump(int *y) { ++*y; }" {grid = 1, block = 1}
       local y = gpu.zeros(1, "int32")
