@@ -1,4 +1,4 @@
-/* Lent memory, a script's buffers, and the host's own stream. */
+/* External memory, a script's buffers, and the host's own stream. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -9,7 +9,7 @@
 #include <cuda_runtime_api.h>
 #endif
 
-static gg_buffer *lend(const World *w, float *floats, atomic_int *released) {
+static gg_buffer *wrap(const World *w, float *floats, atomic_int *released) {
   gg_buffer_info info = floats_at(floats);
   gg_buffer *buffer;
   MUST(gg_buffer_wrap(w->context, &info, released ? count : NULL, released, &buffer));
@@ -92,22 +92,23 @@ typedef struct Return {
 } Return;
 
 static void take_back(void *data) {
-  Return *lent = data;
-  EXPECT(pthread_equal(lent->thread, pthread_self()) && own_holds(lent->world, lent->floats, 7));
-  own_free(lent->world, lent->floats);
-  lent->calls++;
+  Return *external = data;
+  EXPECT(pthread_equal(external->thread, pthread_self()) &&
+         own_holds(external->world, external->floats, 7));
+  own_free(external->world, external->floats);
+  external->calls++;
 }
 
 /* Leaves the memory with no user but a slow kernel. */
-static void abandon(const World *w, Return *lent) {
-  *lent = (Return){w, own_floats(w, 0), pthread_self()};
-  gg_buffer_info info = floats_at(lent->floats);
+static void abandon(const World *w, Return *external) {
+  *external = (Return){w, own_floats(w, 0), pthread_self()};
+  gg_buffer_info info = floats_at(external->floats);
   gg_buffer *buffer;
-  MUST(gg_buffer_wrap(w->context, &info, take_back, lent, &buffer));
+  MUST(gg_buffer_wrap(w->context, &info, take_back, external, &buffer));
   set_buffer(w, "b", buffer);
   gg_buffer_release(buffer);
   MUST(gg_context_sync(w->context));
-  EXPECT(lent->calls == 0);
+  EXPECT(external->calls == 0);
   run(w, "launch.slow_set(b, 7) b:close()");
 }
 
@@ -132,7 +133,7 @@ static void overlap(void) {
   gg_buffer *whole, *refused, *half;
   info.shape = (int64_t[]){2 * N};
   MUST(gg_buffer_wrap(w.context, &info, count, &released, &whole));
-  half = lend(&w, floats + N, &released);
+  half = wrap(&w, floats + N, &released);
   set_buffer(&w, "whole", whole);
   set_buffer(&w, "half", half);
   run(&w, "local g = gpu.graph(function() launch.slow_set(whole, 7) launch.add(half, 1) end)"
@@ -150,7 +151,7 @@ static void overlap(void) {
   run(&w, "half:close()");
   EXPECT(released == 2);
 
-  half = lend(&w, floats, NULL);
+  half = wrap(&w, floats, NULL);
   other = floats_at(floats + 1);
   REFUSED(gg_buffer_wrap(w.context, &other, count, &released, &refused), "partly overlap");
   REFUSED(gg_buffer_wrap(w.context, &info, count, &released, &refused), "partly overlap");
@@ -159,12 +160,12 @@ static void overlap(void) {
   set_buffer(&w, "half", half);
   run(&w, "gpu.use(gpu.stream(), function() launch.slow_set(half, 3) end) half:close()");
   gg_buffer_release(half);
-  half = lend(&w, floats, NULL);
+  half = wrap(&w, floats, NULL);
   EXPECT(holds(half, 3));
   gg_buffer_release(half);
 
   run(&w, "ours = gpu.zeros(N)");
-  gg_buffer *ours = get_buffer(&w, "ours"), *twin = lend(&w, address_of(ours), NULL);
+  gg_buffer *ours = get_buffer(&w, "ours"), *twin = wrap(&w, address_of(ours), NULL);
   run(&w, "launch.slow_set(ours, 4) ours:close()");
   EXPECT(holds(twin, 4));
   other = floats_at(address_of(ours));
@@ -228,7 +229,7 @@ static void host_memory_on_gpu(void) {
     void *floats;
     EXPECT((pinned ? cudaMallocHost(&floats, BYTES)
                    : cudaMallocManaged(&floats, BYTES, cudaMemAttachGlobal)) == cudaSuccess);
-    gg_buffer *buffer = lend(&w, floats, NULL);
+    gg_buffer *buffer = wrap(&w, floats, NULL);
     gg_buffer_info info;
     MUST(gg_buffer_describe(buffer, &info));
     EXPECT(info.pinned == pinned);

@@ -110,13 +110,13 @@ static void device_fault(void) {
           "doomed = gpu.kernel '__global__ void doomed(float *y) { __trap(); }' {grid = 1}");
   gg_graph *graph = get_graph(&w, "gpu.graph(function() doomed(gpu.param('y', y)) end)");
   gg_buffer_info info = floats_at(own_floats(&w, 0));
-  gg_buffer *lent;
+  gg_buffer *external;
   atomic_int released = 0;
-  MUST(gg_buffer_wrap(w.context, &info, count, &released, &lent));
-  MUST(gg_graph_set_buffer(graph, "y", lent));
+  MUST(gg_buffer_wrap(w.context, &info, count, &released, &external));
+  MUST(gg_graph_set_buffer(graph, "y", external));
   gg_status status = gg_graph_replay(graph, w.stream);
   EXPECT(status == GG_OK || status == GG_DEVICE_LOST);
-  gg_buffer_release(lent);
+  gg_buffer_release(external);
   EXPECT(gg_context_sync(w.context) == GG_DEVICE_LOST && SAYS("doomed"));
   EXPECT(gg_graph_replay(graph, w.stream) == GG_DEVICE_LOST && SAYS("doomed"));
   gg_graph_release(graph);
@@ -125,22 +125,22 @@ static void device_fault(void) {
   if (!w.on_gpu) own_free(&w, info.address);
 }
 
-static bool use_everything(const World *w, float *floats, int *loans, atomic_int *released) {
+static bool use_everything(const World *w, float *floats, int *wraps, atomic_int *released) {
   gg_buffer_info info = floats_at(floats);
   gg_stream *stream = NULL;
-  gg_buffer *lent = NULL, *back = NULL;
+  gg_buffer *external = NULL, *back = NULL;
   DLManagedTensor *tensor = NULL;
   gg_graph *graph = gg_lua_tograph(w->L, -1);
   bool done = graph && !gg_stream_wrap(w->context, NULL, w->native, &stream) &&
-              !gg_buffer_wrap(w->context, &info, count, released, &lent) &&
-              !gg_graph_set_buffer(graph, "y", lent) && !gg_graph_replay(graph, stream) &&
-              !gg_buffer_to_dlpack(lent, stream, &tensor) &&
+              !gg_buffer_wrap(w->context, &info, count, released, &external) &&
+              !gg_graph_set_buffer(graph, "y", external) && !gg_graph_replay(graph, stream) &&
+              !gg_buffer_to_dlpack(external, stream, &tensor) &&
               !gg_buffer_from_dlpack(w->context, tensor, stream, &back);
   EXPECT(done || SAYS("memory"));
-  *loans += lent != NULL;
+  *wraps += external != NULL;
   if (tensor && !back) tensor->deleter(tensor);
   gg_buffer_release(back);
-  gg_buffer_release(lent);
+  gg_buffer_release(external);
   gg_graph_release(graph);
   gg_stream_release(stream);
   return done;
@@ -150,18 +150,18 @@ static void failing_allocations(void) {
   World w = world_open();
   float *floats = own_floats(&w, 0);
   atomic_int released = 0;
-  int loans = 0, failures = 0;
+  int wraps = 0, failures = 0;
   run(&w, SAXPY "g:replay() fail_at = require 'gpugraph.testing'.fail_at");
   for (bool struck = true; struck; failures++) {
     lua_pushinteger(w.L, failures + 1);
     lua_setglobal(w.L, "n");
     run(&w, "fail_at(n) return g");
-    bool done = use_everything(&w, floats, &loans, &released);
+    bool done = use_everything(&w, floats, &wraps, &released);
     run(&w, "return fail_at(0)");
     struck = lua_tointeger(w.L, -1) == 0;
     lua_settop(w.L, 0);
     MUST(gg_context_sync(w.context));
-    EXPECT(released == loans && (done || struck));
+    EXPECT(released == wraps && (done || struck));
   }
   EXPECT(failures > 10);
   world_close(&w);

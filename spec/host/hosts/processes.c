@@ -94,7 +94,7 @@ static void *release_from_pipe(void *data) {
   return NULL;
 }
 
-/* The same memory is lent again and again while two other threads release it, to the very end. */
+/* The same memory is wrapped again and again while two other threads release it, to the end. */
 static void concurrent_release(void) {
   enum { ROUNDS = 500 };
   World w = world_open();

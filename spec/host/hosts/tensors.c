@@ -155,10 +155,10 @@ static void round_trip(void) {
   run(&w, "assert(back.device.name == 'cpu:1')");
 
   gg_buffer_info info = floats_at(own_floats(&w, 0));
-  gg_buffer *lent;
-  MUST(gg_buffer_wrap(w.context, &info, NULL, NULL, &lent));
-  set_buffer(&w, "b", lent);
-  gg_buffer_release(lent);
+  gg_buffer *external;
+  MUST(gg_buffer_wrap(w.context, &info, NULL, NULL, &external));
+  set_buffer(&w, "b", external);
+  gg_buffer_release(external);
   come_back(&w, "b");
   run(&w, "assert(#b:holders() == 0)");
   world_close(&w);
