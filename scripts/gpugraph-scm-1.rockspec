@@ -1,0 +1,1 @@
+package/gpugraph-scm-1.rockspec
