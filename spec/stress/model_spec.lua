@@ -1,5 +1,6 @@
 -- GPUGRAPH_MODEL_PROGRAMS says how many programs to run, and GPUGRAPH_MODEL_SEED the first seed.
--- GPUGRAPH_MODEL_FUSED_PROGRAMS is the count of those with maps and reduces, which compile more.
+-- GPUGRAPH_MODEL_FUSED_PROGRAMS is the count of those with maps and reduces, which compile more:
+-- the default is small, and .ci/run has a step that runs 400.
 -- A run of one program shows its steps if it fails.
 local gpu = require "gpugraph"
 local run_program = require "spec.stress.model.program"
@@ -44,7 +45,7 @@ describe("random programs", function()
   end)
 
   for _, optimize in ipairs {true, false} do
-    it(("with maps and reduces match it, with optimize = %s"):format(optimize), function()
+    it(("with maps and reduces match it, with optimize = %s #fused"):format(optimize), function()
       local failure = first_failure(setting("GPUGRAPH_MODEL_SEED", 1),
         setting("GPUGRAPH_MODEL_FUSED_PROGRAMS", 12), {theme = "elementwise", optimize = optimize})
       assert(not failure, failure)
