@@ -5,7 +5,7 @@ local testing = require "gpugraph.testing"
 
 local holds, raises, launch = support.holds, support.raises, kernels.launch
 
--- The shuffled CPU checks the edges. Few races in CUDA show here: spec/stress/soak.lua provokes more.
+-- The shuffled CPU checks the edges. Few races in CUDA show here: the soak provokes more.
 local MANY_REPLAYS = support.backend == "cuda" and not support.sanitizer and 5000 or 10
 
 local function int(value) return gpu.full(1, value, "int32") end
