@@ -45,7 +45,8 @@ install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/gpugraph" RENAME
 
 set(package_dir "${library_dir}/cmake/gpugraph")
 install(EXPORT gpugraph NAMESPACE gpugraph:: FILE targets.cmake DESTINATION "${package_dir}")
-write_basic_package_version_file(gpugraph-config-version.cmake COMPATIBILITY SameMinorVersion)
+# As with the soname, a host that asks for 0.1 must still find a later version.
+write_basic_package_version_file(gpugraph-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES scripts/package/cmake/gpugraph-config.cmake scripts/package/cmake/lua.cmake
               "${PROJECT_BINARY_DIR}/gpugraph-config-version.cmake" DESTINATION "${package_dir}")
 
