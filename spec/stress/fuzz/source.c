@@ -1,0 +1,48 @@
+/* A source on its way to a compiler: scanned raw, then with its includes followed and its host code
+   blanked, which must move no line and no column. */
+#include <sys/stat.h>
+
+#include "backend/cuda/nvrtc/pdl.h"
+#include "compile/source/prune.h"
+#include "fuzz.h"
+
+#define HEADER "spec/cpu/corpus/common.cuh"
+
+static bool parsing; /* libFuzzer has files of its own to find */
+
+/* Whatever a source includes, this one header is all that it finds. */
+int __real_stat(const char *path, struct stat *info);
+int __wrap_stat(const char *path, struct stat *info) {
+  return !parsing || strcmp(path, HEADER) == 0 ? __real_stat(path, info) : -1;
+}
+
+static void check_places(const Text *whole, const Text *pruned) {
+  assert(pruned->size >= whole->size);
+  for (size_t i = 0; i < whole->size; i++)
+    assert((whole->data[i] == '\n') == (pruned->data[i] == '\n'));
+}
+
+static Status prepare(const Source *source, Unit *whole, Unit *pruned, Scan *scan) {
+  TRY(unit_read(source, whole));
+  TRY(unit_read(source, pruned));
+  TRY(prune_host_code(source, pruned));
+  Text *text = &pruned->files.at[0].text;
+  check_places(&whole->files.at[0].text, text);
+  TRY(scan_text(text->data, text->size, scan));
+  return waits_insert(scan, text);
+}
+
+Status fuzz(const char *bytes, size_t size) {
+  Scan raw = {0}, scan = {0};
+  Unit whole = {0}, pruned = {0};
+  parsing = true;
+  Status status = scan_text(bytes, size, &raw);
+  if (status == OK)
+    status = prepare(&(Source){bytes, size, "spec/cpu/corpus/fuzzed.cu"}, &whole, &pruned, &scan);
+  parsing = false;
+  scan_free(&raw);
+  scan_free(&scan);
+  unit_free(&whole);
+  unit_free(&pruned);
+  return status;
+}
