@@ -2,7 +2,7 @@
 #ifndef GG_COMPILE_PREBUILT_H
 #define GG_COMPILE_PREBUILT_H
 
-#include "compile/program.h"
+#include "compile/build.h"
 
 /* It has declarations, or a file name that calls for them. */
 bool source_is_prebuilt(const Source *source);

@@ -2,7 +2,7 @@
 #ifndef GG_COMPILE_SERIALIZE_H
 #define GG_COMPILE_SERIALIZE_H
 
-#include "compile/program.h"
+#include "compile/program/program.h"
 
 typedef struct Digest {
   uint64_t low, high;

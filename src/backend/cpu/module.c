@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "backend/cpu/check/check.h"
+#include "backend/cpu/compile/compiler.h"
 #include "backend/cpu/trap.h"
 
 typedef struct CpuModule {
@@ -50,13 +51,6 @@ static Status watch(CpuModule *module, const Program *program) {
   TRY(find_symbol(module, "__gg_observer", &observer));
   *(GgObserver **)observer = check_observe;
   return atlas_read(&module->atlas, &program->image, module->library);
-}
-
-size_t cpu_constant_bytes(const Program *program) {
-  size_t bytes = 0;
-  for (size_t i = 0; i < program->variables.count; i++)
-    if (program->variables.at[i].constant) bytes += program->variables.at[i].size;
-  return bytes;
 }
 
 Status cpu_load(Handle device, const Program *program, Handle *handle) {

@@ -12,8 +12,7 @@ enum {
   PROCESSOR_BLOCKS = 32,
   RESERVED_SHARED = 1024,
   PROCESSOR_SHARED = GG_MAX_SHARED + RESERVED_SHARED,
-  THREAD_REGISTERS = 32,
-  CONSTANT_LIMIT = 64 << 10
+  THREAD_REGISTERS = 32
 };
 
 typedef struct CpuFunction {
@@ -24,8 +23,6 @@ typedef struct CpuFunction {
   int attributes[ATTRIBUTE_COUNT];
   char name[];
 } CpuFunction;
-
-size_t cpu_constant_bytes(const Program *program);
 
 /* Refuses what CUDA would. */
 Status cpu_check_work(const Work *work);

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "backend/cuda/cuda_backend.h"
-#include "backend/cuda/nvrtc/library.h"
+#include "backend/cuda/loader/toolkit.h"
 
 enum { STATUS_ALLOC_FAILED = 3 };
 enum { COMPUTE_32F = 68, COMPUTE_64F = 70, COMPUTE_32F_FAST_TF32 = 77 };
@@ -47,12 +47,12 @@ static void *open_library(int newest) {
   static const char *const places[] = {".", "../../cublas/lib"};
   char path[PATH_MAX + 64];
   void *library = NULL;
-  Nvrtc nvrtc;
-  bool has_toolkit = nvrtc_find(newest, &nvrtc) == OK;
-  if (has_toolkit) *strrchr(nvrtc.path, '/') = '\0';
+  Toolkit toolkit;
+  bool has_toolkit = toolkit_find(newest, &toolkit) == OK;
+  if (has_toolkit) *strrchr(toolkit.nvrtc_path, '/') = '\0';
   for (int major = newest; !library && major >= OLDEST_DRIVER / 1000; major--) {
     for (size_t i = 0; has_toolkit && !library && i < COUNT_OF(places); i++) {
-      snprintf(path, sizeof path, "%s/%s/libcublas.so.%d", nvrtc.path, places[i], major);
+      snprintf(path, sizeof path, "%s/%s/libcublas.so.%d", toolkit.nvrtc_path, places[i], major);
       library = dlopen(path, RTLD_LAZY);
     }
     snprintf(path, sizeof path, "libcublas.so.%d", major);

@@ -3,7 +3,7 @@
 #define GG_BACKEND_CUDA_CUDA_BACKEND_H
 
 #include "backend/backend.h"
-#include "backend/cuda/driver.h"
+#include "backend/cuda/loader/driver.h"
 
 typedef struct Gpu {
   CUdevice device;

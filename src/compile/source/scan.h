@@ -3,7 +3,7 @@
 #define GG_COMPILE_SOURCE_SCAN_H
 
 #include "base/map.h"
-#include "compile/program.h"
+#include "compile/program/program.h"
 
 typedef struct Declared {
   char *name;         /* "ns::blur"; anonymous namespaces are left out */

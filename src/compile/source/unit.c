@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/map.h"
-#include "compile/option.h"
+#include "compile/program/option.h"
 #include "compile/source/token.h"
 
 enum { MOST_FILES = 4096, MOST_BYTES = 4 * SOURCE_LIMIT };

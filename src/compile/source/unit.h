@@ -4,7 +4,7 @@
 #ifndef GG_COMPILE_SOURCE_UNIT_H
 #define GG_COMPILE_SOURCE_UNIT_H
 
-#include "compile/program.h"
+#include "compile/program/program.h"
 
 typedef struct UnitFile {
   char name[32]; /* what the other files include it as: "gg_file_1.h" */

@@ -13,10 +13,11 @@
 #include "backend/cpu/compile/options.h"
 #include "backend/cpu/compile/rewrite.h"
 #include "backend/cpu/compile/toolchain.h"
-#include "backend/cpu/module.h"
 #include "base/embedded.h"
+#include "compile/build.h"
 #include "compile/reflect.h"
 #include "compile/source/prune.h"
+#include "kernels/cpu/abi.h"
 
 #define OWN_FILES "kernels/cpu/"
 #define EXPORT "__gg_export_" /* and the index of a probe */
@@ -243,6 +244,13 @@ static Status record_probes(Build *build, Object *object) {
     status = record_probe(build, object, &build->probes.at[i], found[i]);
   mem_free(found);
   return status;
+}
+
+size_t cpu_constant_bytes(const Program *program) {
+  size_t bytes = 0;
+  for (size_t i = 0; i < program->variables.count; i++)
+    if (program->variables.at[i].constant) bytes += program->variables.at[i].size;
+  return bytes;
 }
 
 static Status check_constants(const Program *program) {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/suggest.h"
-#include "compile/option.h"
+#include "compile/program/option.h"
 
 typedef enum Meaning { NOTHING, DEFINE, UNDEFINE, INCLUDE_FIRST, STANDARD, QUIET } Meaning;
 

@@ -2,7 +2,7 @@
 #ifndef GG_BACKEND_CPU_COMPILE_OPTIONS_H
 #define GG_BACKEND_CPU_COMPILE_OPTIONS_H
 
-#include "compile/program.h"
+#include "compile/program/program.h"
 
 typedef struct Options {
   Text directives; /* the macros to define and undefine, and the files to include first */

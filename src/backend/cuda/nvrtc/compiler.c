@@ -10,8 +10,9 @@
 #include "backend/cuda/nvrtc/log.h"
 #include "backend/cuda/nvrtc/pdl.h"
 #include "base/embedded.h"
+#include "compile/build.h"
 #include "compile/demangle.h"
-#include "compile/option.h"
+#include "compile/program/option.h"
 #include "compile/reflect.h"
 #include "compile/source/prune.h"
 
@@ -93,9 +94,9 @@ static Status list_options(Job *job, const char *target, const Source *source) {
   static const char *const first[] = {"math.h", "gg_reflect.h", "gg_wait.h", "gg_defines.h"};
   for (size_t i = 0; i < COUNT_OF(first); i++)
     TRY(strings_format(options, "--pre-include=%s", first[i]));
-  if (*job->nvrtc.include) {
-    TRY(strings_format(options, "-I%s", job->nvrtc.include));
-    TRY(strings_format(options, "-I%s/cccl", job->nvrtc.include));
+  if (*job->nvrtc.toolkit.include) {
+    TRY(strings_format(options, "-I%s", job->nvrtc.toolkit.include));
+    TRY(strings_format(options, "-I%s/cccl", job->nvrtc.toolkit.include));
   }
   for (size_t i = 0; job->unit.open_ended && i < source->include.count; i++)
     TRY(strings_format(options, "-I%s", source->include.at[i]));
@@ -291,7 +292,7 @@ static Status scan_unit(Job *job) {
 }
 
 static Status run(Job *job, const char *target, const Source *source, Program *program) {
-  TRY(nvrtc_find(driver_major(target), &job->nvrtc));
+  TRY(toolkit_find(driver_major(target), &job->nvrtc.toolkit));
   TRY(nvrtc_load(&job->nvrtc));
   TRY(defines_read(source, &job->defines));
   job->unit.stand_in = stand_in_for;
@@ -349,10 +350,10 @@ static Status compile(const char *target, const Source *source, Program *program
 }
 
 static Status identify(const char *target, Text *identity) {
-  Nvrtc nvrtc;
-  TRY(nvrtc_find(driver_major(target), &nvrtc));
-  identify_file(identity, nvrtc.path);
-  identify_file(identity, nvrtc.include);
+  Toolkit toolkit;
+  TRY(toolkit_find(driver_major(target), &toolkit));
+  identify_file(identity, toolkit.nvrtc_path);
+  identify_file(identity, toolkit.include);
   return text_status(identity);
 }
 
@@ -360,9 +361,9 @@ const Compiler nvrtc_compiler = {identify, compile};
 
 void nvrtc_describe(Text *text) {
   Nvrtc nvrtc;
-  if (nvrtc_find(0, &nvrtc) != OK || nvrtc_load(&nvrtc) != OK)
+  if (toolkit_find(0, &nvrtc.toolkit) != OK || nvrtc_load(&nvrtc) != OK)
     text_format(text, "NVRTC: none (%s)\n", error_message());
   else
-    text_format(text, "NVRTC: %d.%d (%s%s)\n", nvrtc.major, nvrtc.minor, nvrtc.path,
-                *nvrtc.include ? "" : ", without the toolkit's headers");
+    text_format(text, "NVRTC: %d.%d (%s%s)\n", nvrtc.major, nvrtc.minor, nvrtc.toolkit.nvrtc_path,
+                *nvrtc.toolkit.include ? "" : ", without the toolkit's headers");
 }

@@ -2,7 +2,7 @@
 #ifndef GG_BACKEND_CUDA_NVRTC_COMPILER_H
 #define GG_BACKEND_CUDA_NVRTC_COMPILER_H
 
-#include "compile/program.h"
+#include "compile/program/program.h"
 
 /* Its targets are "sm_90", or "sm_90/13" to use no NVRTC newer than a CUDA 13 driver. The image is
    a cubin, or NUL-terminated PTX where the GPU is newer than NVRTC. */

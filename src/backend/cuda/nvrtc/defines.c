@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "compile/option.h"
+#include "compile/program/option.h"
 #include "compile/source/token.h"
 
 static bool is_for_toolkit(const char *definition) {

@@ -1,11 +1,10 @@
-/* Finds NVRTC and loads it. */
+/* NVRTC, loaded at run time. */
 #ifndef GG_BACKEND_CUDA_NVRTC_LIBRARY_H
 #define GG_BACKEND_CUDA_NVRTC_LIBRARY_H
 
-#include <limits.h>
 #include <nvrtc.h>
 
-#include "base/error.h"
+#include "backend/cuda/loader/toolkit.h"
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
   X(Version)                                                                                       \
@@ -25,17 +24,15 @@
   X(GetCUBIN)
 
 typedef struct Nvrtc {
-  char path[PATH_MAX];
-  char include[PATH_MAX]; /* the toolkit's headers; empty if they are not installed */
+  Toolkit toolkit;
   int major, minor;
 #define X(name) __typeof__(nvrtc##name) *name;
   NVRTC_FUNCTIONS(X)
 #undef X
 } Nvrtc;
 
-/* Sets the two paths, and loads nothing. `newest` is a major version of CUDA, or 0 for any. */
-Status nvrtc_find(int newest, Nvrtc *nvrtc);
-/* Sets the rest. The library stays loaded. */
+/* Loads the NVRTC of `toolkit`, which toolkit_find has filled, and sets the other fields. The
+ * library stays loaded. */
 Status nvrtc_load(Nvrtc *nvrtc);
 
 #endif

@@ -1,6 +1,6 @@
 /* The CUDA driver, loaded at run time so that one build serves machines with and without a GPU. */
-#ifndef GG_BACKEND_CUDA_DRIVER_H
-#define GG_BACKEND_CUDA_DRIVER_H
+#ifndef GG_BACKEND_CUDA_LOADER_DRIVER_H
+#define GG_BACKEND_CUDA_LOADER_DRIVER_H
 
 #include <cuda.h>
 #include <cudaTypedefs.h>

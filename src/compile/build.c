@@ -1,4 +1,4 @@
-#include "compile/program.h"
+#include "compile/build.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -91,47 +91,4 @@ Status program_build(const Compiler *compiler, const char *target, const Source 
   program->files = headers;
   if (status != OK) program_free(program);
   return status;
-}
-
-static void signature_free(Signature *kernel) {
-  for (size_t i = 0; i < kernel->parameters.count; i++) {
-    mem_free(kernel->parameters.at[i].name);
-    mem_free(kernel->parameters.at[i].type);
-  }
-  mem_free(kernel->parameters.at);
-  mem_free(kernel->name);
-  mem_free(kernel->symbol);
-}
-
-void program_free(Program *program) {
-  text_free(&program->image);
-  text_free(&program->ptx);
-  text_free(&program->log);
-  for (size_t i = 0; i < program->kernels.count; i++) signature_free(&program->kernels.at[i]);
-  for (size_t i = 0; i < program->variables.count; i++) {
-    mem_free(program->variables.at[i].name);
-    mem_free(program->variables.at[i].symbol);
-  }
-  mem_free(program->kernels.at);
-  mem_free(program->variables.at);
-  strings_free(&program->files);
-  *program = (Program){0};
-}
-
-const Signature *program_find_kernel(const Program *program, const char *name) {
-  for (size_t i = 0; i < program->kernels.count; i++)
-    if (strcmp(program->kernels.at[i].name, name) == 0) return &program->kernels.at[i];
-  return NULL;
-}
-
-bool signature_matches(const Signature *a, const Signature *b) {
-  if (a->size != b->size || a->parameters.count != b->parameters.count) return false;
-  for (size_t i = 0; i < a->parameters.count; i++) {
-    const Parameter *p = &a->parameters.at[i], *q = &b->parameters.at[i];
-    if (p->kind != q->kind || p->dtype != q->dtype || p->lanes != q->lanes ||
-        p->is_char != q->is_char || p->read_only != q->read_only ||
-        p->target_align != q->target_align || p->offset != q->offset || p->size != q->size)
-      return false;
-  }
-  return true;
 }

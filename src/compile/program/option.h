@@ -1,6 +1,6 @@
 /* The spelling of NVRTC's options. */
-#ifndef GG_COMPILE_OPTION_H
-#define GG_COMPILE_OPTION_H
+#ifndef GG_COMPILE_PROGRAM_OPTION_H
+#define GG_COMPILE_PROGRAM_OPTION_H
 
 #include "base/text.h"
 

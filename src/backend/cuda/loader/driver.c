@@ -1,4 +1,4 @@
-#include "backend/cuda/driver.h"
+#include "backend/cuda/loader/driver.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
-/* From CUDA C to a program: machine code, and what the compiler knows about it. */
-#ifndef GG_COMPILE_PROGRAM_H
-#define GG_COMPILE_PROGRAM_H
+/* What a compiler takes, and what it gives: machine code, and what is known about that code. */
+#ifndef GG_COMPILE_PROGRAM_PROGRAM_H
+#define GG_COMPILE_PROGRAM_PROGRAM_H
 
 #include "base/dtype.h"
 #include "base/text.h"
@@ -74,12 +74,6 @@ typedef struct Compiler {
   Status (*compile)(const char *target, const Source *source, Program *program);
 } Compiler;
 
-/* For Compiler.identify: appends a file's path, size and time of change. */
-void identify_file(Text *identity, const char *path);
-
-/* Compiles, or reads the disk cache. On failure `program` is left empty. Thread-safe. */
-Status program_build(const Compiler *compiler, const char *target, const Source *source,
-                     Program *program);
 void program_free(Program *program);
 const Signature *program_find_kernel(const Program *program, const char *name); /* or null */
 

@@ -1,4 +1,4 @@
-#include "compile/option.h"
+#include "compile/program/option.h"
 
 static const char *value_after(const char *word, const char *name) {
   if (!starts_with(word, name)) return NULL;
