@@ -8,7 +8,7 @@
 #ifndef GG_BACKEND_BACKEND_H
 #define GG_BACKEND_BACKEND_H
 
-#include "compile/program.h"
+#include "compile/program/program.h"
 
 typedef void *Handle; /* a back end's own device, module, function, stream, event or executable */
 
