@@ -16,14 +16,15 @@ void identify_file(Text *identity, const char *path) {
 }
 
 /* Each ingredient goes in as its digest, so no two lists of them can run together. */
-static void mix(Text *recipe, const char *data, size_t size) {
+static void mix(Text *key_input, const char *data, size_t size) {
   Digest digest = digest_of(data, size);
-  text_add(recipe, &digest, sizeof digest);
+  text_add(key_input, &digest, sizeof digest);
 }
 
-static void mix_strings(Text *recipe, const Strings *strings) {
-  text_add(recipe, &strings->count, sizeof strings->count);
-  for (size_t i = 0; i < strings->count; i++) mix(recipe, strings->at[i], strlen(strings->at[i]));
+static void mix_strings(Text *key_input, const Strings *strings) {
+  text_add(key_input, &strings->count, sizeof strings->count);
+  for (size_t i = 0; i < strings->count; i++)
+    mix(key_input, strings->at[i], strlen(strings->at[i]));
 }
 
 /* What is the same for every source: the compiler, the target, and this library. */
@@ -44,24 +45,25 @@ typedef struct Fingerprint {
 } Fingerprint;
 
 /* Includes are looked up afresh each time, which notices a header that shadows another. */
-static Status take_fingerprint(const Text *tools, const Source *source, Fingerprint *print,
+static Status take_fingerprint(const Text *tools, const Source *source, Fingerprint *fingerprint,
                                Strings *headers) {
   Unit unit = {0};
-  Text recipe = {0};
+  Text key_input = {0};
   Status status = unit_read(source, &unit);
-  mix(&recipe, tools->data, tools->size);
-  mix_strings(&recipe, &source->defines);
-  mix_strings(&recipe, &source->include);
-  mix_strings(&recipe, &source->options);
-  mix_strings(&recipe, &source->names);
+  mix(&key_input, tools->data, tools->size);
+  mix_strings(&key_input, &source->defines);
+  mix_strings(&key_input, &source->include);
+  mix_strings(&key_input, &source->options);
+  mix_strings(&key_input, &source->names);
   for (size_t i = 0; status == OK && i < unit.files.count; i++) {
     const UnitFile *file = &unit.files.at[i];
-    mix(&recipe, file->text.data, file->text.size);
+    mix(&key_input, file->text.data, file->text.size);
     if (headers && i > 0) status = strings_add(headers, file->path, strlen(file->path));
   }
-  if (status == OK) status = text_status(&recipe);
-  *print = (Fingerprint){digest_of(text_string(&recipe), recipe.size), !unit.open_ended};
-  text_free(&recipe);
+  if (status == OK) status = text_status(&key_input);
+  *fingerprint =
+      (Fingerprint){digest_of(text_string(&key_input), key_input.size), !unit.open_ended};
+  text_free(&key_input);
   unit_free(&unit);
   return status;
 }

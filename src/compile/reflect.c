@@ -68,7 +68,7 @@ static Status plan(const Scan *scan, const Source *source, Probes *probes, Map *
     if (kernel->is_template || kernel->in_macro) continue;
     size_t before = probes->count;
     TRY(find_or_add(probes, known, kernel->name, true, &probe));
-    probe->doubtful = probes->count == before;
+    probe->unresolved = probes->count == before;
   }
   for (size_t i = 0; i < source->names.count; i++) {
     const char *name = source->names.at[i];

@@ -10,9 +10,9 @@ typedef struct Probe {
   char *address; /* a constant expression: "&ns::blur" */
   char *carrier; /* "&__gg::__carrier<7, ...>", a char *; the number is the probe's index */
   bool is_kernel;
-  bool constant; /* a __constant__ variable */
-  bool wanted;   /* one of Source.names, so the compilation fails without it */
-  bool doubtful; /* defined more than once: overloaded, unless the text scanned was raw */
+  bool constant;   /* a __constant__ variable */
+  bool wanted;     /* one of Source.names, so the compilation fails without it */
+  bool unresolved; /* defined more than once: overloaded, unless the text scanned was raw */
 } Probe;
 
 typedef VECTOR(Probe) Probes;

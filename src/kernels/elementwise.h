@@ -9,12 +9,12 @@ enum { gg_threads = 256, gg_tile = gg_threads * gg_lanes };
 #ifdef __CUDACC_RTC__
 #define GG_EACH_THREAD(t) for (int t = threadIdx.x, once = 1; once; once = 0)
 #define GG_OWN(totals, t) totals[0]
-enum { gg_played = 1 };
+enum { gg_emulated = 1 };
 #else
 // One CPU thread plays all of a block's, which saves a fiber for each.
 #define GG_EACH_THREAD(t) for (int t = 0; t < gg_threads; t++)
 #define GG_OWN(totals, t) totals[t]
-enum { gg_played = gg_threads };
+enum { gg_emulated = gg_threads };
 #endif
 
 // Loads all of `Tiles` tiles before it stores any.
@@ -100,18 +100,18 @@ GG_INLINE bool gg_join(unsigned *arrivals) {
 #ifdef __CUDACC_RTC__
 // A block's total on its way to the last block. Each word says itself that it has been written, so
 // no fence has to wait for the block's other stores. The last block leaves zeros behind.
-struct alignas(16) gg_letter {
+struct alignas(16) gg_partial {
   unsigned long long low, high;
-  GG_INLINE void post(gg_letter *box) const {
+  GG_INLINE void store(gg_partial *slot) const {
     asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};"
                  :
-                 : "l"(__cvta_generic_to_global(box)), "l"(low), "l"(high)
+                 : "l"(__cvta_generic_to_global(slot)), "l"(low), "l"(high)
                  : "memory");
   }
-  GG_INLINE void look(const gg_letter *box) {
+  GG_INLINE void load(const gg_partial *slot) {
     asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
                  : "=l"(low), "=l"(high)
-                 : "l"(__cvta_generic_to_global(box))
+                 : "l"(__cvta_generic_to_global(slot))
                  : "memory");
   }
 };
@@ -119,33 +119,33 @@ struct alignas(16) gg_letter {
 // The other blocks wait for nothing, so the last one cannot keep them from running.
 template <class Total> GG_INLINE bool gg_gather(void *scratch, Total *totals) {
   enum { at_once = 4 };
-  gg_letter *boxes = (gg_letter *)scratch + 1;
+  gg_partial *slots = (gg_partial *)scratch + 1;
   Total &total = totals[0];
   unsigned long long bits = 0;
   memcpy(&bits, &total.value, sizeof total.value);
-  gg_letter own{bits << 1 | 1, (unsigned long long)total.index << 2 | bits >> 63 << 1 | 1};
-  if (threadIdx.x == 0) own.post(boxes + blockIdx.x);
+  gg_partial own{bits << 1 | 1, (unsigned long long)total.index << 2 | bits >> 63 << 1 | 1};
+  if (threadIdx.x == 0) own.store(slots + blockIdx.x);
   if (blockIdx.x != gridDim.x - 1) return false;
   total.clear();
 #pragma unroll 1
   for (unsigned first = threadIdx.x; first < gridDim.x; first += at_once * gg_threads) {
-    gg_letter letters[at_once];
+    gg_partial partials[at_once];
     for (bool all = false; !all;) {
       all = true;
 #pragma unroll
       for (int k = 0; k < at_once; k++) {
-        letters[k] = {1, 1};
-        if (first + k * gg_threads < gridDim.x) letters[k].look(boxes + first + k * gg_threads);
+        partials[k] = {1, 1};
+        if (first + k * gg_threads < gridDim.x) partials[k].load(slots + first + k * gg_threads);
       }
 #pragma unroll
-      for (int k = 0; k < at_once; k++) all &= letters[k].low & letters[k].high & 1;
+      for (int k = 0; k < at_once; k++) all &= partials[k].low & partials[k].high & 1;
     }
 #pragma unroll
     for (int k = 0; k < at_once; k++) {
       if (first + k * gg_threads >= gridDim.x) break;
-      gg_letter{0, 0}.post(boxes + first + k * gg_threads);
-      bits = letters[k].low >> 1 | letters[k].high >> 1 << 63;
-      total.add(gg_cast_bits<typename Total::type>(bits), letters[k].high >> 2);
+      gg_partial{0, 0}.store(slots + first + k * gg_threads);
+      bits = partials[k].low >> 1 | partials[k].high >> 1 << 63;
+      total.add(gg_cast_bits<typename Total::type>(bits), partials[k].high >> 2);
     }
   }
   __syncthreads(); // the first thread has read what gg_combine will write again
@@ -183,7 +183,7 @@ template <class Total> GG_INLINE bool gg_finish(const gg_job &job, Total *totals
 
 __global__ void __launch_bounds__(gg_threads) gg_elementwise(const gg_arguments a) {
   gg_scalars s;
-  gg_total totals[gg_played];
+  gg_total totals[gg_emulated];
   gg_begin(a, s);
   for (gg_total &total : totals) total.clear();
   gg_process_block(a, s, totals);

@@ -86,7 +86,7 @@ static Status open_device(int ordinal, Handle *handle, DeviceProperties *propert
   pthread_condattr_t monotonic;
   pthread_condattr_init(&monotonic);
   pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-  pthread_cond_init(&device->called, &monotonic);
+  pthread_cond_init(&device->woken, &monotonic);
   pthread_cond_init(&device->progressed, &monotonic);
   pthread_condattr_destroy(&monotonic);
   pthread_mutex_init(&device->lock, NULL);

@@ -47,15 +47,15 @@ static void fault(GgBlock *abi, const char *what) {
 }
 
 /* The lanes that may go on together with `lane`; none if it must wait longer. */
-static unsigned meeting_of(const Warp *warp, unsigned lane) {
-  unsigned mask = warp->masks[lane], met = 0;
+static unsigned peers_of(const Warp *warp, unsigned lane) {
+  unsigned mask = warp->masks[lane], peers = 0;
   if (mask & warp->at_barrier) return 0;
-  unsigned expected = warp->at_meeting & (mask ? mask : ~0u);
+  unsigned expected = warp->at_warp_sync & (mask ? mask : ~0u);
   EACH_LANE(other, expected) {
     if (warp->masks[other] == mask && (mask || warp->values[other] == warp->values[lane]))
-      met |= 1u << other;
+      peers |= 1u << other;
   }
-  return !mask || met == expected ? met : 0;
+  return !mask || peers == expected ? peers : 0;
 }
 
 static void release_lanes(Block *block, unsigned warp, unsigned lanes) {
@@ -65,23 +65,23 @@ static void release_lanes(Block *block, unsigned warp, unsigned lanes) {
 }
 
 /* Released lanes stay in `at_meeting` to the end: those that wait for them must see them live. */
-static unsigned complete_meetings(Warp *warp) {
+static unsigned complete_warp_syncs(Warp *warp) {
   unsigned released = 0;
-  EACH_LANE(lane, warp->at_meeting) {
+  EACH_LANE(lane, warp->at_warp_sync) {
     if (released >> lane & 1) continue;
-    unsigned met = meeting_of(warp, lane);
-    EACH_LANE(member, met) {
+    unsigned peers = peers_of(warp, lane);
+    EACH_LANE(member, peers) {
       warp->outcome.values[member] = warp->values[member];
-      warp->outcome.met[member] = met;
+      warp->outcome.peers[member] = peers;
     }
-    released |= met;
+    released |= peers;
   }
-  warp->at_meeting &= ~released;
+  warp->at_warp_sync &= ~released;
   return released;
 }
 
 static void report_deadlock(Block *block, unsigned warp) {
-  unsigned lane = (unsigned)__builtin_ctz(block->warps[warp].at_meeting);
+  unsigned lane = (unsigned)__builtin_ctz(block->warps[warp].at_warp_sync);
   char what[192];
   block->abi.rank = warp * GG_WARP + lane;
   snprintf(what, sizeof what,
@@ -95,13 +95,13 @@ static void begin_round(Block *block) {
   unsigned warps = (block->threads + GG_WARP - 1) / GG_WARP;
   block->turn = block->turns = 0;
   for (unsigned w = 0; w < warps; w++) {
-    unsigned lanes = complete_meetings(&block->warps[w]);
-    if (block->races) races_meet(block->races, w, lanes, block->warps[w].outcome.met);
+    unsigned lanes = complete_warp_syncs(&block->warps[w]);
+    if (block->races) races_warp_sync(block->races, w, lanes, block->warps[w].outcome.peers);
     release_lanes(block, w, lanes);
   }
   if (block->turns) return;
   for (unsigned w = 0; w < warps; w++) {
-    if (block->warps[w].at_meeting) report_deadlock(block, w);
+    if (block->warps[w].at_warp_sync) report_deadlock(block, w);
     release_lanes(block, w, block->warps[w].at_barrier);
     block->warps[w].at_barrier = 0;
   }
@@ -160,12 +160,12 @@ static void barrier(GgBlock *abi, int vote) {
   wait_for_turn(block, rank);
 }
 
-static const GgWarp *meet(GgBlock *abi, unsigned mask, unsigned long long value) {
+static const GgWarp *warp_sync(GgBlock *abi, unsigned mask, unsigned long long value) {
   Block *block = (Block *)abi;
   unsigned rank = abi->rank;
   Warp *warp = &block->warps[rank / GG_WARP];
   unsigned lane = rank % GG_WARP, self = 1u << lane;
-  warp->at_meeting |= self;
+  warp->at_warp_sync |= self;
   warp->masks[lane] = !mask || mask & self ? mask : self;
   warp->values[lane] = value;
   wait_for_turn(block, rank);
@@ -184,7 +184,8 @@ static void print(GgBlock *abi, const char *format, va_list values) {
 }
 
 void block_init(Block *block, char *stacks, Races *races) {
-  block->abi = (GgBlock){.barrier = barrier, .meet = meet, .print = print, .fault = fault};
+  block->abi =
+      (GgBlock){.barrier = barrier, .warp_sync = warp_sync, .print = print, .fault = fault};
   block->stacks = stacks;
   block->races = races;
   block->running = block->fibers;
@@ -193,7 +194,7 @@ void block_init(Block *block, char *stacks, Races *races) {
 void block_reset(Block *block) {
   if (block->fibers_made) ASAN_UNPOISON_MEMORY_REGION(block->stacks, FIBER_STACKS);
   for (size_t w = 0; w < COUNT_OF(block->warps); w++)
-    block->warps[w].at_barrier = block->warps[w].at_meeting = 0;
+    block->warps[w].at_barrier = block->warps[w].at_warp_sync = 0;
   block->fibers_made = block->votes = block->turn = block->turns = 0;
   block->abandoned = false;
 }

@@ -17,7 +17,7 @@ enum {
 
 typedef struct Warp {
   GgWarp outcome;
-  unsigned at_barrier, at_meeting; /* lanes that wait */
+  unsigned at_barrier, at_warp_sync; /* lanes that wait */
   unsigned masks[GG_WARP];
   unsigned long long values[GG_WARP];
 } Warp;

@@ -8,7 +8,7 @@
 
 void cpu_release(CpuDevice *device) {
   if (!refs_drop(&device->refs)) return;
-  pthread_cond_destroy(&device->called);
+  pthread_cond_destroy(&device->woken);
   pthread_cond_destroy(&device->progressed);
   pthread_mutex_destroy(&device->lock);
   mem_free(device->heap.at);
@@ -34,7 +34,7 @@ void cpu_fault(CpuDevice *device, const char *format, ...) {
   pthread_mutex_unlock(&device->lock);
 }
 
-void cpu_flush(CpuDevice *device) {
+void cpu_flush_output(CpuDevice *device) {
   if (!device->output_size) return;
   fwrite(device->output, 1, device->output_size, stdout);
   fflush(stdout);
@@ -43,7 +43,7 @@ void cpu_flush(CpuDevice *device) {
 
 void cpu_print(CpuDevice *device, const char *text, size_t size) {
   pthread_mutex_lock(&device->lock);
-  if (size > OUTPUT_SIZE - device->output_size) cpu_flush(device);
+  if (size > OUTPUT_SIZE - device->output_size) cpu_flush_output(device);
   memcpy(device->output + device->output_size, text, size);
   device->output_size += size;
   pthread_mutex_unlock(&device->lock);

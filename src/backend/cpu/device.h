@@ -29,10 +29,10 @@ typedef struct CpuDevice {
   atomic_size_t allocated;
   atomic_int guarded; /* allocations that have guard pages */
   atomic_bool faulted;
-  atomic_int calls; /* for idle workers to come and look for work; changed under the lock */
+  atomic_int wakeups; /* for idle workers to come and look for work; changed under the lock */
 
   pthread_mutex_t lock; /* guards all below, and every stream and queue */
-  pthread_cond_t called, progressed;
+  pthread_cond_t woken, progressed;
   CpuWorker *workers;
   int worker_count, idle, busy;
   bool closing;
@@ -54,7 +54,7 @@ Status cpu_status(CpuDevice *device);
 PRINTF_LIKE(2) void cpu_fault(CpuDevice *device, const char *format, ...);
 
 void cpu_print(CpuDevice *device, const char *text, size_t size);
-void cpu_flush(CpuDevice *device); /* with the lock held */
+void cpu_flush_output(CpuDevice *device); /* with the lock held */
 
 Status cpu_alloc(Handle handle, size_t bytes, bool pinned, void **address);
 void cpu_free(Handle handle, void *address, size_t bytes, bool pinned);

@@ -7,8 +7,8 @@
 typedef struct CpuExec CpuExec;
 typedef struct Action Action; /* a step's work; as a list, patches */
 
-Status cpu_exec_build(Handle device, const ExecNode *steps, size_t count, Handle *handle);
-Status cpu_exec_patch(Handle device, Handle handle, size_t index, const ExecNode *step);
+Status cpu_exec_build(Handle device, const ExecNode *exec_nodes, size_t count, Handle *handle);
+Status cpu_exec_patch(Handle device, Handle handle, size_t index, const ExecNode *exec_node);
 void cpu_exec_destroy(Handle device, Handle handle);
 
 /* Patches travel with the next launch, and take effect when it begins. */

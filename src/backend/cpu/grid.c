@@ -20,7 +20,7 @@ static void share(CpuDevice *device, CpuGrid *grid) {
   grid->shared = true;
   grid->next = device->grids;
   device->grids = grid;
-  workers_call(device, left < (uint64_t)device->threads ? (int)left : device->threads - 1);
+  workers_wake(device, left < (uint64_t)device->threads ? (int)left : device->threads - 1);
   pthread_mutex_unlock(&device->lock);
 }
 

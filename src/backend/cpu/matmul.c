@@ -86,7 +86,7 @@ static void multiply_tile(const Gemm *p, int64_t batch, int64_t row, int64_t col
     }
 }
 
-static Status multiply(void *data, void *stream, const void *arguments) {
+static Status run_gemm(void *data, void *stream, const void *arguments) {
   const Gemm *p = arguments;
   for (int64_t batch = 0; batch < p->batches; batch++)
     for (int64_t row = 0; row < p->m; row += SIDE)
@@ -95,7 +95,7 @@ static Status multiply(void *data, void *stream, const void *arguments) {
 }
 
 Status cpu_gemm(Handle handle, Call *call, size_t *workspace) {
-  *call = (Call){multiply};
+  *call = (Call){run_gemm};
   *workspace = LEAST_WORKSPACE;
   return OK;
 }

@@ -16,7 +16,7 @@ typedef struct CpuModule {
   void *library;
   CpuFunction *functions;
   int constant_bytes;
-  Atlas atlas;
+  SymbolMap symbols;
 } CpuModule;
 
 /* dlopen takes a path that it has seen for the library that it has, and descriptors are reused.
@@ -46,11 +46,11 @@ static Status find_symbol(const CpuModule *module, const char *symbol, void **ad
   return *address ? OK : fail("the compiled kernels lack the symbol '%s'", symbol);
 }
 
-static Status watch(CpuModule *module, const Program *program) {
+static Status attach_checker(CpuModule *module, const Program *program) {
   void *observer;
   TRY(find_symbol(module, "__gg_observer", &observer));
   *(GgObserver **)observer = check_observe;
-  return atlas_read(&module->atlas, &program->image, module->library);
+  return symbol_map_read(&module->symbols, &program->image, module->library);
 }
 
 Status cpu_load(Handle device, const Program *program, Handle *handle) {
@@ -60,7 +60,7 @@ Status cpu_load(Handle device, const Program *program, Handle *handle) {
   void *key;
   if (open_image(&program->image, &module->library) != OK ||
       find_symbol(module, "__gg_key", &key) != OK ||
-      (((CpuDevice *)device)->checks && watch(module, program) != OK)) {
+      (((CpuDevice *)device)->checks && attach_checker(module, program) != OK)) {
     cpu_unload(device, module);
     return FAILED;
   }
@@ -77,7 +77,7 @@ void cpu_unload(Handle device, Handle handle) {
     mem_free(function);
   }
   if (module->library) dlclose(module->library);
-  atlas_free(&module->atlas);
+  symbol_map_free(&module->symbols);
   mem_free(module);
 }
 
@@ -98,7 +98,7 @@ Status cpu_function(Handle device, Handle handle, const Signature *signature, Ha
   memcpy(function->name, signature->name, name_size);
   function->kernel = kernel;
   function->signature = signature;
-  function->atlas = &module->atlas;
+  function->symbols = &module->symbols;
   int *attributes = function->attributes;
   attributes[ATTRIBUTE_MAX_THREADS_PER_BLOCK] = (int)kernel->usage.max_threads;
   attributes[ATTRIBUTE_SHARED_SIZE_BYTES] = (int)kernel->usage.shared;

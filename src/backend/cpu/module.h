@@ -19,7 +19,7 @@ typedef struct CpuFunction {
   struct CpuFunction *next;
   const GgKernel *kernel;
   const Signature *signature;
-  const Atlas *atlas; /* empty unless the device checks */
+  const SymbolMap *symbols; /* empty unless the device checks */
   int attributes[ATTRIBUTE_COUNT];
   char name[];
 } CpuFunction;

@@ -12,16 +12,16 @@
 #include "backend/cpu/worker.h"
 
 /* A host that only ever looks at an event must see it finish in the test mode too. */
-enum { LOOKS_PER_WAIT = 1000, LINGER = 30 * MICROSECOND };
+enum { POLLS_PER_WAIT = 1000, SPIN_TIME = 30 * MICROSECOND };
 
-typedef enum EntryKind { ENTRY_WORK, ENTRY_EXEC, ENTRY_MARK, ENTRY_WAIT } EntryKind;
+typedef enum EntryKind { ENTRY_WORK, ENTRY_EXEC, ENTRY_MARKER, ENTRY_WAIT } EntryKind;
 
 typedef struct Entry Entry;
 
 struct Entry {
   Entry *next;
   EntryKind kind;
-  bool wanted;
+  bool flushed;
   union {
     Work work;
     struct {
@@ -31,10 +31,10 @@ struct Entry {
     };
     struct {
       Refs refs; /* the queue, the event, and waits */
-      atomic_bool reached, asked;
+      atomic_bool reached, requested;
       CpuDevice *device;
       CpuStream *stream; /* valid until it is reached */
-      Entry *next_asked;
+      Entry *next_requested;
       int64_t time;
     };
     Entry *awaited;
@@ -45,68 +45,68 @@ struct Entry {
 struct CpuStream {
   CpuStream *next; /* among the active */
   Entry *first, *last;
-  Entry *unwanted; /* the first such entry; all after it are too */
+  Entry *unflushed; /* the first such entry; all after it are too */
   bool busy, destroyed;
 };
 
 typedef struct CpuEvent {
-  Entry *mark;
+  Entry *marker;
   bool timed;
-  int looks;
+  int polls;
 } CpuEvent;
 
-static void mark_release(Entry *mark) {
-  if (!mark || !refs_drop(&mark->refs)) return;
-  cpu_release(mark->device);
-  mem_free(mark);
+static void marker_release(Entry *marker) {
+  if (!marker || !refs_drop(&marker->refs)) return;
+  cpu_release(marker->device);
+  mem_free(marker);
 }
 
 /* --- Wanting --- */
 
 /* Wants a stream's entries up to `end`, and adds the marks that they wait for to `*asked`. */
-static void want_entries(CpuStream *stream, const Entry *end, Entry **asked) {
-  for (Entry *entry = stream->unwanted; entry && !end->wanted; entry = entry->next) {
-    entry->wanted = true;
-    stream->unwanted = entry->next;
-    if (entry->kind != ENTRY_WAIT || atomic_exchange(&entry->awaited->asked, true)) continue;
+static void flush_entries(CpuStream *stream, const Entry *end, Entry **requested) {
+  for (Entry *entry = stream->unflushed; entry && !end->flushed; entry = entry->next) {
+    entry->flushed = true;
+    stream->unflushed = entry->next;
+    if (entry->kind != ENTRY_WAIT || atomic_exchange(&entry->awaited->requested, true)) continue;
     refs_add(&entry->awaited->refs);
-    entry->awaited->next_asked = *asked;
-    *asked = entry->awaited;
+    entry->awaited->next_requested = *requested;
+    *requested = entry->awaited;
   }
 }
 
 /* A device stays locked for as long as the marks are its own, so that a seed gives one order. */
-static void want_marks(Entry *asked) {
-  while (asked) {
-    CpuDevice *device = asked->device;
+static void flush_markers(Entry *requested) {
+  while (requested) {
+    CpuDevice *device = requested->device;
     refs_add(&device->refs);
     pthread_mutex_lock(&device->lock);
-    while (asked && asked->device == device) {
-      Entry *mark = asked;
-      asked = mark->next_asked;
-      if (!mark->reached) want_entries(mark->stream, mark, &asked);
-      mark_release(mark);
+    while (requested && requested->device == device) {
+      Entry *marker = requested;
+      requested = marker->next_requested;
+      if (!marker->reached) flush_entries(marker->stream, marker, &requested);
+      marker_release(marker);
     }
-    if (device->active) workers_call(device, 1);
+    if (device->active) workers_wake(device, 1);
     pthread_mutex_unlock(&device->lock);
     cpu_release(device);
   }
 }
 
-static void want_mark(Entry *mark) {
-  if (atomic_exchange(&mark->asked, true)) return;
-  refs_add(&mark->refs);
-  want_marks(mark);
+static void flush_marker(Entry *marker) {
+  if (atomic_exchange(&marker->requested, true)) return;
+  refs_add(&marker->refs);
+  flush_markers(marker);
 }
 
-void streams_want_all(CpuDevice *device) {
-  Entry *asked = NULL;
+void streams_flush_all(CpuDevice *device) {
+  Entry *requested = NULL;
   pthread_mutex_lock(&device->lock);
   for (CpuStream *stream = device->active; stream; stream = stream->next)
-    want_entries(stream, stream->last, &asked);
-  if (device->active) workers_call(device, 1);
+    flush_entries(stream, stream->last, &requested);
+  if (device->active) workers_wake(device, 1);
   pthread_mutex_unlock(&device->lock);
-  want_marks(asked);
+  flush_markers(requested);
 }
 
 /* --- Serving --- */
@@ -115,7 +115,7 @@ static bool can_advance(const CpuDevice *device, const CpuStream *stream, bool *
   const Entry *entry = stream->first;
   if (stream->busy) return false;
   if (device->faulted) return true; /* the queues only drain */
-  if (!entry->wanted) return false;
+  if (!entry->flushed) return false;
   if (entry->kind != ENTRY_WAIT || entry->awaited->reached) return true;
   *polling |= entry->awaited->device != device;
   return false;
@@ -130,7 +130,7 @@ static CpuStream *choose_stream(CpuDevice *device, bool *polling) {
     if (++choices == 1 || !device->shuffle || !random_below(&device->random, choices))
       chosen = stream;
   }
-  if (chosen && !device->shuffle && (choices > 1 || *polling)) workers_call(device, 1);
+  if (chosen && !device->shuffle && (choices > 1 || *polling)) workers_wake(device, 1);
   return chosen;
 }
 
@@ -149,20 +149,20 @@ static bool run_entry(CpuWorker *worker, Entry *entry) {
   return true;
 }
 
-static void reach_mark(Entry *mark) {
-  mark->time = cpu_now();
-  mark->reached = true;
-  pthread_cond_broadcast(&mark->device->progressed);
-  mark_release(mark);
+static void reach_marker(Entry *marker) {
+  marker->time = cpu_now();
+  marker->reached = true;
+  pthread_cond_broadcast(&marker->device->progressed);
+  marker_release(marker);
 }
 
 static void retire_first(CpuDevice *device, CpuStream *stream) {
   Entry *entry = stream->first;
   stream->first = entry->next;
-  if (stream->unwanted == entry) stream->unwanted = entry->next;
-  if (entry->kind == ENTRY_WAIT) mark_release(entry->awaited);
+  if (stream->unflushed == entry) stream->unflushed = entry->next;
+  if (entry->kind == ENTRY_WAIT) marker_release(entry->awaited);
   if (entry->kind == ENTRY_EXEC && !entry->begun) cpu_exec_drop_patches(entry->patches);
-  if (entry->kind == ENTRY_MARK) reach_mark(entry);
+  if (entry->kind == ENTRY_MARKER) reach_marker(entry);
   else mem_free(entry);
   if (stream->first) return;
   CpuStream **link = &device->active;
@@ -198,14 +198,14 @@ static Status make_entry(CpuDevice *device, EntryKind kind, size_t arguments, En
   *entry = mem_alloc(sizeof(Entry) + arguments);
   if (!*entry) return FAILED;
   (*entry)->kind = kind;
-  (*entry)->wanted = !device->shuffle;
+  (*entry)->flushed = !device->shuffle;
   return OK;
 }
 
 static void enqueue(CpuDevice *device, CpuStream *stream, Entry *entry) {
   pthread_mutex_lock(&device->lock);
-  if (!stream->first && entry->kind == ENTRY_MARK) {
-    reach_mark(entry);
+  if (!stream->first && entry->kind == ENTRY_MARKER) {
+    reach_marker(entry);
   } else {
     if (stream->first) {
       stream->last->next = entry;
@@ -213,10 +213,10 @@ static void enqueue(CpuDevice *device, CpuStream *stream, Entry *entry) {
       stream->first = entry;
       stream->next = device->active;
       device->active = stream;
-      if (entry->wanted) workers_call(device, 1);
+      if (entry->flushed) workers_wake(device, 1);
     }
     stream->last = entry;
-    if (!entry->wanted && !stream->unwanted) stream->unwanted = entry;
+    if (!entry->flushed && !stream->unflushed) stream->unflushed = entry;
   }
   pthread_mutex_unlock(&device->lock);
 }
@@ -262,11 +262,11 @@ Status cpu_exec_launch(Handle device, Handle exec, Handle stream, const char *na
 }
 
 Status cpu_stream_wait(Handle device, Handle stream, Handle event) {
-  Entry *mark = ((CpuEvent *)event)->mark, *entry;
-  if (!mark || mark->reached) return cpu_status(device);
+  Entry *marker = ((CpuEvent *)event)->marker, *entry;
+  if (!marker || marker->reached) return cpu_status(device);
   TRY(make_entry(device, ENTRY_WAIT, 0, &entry));
-  refs_add(&mark->refs);
-  entry->awaited = mark;
+  refs_add(&marker->refs);
+  entry->awaited = marker;
   enqueue(device, stream, entry);
   return OK;
 }
@@ -283,42 +283,42 @@ Status cpu_event_create(Handle device, bool timed, Handle *event) {
 }
 
 void cpu_event_destroy(Handle device, Handle handle) {
-  mark_release(((CpuEvent *)handle)->mark);
+  marker_release(((CpuEvent *)handle)->marker);
   mem_free(handle);
 }
 
 Status cpu_event_record(Handle device, Handle handle, Handle stream) {
   CpuEvent *event = handle;
-  Entry *mark;
-  TRY(make_entry(device, ENTRY_MARK, 0, &mark));
-  mark->refs = 2;
-  mark->device = device;
-  mark->stream = stream;
-  refs_add(&mark->device->refs);
-  mark_release(event->mark);
-  event->mark = mark;
-  event->looks = 0;
-  enqueue(device, stream, mark);
+  Entry *marker;
+  TRY(make_entry(device, ENTRY_MARKER, 0, &marker));
+  marker->refs = 2;
+  marker->device = device;
+  marker->stream = stream;
+  refs_add(&marker->device->refs);
+  marker_release(event->marker);
+  event->marker = marker;
+  event->polls = 0;
+  enqueue(device, stream, marker);
   return OK;
 }
 
 Status cpu_event_wait(Handle device, Handle handle, int milliseconds, bool *done) {
   CpuEvent *event = handle;
-  Entry *mark = event->mark;
-  *done = !mark;
-  if (!mark) return cpu_status(device);
-  CpuDevice *owner = mark->device;
-  if (owner->shuffle && !mark->reached && (milliseconds > 0 || ++event->looks == LOOKS_PER_WAIT))
-    want_mark(mark);
-  if (milliseconds <= 0 && !mark->reached) return cpu_status(owner);
+  Entry *marker = event->marker;
+  *done = !marker;
+  if (!marker) return cpu_status(device);
+  CpuDevice *owner = marker->device;
+  if (owner->shuffle && !marker->reached && (milliseconds > 0 || ++event->polls == POLLS_PER_WAIT))
+    flush_marker(marker);
+  if (milliseconds <= 0 && !marker->reached) return cpu_status(owner);
 
   int64_t now = cpu_now(), deadline = now + (int64_t)milliseconds * MILLISECOND;
-  while (!mark->reached && cpu_now() < now + LINGER) sched_yield();
+  while (!marker->reached && cpu_now() < now + SPIN_TIME) sched_yield();
   pthread_mutex_lock(&owner->lock);
-  while (!mark->reached && !owner->faulted && cpu_sleep(owner, &owner->progressed, deadline)) {
+  while (!marker->reached && !owner->faulted && cpu_sleep(owner, &owner->progressed, deadline)) {
   }
-  *done = mark->reached;
-  cpu_flush(owner);
+  *done = marker->reached;
+  cpu_flush_output(owner);
   pthread_mutex_unlock(&owner->lock);
   return cpu_status(owner);
 }
@@ -327,8 +327,8 @@ Status cpu_event_elapsed(Handle device, Handle earlier, Handle later, double *se
   const CpuEvent *from = earlier, *to = later;
   TRY(cpu_status(device));
   if (!from->timed || !to->timed) return fail("the event keeps no time");
-  if (!from->mark || !to->mark) return fail("the event has not been recorded");
-  if (!from->mark->reached || !to->mark->reached) return fail("the event has not been reached");
-  *seconds = (double)(to->mark->time - from->mark->time) / SECOND;
+  if (!from->marker || !to->marker) return fail("the event has not been recorded");
+  if (!from->marker->reached || !to->marker->reached) return fail("the event has not been reached");
+  *seconds = (double)(to->marker->time - from->marker->time) / SECOND;
   return OK;
 }

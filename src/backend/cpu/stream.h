@@ -7,7 +7,7 @@
 /* With the lock held: advances one stream. False if none can go on, and then `*polling` tells
    whether one waits for another device. */
 bool streams_serve(CpuWorker *worker, bool *polling);
-void streams_want_all(CpuDevice *device);
+void streams_flush_all(CpuDevice *device);
 
 Status cpu_stream_create(Handle device, Handle *stream);
 Status cpu_stream_wrap(Handle device, void *native, Handle *stream);

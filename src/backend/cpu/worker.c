@@ -22,7 +22,7 @@ _Static_assert(sizeof(CpuWorker) <= SIGNAL_STACK_AT, "a worker must fit its plac
 
 enum {
   STREAMS_AT_ONCE = 32,
-  LINGER = 50 * MICROSECOND, /* waking a thread costs more than a small launch */
+  SPIN_TIME = 50 * MICROSECOND, /* waking a thread costs more than a small launch */
   FOREIGN_POLL = 100 * MICROSECOND,
   GRACE = 20 * MILLISECOND
 };
@@ -47,17 +47,17 @@ bool worker_perform(CpuWorker *worker, const Work *work) {
 }
 
 /* Other devices do not call our workers, so while a stream waits for one, a worker polls. */
-static void await_call(CpuDevice *device, bool polling) {
-  if (!device->calls && !polling) {
+static void await_wakeup(CpuDevice *device, bool polling) {
+  if (!device->wakeups && !polling) {
     pthread_mutex_unlock(&device->lock);
-    for (int64_t end = cpu_now() + LINGER; !device->calls && cpu_now() < end;) sched_yield();
+    for (int64_t end = cpu_now() + SPIN_TIME; !device->wakeups && cpu_now() < end;) sched_yield();
     pthread_mutex_lock(&device->lock);
   }
-  if (!device->calls) {
-    if (polling) cpu_sleep(device, &device->called, cpu_now() + FOREIGN_POLL);
-    else if (!device->closing) pthread_cond_wait(&device->called, &device->lock);
+  if (!device->wakeups) {
+    if (polling) cpu_sleep(device, &device->woken, cpu_now() + FOREIGN_POLL);
+    else if (!device->closing) pthread_cond_wait(&device->woken, &device->lock);
   }
-  if (device->calls) device->calls--;
+  if (device->wakeups) device->wakeups--;
   device->idle--;
 }
 
@@ -71,12 +71,12 @@ static void *work(void *argument) {
   worker->checker.stack_top = (uintptr_t)__builtin_frame_address(0);
 
   pthread_mutex_lock(&device->lock);
-  await_call(device, false);
+  await_wakeup(device, false);
   while (!device->closing) {
     bool polling = false;
     if (streams_serve(worker, &polling) || grid_help(worker)) continue;
     device->idle++;
-    await_call(device, polling);
+    await_wakeup(device, polling);
   }
   pthread_mutex_unlock(&device->lock);
   sigaltstack(&before, NULL);
@@ -121,13 +121,13 @@ static int add_worker(CpuDevice *device) {
 }
 
 /* If no thread can be had, those that there are get to the work later. */
-void workers_call(CpuDevice *device, int count) {
-  while (device->calls < count) {
-    if (device->idle == device->calls &&
+void workers_wake(CpuDevice *device, int count) {
+  while (device->wakeups < count) {
+    if (device->idle == device->wakeups &&
         (device->worker_count >= device->threads + STREAMS_AT_ONCE || add_worker(device)))
       return;
-    device->calls++;
-    pthread_cond_signal(&device->called);
+    device->wakeups++;
+    pthread_cond_signal(&device->woken);
   }
 }
 
@@ -149,19 +149,19 @@ static void await_progress(CpuDevice *device) {
 
 void workers_halt(CpuDevice *device) {
   pthread_mutex_lock(&device->lock);
-  if (device->active) workers_call(device, 1);
+  if (device->active) workers_wake(device, 1);
   while (device->active) await_progress(device);
-  cpu_flush(device);
+  cpu_flush_output(device);
   pthread_mutex_unlock(&device->lock);
 }
 
 void workers_stop(CpuDevice *device) {
-  streams_want_all(device);
+  streams_flush_all(device);
   pthread_mutex_lock(&device->lock);
   while (device->active) await_progress(device);
   device->closing = true;
-  cpu_flush(device);
-  pthread_cond_broadcast(&device->called);
+  cpu_flush_output(device);
+  pthread_cond_broadcast(&device->woken);
   pthread_mutex_unlock(&device->lock);
   for (CpuWorker *worker = device->workers, *next; worker; worker = next) {
     next = worker->next;

@@ -23,7 +23,7 @@ void workers_stop(CpuDevice *device); /* after the queued work */
 void workers_halt(CpuDevice *device); /* ends the running kernels of a faulted device */
 
 /* With the lock held: sees to it that `count` workers are on their way to look for work. */
-void workers_call(CpuDevice *device, int count);
+void workers_wake(CpuDevice *device, int count);
 
 CpuWorker *worker_current(void); /* NULL on other threads */
 

@@ -88,7 +88,7 @@ static Status ensure_library(void) {
  */
 static Status check_cublas(const Gpu *gpu, int status, const char *action) {
   if (status == 0) return OK;
-  TRY(check(cu.StreamSynchronize(gpu->errands), action));
+  TRY(check(cu.StreamSynchronize(gpu->internal_stream), action));
   return fail_as(status == STATUS_ALLOC_FAILED ? EXHAUSTED : FAILED, "cuBLAS cannot %s: %s", action,
                  cublas.GetStatusString(status));
 }
@@ -124,7 +124,7 @@ static int gemm(void *handle, const Gemm *p) {
 
 /* Setting the stream drops the workspace. Without one, a captured product would allocate, which no
    child graph or loop may do. */
-static Status multiply(void *data, void *stream, const void *arguments) {
+static Status run_gemm(void *data, void *stream, const void *arguments) {
   const Gpu *gpu = data;
   Gemm p;
   memcpy(&p, arguments, sizeof p);
@@ -154,7 +154,7 @@ Status cuda_gemm(Handle device, Call *call, size_t *workspace) {
     TRY(gpu_enter(gpu));
     TRY(gpu_leave(create_handle(gpu)));
   }
-  *call = (Call){multiply, gpu};
+  *call = (Call){run_gemm, gpu};
   *workspace = gpu->blas_workspace;
   return OK;
 }

@@ -9,12 +9,12 @@ typedef struct Gpu {
   CUdevice device;
   CUcontext context; /* the primary one, which the host application may be using too */
   size_t memory;
-  CUmemoryPool pool; /* null where plain allocations serve */
-  CUstream errands;  /* for allocations and transfers, which must not queue behind kernels */
-  CUstream capture;  /* turns calls into graphs */
-  CUevent overdue;   /* the last wait was for this, and timed out */
-  bool prints;       /* some module has had printf in it */
-  void *blas;        /* the cuBLAS handle, or null before the first product */
+  CUmemoryPool pool;        /* null where plain allocations serve */
+  CUstream internal_stream; /* for allocations and transfers, which must not queue behind kernels */
+  CUstream capture;         /* turns calls into graphs */
+  CUevent timed_out;        /* the last wait was for this, and timed out */
+  bool prints;              /* some module has had printf in it */
+  void *blas;               /* the cuBLAS handle, or null before the first product */
   size_t blas_workspace;
   /* Room for the arguments of a launch that decides a conditional. */
   char deciding[ARGUMENTS_LIMIT];
@@ -114,8 +114,8 @@ Status cuda_event_record(Handle device, Handle event, Handle stream);
 Status cuda_event_wait(Handle device, Handle event, int milliseconds, bool *done);
 Status cuda_event_elapsed(Handle device, Handle earlier, Handle later, double *seconds);
 
-Status cuda_exec_build(Handle device, const ExecNode *steps, size_t count, Handle *exec);
-Status cuda_exec_patch(Handle device, Handle exec, size_t index, const ExecNode *step);
+Status cuda_exec_build(Handle device, const ExecNode *exec_nodes, size_t count, Handle *exec);
+Status cuda_exec_patch(Handle device, Handle exec, size_t index, const ExecNode *exec_node);
 Status cuda_exec_launch(Handle device, Handle exec, Handle stream, const char *name);
 void cuda_exec_destroy(Handle device, Handle exec);
 

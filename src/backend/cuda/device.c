@@ -68,8 +68,8 @@ static Status read_properties(Gpu *gpu, DeviceProperties *properties) {
                "name the device");
 }
 
-static Status furnish(Gpu *gpu) {
-  TRY(check(cu.StreamCreate(&gpu->errands, CU_STREAM_NON_BLOCKING), "create a stream"));
+static Status create_resources(Gpu *gpu) {
+  TRY(check(cu.StreamCreate(&gpu->internal_stream, CU_STREAM_NON_BLOCKING), "create a stream"));
   return pool_create(gpu);
 }
 
@@ -80,7 +80,7 @@ static Status attach(Gpu *gpu, int ordinal, DeviceProperties *properties) {
   TRY(check(cu.DevicePrimaryCtxRetain(&context, gpu->device), "open the device"));
   gpu->context = context;
   TRY(gpu_enter(gpu));
-  return gpu_leave(furnish(gpu));
+  return gpu_leave(create_resources(gpu));
 }
 
 static void cuda_close(Handle device) {
@@ -88,7 +88,7 @@ static void cuda_close(Handle device) {
   if (gpu->context && gpu_try_enter(gpu)) {
     blas_destroy(gpu);
     if (gpu->pool) cu.MemPoolDestroy(gpu->pool);
-    if (gpu->errands) cu.StreamDestroy(gpu->errands);
+    if (gpu->internal_stream) cu.StreamDestroy(gpu->internal_stream);
     if (gpu->capture) cu.StreamDestroy(gpu->capture);
     gpu_leave(OK);
   }

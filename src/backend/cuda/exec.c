@@ -42,13 +42,15 @@ typedef struct Place {
   VECTOR(CUgraphEdgeData) programmatic; /* at least one for each of `after`, if the step is early */
 } Place;
 
-static CUDA_KERNEL_NODE_PARAMS launch_params(Gpu *gpu, const GpuExec *exec, const ExecNode *step) {
-  const Launch *launch = &step->work.launch;
+static CUDA_KERNEL_NODE_PARAMS launch_params(Gpu *gpu, const GpuExec *exec,
+                                             const ExecNode *exec_node) {
+  const Launch *launch = &exec_node->work.launch;
   GpuFunction *function = launch->function;
-  const void *packed = step->work.arguments;
-  if (step->decides != NO_EXEC_NODE) {
-    packed = memcpy(gpu->deciding, packed, step->work.arguments_size);
-    memcpy(gpu->deciding, &exec->nodes[step->decides].handle, sizeof(CUgraphConditionalHandle));
+  const void *packed = exec_node->work.arguments;
+  if (exec_node->decides != NO_EXEC_NODE) {
+    packed = memcpy(gpu->deciding, packed, exec_node->work.arguments_size);
+    memcpy(gpu->deciding, &exec->nodes[exec_node->decides].handle,
+           sizeof(CUgraphConditionalHandle));
   }
   Dim3 grid = launch->grid, block = launch->block;
   GpuArguments arguments = launch_arguments(launch, packed);
@@ -129,13 +131,13 @@ static CUresult add_kernel_node(const Place *place, const CUDA_KERNEL_NODE_PARAM
                          place->after.count, &params);
 }
 
-static Status add_launch(Gpu *gpu, GpuExec *exec, const Place *place, const ExecNode *step,
+static Status add_launch(Gpu *gpu, GpuExec *exec, const Place *place, const ExecNode *exec_node,
                          GpuNode *node) {
-  const Launch *launch = &step->work.launch;
-  if (step->decides != NO_EXEC_NODE)
-    TRY(ensure_handle(gpu, place->graph, &exec->nodes[step->decides]));
-  CUDA_KERNEL_NODE_PARAMS params = launch_params(gpu, exec, step);
-  CUresult result = add_kernel_node(place, &params, step->pdl, &node->native);
+  const Launch *launch = &exec_node->work.launch;
+  if (exec_node->decides != NO_EXEC_NODE)
+    TRY(ensure_handle(gpu, place->graph, &exec->nodes[exec_node->decides]));
+  CUDA_KERNEL_NODE_PARAMS params = launch_params(gpu, exec, exec_node);
+  CUresult result = add_kernel_node(place, &params, exec_node->pdl, &node->native);
   CUlaunchAttribute attributes[MOST_LAUNCH_ATTRIBUTES];
   unsigned count = launch_attributes(launch, attributes);
   for (unsigned i = 0; i < count && result == CUDA_SUCCESS; i++)
@@ -199,34 +201,36 @@ static Status add_conditional(const Gpu *gpu, const Place *place, const Work *wo
   return check(result, "add the conditional to a graph");
 }
 
-static Status locate(const GpuExec *exec, const ExecNode *step, Place *place) {
-  place->graph =
-      step->parent == NO_EXEC_NODE ? exec->graph : exec->nodes[step->parent].bodies[step->body];
-  TRY(VECTOR_RESERVE(place->after, step->after_count));
-  place->after.count = step->after_count;
-  for (size_t i = 0; i < step->after_count; i++)
-    place->after.at[i] = exec->nodes[step->after[i]].native;
+static Status locate(const GpuExec *exec, const ExecNode *exec_node, Place *place) {
+  place->graph = exec_node->parent == NO_EXEC_NODE
+                     ? exec->graph
+                     : exec->nodes[exec_node->parent].bodies[exec_node->body];
+  TRY(VECTOR_RESERVE(place->after, exec_node->after_count));
+  place->after.count = exec_node->after_count;
+  for (size_t i = 0; i < exec_node->after_count; i++)
+    place->after.at[i] = exec->nodes[exec_node->after[i]].native;
   CUgraphEdgeData edge = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                           .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
-  while (step->pdl && place->programmatic.count < step->after_count)
+  while (exec_node->pdl && place->programmatic.count < exec_node->after_count)
     TRY(VECTOR_PUSH(place->programmatic, edge));
   return OK;
 }
 
-static Status add_step(Gpu *gpu, GpuExec *exec, Place *place, const ExecNode *step, GpuNode *node) {
-  const Work *work = &step->work;
-  TRY(locate(exec, step, place));
+static Status add_node(Gpu *gpu, GpuExec *exec, Place *place, const ExecNode *exec_node,
+                       GpuNode *node) {
+  const Work *work = &exec_node->work;
+  TRY(locate(exec, exec_node, place));
   switch (work->kind) {
     case WORK_NONE: return add_empty(place, node);
-    case WORK_LAUNCH: return add_launch(gpu, exec, place, step, node);
+    case WORK_LAUNCH: return add_launch(gpu, exec, place, exec_node, node);
     case WORK_COPY:
-      if (step->parent != NO_EXEC_NODE && (work->copy.to_pageable || work->copy.from_pageable))
+      if (exec_node->parent != NO_EXEC_NODE && (work->copy.to_pageable || work->copy.from_pageable))
         return fail("a copy inside a loop or branch on a GPU needs its host memory to be pinned");
       return add_copy(gpu, place, &work->copy, node);
     case WORK_FILL: return add_fill(gpu, place, &work->fill, node);
     case WORK_CALL: /* CUDA cannot disable a child graph */
-      node->disabled = step->disabled;
-      return step->disabled ? add_empty(place, node) : add_call(gpu, place, work, node);
+      node->disabled = exec_node->disabled;
+      return exec_node->disabled ? add_empty(place, node) : add_call(gpu, place, work, node);
     default: return add_conditional(gpu, place, work, node);
   }
 }
@@ -239,35 +243,35 @@ static Status instantiate(GpuExec *exec) {
   return OK;
 }
 
-static Status build(Gpu *gpu, GpuExec *exec, const ExecNode *steps, size_t count) {
+static Status build(Gpu *gpu, GpuExec *exec, const ExecNode *exec_nodes, size_t count) {
   Status status = check(cu.GraphCreate(&exec->graph, 0), "create a graph");
   Place place = {0};
   for (size_t i = 0; i < count && status == OK; i++)
-    status = add_step(gpu, exec, &place, &steps[i], &exec->nodes[i]);
+    status = add_node(gpu, exec, &place, &exec_nodes[i], &exec->nodes[i]);
   mem_free((void *)place.after.at);
   mem_free(place.programmatic.at);
   TRY(status);
   return instantiate(exec);
 }
 
-Status cuda_exec_build(Handle device, const ExecNode *steps, size_t count, Handle *exec) {
+Status cuda_exec_build(Handle device, const ExecNode *exec_nodes, size_t count, Handle *exec) {
   GpuExec *built = mem_alloc(sizeof *built + count * sizeof(GpuNode));
   if (!built) return FAILED;
   Status status = gpu_enter(device);
-  if (status == OK) status = gpu_leave(build(device, built, steps, count));
+  if (status == OK) status = gpu_leave(build(device, built, exec_nodes, count));
   if (status == OK) *exec = built;
   else cuda_exec_destroy(device, built);
   return status;
 }
 
 static Status patch_launch(Gpu *gpu, const GpuExec *exec, const GpuNode *node,
-                           const ExecNode *step) {
-  const Launch *launch = &step->work.launch;
+                           const ExecNode *exec_node) {
+  const Launch *launch = &exec_node->work.launch;
   Dim3 cluster = cluster_of(launch);
   if (launch->cooperative != node->cooperative ||
       memcmp(&cluster, &node->cluster, sizeof(Dim3)) != 0)
     return fail("CUDA cannot change how a node's blocks are grouped");
-  CUDA_KERNEL_NODE_PARAMS params = launch_params(gpu, exec, step);
+  CUDA_KERNEL_NODE_PARAMS params = launch_params(gpu, exec, exec_node);
   return check(cu.GraphExecKernelNodeSetParams(exec->native, node->native, &params),
                "update the kernel");
 }
@@ -286,33 +290,35 @@ static Status patch_fill(const Gpu *gpu, const GpuExec *exec, const GpuNode *nod
                "update the fill");
 }
 
-static Status patch_call(Gpu *gpu, const GpuExec *exec, const GpuNode *node, const ExecNode *step) {
-  if (step->disabled != node->disabled) return fail("CUDA cannot switch a call on or off");
-  if (step->disabled) return OK;
-  if (step->work.call.variant != node->variant) /* a new kernel would keep the old one's cluster */
+static Status patch_call(Gpu *gpu, const GpuExec *exec, const GpuNode *node,
+                         const ExecNode *exec_node) {
+  if (exec_node->disabled != node->disabled) return fail("CUDA cannot switch a call on or off");
+  if (exec_node->disabled) return OK;
+  if (exec_node->work.call.variant !=
+      node->variant) /* a new kernel would keep the old one's cluster */
     return fail("CUDA cannot safely change a call's kernels");
   CUgraph child;
-  TRY(capture_call(gpu, &step->work, &child));
+  TRY(capture_call(gpu, &exec_node->work, &child));
   CUresult result = cu.GraphExecChildGraphNodeSetParams(exec->native, node->native, child);
   cu.GraphDestroy(child);
   return check(result, "update the call");
 }
 
-static Status patch(Gpu *gpu, const GpuExec *exec, GpuNode *node, const ExecNode *step) {
-  const Work *work = &step->work;
+static Status patch(Gpu *gpu, const GpuExec *exec, GpuNode *node, const ExecNode *exec_node) {
+  const Work *work = &exec_node->work;
   switch (work->kind) {
-    case WORK_LAUNCH: return patch_launch(gpu, exec, node, step);
+    case WORK_LAUNCH: return patch_launch(gpu, exec, node, exec_node);
     case WORK_COPY: return patch_copy(gpu, exec, node, &work->copy);
     case WORK_FILL: return patch_fill(gpu, exec, node, &work->fill);
-    case WORK_CALL: return patch_call(gpu, exec, node, step);
+    case WORK_CALL: return patch_call(gpu, exec, node, exec_node);
     default: return OK; /* there is nothing to change */
   }
 }
 
-Status cuda_exec_patch(Handle device, Handle exec, size_t index, const ExecNode *step) {
+Status cuda_exec_patch(Handle device, Handle exec, size_t index, const ExecNode *exec_node) {
   GpuExec *patched = exec;
   TRY(gpu_enter(device));
-  return gpu_leave(patch(device, patched, &patched->nodes[index], step));
+  return gpu_leave(patch(device, patched, &patched->nodes[index], exec_node));
 }
 
 Status cuda_exec_launch(Handle device, Handle exec, Handle stream, const char *name) {
@@ -327,11 +333,11 @@ Status cuda_exec_launch(Handle device, Handle exec, Handle stream, const char *n
 
 /* With a conditional in the graph, this waits for every kernel that runs on the device. */
 void cuda_exec_destroy(Handle device, Handle exec) {
-  GpuExec *doomed = exec;
+  GpuExec *self = exec;
   if (gpu_try_enter(device)) {
-    if (doomed->native) cu.GraphExecDestroy(doomed->native);
-    if (doomed->graph) cu.GraphDestroy(doomed->graph);
+    if (self->native) cu.GraphExecDestroy(self->native);
+    if (self->graph) cu.GraphDestroy(self->graph);
     gpu_leave(OK);
   }
-  mem_free(doomed);
+  mem_free(self);
 }

@@ -16,9 +16,9 @@ Status pool_create(Gpu *gpu) {
 static CUresult allocate(const Gpu *gpu, size_t bytes, CUdeviceptr *address) {
   if (bytes > gpu->memory) return CUDA_ERROR_OUT_OF_MEMORY;
   if (!gpu->pool) return cu.MemAlloc(address, bytes);
-  CUresult result = cu.MemAllocFromPoolAsync(address, bytes, gpu->pool, gpu->errands);
+  CUresult result = cu.MemAllocFromPoolAsync(address, bytes, gpu->pool, gpu->internal_stream);
   /* Once its stream has reached it, an allocation is valid on all. */
-  return result == CUDA_SUCCESS ? cu.StreamSynchronize(gpu->errands) : result;
+  return result == CUDA_SUCCESS ? cu.StreamSynchronize(gpu->internal_stream) : result;
 }
 
 Status cuda_alloc(Handle device, size_t bytes, bool pinned, void **address) {
@@ -39,36 +39,36 @@ void cuda_free(Handle device, void *address, size_t bytes, bool pinned) {
   if (pinned) {
     cu.MemFreeHost(address); /* waits for every running kernel */
   } else if (gpu->pool) {
-    cu.MemFreeAsync(device_pointer(address), gpu->errands);
-    cu.StreamSynchronize(gpu->errands); /* which is when a pool gives idle memory back */
+    cu.MemFreeAsync(device_pointer(address), gpu->internal_stream);
+    cu.StreamSynchronize(gpu->internal_stream); /* which is when a pool gives idle memory back */
   } else {
     cu.MemFree(device_pointer(address));
   }
   gpu_leave(OK);
 }
 
-typedef struct Whereabouts {
+typedef struct PointerInfo {
   unsigned type, managed; /* both 0 for memory that CUDA does not know */
   int ordinal;
   CUdeviceptr mapped, start;
   size_t size;
-} Whereabouts;
+} PointerInfo;
 
-static Status ask_whereabouts(CUdeviceptr address, Whereabouts *at) {
-  CUpointer_attribute questions[] = {
+static Status query_pointer(CUdeviceptr address, PointerInfo *at) {
+  CUpointer_attribute attributes[] = {
       CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
       CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,   CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
       CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-  void *answers[] = {&at->type, &at->managed, &at->ordinal, &at->mapped, &at->start, &at->size};
-  *at = (Whereabouts){0};
-  return check(cu.PointerGetAttributes(COUNT_OF(questions), questions, answers, address),
+  void *values[] = {&at->type, &at->managed, &at->ordinal, &at->mapped, &at->start, &at->size};
+  *at = (PointerInfo){0};
+  return check(cu.PointerGetAttributes(COUNT_OF(attributes), attributes, values, address),
                "look the address up");
 }
 
 static Status locate(const Gpu *gpu, const void *address, size_t bytes, bool *pinned) {
   CUdeviceptr begin = device_pointer(address);
-  Whereabouts first, last;
-  TRY(ask_whereabouts(begin, &first));
+  PointerInfo first, last;
+  TRY(query_pointer(begin, &first));
   if (!first.type)
     return fail("%p is not CUDA memory: a GPU needs device, managed or pinned memory", address);
   bool on_device = first.type == CU_MEMORYTYPE_DEVICE && !first.managed;
@@ -77,7 +77,7 @@ static Status locate(const Gpu *gpu, const void *address, size_t bytes, bool *pi
     return fail("%p is memory of cuda:%d, not of cuda:%d", address, first.ordinal, gpu->device);
   if (*pinned && first.mapped != begin)
     return fail("the pinned memory at %p is not mapped at that address on the GPU", address);
-  TRY(ask_whereabouts(begin + bytes - 1, &last));
+  TRY(query_pointer(begin + bytes - 1, &last));
   if (last.type != first.type ||
       (on_device && first.size && bytes > first.start + first.size - begin))
     return fail("the %zu bytes at %p run past the end of their allocation", bytes, address);
@@ -95,7 +95,7 @@ Status cuda_transfer(Handle device, const Copy *copy) {
   const Gpu *gpu = device;
   TRY(gpu_enter(gpu));
   CUresult result = cu.MemcpyAsync(device_pointer(copy->to), device_pointer(copy->from),
-                                   copy->bytes, gpu->errands);
-  if (result == CUDA_SUCCESS) result = cu.StreamSynchronize(gpu->errands);
+                                   copy->bytes, gpu->internal_stream);
+  if (result == CUDA_SUCCESS) result = cu.StreamSynchronize(gpu->internal_stream);
   return gpu_leave(check(result, "copy"));
 }

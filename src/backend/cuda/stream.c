@@ -35,12 +35,12 @@ Status cuda_stream_wrap(Handle device, void *native, Handle *stream) {
 }
 
 void cuda_stream_destroy(Handle device, Handle stream) {
-  GpuStream *doomed = stream;
-  if (!doomed->borrowed && gpu_try_enter(device)) {
-    cu.StreamDestroy(doomed->native);
+  GpuStream *self = stream;
+  if (!self->borrowed && gpu_try_enter(device)) {
+    cu.StreamDestroy(self->native);
     gpu_leave(OK);
   }
-  mem_free(doomed);
+  mem_free(self);
 }
 
 unsigned launch_attributes(const Launch *launch, CUlaunchAttribute *attributes) {
@@ -134,7 +134,7 @@ static int64_t microseconds(void) {
 /* CUDA has no wait with a timeout. This spins, as its own wait does, until a nap is small beside
    the time already spent. A wait that resumes one that timed out naps from the start. */
 static CUresult poll_event(CUevent event, int milliseconds, bool resumed) {
-  enum { SPIN_MICROSECONDS = 5000, NAP_NANOSECONDS = 100000 };
+  enum { SPIN_MICROSECONDS = 5000, SLEEP_NANOSECONDS = 100000 };
   int64_t start = microseconds();
   for (;;) {
     CUresult result = cu.EventQuery(event);
@@ -142,14 +142,14 @@ static CUresult poll_event(CUevent event, int milliseconds, bool resumed) {
     int64_t waited = microseconds() - start;
     if (waited >= (int64_t)milliseconds * 1000) return result;
     if (resumed || waited > SPIN_MICROSECONDS)
-      nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+      nanosleep(&(struct timespec){.tv_nsec = SLEEP_NANOSECONDS}, NULL);
   }
 }
 
 static CUresult await_event(Gpu *gpu, CUevent event, int milliseconds) {
   if (milliseconds == 0) return cu.EventQuery(event);
-  CUresult result = poll_event(event, milliseconds, gpu->overdue == event);
-  gpu->overdue = result == CUDA_ERROR_NOT_READY ? event : NULL;
+  CUresult result = poll_event(event, milliseconds, gpu->timed_out == event);
+  gpu->timed_out = result == CUDA_ERROR_NOT_READY ? event : NULL;
   if (result == CUDA_ERROR_NOT_READY || (result == CUDA_SUCCESS && !gpu->prints)) return result;
   return cu.EventSynchronize(event); /* flushes printf and assert, at the cost of a second query */
 }

@@ -29,18 +29,18 @@ typedef struct Piece {
   Lexer macro;
   size_t file;
   size_t after; /* the first piece that is not among its members, which follow it */
-  unsigned traits, waits;
+  unsigned flags, unmet;
   bool is_member, kept;
 } Piece;
 
-typedef struct Waiter {
+typedef struct Dependent {
   size_t piece;
   unsigned reason;
-} Waiter;
+} Dependent;
 
 typedef struct Name {
-  VECTOR(Waiter) waiters;
-  unsigned traits; /* of the macro with this name */
+  VECTOR(Dependent) dependents;
+  unsigned flags;  /* of the macro with this name */
   size_t local_in; /* one more than the last piece that declared a local of this name */
   size_t usable;   /* functions of this name that a device could run */
   bool is_function, for_host;
@@ -51,7 +51,7 @@ typedef struct Pruner {
   Unit *unit;
   Tokens *tokens; /* for each file */
   VECTOR(Piece) pieces;
-  Positions pending, declared;
+  Positions worklist, declared;
   Map names;
   bool pasted;
 } Pruner;
@@ -69,11 +69,11 @@ static Status intern(Pruner *p, Token word, Name **name) {
 }
 
 /* Makes the newest piece wait for `word`. */
-static Status await(Pruner *p, Token word, unsigned reason) {
+static Status add_condition(Pruner *p, Token word, unsigned reason) {
   Name *name;
   TRY(intern(p, word, &name));
-  p->pieces.at[p->pieces.count - 1].waits |= reason;
-  return VECTOR_PUSH(name->waiters, (Waiter){p->pieces.count - 1, reason});
+  p->pieces.at[p->pieces.count - 1].unmet |= reason;
+  return VECTOR_PUSH(name->dependents, (Dependent){p->pieces.count - 1, reason});
 }
 
 static bool has_prefix(Token word, const char *prefix) {
@@ -91,7 +91,7 @@ static bool calls_host(Token word) {
                            "srand calloc realloc gettimeofday clock_gettime");
 }
 
-static unsigned traits_of(const Pruner *p, Token before, Token t, Token after) {
+static unsigned flags_of(const Pruner *p, Token before, Token t, Token after) {
   if (t.kind == TOKEN_LAUNCH) return token_is(before, "operator") ? 0 : HOST;
   if (t.kind != TOKEN_WORD) return t.kind == TOKEN_PASTE ? PASTES : 0;
   if (token_among(t,
@@ -105,7 +105,7 @@ static unsigned traits_of(const Pruner *p, Token before, Token t, Token after) {
       (after.kind == '(' && calls_host(t)))
     return HOST;
   const Name *name = find(p, t);
-  return name ? name->traits & (DEVICE | HOST) : 0;
+  return name ? name->flags & (DEVICE | HOST) : 0;
 }
 
 static Status add_macro(Pruner *p, Token word, Lexer body) {
@@ -114,14 +114,14 @@ static Status add_macro(Pruner *p, Token word, Lexer body) {
   while (t.kind != TOKEN_END) {
     Token after = lexer_next(&body);
     const Name *used = find(p, t);
-    piece.traits |= traits_of(p, before, t, after) | (used ? used->traits & STATEMENT : 0);
+    piece.flags |= flags_of(p, before, t, after) | (used ? used->flags & STATEMENT : 0);
     if (after.kind == TOKEN_END && (t.kind == '{' || t.kind == '}' || t.kind == ';'))
-      piece.traits |= STATEMENT;
+      piece.flags |= STATEMENT;
     before = t, t = after;
   }
   TRY(VECTOR_PUSH(p->pieces, piece));
-  TRY(await(p, word, ITS_NAME));
-  find(p, word)->traits |= piece.traits;
+  TRY(add_condition(p, word, ITS_NAME));
+  find(p, word)->flags |= piece.flags;
   return OK;
 }
 
@@ -147,29 +147,29 @@ static Status add_function(Pruner *p, Piece *piece, Token class_name) {
   Token word = token_at(piece->tokens, piece->d.name);
   size_t first = piece->d.name - (token_at(piece->tokens, piece->d.name - 1).kind == '~');
   Token owner = token_at(piece->tokens, first - 2);
-  if (piece->traits & DEVICE) return OK;
-  if (piece->traits & HOST) piece->waits |= NEVER;
+  if (piece->flags & DEVICE) return OK;
+  if (piece->flags & HOST) piece->unmet |= NEVER;
   if (token_at(piece->tokens, first - 1).kind == TOKEN_SCOPE && owner.kind == TOKEN_WORD)
-    TRY(await(p, owner, ITS_OWNER));
+    TRY(add_condition(p, owner, ITS_OWNER));
   /* These are called without being named. */
   bool implicit = token_is(word, "operator") || token_key(word) == token_key(class_name) ||
                   (piece->is_member && token_among(word, "begin end"));
-  return implicit ? OK : await(p, word, ITS_NAME);
+  return implicit ? OK : add_condition(p, word, ITS_NAME);
 }
 
 static Status set_conditions(Pruner *p, Piece *piece, Token class_name) {
   DeclarationKind kind = piece->d.kind;
   if (kind == DECLARES_FUNCTION) return add_function(p, piece, class_name);
   if (piece->is_member) {
-    if (kind == DECLARES_VARIABLE && piece->d.is_static) piece->waits |= NEVER;
+    if (kind == DECLARES_VARIABLE && piece->d.is_static) piece->unmet |= NEVER;
     return OK;
   }
-  if (piece->traits & DEVICE) return OK;
-  if (kind == DECLARES_VARIABLE || (kind != DECLARES_TYPE && piece->traits & HOST))
-    piece->waits |= NEVER;
+  if (piece->flags & DEVICE) return OK;
+  if (kind == DECLARES_VARIABLE || (kind != DECLARES_TYPE && piece->flags & HOST))
+    piece->unmet |= NEVER;
   if (kind == DECLARES_UNKNOWN) return OK;
   for (size_t i = 0; i < p->declared.count; i++)
-    TRY(await(p, token_at(piece->tokens, p->declared.at[i]), ITS_NAME));
+    TRY(add_condition(p, token_at(piece->tokens, p->declared.at[i]), ITS_NAME));
   return OK;
 }
 
@@ -177,7 +177,7 @@ static Status read_declaration(Pruner *p, Piece *piece, size_t i, size_t limit) 
   const Tokens *tokens = piece->tokens;
   const Name *macro = find(p, token_at(tokens, i));
   Token next = token_at(tokens, i + 1);
-  if (macro && macro->traits & STATEMENT)
+  if (macro && macro->flags & STATEMENT)
     piece->d = (Declaration){.start = i, .end = next.kind == '(' ? next.last + 1 : i + 1};
   else TRY(outline_read(tokens, i, limit, &piece->d, &p->declared));
   /* The compiler must get to see a misspelt __global__. */
@@ -185,12 +185,12 @@ static Status read_declaration(Pruner *p, Piece *piece, size_t i, size_t limit) 
       !token_among(token_at(tokens, i),
                    "static inline extern constexpr virtual friend typedef const volatile "
                    "__host__ __forceinline__ __noinline__ __inline__ __inline"))
-    piece->traits |= DEVICE;
-  if (p->unit->files.at[piece->file].whole) piece->traits |= DEVICE;
+    piece->flags |= DEVICE;
+  if (p->unit->files.at[piece->file].whole) piece->flags |= DEVICE;
   for (; i < piece->d.end; i++) {
     if (i && i == piece->d.members) i = token_at(tokens, i).last;
-    piece->traits |=
-        traits_of(p, token_at(tokens, i - 1), token_at(tokens, i), token_at(tokens, i + 1));
+    piece->flags |=
+        flags_of(p, token_at(tokens, i - 1), token_at(tokens, i), token_at(tokens, i + 1));
   }
   return OK;
 }
@@ -200,7 +200,7 @@ static Status add_pieces(Pruner *p, size_t file, size_t i, size_t limit, int dep
   const Tokens *tokens = &p->tokens[file];
   while ((i = outline_skip(tokens, i)) < limit) {
     Piece piece = {.tokens = tokens, .file = file, .is_member = depth > 0};
-    piece.waits = depth > 0 ? ITS_OWNER : 0;
+    piece.unmet = depth > 0 ? ITS_OWNER : 0;
     TRY(read_declaration(p, &piece, i, limit));
     if (depth == DEEPEST) piece.d.members = 0;
     size_t index = p->pieces.count, members = piece.d.members;
@@ -216,7 +216,7 @@ static Status add_pieces(Pruner *p, size_t file, size_t i, size_t limit, int dep
 }
 
 static bool is_plain_function(const Piece *piece) {
-  return piece->d.kind == DECLARES_FUNCTION && !(piece->traits & DEVICE);
+  return piece->d.kind == DECLARES_FUNCTION && !(piece->flags & DEVICE);
 }
 
 static bool only_for_host(const Name *name) { return name && name->for_host && !name->usable; }
@@ -238,8 +238,8 @@ static Status count_definitions(Pruner *p) {
     if (piece->d.kind != DECLARES_FUNCTION) continue;
     TRY(intern(p, token_at(piece->tokens, piece->d.name), &name));
     name->is_function = true;
-    if (piece->waits & NEVER) name->for_host = true;
-    else name->usable += piece->d.has_body || piece->traits & DEVICE;
+    if (piece->unmet & NEVER) name->for_host = true;
+    else name->usable += piece->d.has_body || piece->flags & DEVICE;
   }
   return OK;
 }
@@ -249,9 +249,9 @@ static void spread_host_calls(Pruner *p) {
   for (int pass = 0; pass < 3; pass++)
     for (size_t i = 0; i < p->pieces.count; i++) {
       Piece *piece = &p->pieces.at[i];
-      if (!is_plain_function(piece) || piece->waits & NEVER || !needs_host(p, piece)) continue;
+      if (!is_plain_function(piece) || piece->unmet & NEVER || !needs_host(p, piece)) continue;
       Name *name = find(p, token_at(piece->tokens, piece->d.name));
-      piece->waits |= NEVER;
+      piece->unmet |= NEVER;
       name->for_host = true;
       name->usable -= piece->d.has_body;
     }
@@ -259,17 +259,17 @@ static void spread_host_calls(Pruner *p) {
 
 static Status satisfy(Pruner *p, size_t index, unsigned reason) {
   Piece *piece = &p->pieces.at[index];
-  piece->waits &= ~reason;
-  if (piece->waits || piece->kept) return OK;
+  piece->unmet &= ~reason;
+  if (piece->unmet || piece->kept) return OK;
   piece->kept = true;
-  return VECTOR_PUSH(p->pending, index);
+  return VECTOR_PUSH(p->worklist, index);
 }
 
 static Status reach(Pruner *p, Name *name) {
   if (!name || name->reached) return OK;
   name->reached = true;
-  for (size_t i = 0; i < name->waiters.count; i++)
-    TRY(satisfy(p, name->waiters.at[i].piece, name->waiters.at[i].reason));
+  for (size_t i = 0; i < name->dependents.count; i++)
+    TRY(satisfy(p, name->dependents.at[i].piece, name->dependents.at[i].reason));
   return OK;
 }
 
@@ -287,12 +287,11 @@ static bool declares_local(const Tokens *tokens, size_t i) {
 }
 
 static Status follow_macro(Pruner *p, const Piece *macro) {
-  if (macro->traits & PASTES && !p->pasted) {
+  if (macro->flags & PASTES && !p->pasted) {
     p->pasted = true;
     for (size_t i = 0; i < p->pieces.count; i++) {
       const Piece *piece = &p->pieces.at[i];
-      if (piece->tokens && !piece->d.members && !is_plain_function(piece) &&
-          !(piece->traits & HOST))
+      if (piece->tokens && !piece->d.members && !is_plain_function(piece) && !(piece->flags & HOST))
         TRY(satisfy(p, i, ITS_NAME));
     }
   }
@@ -309,12 +308,12 @@ static Status follow(Pruner *p, size_t index) {
     /* A local that shares a host function's name must not bring that function in. */
     if (name->is_function && declares_local(piece->tokens, i)) name->local_in = index + 1;
     bool called = token_at(piece->tokens, i + 1).kind == '(';
-    bool own = piece->d.kind == DECLARES_FUNCTION && i == piece->d.name && !name->traits &&
+    bool own = piece->d.kind == DECLARES_FUNCTION && i == piece->d.name && !name->flags &&
                token_at(piece->tokens, i - 1).kind != TOKEN_SCOPE;
     if (!own && (called || name->local_in != index + 1)) TRY(reach(p, name));
-    for (size_t w = 0; !name->reached && w < name->waiters.count && w < DEEPEST; w++)
-      if (!is_plain_function(&p->pieces.at[name->waiters.at[w].piece]))
-        TRY(satisfy(p, name->waiters.at[w].piece, name->waiters.at[w].reason));
+    for (size_t w = 0; !name->reached && w < name->dependents.count && w < DEEPEST; w++)
+      if (!is_plain_function(&p->pieces.at[name->dependents.at[w].piece]))
+        TRY(satisfy(p, name->dependents.at[w].piece, name->dependents.at[w].reason));
   }
   for (size_t member = index + 1; member < piece->after; member = p->pieces.at[member].after)
     TRY(satisfy(p, member, ITS_OWNER));
@@ -340,7 +339,7 @@ static Status note_skipped(Unit *unit, const Piece *piece, Token word) {
 }
 
 static Status blank(Pruner *p, const Piece *piece) {
-  if (piece->waits == NEVER && piece->d.kind != DECLARES_UNKNOWN &&
+  if (piece->unmet == NEVER && piece->d.kind != DECLARES_UNKNOWN &&
       p->unit->skipped.count / 2 < MOST_NOTES) {
     Declaration d;
     TRY(outline_read(piece->tokens, piece->d.start, piece->d.end, &d, &p->declared));
@@ -370,7 +369,7 @@ static Status prune(Pruner *p, const Source *source) {
   for (size_t i = 0; i < p->pieces.count; i++) TRY(satisfy(p, i, 0));
   TRY(reach_strings(p, &source->names));
   TRY(reach_strings(p, &source->defines));
-  while (p->pending.count) TRY(follow(p, p->pending.at[--p->pending.count]));
+  while (p->worklist.count) TRY(follow(p, p->worklist.at[--p->worklist.count]));
 
   for (size_t i = 0; i < p->pieces.count;) {
     const Piece *piece = &p->pieces.at[i];
@@ -381,7 +380,7 @@ static Status prune(Pruner *p, const Source *source) {
 }
 
 /* What came through <> stays whole only if it was written with NVRTC in mind. */
-static void settle_libraries(Unit *unit) {
+static void choose_whole_libraries(Unit *unit) {
   bool aware = false;
   for (size_t i = 0; i < unit->files.count; i++)
     aware |= unit->files.at[i].whole && strstr(unit->files.at[i].text.data, "__CUDACC_RTC__");
@@ -389,20 +388,20 @@ static void settle_libraries(Unit *unit) {
 }
 
 Status prune_host_code(const Source *source, Unit *unit) {
-  settle_libraries(unit);
+  choose_whole_libraries(unit);
   Pruner p = {unit, mem_array(unit->files.count, sizeof(Tokens))};
   if (!p.tokens) return FAILED;
   Status status = prune(&p, source);
   for (size_t i = 0; i < p.names.capacity; i++) {
     Name *name = p.names.slots[i].value;
-    if (name) mem_free(name->waiters.at);
+    if (name) mem_free(name->dependents.at);
     mem_free(name);
   }
   for (size_t i = 0; i < unit->files.count; i++) tokens_free(&p.tokens[i]);
   map_free(&p.names);
   mem_free(p.tokens);
   mem_free(p.pieces.at);
-  mem_free(p.pending.at);
+  mem_free(p.worklist.at);
   mem_free(p.declared.at);
   return status;
 }

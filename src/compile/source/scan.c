@@ -18,7 +18,7 @@ typedef struct Scanner {
 
 static Token at(const Scanner *s, size_t i) { return token_at(s->tokens, i); }
 
-static unsigned marks_of(const Scan *scan, Token word) {
+static unsigned specifiers_of(const Scan *scan, Token word) {
   if (word.kind != TOKEN_WORD) return 0;
   if (token_is(word, "__global__")) return GLOBAL;
   if (token_is(word, "__device__") || token_is(word, "__managed__")) return DEVICE;
@@ -27,7 +27,7 @@ static unsigned marks_of(const Scan *scan, Token word) {
   if (token_is(word, "template")) return TEMPLATE;
   if (token_is(word, "extern")) return EXTERN;
   if (token_is(word, "typedef") || token_is(word, "using")) return ALIAS;
-  return (unsigned)(uintptr_t)map_get(&scan->marks, token_key(word));
+  return (unsigned)(uintptr_t)map_get(&scan->specifiers, token_key(word));
 }
 
 static void declared_free(Declared *declared) {
@@ -52,7 +52,7 @@ static size_t declarator_name(const Scanner *s, size_t i, size_t end) {
     } else if (token_among(t, "void bool char short int long float double signed unsigned")) {
       typed = true;
       name = none;
-    } else if (next != TOKEN_SCOPE && !marks_of(s->scan, t) &&
+    } else if (next != TOKEN_SCOPE && !specifiers_of(s->scan, t) &&
                !token_among(t, "const volatile restrict __restrict __restrict__ __grid_constant__ "
                                "struct class union enum typename static inline constexpr")) {
       if (typed) name = i;
@@ -96,14 +96,14 @@ static Status read_parameters(const Scanner *s, size_t open, Strings *names) {
 }
 
 /* `open` is where a kernel's parameters are, and 0 for a variable. */
-static Status declare(Scanner *s, size_t name, size_t open, unsigned marks) {
+static Status declare(Scanner *s, size_t name, size_t open, unsigned specifiers) {
   Text text = {0};
   text_put(&text, text_string(&s->scope));
   size_t first = name;
   while (at(s, first - 1).kind == TOKEN_SCOPE && at(s, first - 2).kind == TOKEN_WORD) first -= 2;
   for (size_t i = first; i <= name; i++) token_put(&text, at(s, i));
-  Declared d = {text.data, .is_template = marks & TEMPLATE, .in_macro = s->in_macro,
-                .constant = marks & CONSTANT};
+  Declared d = {text.data, .is_template = specifiers & TEMPLATE, .in_macro = s->in_macro,
+                .constant = specifiers & CONSTANT};
   Status status = text_status(&text);
   if (status == OK && open) status = read_parameters(s, open, &d.parameters);
   if (status == OK)
@@ -112,21 +112,23 @@ static Status declare(Scanner *s, size_t name, size_t open, unsigned marks) {
   return status;
 }
 
-static Status define_kernel(Scanner *s, size_t name, size_t open, unsigned marks, Token brace) {
-  TRY(declare(s, name, open, marks));
+static Status define_kernel(Scanner *s, size_t name, size_t open, unsigned specifiers,
+                            Token brace) {
+  TRY(declare(s, name, open, specifiers));
   s->scan->kernels.at[s->scan->kernels.count - 1].body = (uintptr_t)(brace.at + brace.size);
   return OK;
 }
 
-static Status declare_variables(Scanner *s, size_t i, size_t end, unsigned marks) {
-  if (!(marks & (DEVICE | CONSTANT)) || marks & (GLOBAL | SHARED | TEMPLATE | ALIAS)) return OK;
+static Status declare_variables(Scanner *s, size_t i, size_t end, unsigned specifiers) {
+  if (!(specifiers & (DEVICE | CONSTANT)) || specifiers & (GLOBAL | SHARED | TEMPLATE | ALIAS))
+    return OK;
   for (size_t start = i, comma; i < end; i = comma + 1) {
     comma = next_comma(s, i, end);
     size_t name = i;
     if (i == start) name = declarator_name(s, i, comma);
     else
       while (name < comma && at(s, name).kind != TOKEN_WORD) name++;
-    if (name < comma) TRY(declare(s, name, 0, marks));
+    if (name < comma) TRY(declare(s, name, 0, specifiers));
   }
   return OK;
 }
@@ -134,29 +136,29 @@ static Status declare_variables(Scanner *s, size_t i, size_t end, unsigned marks
 /* Reads the declaration at `*position`, and moves past it. */
 static Status scan_declaration(Scanner *s, size_t *position) {
   size_t start = *position, i = start, name = 0, open = 0, word = SIZE_MAX;
-  unsigned marks = 0;
+  unsigned specifiers = 0;
   bool valued = false, function = false;
   for (;; i++) {
     Token t = at(s, i);
     if (t.kind == TOKEN_END || t.kind == ';' || t.kind == '}') break;
-    if (t.kind == '{' && (function || (!valued && marks & GLOBAL))) break;
+    if (t.kind == '{' && (function || (!valued && specifiers & GLOBAL))) break;
     /* What came before was a macro that needs no semicolon. */
     if (function && (token_among(t, "namespace template") ||
-                     (!open && marks_of(s->scan, t) & (GLOBAL | DEVICE | CONSTANT)))) {
+                     (!open && specifiers_of(s->scan, t) & (GLOBAL | DEVICE | CONSTANT)))) {
       *position = i;
-      return open ? declare(s, name, open, marks) : OK;
+      return open ? declare(s, name, open, specifiers) : OK;
     }
-    if (i > start && token_is(t, "namespace") && !(marks & ALIAS)) return *position = i, OK;
-    unsigned found = marks_of(s->scan, t);
-    marks |= found;
-    if (t.kind == TOKEN_LITERAL) marks &= ~(unsigned)EXTERN; /* extern "C" */
+    if (i > start && token_is(t, "namespace") && !(specifiers & ALIAS)) return *position = i, OK;
+    unsigned found = specifiers_of(s->scan, t);
+    specifiers |= found;
+    if (t.kind == TOKEN_LITERAL) specifiers &= ~(unsigned)EXTERN; /* extern "C" */
     function |= token_is(t, "operator");
     valued |= t.kind == '=' && !function;
     if (t.kind == '(' && word != SIZE_MAX && !valued && at(s, i + 1).kind != '*' &&
         (at(s, i + 1).kind != TOKEN_LITERAL || at(s, t.last + 1).kind != ';')) {
       function = true;
       /* The last wins, since a macro for launch bounds may come first. */
-      if (marks & GLOBAL) name = word, open = i;
+      if (specifiers & GLOBAL) name = word, open = i;
     }
     if (t.kind == '<' && !valued && !function) {
       i = tokens_close_angle(s->tokens, i);
@@ -167,8 +169,9 @@ static Status scan_declaration(Scanner *s, size_t *position) {
   }
   int ending = at(s, i).kind;
   *position = ending == '}' ? i : at(s, i).last + 1;
-  if (open) return ending == '{' ? define_kernel(s, name, open, marks, at(s, i)) : OK;
-  return function || (marks & EXTERN && !valued) ? OK : declare_variables(s, start, i, marks);
+  if (open) return ending == '{' ? define_kernel(s, name, open, specifiers, at(s, i)) : OK;
+  return function || (specifiers & EXTERN && !valued) ? OK
+                                                      : declare_variables(s, start, i, specifiers);
 }
 
 /* If a namespace or an extern "C" block opens at `i`, enters it and gives its brace; else 0. */
@@ -205,14 +208,14 @@ static Status scan_block(Scanner *s, size_t i, size_t end, int depth) {
 
 /* A macro is either a mark, as in `#define KERNEL __global__`, or may hold whole declarations. */
 static Status scan_macro(Scan *scan, Token name, Lexer body) {
-  unsigned marks = 0;
+  unsigned specifiers = 0;
   bool whole = false;
   Lexer l = body;
   for (Token t; (t = lexer_next(&l)).kind != TOKEN_END;) {
-    marks |= marks_of(scan, t) & (GLOBAL | DEVICE | CONSTANT | SHARED);
+    specifiers |= specifiers_of(scan, t) & (GLOBAL | DEVICE | CONSTANT | SHARED);
     whole |= t.kind == '{' || t.kind == ';' || t.kind == '[' || t.kind == '=';
   }
-  if (!marks) return OK;
+  if (!specifiers) return OK;
   Tokens tokens = {0};
   Scanner s = {scan, &tokens, .in_macro = true};
   Status status = tokens_read(body, &tokens);
@@ -221,7 +224,7 @@ static Status scan_macro(Scan *scan, Token name, Lexer body) {
   text_free(&s.scope);
   if (status != OK || whole) return status;
   /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-  return map_set(&scan->marks, token_key(name), (void *)(uintptr_t)marks);
+  return map_set(&scan->specifiers, token_key(name), (void *)(uintptr_t)specifiers);
 }
 
 Status scan_text(const char *text, size_t size, Scan *scan) {
@@ -245,6 +248,6 @@ void scan_free(Scan *scan) {
   for (size_t i = 0; i < scan->variables.count; i++) declared_free(&scan->variables.at[i]);
   mem_free(scan->kernels.at);
   mem_free(scan->variables.at);
-  map_free(&scan->marks);
+  map_free(&scan->specifiers);
   *scan = (Scan){0};
 }

@@ -16,7 +16,7 @@ typedef struct Declared {
 
 typedef struct Scan {
   VECTOR(Declared) kernels, variables; /* definitions, in source order */
-  Map marks;                           /* macros that stand for __global__ and the like */
+  Map specifiers;                      /* macros that stand for __global__ and the like */
 } Scan;
 
 /* Adds to a scan that starts zeroed. The text may be raw or preprocessed, as long as __global__,

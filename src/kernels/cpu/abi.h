@@ -14,7 +14,7 @@ typedef struct GgIndex {
 /* Where a warp's lanes meet. The outcome holds until the lane that reads it waits again. */
 typedef struct GgWarp {
   unsigned long long values[GG_WARP]; /* what each lane brought */
-  unsigned met[GG_WARP];              /* the lanes that each one met, itself included */
+  unsigned peers[GG_WARP];              /* the lanes that each one met, itself included */
 } GgWarp;
 
 typedef struct GgBlock GgBlock;
@@ -28,7 +28,7 @@ struct GgBlock {
 
   void (*barrier)(GgBlock *block, int vote);
   /* Waits for the live lanes of `mask`. With no mask, meets those that bring the same value. */
-  const GgWarp *(*meet)(GgBlock *block, unsigned mask, unsigned long long value);
+  const GgWarp *(*warp_sync)(GgBlock *block, unsigned mask, unsigned long long value);
   void (*print)(GgBlock *block, const char *format, __builtin_va_list values);
   void (*fault)(GgBlock *block, const char *what); /* does not return */
 };

@@ -6,7 +6,7 @@ typedef decltype(sizeof 0) size_t;
 
 #define EXPORT __attribute__((visibility("default")))
 // The back end is not there yet while the module's constructors run.
-#define TELL(event, address, size)                                                                 \
+#define EMIT(event, address, size)                                                                 \
   if (__gg_observer) __gg_observer(event, (size_t)address, size, __builtin_frame_address(0))
 
 extern "C" {
@@ -23,34 +23,34 @@ EXPORT char *__gg_find_dynamic() {
 void __tsan_init() {}
 void __tsan_func_entry(void *) {}
 void __tsan_func_exit() {}
-void __tsan_vptr_read(void *at) { TELL(GG_READ, at, sizeof at); }
-void __tsan_vptr_update(void *at, void *) { TELL(GG_WRITE, at, sizeof at); }
-void __tsan_read_range(void *at, size_t size) { TELL(GG_READ, at, size); }
-void __tsan_write_range(void *at, size_t size) { TELL(GG_WRITE, at, size); }
+void __tsan_vptr_read(void *at) { EMIT(GG_READ, at, sizeof at); }
+void __tsan_vptr_update(void *at, void *) { EMIT(GG_WRITE, at, sizeof at); }
+void __tsan_read_range(void *at, size_t size) { EMIT(GG_READ, at, size); }
+void __tsan_write_range(void *at, size_t size) { EMIT(GG_WRITE, at, size); }
 
 #define PLAIN(kind, size)                                                                          \
-  void __tsan_##kind##read##size(void *at) { TELL(GG_READ, at, size); }                            \
-  void __tsan_##kind##write##size(void *at) { TELL(GG_WRITE, at, size); }
+  void __tsan_##kind##read##size(void *at) { EMIT(GG_READ, at, size); }                            \
+  void __tsan_##kind##write##size(void *at) { EMIT(GG_WRITE, at, size); }
 PLAIN(, 1) PLAIN(, 2) PLAIN(, 4) PLAIN(, 8) PLAIN(, 16)
 PLAIN(unaligned_, 2) PLAIN(unaligned_, 4) PLAIN(unaligned_, 8) PLAIN(unaligned_, 16)
 
 #define UPDATE(bits, T, name, builtin, event)                                                      \
   T __tsan_atomic##bits##_##name(T *at, T value, int) {                                            \
-    TELL(event, at, sizeof(T));                                                                    \
+    EMIT(event, at, sizeof(T));                                                                    \
     return builtin(at, value, __ATOMIC_SEQ_CST);                                                   \
   }
 #define SWAP_IF(bits, T, name)                                                                     \
   int __tsan_atomic##bits##_compare_exchange_##name(T *at, T *expected, T value, int, int) {       \
-    TELL(GG_ATOMIC, at, sizeof(T));                                                                \
+    EMIT(GG_ATOMIC, at, sizeof(T));                                                                \
     return __atomic_compare_exchange_n(at, expected, value, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);\
   }
 #define ATOMICS(bits, T)                                                                           \
   T __tsan_atomic##bits##_load(T *at, int) {                                                       \
-    TELL(GG_ATOMIC_LOAD, at, sizeof(T));                                                           \
+    EMIT(GG_ATOMIC_LOAD, at, sizeof(T));                                                           \
     return __atomic_load_n(at, __ATOMIC_SEQ_CST);                                                  \
   }                                                                                                \
   T __tsan_atomic##bits##_compare_exchange_val(T *at, T expected, T value, int, int) {             \
-    TELL(GG_ATOMIC, at, sizeof(T));                                                                \
+    EMIT(GG_ATOMIC, at, sizeof(T));                                                                \
     return __sync_val_compare_and_swap(at, expected, value);                                       \
   }                                                                                                \
   SWAP_IF(bits, T, weak)                                                                           \
@@ -65,9 +65,9 @@ ATOMICS(16, unsigned short)
 ATOMICS(32, unsigned)
 ATOMICS(64, unsigned long long)
 
-void __tsan_atomic_signal_fence(int) { TELL(GG_FENCE, 0, 0); }
+void __tsan_atomic_signal_fence(int) { EMIT(GG_FENCE, 0, 0); }
 void __tsan_atomic_thread_fence(int) {
-  TELL(GG_FENCE, 0, 0);
+  EMIT(GG_FENCE, 0, 0);
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
@@ -77,13 +77,13 @@ void *__real_malloc(size_t), __real_free(void *);
 
 #define COPY(name)                                                                                 \
   void *name(void *to, const void *from, size_t size) {                                            \
-    TELL(GG_READ, from, size);                                                                     \
-    TELL(GG_WRITE, to, size);                                                                      \
+    EMIT(GG_READ, from, size);                                                                     \
+    EMIT(GG_WRITE, to, size);                                                                      \
     return __real_memmove(to, from, size);                                                         \
   }
 #define SET(name)                                                                                  \
   void *name(void *to, int byte, size_t size) {                                                    \
-    TELL(GG_WRITE, to, size);                                                                      \
+    EMIT(GG_WRITE, to, size);                                                                      \
     return __real_memset(to, byte, size);                                                          \
   }
 COPY(__wrap_memcpy) COPY(__wrap_memmove) SET(__wrap_memset)
@@ -91,11 +91,11 @@ COPY(__tsan_memcpy) COPY(__tsan_memmove) SET(__tsan_memset)
 
 void *__wrap_malloc(size_t size) {
   void *block = __real_malloc(size);
-  if (block) TELL(GG_MALLOC, block, size);
+  if (block) EMIT(GG_MALLOC, block, size);
   return block;
 }
 void __wrap_free(void *block) {
-  if (block) TELL(GG_FREE, block, 0);
+  if (block) EMIT(GG_FREE, block, 0);
   __real_free(block);
 }
 
@@ -117,12 +117,12 @@ struct IndexSite : Site {
 };
 
 void __ubsan_handle_type_mismatch_v1(const PointerSite *site, size_t pointer) {
-  TELL(GG_MISALIGNED, pointer, (size_t)1 << site->log_alignment);
+  EMIT(GG_MISALIGNED, pointer, (size_t)1 << site->log_alignment);
 }
 void __ubsan_handle_out_of_bounds(const IndexSite *site, size_t index) {
   bool is_signed = site->index->bits & 1;
   int spare = 64 - (1 << (site->index->bits >> 1));
   if (is_signed && spare > 0) index = (long)(index << spare) >> spare;
-  TELL(GG_BAD_INDEX, site->type->name, index);
+  EMIT(GG_BAD_INDEX, site->type->name, index);
 }
 }

@@ -3,18 +3,18 @@ namespace __gg {
 
 inline unsigned __lane() { return __gg_block->rank % GG_WARP; }
 
-struct __meeting {
+struct __warp_sync {
   const GgWarp *warp;
   unsigned lane, lanes;
 
-  template <class _T> __meeting(unsigned mask, _T value) {
+  template <class _T> __warp_sync(unsigned mask, _T value) {
     static_assert(sizeof(_T) <= 8, "warp functions take at most 8 bytes");
     unsigned long long word = 0;
     __builtin_memcpy(&word, (const void *)&value, sizeof value);
     __wait wait;
     lane = __lane();
-    warp = wait.block->meet(wait.block, mask, word);
-    lanes = warp->met[lane];
+    warp = wait.block->warp_sync(wait.block, mask, word);
+    lanes = warp->peers[lane];
   }
 
   template <class _T> _T of(unsigned other) const { return __load<_T>(&warp->values[other]); }
@@ -30,19 +30,19 @@ struct __meeting {
 
 // A lane that reads from outside its segment, or from one that is absent, keeps its own value.
 template <class _T> inline _T __shuffle(unsigned mask, _T value, unsigned source, bool valid) {
-  __meeting meeting(mask, value);
-  return valid && meeting.lanes >> source & 1 ? meeting.of<_T>(source) : value;
+  __warp_sync sync(mask, value);
+  return valid && sync.lanes >> source & 1 ? sync.of<_T>(source) : value;
 }
 
 template <class _T, class _F> inline _T __reduce(unsigned mask, _T value, _F combine) {
-  __meeting meeting(mask, value);
-  for (unsigned left = meeting.lanes & ~(1u << meeting.lane); left; left &= left - 1)
-    value = combine(value, meeting.of<_T>(__builtin_ctz(left)));
+  __warp_sync sync(mask, value);
+  for (unsigned left = sync.lanes & ~(1u << sync.lane); left; left &= left - 1)
+    value = combine(value, sync.of<_T>(__builtin_ctz(left)));
   return value;
 }
 
 // Lets the block's other threads run, so that a thread may spin for one of them.
-inline void __yield() { __meeting(1u << __lane(), 0); }
+inline void __yield() { __warp_sync(1u << __lane(), 0); }
 
 // CUDA's overloads take small integers and bools as int.
 template <class _T, bool = __compound<_T>> struct __promote { typedef decltype(+*(_T *)0) type; };
@@ -51,10 +51,10 @@ template <class _T> using __promoted = typename __promote<_T>::type;
 
 } // namespace __gg
 
-inline void __syncwarp(unsigned mask = ~0u) { __gg::__meeting(mask, 0); }
+inline void __syncwarp(unsigned mask = ~0u) { __gg::__warp_sync(mask, 0); }
 
 // The lanes that reach this line together.
-inline unsigned __activemask(int line = __builtin_LINE()) { return __gg::__meeting(0, line).lanes; }
+inline unsigned __activemask(int line = __builtin_LINE()) { return __gg::__warp_sync(0, line).lanes; }
 
 template <class _T, class _R = __gg::__promoted<_T>>
 inline _R __shfl_sync(unsigned mask, _T value, int source, int width = warpSize) {
@@ -77,19 +77,19 @@ inline _R __shfl_xor_sync(unsigned mask, _T value, int flip, int width = warpSiz
 }
 
 inline unsigned __ballot_sync(unsigned mask, int vote) {
-  return __gg::__meeting(mask, vote != 0).matching(1);
+  return __gg::__warp_sync(mask, vote != 0).matching(1);
 }
 inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 inline int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
 
 template <class _T> inline unsigned __match_any_sync(unsigned mask, _T value) {
-  __gg::__meeting meeting(mask, value);
-  return meeting.matching(meeting.warp->values[meeting.lane]);
+  __gg::__warp_sync sync(mask, value);
+  return sync.matching(sync.warp->values[sync.lane]);
 }
 template <class _T> inline unsigned __match_all_sync(unsigned mask, _T value, int *same) {
-  __gg::__meeting meeting(mask, value);
-  *same = meeting.matching(meeting.warp->values[meeting.lane]) == meeting.lanes;
-  return *same ? meeting.lanes : 0;
+  __gg::__warp_sync sync(mask, value);
+  *same = sync.matching(sync.warp->values[sync.lane]) == sync.lanes;
+  return *same ? sync.lanes : 0;
 }
 inline int __uni_sync(unsigned mask, int vote) {
   int same;

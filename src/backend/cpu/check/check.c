@@ -30,14 +30,14 @@ static bool on_stack(const CpuWorker *worker, uintptr_t address, size_t size) {
 /* --- Findings --- */
 
 static void trace(const CpuWorker *worker, const Event *event, Finding *finding) {
-  const Atlas *atlas = worker->checker.atlas;
+  const SymbolMap *symbols = worker->checker.symbols;
   finding->thread = worker->block.abi.rank;
   finding->call_count = 0;
   const uintptr_t *frame = event->frame;
   while (finding->call_count < TRACE_DEPTH &&
          on_stack(worker, (uintptr_t)frame, 2 * sizeof *frame) &&
-         frame[1] - atlas->base < atlas->size) {
-    finding->calls[finding->call_count++] = (uint32_t)(frame[1] - atlas->base);
+         frame[1] - symbols->base < symbols->size) {
+    finding->calls[finding->call_count++] = (uint32_t)(frame[1] - symbols->base);
     frame = *(const uintptr_t *const *)frame;
   }
 }
@@ -57,33 +57,34 @@ PRINTF_LIKE(3) static void refuse(CpuWorker *worker, const Event *event, const c
 typedef struct Nearest {
   uintptr_t address;
   size_t distance;
-  AllowedRange grant;
+  AllowedRange range;
 } Nearest;
 
-static void offer(Nearest *nearest, const AllowedRange *grant) {
-  size_t offset = nearest->address - grant->start;
-  size_t distance = nearest->address < grant->start ? -offset
-                    : offset < grant->bytes         ? 0
-                                                    : offset - grant->bytes + 1;
-  if (distance < nearest->distance) nearest->distance = distance, nearest->grant = *grant;
+static void offer(Nearest *nearest, const AllowedRange *range) {
+  size_t offset = nearest->address - range->start;
+  size_t distance = nearest->address < range->start ? -offset
+                    : offset < range->bytes         ? 0
+                                                    : offset - range->bytes + 1;
+  if (distance < nearest->distance) nearest->distance = distance, nearest->range = *range;
 }
 
-static void offer_places(Nearest *nearest, const Places *places, uintptr_t base, const char *kind) {
-  for (size_t i = 0; i < places->count; i++) {
-    AllowedRange grant = {base + places->at[i].offset, places->at[i].size};
-    place_name(&places->at[i], kind, grant.name, sizeof grant.name);
-    if (!places->at[i].ours) offer(nearest, &grant);
+static void offer_variables(Nearest *nearest, const SymbolRanges *ranges, uintptr_t base,
+                            const char *kind) {
+  for (size_t i = 0; i < ranges->count; i++) {
+    AllowedRange range = {base + ranges->at[i].offset, ranges->at[i].size};
+    symbol_range_name(&ranges->at[i], kind, range.name, sizeof range.name);
+    if (!ranges->at[i].ours) offer(nearest, &range);
   }
 }
 
 static Nearest nearest_to(const Checker *checker, uintptr_t address) {
-  const Atlas *atlas = checker->atlas;
+  const SymbolMap *symbols = checker->symbols;
   uintptr_t shared = (uintptr_t)checker->shared;
   Nearest nearest = {address, SIZE_MAX};
-  for (size_t i = 0; i < checker->grant_count; i++) offer(&nearest, &checker->grants[i]);
-  offer_places(&nearest, &atlas->variables, atlas->base, "");
-  offer_places(&nearest, &atlas->shared, shared, "shared ");
-  offer(&nearest, &(AllowedRange){shared + atlas->dynamic_offset, checker->launch->launch.shared,
+  for (size_t i = 0; i < checker->allowed_count; i++) offer(&nearest, &checker->allowed[i]);
+  offer_variables(&nearest, &symbols->variables, symbols->base, "");
+  offer_variables(&nearest, &symbols->shared, shared, "shared ");
+  offer(&nearest, &(AllowedRange){shared + symbols->dynamic_offset, checker->launch->launch.shared,
                                   .name = "dynamic shared memory"});
   return nearest;
 }
@@ -98,7 +99,7 @@ static Where where(const Checker *checker, uintptr_t address) {
   if (nearest.distance > NEARBY) snprintf(where.text, sizeof where.text, "address %#zx", address);
   else
     snprintf(where.text, sizeof where.text, "offset %td of %s (%zu bytes)",
-             (ptrdiff_t)(address - nearest.grant.start), nearest.grant.name, nearest.grant.bytes);
+             (ptrdiff_t)(address - nearest.range.start), nearest.range.name, nearest.range.bytes);
   return where;
 }
 
@@ -112,7 +113,7 @@ static const char *null_parameter(const Work *launch) {
   return NULL;
 }
 
-static void refuse_stray(CpuWorker *worker, const Event *event) {
+static void refuse_out_of_bounds(CpuWorker *worker, const Event *event) {
   const Checker *checker = &worker->checker;
   const char *verb = verbs[event->kind], *null = null_parameter(checker->launch);
   Where at = where(checker, event->address);
@@ -134,72 +135,75 @@ static void refuse_stray(CpuWorker *worker, const Event *event) {
 
 /* Two races do no harm: threads that store the same value, and a read that only gives an atomic
    its first guess. `next` is the access to shared memory that follows, if there is one. */
-static void settle_doubt(CpuWorker *worker, const Event *next) {
+static void resolve_pending_race(CpuWorker *worker, const Event *next) {
   Checker *checker = &worker->checker;
-  Doubt *doubt = &checker->doubt;
-  if (!*doubt->finding.what) return;
-  const char *bytes = checker->shared + doubt->offset;
-  bool harmless = doubt->event == GG_WRITE
-                      ? memcmp(bytes, doubt->before, doubt->size) == 0
+  PendingRace *pending = &checker->pending;
+  if (!*pending->finding.what) return;
+  const char *bytes = checker->shared + pending->offset;
+  bool harmless = pending->event == GG_WRITE
+                      ? memcmp(bytes, pending->before, pending->size) == 0
                       : next && next->kind == GG_ATOMIC && next->address == (uintptr_t)bytes &&
-                            worker->block.abi.rank == doubt->finding.thread;
-  if (!harmless) checker->finding = doubt->finding;
-  *doubt->finding.what = '\0';
+                            worker->block.abi.rank == pending->finding.thread;
+  if (!harmless) checker->finding = pending->finding;
+  *pending->finding.what = '\0';
   if (!harmless) stop(worker);
 }
 
-static void found_race(CpuWorker *worker, const Event *event, size_t offset, Touch rival) {
+static void found_race(CpuWorker *worker, const Event *event, size_t offset,
+                       SharedAccess conflict) {
   Checker *checker = &worker->checker;
-  bool doubtful = event->kind == GG_WRITE ? rival.event == GG_WRITE && event->size <= WIDEST_STORE
-                                          : event->kind == GG_READ && rival.event == GG_ATOMIC;
-  Finding *finding = doubtful ? &checker->doubt.finding : &checker->finding;
+  bool maybe_benign = event->kind == GG_WRITE
+                          ? conflict.event == GG_WRITE && event->size <= WIDEST_STORE
+                          : event->kind == GG_READ && conflict.event == GG_ATOMIC;
+  Finding *finding = maybe_benign ? &checker->pending.finding : &checker->finding;
   snprintf(finding->what, sizeof finding->what, "race on a%s %s of %zu bytes at %s",
            event->kind > GG_WRITE ? "n" : "", verbs[event->kind], event->size,
            where(checker, event->address).text);
   trace(worker, event, finding);
-  finding->rival = rival;
-  if (!doubtful) stop(worker);
-  checker->doubt.event = event->kind;
-  checker->doubt.offset = offset;
-  checker->doubt.size = event->size;
-  if (event->kind == GG_WRITE) memcpy(checker->doubt.before, checker->shared + offset, event->size);
+  finding->conflict = conflict;
+  if (!maybe_benign) stop(worker);
+  checker->pending.event = event->kind;
+  checker->pending.offset = offset;
+  checker->pending.size = event->size;
+  if (event->kind == GG_WRITE)
+    memcpy(checker->pending.before, checker->shared + offset, event->size);
 }
 
 static void check_shared(CpuWorker *worker, const Event *event, size_t offset) {
   Checker *checker = &worker->checker;
-  const Atlas *atlas = checker->atlas;
-  if (!lies_within(offset, event->size, atlas->dynamic_offset, checker->launch->launch.shared)) {
-    const Place *place = places_find(&atlas->shared, offset, event->size);
-    if (!place) refuse_stray(worker, event);
-    else if (place->ours) return;
+  const SymbolMap *symbols = checker->symbols;
+  if (!lies_within(offset, event->size, symbols->dynamic_offset, checker->launch->launch.shared)) {
+    const SymbolRange *variable = symbol_ranges_find(&symbols->shared, offset, event->size);
+    if (!variable) refuse_out_of_bounds(worker, event);
+    else if (variable->ours) return;
   }
-  settle_doubt(worker, event);
+  resolve_pending_race(worker, event);
   bool reads = event->kind == GG_READ || event->kind == GG_ATOMIC;
   if (reads && races_unset(&checker->races, offset, event->size))
     refuse(worker, event,
            "%s of %zu bytes of unset memory at %s; nothing wrote it, or a __syncthreads is missing",
            verbs[event->kind], event->size, where(checker, event->address).text);
-  Touch touch = {0, (uint32_t)(event->frame[1] - atlas->base), (uint16_t)worker->block.abi.rank,
-                 (uint8_t)event->kind};
-  Touch rival = races_touch(&checker->races, offset, event->size, touch);
-  if (rival.time) found_race(worker, event, offset, rival);
+  SharedAccess access = {0, (uint32_t)(event->frame[1] - symbols->base),
+                         (uint16_t)worker->block.abi.rank, (uint8_t)event->kind};
+  SharedAccess conflict = races_access(&checker->races, offset, event->size, access);
+  if (conflict.time) found_race(worker, event, offset, conflict);
 }
 
 /* --- Other memory --- */
 
-static bool covers(const AllowedRange *grant, const Event *event) {
-  return lies_within(event->address, event->size, grant->start, grant->bytes);
+static bool covers(const AllowedRange *range, const Event *event) {
+  return lies_within(event->address, event->size, range->start, range->bytes);
 }
 
-static bool allows(const AllowedRange *grant, const Event *event) {
-  return covers(grant, event) && (grant->write || event->kind == GG_READ);
+static bool allows(const AllowedRange *range, const Event *event) {
+  return covers(range, event) && (range->write || event->kind == GG_READ);
 }
 
 /* False if the memory was not declared at all. */
 static bool check_declared(CpuWorker *worker, const Event *event) {
   Checker *checker = &worker->checker;
   const AllowedRange *read_only = NULL;
-  for (const AllowedRange *at = checker->grants; at < checker->grants + checker->grant_count;
+  for (const AllowedRange *at = checker->allowed; at < checker->allowed + checker->allowed_count;
        at++) {
     if (allows(at, event)) return checker->last_used = at, true;
     if (!read_only && covers(at, event)) read_only = at;
@@ -211,10 +215,11 @@ static bool check_declared(CpuWorker *worker, const Event *event) {
 }
 
 /* Literals, tables and static variables. */
-static bool in_module(const Atlas *atlas, const Event *event) {
-  size_t offset = event->address - atlas->base;
-  return lies_within(offset, event->size, 0, atlas->size) &&
-         (offset < atlas->zeroed.offset || places_find(&atlas->variables, offset, event->size));
+static bool in_module(const SymbolMap *symbols, const Event *event) {
+  size_t offset = event->address - symbols->base;
+  return lies_within(offset, event->size, 0, symbols->size) &&
+         (offset < symbols->zeroed.offset ||
+          symbol_ranges_find(&symbols->variables, offset, event->size));
 }
 
 /* What kernels get from malloc outlasts their launch, so the device keeps the list. */
@@ -248,13 +253,13 @@ static void check_access(CpuWorker *worker, const Event *event) {
     races_acquire(&checker->races, worker->block.abi.rank);
   }
   if (!size || (checker->last_used && allows(checker->last_used, event))) return;
-  if (offset < checker->atlas->shared_size) return check_shared(worker, event, offset);
+  if (offset < checker->symbols->shared_size) return check_shared(worker, event, offset);
   if (lies_within(address, size, (uintptr_t)&worker->block, sizeof worker->block) ||
       on_stack(worker, address, size) || check_declared(worker, event) ||
       lies_within(address, size, (uintptr_t)launch->arguments, launch->arguments_size) ||
-      in_module(checker->atlas, event) || use_heap(worker->device, event))
+      in_module(checker->symbols, event) || use_heap(worker->device, event))
     return;
-  refuse_stray(worker, event);
+  refuse_out_of_bounds(worker, event);
 }
 
 void check_observe(GgEvent kind, size_t address, size_t size, const void *frame) {
@@ -262,7 +267,8 @@ void check_observe(GgEvent kind, size_t address, size_t size, const void *frame)
   if (!worker) return; /* a module's destructors */
   Event event = {kind, address, size, frame};
   if (kind == GG_ATOMIC_LOAD) { /* it writes nothing, but races with no other atomic */
-    bool shared = address - (uintptr_t)worker->checker.shared < worker->checker.atlas->shared_size;
+    bool shared =
+        address - (uintptr_t)worker->checker.shared < worker->checker.symbols->shared_size;
     event.kind = shared ? GG_ATOMIC : GG_READ;
   }
   switch (kind) {
@@ -291,19 +297,19 @@ void check_begin_launch(CpuWorker *worker, const Work *launch) {
   const CpuFunction *function = launch->launch.function;
   size_t packed = round_up(function->signature->size, ACCESS_LIST_ALIGNMENT);
   checker->launch = launch;
-  checker->atlas = function->atlas;
-  checker->grants = (const AllowedRange *)((const char *)launch->arguments + packed);
-  checker->grant_count = (launch->arguments_size - packed) / sizeof(AllowedRange);
+  checker->symbols = function->symbols;
+  checker->allowed = (const AllowedRange *)((const char *)launch->arguments + packed);
+  checker->allowed_count = (launch->arguments_size - packed) / sizeof(AllowedRange);
   checker->last_used = NULL;
-  checker->shared = function->atlas->find_dynamic() - function->atlas->dynamic_offset;
-  *checker->doubt.finding.what = '\0';
+  checker->shared = function->symbols->find_dynamic() - function->symbols->dynamic_offset;
+  *checker->pending.finding.what = '\0';
   races_begin_block(&checker->races);
-  if (!races_reserve(&checker->races, function->atlas->shared_size))
+  if (!races_reserve(&checker->races, function->symbols->shared_size))
     worker->block.abi.fault(&worker->block.abi, "no memory to check its shared memory");
 }
 
 void check_end_block(CpuWorker *worker) {
-  settle_doubt(worker, NULL);
+  resolve_pending_race(worker, NULL);
   races_begin_block(&worker->checker.races);
 }
 
@@ -314,12 +320,12 @@ static void describe(const CpuWorker *worker, const Finding *finding, Text *text
   text_format(text, "check failed in kernel '%s', block (%u, %u, %u), thread (%u, %u, %u): %s\n  ",
               function->name, block.x, block.y, block.z, thread.x, thread.y, thread.z,
               finding->what);
-  lines_describe(function->atlas->image, finding->calls, finding->call_count, text);
-  if (!finding->rival.time) return;
-  thread = block_thread(abi, finding->rival.thread);
+  lines_describe(function->symbols->image, finding->calls, finding->call_count, text);
+  if (!finding->conflict.time) return;
+  thread = block_thread(abi, finding->conflict.thread);
   text_format(text, "\nno barrier separates it from the %s by thread (%u, %u, %u)\n  ",
-              verbs[finding->rival.event], thread.x, thread.y, thread.z);
-  lines_describe(function->atlas->image, &finding->rival.code, 1, text);
+              verbs[finding->conflict.event], thread.x, thread.y, thread.z);
+  lines_describe(function->symbols->image, &finding->conflict.code, 1, text);
 }
 
 bool check_report(CpuWorker *worker) {

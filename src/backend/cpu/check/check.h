@@ -13,27 +13,27 @@ typedef struct Finding {
   unsigned thread;
   uint32_t calls[TRACE_DEPTH]; /* return addresses, from the module's base */
   size_t call_count;
-  Touch rival; /* of a race */
+  SharedAccess conflict; /* of a race */
 } Finding;
 
 /* A race that the next moment may show to be harmless. */
-typedef struct Doubt {
+typedef struct PendingRace {
   Finding finding;
   GgEvent event;
   size_t offset, size;
   char before[WIDEST_STORE];
-} Doubt;
+} PendingRace;
 
 /* One for each worker. */
 typedef struct Checker {
   const Work *launch;
-  const Atlas *atlas;
-  const AllowedRange *grants, *last_used;
-  size_t grant_count;
+  const SymbolMap *symbols;
+  const AllowedRange *allowed, *last_used;
+  size_t allowed_count;
   char *shared; /* where the module's thread-local variables start */
   uintptr_t stack_top;
   Finding finding;
-  Doubt doubt;
+  PendingRace pending;
   Races races;
 } Checker;
 

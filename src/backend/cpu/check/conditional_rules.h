@@ -5,6 +5,6 @@
 
 #include "backend/cpu/device.h"
 
-Status cpu_check_shapes(const ExecNode *steps, size_t count);
+Status cpu_check_conditional_rules(const ExecNode *exec_nodes, size_t count);
 
 #endif

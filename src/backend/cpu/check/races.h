@@ -7,20 +7,20 @@
 #include "base/mem.h"
 #include "kernels/cpu/abi.h"
 
-typedef struct Touch {
+typedef struct SharedAccess {
   uint64_t time; /* 0 for none */
   uint32_t code; /* where in the module it was made */
   uint16_t thread;
   uint8_t event;
-} Touch;
+} SharedAccess;
 
 /* Time only grows, also from one block to the next, so nothing here is ever cleared. */
 typedef struct Races {
-  struct Cell *cells; /* one for each byte */
+  struct ShadowCell *cells; /* one for each byte */
   size_t cell_count;
   uint64_t now, block_began, barrier;
   uint64_t fenced[GG_BLOCK_THREADS], acquired[GG_BLOCK_THREADS];
-  uint64_t heard[GG_BLOCK_THREADS][GG_WARP]; /* how far a thread is ordered after each lane */
+  uint64_t clocks[GG_BLOCK_THREADS][GG_WARP]; /* how far a thread is ordered after each lane */
 } Races;
 
 bool races_reserve(Races *races, size_t bytes);
@@ -32,7 +32,7 @@ static inline void races_begin_block(Races *races) {
 }
 
 /* `lanes` of the warp go on, each having met the lanes in its entry of `met`. */
-void races_meet(Races *races, unsigned warp, unsigned lanes, const unsigned *met);
+void races_warp_sync(Races *races, unsigned warp, unsigned lanes, const unsigned *peers);
 
 /* A fence publishes a thread's accesses to those that later make an atomic access or a fence. That
    is looser than CUDA's rule, and accepts every lock that keeps it. */
@@ -46,6 +46,6 @@ static inline void races_fence(Races *races, unsigned thread) {
 bool races_unset(const Races *races, size_t offset, size_t size); /* all of those bytes */
 
 /* Records an access, and returns an earlier one that it races with, if there is any. */
-Touch races_touch(Races *races, size_t offset, size_t size, Touch touch);
+SharedAccess races_access(Races *races, size_t offset, size_t size, SharedAccess access);
 
 #endif

@@ -9,49 +9,51 @@
 #include "backend/cpu/compile/object.h"
 #include "kernels/cpu/abi.h"
 
-static Status add_symbol(Atlas *atlas, const Elf64_Sym *symbol, const char *name) {
-  Place place = {symbol->st_value, symbol->st_size, name, object_is_ours(name)};
-  if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT) return VECTOR_PUSH(atlas->variables, place);
+static Status add_symbol(SymbolMap *symbols, const Elf64_Sym *symbol, const char *name) {
+  SymbolRange variable = {symbol->st_value, symbol->st_size, name, object_is_ours(name)};
+  if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT)
+    return VECTOR_PUSH(symbols->variables, variable);
   if (ELF64_ST_TYPE(symbol->st_info) != STT_TLS) return OK;
-  if (place.offset + place.size > atlas->shared_size)
-    atlas->shared_size = place.offset + place.size;
-  if (strcmp(name, "__gg_dynamic") == 0) atlas->dynamic_offset = place.offset;
+  if (variable.offset + variable.size > symbols->shared_size)
+    symbols->shared_size = variable.offset + variable.size;
+  if (strcmp(name, "__gg_dynamic") == 0) symbols->dynamic_offset = variable.offset;
   /* Each `extern __shared__` array is another name for the dynamic memory. */
-  if (!place.size || place.size == GG_MAX_SHARED || strstr(name, "__gg_red_zone")) return OK;
-  return VECTOR_PUSH(atlas->shared, place);
+  if (!variable.size || variable.size == GG_MAX_SHARED || strstr(name, "__gg_red_zone")) return OK;
+  return VECTOR_PUSH(symbols->shared, variable);
 }
 
-Status atlas_read(Atlas *atlas, const Text *image, void *library) {
+Status symbol_map_read(SymbolMap *symbols, const Text *image, void *library) {
   Dl_info loaded;
   void *finder = dlsym(library, "__gg_find_dynamic");
   if (!finder || !dladdr(finder, &loaded)) return fail("the kernels were not compiled for checks");
-  *(void **)&atlas->find_dynamic = finder;
-  atlas->base = (uintptr_t)loaded.dli_fbase;
-  atlas->image = image;
+  *(void **)&symbols->find_dynamic = finder;
+  symbols->base = (uintptr_t)loaded.dli_fbase;
+  symbols->image = image;
   Object object;
   TRY(object_open(&object, image));
   for (size_t i = 0; i < object.section_count; i++) {
     const Elf64_Shdr *section = &object.sections[i];
     if (!(section->sh_flags & SHF_ALLOC) || section->sh_flags & SHF_TLS) continue;
-    if (section->sh_type == SHT_NOBITS) atlas->zeroed = (Place){section->sh_addr, section->sh_size};
-    if (section->sh_addr + section->sh_size > atlas->size)
-      atlas->size = section->sh_addr + section->sh_size;
+    if (section->sh_type == SHT_NOBITS)
+      symbols->zeroed = (SymbolRange){section->sh_addr, section->sh_size};
+    if (section->sh_addr + section->sh_size > symbols->size)
+      symbols->size = section->sh_addr + section->sh_size;
   }
   Status status = OK;
   for (size_t i = 1; status == OK && i < object.symbol_count; i++)
-    status = add_symbol(atlas, &object.symbols[i], object_symbol(&object, i));
+    status = add_symbol(symbols, &object.symbols[i], object_symbol(&object, i));
   object_close(&object);
   return status;
 }
 
-void atlas_free(Atlas *atlas) {
-  mem_free(atlas->variables.at);
-  mem_free(atlas->shared.at);
+void symbol_map_free(SymbolMap *symbols) {
+  mem_free(symbols->variables.at);
+  mem_free(symbols->shared.at);
 }
 
-const Place *places_find(const Places *places, size_t offset, size_t size) {
-  for (size_t i = 0; i < places->count; i++)
-    if (lies_within(offset, size, places->at[i].offset, places->at[i].size)) return &places->at[i];
+const SymbolRange *symbol_ranges_find(const SymbolRanges *ranges, size_t offset, size_t size) {
+  for (size_t i = 0; i < ranges->count; i++)
+    if (lies_within(offset, size, ranges->at[i].offset, ranges->at[i].size)) return &ranges->at[i];
   return NULL;
 }
 
@@ -63,8 +65,8 @@ static bool ends_symbol(const char *rest) {
   return !*rest || *rest == '.';
 }
 
-void place_name(const Place *place, const char *kind, char *name, size_t size) {
-  const char *start = place->symbol;
+void symbol_range_name(const SymbolRange *variable, const char *kind, char *name, size_t size) {
+  const char *start = variable->symbol;
   size_t length = strcspn(start, ".");
   for (const char *at = starts_with(start, "_Z") ? start : ""; *at; at++) {
     char *word;

@@ -129,7 +129,7 @@ static Text *begin_compile(Build *build) {
 }
 
 static void explain(Build *build, bool carets, Text *text) {
-  diagnostics_format(text_string(&build->toolchain.said), &build->unit, build->toolchain.folder,
+  diagnostics_format(text_string(&build->toolchain.messages), &build->unit, build->toolchain.folder,
                      carets, text);
 }
 
@@ -163,9 +163,9 @@ static Status write_module(Build *build) {
   text_put(text, "#line 1 \"" PROBE_FILE "\"\n");
   for (size_t i = 0; i < build->probes.count; i++) {
     const Probe *probe = &build->probes.at[i];
-    if (probe->wanted && (probe->doubtful || strchr(probe->address, '\n')))
+    if (probe->wanted && (probe->unresolved || strchr(probe->address, '\n')))
       return reflect_refuse(&build->scan, probe->name, "");
-    if (!probe->doubtful)
+    if (!probe->unresolved)
       text_format(text, "__GG_%s(" EXPORT "%zu, (%s), %s)",
                   probe->is_kernel ? "KERNEL" : "VARIABLE", i, probe->carrier, probe->address);
     text_put(text, "\n");
@@ -175,16 +175,16 @@ static Status write_module(Build *build) {
 
 /* Preprocessing loses columns and macros, so the source as it was written is asked again. */
 static Status refuse_source(Build *build) {
-  Text first = build->toolchain.said, nothing = {0};
-  build->toolchain.said = (Text){0};
+  Text first = build->toolchain.messages, nothing = {0};
+  build->toolchain.messages = (Text){0};
   Text *words = begin_compile(build);
   words_split(words, "-fsyntax-only -D__launch_bounds__(...)=");
   Status status = strstr(text_string(&first), "gpu only: ")
                       ? OK
                       : toolchain_run(&build->toolchain, "main.cc", words, &nothing);
-  bool again = strstr(text_string(&build->toolchain.said), "error: ") != NULL;
-  text_free(again ? &first : &build->toolchain.said);
-  if (!again) build->toolchain.said = first;
+  bool again = strstr(text_string(&build->toolchain.messages), "error: ") != NULL;
+  text_free(again ? &first : &build->toolchain.messages);
+  if (!again) build->toolchain.messages = first;
   text_free(&nothing);
   return status == OK ? refuse(build, again) : status;
 }
@@ -196,15 +196,17 @@ static Status compile_object(Build *build) {
     TRY(toolchain_run(&build->toolchain, "module.cc", begin_compile(build), &build->object));
     if (build->object.size) break;
     text_free(&build->scratch);
-    size_t index = (size_t)diagnostics_probe(text_string(&build->toolchain.said), &build->scratch);
-    if (index >= build->probes.count || build->probes.at[index].doubtful)
+    size_t index =
+        (size_t)diagnostics_probe(text_string(&build->toolchain.messages), &build->scratch);
+    if (index >= build->probes.count || build->probes.at[index].unresolved)
       return refuse_source(build);
     Probe *probe = &build->probes.at[index];
     if (probe->wanted)
       return reflect_refuse(&build->scan, probe->name, text_string(&build->scratch));
-    probe->doubtful = true;
+    probe->unresolved = true;
   }
-  if (build->program->log.size && build->toolchain.said.size) text_put(&build->program->log, "\n");
+  if (build->program->log.size && build->toolchain.messages.size)
+    text_put(&build->program->log, "\n");
   explain(build, false, &build->program->log);
   return text_status(&build->program->log);
 }
@@ -214,7 +216,7 @@ typedef struct Found {
 } Found;
 
 static Status record_probe(Build *build, Object *object, const Probe *probe, Found found) {
-  if (probe->doubtful) return OK;
+  if (probe->unresolved) return OK;
   if (!found.export || !found.carrier) return fail("the compiler left out '%s'", probe->name);
   TRY(reflect_record(&build->scan, probe, object_symbol(object, found.export),
                      object_symbol(object, found.carrier), build->program));
@@ -286,8 +288,8 @@ static Status link_object(Build *build, Object *object) {
   TRY(toolchain_run(&build->toolchain, build->checks ? OWN_FILES "hooks.cc" : "module.o", words,
                     image));
   if (image->size) return build->checks ? lines_attach(image, &build->unit) : OK;
-  const char *said = text_string(&build->toolchain.said);
-  const char *missing = strstr(said, "undefined reference to `");
+  const char *messages = text_string(&build->toolchain.messages);
+  const char *missing = strstr(messages, "undefined reference to `");
   if (!missing) return refuse(build, false);
   missing = strchr(missing, '`') + 1;
   return fail("%s: error: '%.*s' is used but never defined", build->unit.files.at[0].path,

@@ -113,11 +113,11 @@ static bool parse_inclusion(const char *at, Message *place) {
   return colon != NULL;
 }
 
-void diagnostics_format(const char *said, const Unit *unit, const char *folder, bool carets,
+void diagnostics_format(const char *messages, const Unit *unit, const char *folder, bool carets,
                         Text *text) {
   Message message, context = {0}, last = {0};
   int shown = 0;
-  for (const char *at = said; *at && shown < MOST_SHOWN; at = next_line(at)) {
+  for (const char *at = messages; *at && shown < MOST_SHOWN; at = next_line(at)) {
     bool included = parse_inclusion(at, &message);
     if (included || (parse(at, &message) && !is_headline(&message))) {
       if (!included && starts_with(message.text, "note: ")) continue;
@@ -136,13 +136,13 @@ void diagnostics_format(const char *said, const Unit *unit, const char *folder, 
       shown++;
     }
   }
-  if (!shown) text_put(text, said);
+  if (!shown) text_put(text, messages);
   while (text->size && text->data[text->size - 1] == '\n') text->data[--text->size] = '\0';
 }
 
-long diagnostics_probe(const char *said, Text *why) {
+long diagnostics_probe(const char *messages, Text *why) {
   Message message;
-  for (const char *at = said; *at; at = next_line(at)) {
+  for (const char *at = messages; *at; at = next_line(at)) {
     if (!parse(at, &message) || !is_error(&message)) continue;
     if (!is_in(&message, PROBE_FILE)) break;
     text_add(why, message.text, (size_t)message.text_size);

@@ -9,10 +9,10 @@
 
 /* Appends each error or warning, with the line that it is about. Messages about the files in
    `folder` are moved to the user's line that led there. `carets`: whether columns are true. */
-void diagnostics_format(const char *said, const Unit *unit, const char *folder, bool carets,
+void diagnostics_format(const char *messages, const Unit *unit, const char *folder, bool carets,
                         Text *text);
 
 /* The probe that the first error is about, or -1. Its message goes to `*why`. */
-long diagnostics_probe(const char *said, Text *why);
+long diagnostics_probe(const char *messages, Text *why);
 
 #endif

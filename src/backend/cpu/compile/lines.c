@@ -75,7 +75,7 @@ static Status look_up(Toolchain *toolchain, const Text *image, const uint32_t *c
     snprintf(number, sizeof number, "%x", calls[i] - 1); /* inside the call, not after it */
     words_add(&words, "0x", number);
   }
-  Status status = toolchain_ask(toolchain, "addr2line", &words);
+  Status status = toolchain_run_tool(toolchain, "addr2line", &words);
   text_free(&words);
   return status;
 }
@@ -84,6 +84,6 @@ void lines_describe(const Text *image, const uint32_t *calls, size_t count, Text
   Toolchain toolchain = {0};
   if (look_up(&toolchain, image, calls, count) != OK)
     text_format(text, "an unknown line (%s)", error_message());
-  else if (!describe_first(image, toolchain.said.data, text)) text_put(text, "an unknown line");
+  else if (!describe_first(image, toolchain.messages.data, text)) text_put(text, "an unknown line");
   toolchain_close(&toolchain);
 }

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PRODUCT_LIMIT = 1 << 30 };
+enum { OUTPUT_LIMIT = 1 << 30 };
 
 void words_add(Text *words, const char *prefix, const char *word) {
   text_put(words, prefix);
@@ -89,7 +89,7 @@ static int remove_entry(const char *path, const struct stat *about, int kind, st
 void toolchain_close(Toolchain *toolchain) {
   if (toolchain->folder[0]) nftw(toolchain->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
   text_free(&toolchain->command);
-  text_free(&toolchain->said);
+  text_free(&toolchain->messages);
 }
 
 ToolPath toolchain_path(const Toolchain *toolchain, const char *name) {
@@ -167,13 +167,13 @@ static Status run(Toolchain *toolchain, Text *command, const Text *words) {
   Strings arguments = {0}, environment = {0};
   text_add(command, words->data, words->size);
   child_environment(toolchain, &settings);
-  text_free(&toolchain->said);
+  text_free(&toolchain->messages);
 
   Status status = text_status(words);
   if (status == OK) status = list_words(command, &arguments);
   if (status == OK) status = list_words(&settings, &environment);
   if (status == OK) status = spawn_and_wait(arguments.at, environment.at, log.text);
-  if (status == OK) status = text_read_file(&toolchain->said, log.text, PRODUCT_LIMIT);
+  if (status == OK) status = text_read_file(&toolchain->messages, log.text, OUTPUT_LIMIT);
   mem_free(arguments.at);
   mem_free(environment.at);
   text_free(command);
@@ -181,7 +181,7 @@ static Status run(Toolchain *toolchain, Text *command, const Text *words) {
   return status;
 }
 
-Status toolchain_run(Toolchain *toolchain, const char *input, const Text *words, Text *product) {
+Status toolchain_run(Toolchain *toolchain, const char *input, const Text *words, Text *result) {
   ToolPath output = toolchain_path(toolchain, "product");
   Text command = {0};
   text_add(&command, toolchain->command.data, toolchain->command.size);
@@ -190,10 +190,10 @@ Status toolchain_run(Toolchain *toolchain, const char *input, const Text *words,
   words_add(&command, "", output.text);
   unlink(output.text);
   TRY(run(toolchain, &command, words));
-  return access(output.text, F_OK) == 0 ? text_read_file(product, output.text, PRODUCT_LIMIT) : OK;
+  return access(output.text, F_OK) == 0 ? text_read_file(result, output.text, OUTPUT_LIMIT) : OK;
 }
 
-Status toolchain_ask(Toolchain *toolchain, const char *program, const Text *words) {
+Status toolchain_run_tool(Toolchain *toolchain, const char *program, const Text *words) {
   Text command = {0};
   if (!locate(program, strlen(program), &command)) return fail("%s is not installed", program);
   return run(toolchain, &command, words);

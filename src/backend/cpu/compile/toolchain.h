@@ -9,7 +9,7 @@
 typedef struct Toolchain {
   Text command;          /* the compiler's path and any words of its own, each ending in a NUL */
   char folder[PATH_MAX]; /* empty until it is made */
-  Text said;             /* by the last run */
+  Text messages;         /* by the last run */
 } Toolchain;
 
 /* Both start from zeros, and need toolchain_close even after a failure. */
@@ -29,9 +29,9 @@ void words_add(Text *words, const char *prefix, const char *word);
 void words_split(Text *words, const char *spaced);
 
 /* Compiles the file `input` into `*product`, which stays empty if the compiler refuses. */
-Status toolchain_run(Toolchain *toolchain, const char *input, const Text *words, Text *product);
+Status toolchain_run(Toolchain *toolchain, const char *input, const Text *words, Text *result);
 
 /* Runs another program from the PATH, for what it says. */
-Status toolchain_ask(Toolchain *toolchain, const char *program, const Text *words);
+Status toolchain_run_tool(Toolchain *toolchain, const char *program, const Text *words);
 
 #endif

@@ -10,7 +10,7 @@
   "fork before the first use of a GPU, or exec afterwards"
 
 Driver cu;
-static char obstacle[512]; /* why the driver did not start */
+static char start_error[512]; /* why the driver did not start */
 
 static int major_of(int version) { return version / 1000; }
 static int minor_of(int version) { return version % 1000 / 10; }
@@ -120,13 +120,13 @@ static Status load(void) {
 }
 
 static void load_once(void) {
-  if (load() != OK) snprintf(obstacle, sizeof obstacle, "%s", error_message());
+  if (load() != OK) snprintf(start_error, sizeof start_error, "%s", error_message());
 }
 
 Status driver_start(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, load_once);
-  if (*obstacle) return fail("%s", obstacle);
+  if (*start_error) return fail("%s", start_error);
   return cu.forked ? fail(AFTER_FORK) : OK;
 }
 

@@ -50,7 +50,7 @@ typedef struct Job {
   Borrowed header_names, header_texts;
   nvrtcProgram compiled; /* this and the log are of the latest round */
   Log log;
-  bool adds_waits;
+  bool inserts_pdl_wait;
 } Job;
 
 static int driver_major(const char *target) {
@@ -170,10 +170,10 @@ static Status compile_once(Job *job, nvrtcResult *result) {
 }
 
 static Status refuse(const Job *job, const Probe *probe) {
-  Text complaint = {0};
-  log_blames(&job->log, probe->address, &complaint);
-  Status status = reflect_refuse(&job->scan, probe->name, text_string(&complaint));
-  text_free(&complaint);
+  Text message = {0};
+  log_blames(&job->log, probe->address, &message);
+  Status status = reflect_refuse(&job->scan, probe->name, text_string(&message));
+  text_free(&message);
   return status;
 }
 
@@ -235,7 +235,7 @@ static Status probe_line(Job *job, const char *line, size_t size) {
   return status;
 }
 
-static Status compile_until_settled(Job *job, Program *program) {
+static Status compile_until_stable(Job *job, Program *program) {
   for (;;) {
     nvrtcResult result;
     TRY(compile_once(job, &result));
@@ -301,7 +301,7 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
   TRY(prune_host_code(source, &job->unit));
   TRY(defines_guard(&job->defines, &job->unit));
   TRY(scan_unit(job));
-  for (size_t i = 0; job->adds_waits && i < job->unit.files.count; i++)
+  for (size_t i = 0; job->inserts_pdl_wait && i < job->unit.files.count; i++)
     TRY(waits_insert(&job->scan, &job->unit.files.at[i].text));
   TRY(reflect_plan(&job->scan, source, &job->probes));
   for (size_t i = 0; i < job->probes.count; i++) {
@@ -311,14 +311,15 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
   }
   TRY(list_options(job, target, source));
   TRY(list_headers(job));
-  TRY(compile_until_settled(job, program));
+  TRY(compile_until_stable(job, program));
   return collect(job, program);
 }
 
-static Status attempt(const char *target, const Source *source, bool adds_waits, Program *program) {
+static Status attempt(const char *target, const Source *source, bool inserts_pdl_wait,
+                      Program *program) {
   Job *job = mem_alloc(sizeof *job);
   if (!job) return FAILED;
-  job->adds_waits = adds_waits;
+  job->inserts_pdl_wait = inserts_pdl_wait;
   Status status = run(job, target, source, program);
   if (job->compiled) job->nvrtc.DestroyProgram(&job->compiled);
   log_free(&job->log);

@@ -18,7 +18,7 @@ static void put_heading(Text *out, const char *line, size_t size) {
                 (int)(line + size - close - 1), close + 1);
 }
 
-static bool is_chatter(const char *line, size_t size) {
+static bool is_boilerplate(const char *line, size_t size) {
   return line_has(line, size, " detected in the compilation of ") ||
          line_has(line, size, "Remark: The warnings can be suppressed") ||
          line_has(line, size, "Compilation terminated");
@@ -30,7 +30,7 @@ Status log_sort(const char *raw, Log *log) {
   bool wanted = true;
   for (size_t size; *raw; raw += size + (raw[size] == '\n')) {
     size = strcspn(raw, "\n");
-    if (size == 0 || is_chatter(raw, size)) continue;
+    if (size == 0 || is_boilerplate(raw, size)) continue;
     if (*raw != ' ') {
       bool is_error = line_has(raw, size, "error: ") || line_has(raw, size, "error #");
       bool ours = line_has(raw, size, PROBES) || line_has(raw, size, "gg_reflect.h(");
@@ -48,13 +48,13 @@ Status log_sort(const char *raw, Log *log) {
   return text_status(&log->probes);
 }
 
-bool log_blames(const Log *log, const char *expression, Text *complaint) {
+bool log_blames(const Log *log, const char *expression, Text *message) {
   const char *all = text_string(&log->probes);
   size_t size = strlen(expression);
   for (const char *at = all; (at = strstr(at, expression)); at++) {
     if (at == all || at[-1] != ' ' || (at[size] != '\n' && at[size] != '\0')) continue;
     while (at > all && !starts_with(at, "error")) at--;
-    if (complaint) text_add(complaint, at, strcspn(at, "\n"));
+    if (message) text_add(message, at, strcspn(at, "\n"));
     return true;
   }
   return false;

@@ -13,7 +13,7 @@ typedef struct Log {
 /* Fills a zeroed log. */
 Status log_sort(const char *raw, Log *log);
 /* Appends the compiler's first complaint about this name expression. False if it has none. */
-bool log_blames(const Log *log, const char *expression, Text *complaint);
+bool log_blames(const Log *log, const char *expression, Text *message);
 void log_free(Log *log);
 
 #endif

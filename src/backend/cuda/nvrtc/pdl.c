@@ -5,7 +5,7 @@
 
 typedef VECTOR(size_t) Offsets;
 
-static int rising(const void *a, const void *b) {
+static int by_offset(const void *a, const void *b) {
   size_t x = *(const size_t *)a, y = *(const size_t *)b;
   return (x > y) - (x < y);
 }
@@ -15,7 +15,7 @@ static Status list_bodies(const Scan *scan, const Text *text, Offsets *bodies) {
     size_t offset = scan->kernels.at[i].body - (uintptr_t)text->data;
     if (offset < text->size) TRY(VECTOR_PUSH(*bodies, offset));
   }
-  if (bodies->count) qsort(bodies->at, bodies->count, sizeof(size_t), rising);
+  if (bodies->count) qsort(bodies->at, bodies->count, sizeof(size_t), by_offset);
   return OK;
 }
 
@@ -101,12 +101,12 @@ static bool waits_first(const Routine *entry) {
 
 void waits_prove(Program *program) {
   const char *ptx = text_string(&program->ptx);
-  bool doubtful_callees = false;
+  bool unsafe_callees = false;
   for (Routine routine = {.end = ptx}; next_routine(&routine);)
-    doubtful_callees |= !routine.symbol && assumes_constancy(&routine);
+    unsafe_callees |= !routine.symbol && assumes_constancy(&routine);
   for (Routine entry = {.end = ptx}; next_routine(&entry);) {
     if (!entry.symbol || !waits_first(&entry) || assumes_constancy(&entry)) continue;
-    if (doubtful_callees && find(entry.body, entry.end, "call")) continue;
+    if (unsafe_callees && find(entry.body, entry.end, "call")) continue;
     size_t size = strcspn(entry.symbol, "( \n");
     for (size_t i = 0; i < program->kernels.count; i++) {
       Signature *kernel = &program->kernels.at[i];
