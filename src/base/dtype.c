@@ -48,7 +48,7 @@ bool number_whole(Number n, int64_t *out) {
   return true;
 }
 
-/* With a point, whatever the host's locale has. */
+/* Always uses a decimal point, whatever the host's locale. */
 static NumberText real_text(double x) {
   NumberText out;
   snprintf(out.text, sizeof out.text, "%.15g", x);

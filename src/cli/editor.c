@@ -267,8 +267,8 @@ void editor_close(Editor *editor) {
   free(editor);
 }
 
-/* Before the prompt invites typing. A Ctrl-D that came earlier still has been turned into a zero.
- */
+/* Called before the prompt shows. The terminal turns a Ctrl-D that was typed before raw mode into a
+   NUL, which this turns back. */
 static void enter_raw_mode(Editor *editor) {
   el_set(editor->line, EL_PREP_TERM, 1);
   drain(editor);

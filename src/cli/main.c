@@ -130,7 +130,7 @@ static int run_code(lua_State *L) {
   return 0;
 }
 
-/* Returns false if an input failed, unless that was typed, and so has been seen. */
+/* Returns false if piped input failed. At a terminal, the user has already seen the error. */
 static int run_repl(lua_State *L) {
   push_module(L);
   lua_getfield(L, -1, "help");

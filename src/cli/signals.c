@@ -16,7 +16,7 @@ enum { INSISTENT = 2, FATAL = 3 };         /* presses */
 enum { LOOP_GRACE = 1, KERNEL_GRACE = 3 }; /* seconds */
 static const char repl_source[] = "=gpugraph.repl";
 
-/* A handler has no other way to its state. */
+/* These are static because a signal handler takes no context. */
 static pthread_t lua_thread;
 static gg_interrupter *_Atomic interrupter;
 static lua_State *_Atomic running; /* the coroutine, or null while the state closes */

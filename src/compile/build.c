@@ -1,3 +1,6 @@
+/* The cache's key, or fingerprint, is a digest of all that decides a compilation's result: the
+   compiler, the target, this library, the options, and the text of the source and of the user's
+   headers. A source whose includes cannot all be followed is never cached. */
 #include "compile/build.h"
 
 #include <dlfcn.h>
@@ -15,7 +18,8 @@ void identify_file(Text *identity, const char *path) {
               (long long)info.st_mtim.tv_sec, info.st_mtim.tv_nsec);
 }
 
-/* Each ingredient goes in as its digest, so no two lists of them can run together. */
+/* Each input goes in as its digest, which has a fixed size, so that different lists of inputs never
+   give the same bytes. */
 static void mix(Text *key_input, const char *data, size_t size) {
   Digest digest = digest_of(data, size);
   text_add(key_input, &digest, sizeof digest);

@@ -146,7 +146,8 @@ static void evict(int folder, size_t limit) {
   mem_free(listing.entries.at);
 }
 
-/* Nothing is synced: an entry that a crash tears fails its checksum. */
+/* Writes a temporary file and renames it, so that readers see a whole entry or none. There is no
+   fsync: an entry that a crash leaves incomplete fails its checksum. */
 static void publish(int folder, Digest key, const Text *bytes) {
   FileName name = name_of(key);
   char draft[sizeof name + 32];

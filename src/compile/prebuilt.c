@@ -28,7 +28,7 @@ static Elf64_Shdr section_at(const Text *image, const Elf64_Ehdr *header, size_t
   return section;
 }
 
-/* The driver is given no size, so every part must be there. */
+/* The driver takes a cubin without its size, and would read past the end of a truncated one. */
 static bool is_whole(const Text *image, const Elf64_Ehdr *header) {
   if (!holds(image, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)) ||
       !holds(image, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)))

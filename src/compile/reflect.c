@@ -1,3 +1,17 @@
+/* Reflection learns a kernel's parameter types from the compiler itself, so that typedefs,
+   templates and the layout of structs are right without our parsing C++, and without running any
+   code.
+
+   For each kernel or variable that the scan found, a probe names an instance of the variable
+   template __gg::__carrier, whose arguments depend on the decltype of its address. The templates in
+   kernels/reflect.h turn each parameter's type into a 64-bit word, and those words end up as
+   template arguments, in decimal, in the instance's mangled name. NVRTC gives that name for a name
+   expression, and on the CPU it is in the object's symbol table.
+
+   A word has the element's kind in bits 0-7, its bytes in 8-15 and its lanes in 16-19, then flags
+   in 20-22, an alignment in 24-39 and the size from 40 up. Offsets follow from sizes and
+   alignments. The spelling of types comes from demangling, and the names of parameters from the
+   scan. */
 #include "compile/reflect.h"
 
 #include <stdlib.h>
@@ -50,7 +64,7 @@ void probes_free(Probes *probes) {
   *probes = (Probes){0};
 }
 
-/* `probes` has room for them all, so those in `known` stay where they are. */
+/* `probes` has been reserved in full, so the pointers in `known` stay valid. */
 static Status find_or_add(Probes *probes, Map *known, const char *name, bool is_kernel,
                           Probe **probe) {
   uint64_t key = key_of_string(name) ^ (is_kernel ? 0 : 2);
@@ -110,7 +124,7 @@ bool reflect_knows(const Scan *scan, const char *name) {
   return *name == '(' || starts_with(name, "static_cast");
 }
 
-/* A name in a namespace is as near as its last part. */
+/* Offers a name as a suggestion, both whole and without its namespaces. */
 static void offer_kernel(Suggestion *nearest, const char *name) {
   const char *colon = strrchr(name, ':');
   Suggestion part = {.word = nearest->word};

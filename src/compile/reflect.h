@@ -12,13 +12,13 @@ typedef struct Probe {
   bool is_kernel;
   bool constant;   /* a __constant__ variable */
   bool wanted;     /* one of Source.names, so the compilation fails without it */
-  bool unresolved; /* defined more than once: overloaded, unless the text scanned was raw */
+  bool unresolved; /* defined more than once (perhaps overloaded), or it did not compile */
 } Probe;
 
 typedef VECTOR(Probe) Probes;
 
 /* Fills zeroed `probes`: plain kernels, then the rest of Source.names, then variables. A compiler
-   that scanned preprocessed text skips the doubtful ones, or refuses them if they are wanted. */
+   that scanned preprocessed text skips the unresolved ones, or refuses them if they are wanted. */
 Status reflect_plan(const Scan *scan, const Source *source, Probes *probes);
 /* Adds one that the scan did not see. */
 Status reflect_probe(Probes *probes, const char *name, bool is_kernel);

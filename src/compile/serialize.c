@@ -58,7 +58,7 @@ Status entry_write(Digest key, const Program *program, Text *bytes) {
   return text_status(bytes);
 }
 
-/* After the first fault, every read gives zero or nothing. */
+/* After the first error, every read gives zero or nothing, so callers check only at the end. */
 typedef struct Reader {
   const char *at;
   size_t left;

@@ -41,7 +41,7 @@ __device__ inline void gg_store(gg_element e, long long n) {
 
 // What a loop keeps between passes.
 struct gg_progress {
-  long long passes, cleared; // `cleared` is the tick in which it last found that it may go on
+  long long passes, cleared; // `cleared` is the last tick in which `stop` was seen to be 0
 };
 
 // The host raises `stop` to end a runaway loop. That is host memory, and slow for a GPU to read, so

@@ -1,9 +1,16 @@
 // The kernel of a group of maps and reduces. It comes after the generated gg_arguments, gg_scalars,
 // gg_elements, gg_total, gg_begin and gg_end.
 //
-// A block takes its tiles in order, and a thread gg_lanes neighbouring elements of each. Threads'
-// totals meet in a fixed tree, and the last block adds the blocks' totals the same way.
-// So the bits depend on the length alone: not on timing, alignment or the device.
+// A block takes a run of tiles in order, and a thread takes gg_lanes neighbouring elements of each
+// tile. A reduce needs only this one launch, and has three levels:
+// 1. Each thread accumulates its own elements, in order.
+// 2. gg_combine adds the threads' totals in a fixed tree, which gives the block's partial result.
+// 3. gg_gather passes the partials through scratch memory to one block. Its threads add them by
+//    block index, and gg_combine runs again. That block then runs the epilogue, gg_end.
+//
+// Floating-point addition is not associative, so no total is accumulated with atomics, and the CPU
+// follows the same tree. The order of the additions thus depends on the length alone: not on
+// timing, alignment or the device. The scratch memory is left ready for the next launch.
 enum { gg_threads = 256, gg_tile = gg_threads * gg_lanes };
 
 #ifdef __CUDACC_RTC__
@@ -11,7 +18,7 @@ enum { gg_threads = 256, gg_tile = gg_threads * gg_lanes };
 #define GG_OWN(totals, t) totals[0]
 enum { gg_emulated = 1 };
 #else
-// One CPU thread plays all of a block's, which saves a fiber for each.
+// One CPU thread emulates all of a block's threads, which saves a fiber for each.
 #define GG_EACH_THREAD(t) for (int t = 0; t < gg_threads; t++)
 #define GG_OWN(totals, t) totals[t]
 enum { gg_emulated = gg_threads };
@@ -98,8 +105,9 @@ GG_INLINE bool gg_join(unsigned *arrivals) {
 }
 
 #ifdef __CUDACC_RTC__
-// A block's total on its way to the last block. Each word says itself that it has been written, so
-// no fence has to wait for the block's other stores. The last block leaves zeros behind.
+// A block's total, in scratch memory. The low bit of each word says that the word has been written,
+// so a reader needs no fence, which would wait for all of the block's other stores. `low` has bits
+// 0-62 of the value, and `high` its bit 63 and the index. The reader resets both to zero.
 struct alignas(16) gg_partial {
   unsigned long long low, high;
   GG_INLINE void store(gg_partial *slot) const {
@@ -116,7 +124,8 @@ struct alignas(16) gg_partial {
   }
 };
 
-// The other blocks wait for nothing, so the last one cannot keep them from running.
+// True in the block with the highest index, which spins until every partial has arrived. The other
+// blocks never wait, so this cannot deadlock.
 template <class Total> GG_INLINE bool gg_gather(void *scratch, Total *totals) {
   enum { at_once = 4 };
   gg_partial *slots = (gg_partial *)scratch + 1;

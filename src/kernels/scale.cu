@@ -1,4 +1,4 @@
-// What is left of a matrix product that has no terms: out = beta * out.
+// A GEMM whose inner dimension is 0: out = beta * out.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 

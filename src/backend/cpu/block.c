@@ -1,7 +1,17 @@
-/* A kernel's entry runs threads in a plain loop. Only when one has to wait does it keep the stack
-   that it is on, while the loop goes on in another fiber. The block then proceeds in rounds: every
-   thread runs until it waits or ends, and then the waits that are complete are released. So between
-   rounds the live threads are exactly those that wait. */
+/* A block runs on one worker thread, and its CUDA threads take turns. Most kernels never
+   synchronise, so a kernel's entry (kernels/cpu/threads.h) just calls the threads one after another
+   in a loop, on the worker's own stack.
+
+   A thread that reaches __syncthreads or a warp function cannot finish yet. It keeps the stack that
+   it is on, and the loop continues with the next thread on a spare fiber. So fibers cost something
+   only in kernels that wait.
+
+   Once all threads have started, the block proceeds in rounds. In a round, each ready thread runs
+   until it waits again or ends, so between rounds every live thread is waiting. A new round
+   releases the warp syncs whose lanes have all arrived. If there are none, it releases the barrier,
+   unless some lane is still at a warp sync: that is a deadlock, and a fault. Threads that have
+   ended are in no mask of waiting lanes, so nothing waits for them. The order is the same on every
+   run. */
 #include "backend/cpu/block.h"
 
 #include <stdio.h>
@@ -36,7 +46,7 @@ static void switch_to(Block *block, Fiber *next) {
   if (block->abandoned) trap_leave(&worker_of(block)->trap);
 }
 
-/* A long jump must start from the worker's own stack. */
+/* The long jump must start from the worker's own stack, so this switches there first. */
 static void fault(GgBlock *abi, const char *what) {
   Block *block = (Block *)abi;
   Trap *trap = &worker_of(block)->trap;
@@ -64,7 +74,8 @@ static void release_lanes(Block *block, unsigned warp, unsigned lanes) {
   block->turns = turns;
 }
 
-/* Released lanes stay in `at_meeting` to the end: those that wait for them must see them live. */
+/* Returns the lanes that may go on. They leave `at_warp_sync` only after the loop, or a lane that
+   waits for them with another mask would take them to have ended. */
 static unsigned complete_warp_syncs(Warp *warp) {
   unsigned released = 0;
   EACH_LANE(lane, warp->at_warp_sync) {
@@ -110,7 +121,8 @@ static void begin_round(Block *block) {
   block->votes = 0;
 }
 
-/* With no thread left, that is the worker's own stack, which is then in block_run. */
+/* The next fiber to run. With no thread left it is the worker's own, which returns from
+   block_run. */
 static Fiber *next_in_turn(Block *block) {
   if (block->turn == block->turns) begin_round(block);
   if (block->turn + LOOK_AHEAD < block->turns)
@@ -172,7 +184,7 @@ static const GgWarp *warp_sync(GgBlock *abi, unsigned mask, unsigned long long v
   return &warp->outcome;
 }
 
-/* A bad "%s" faults in the formatting, where no lock is held. */
+/* Formats before taking the lock, so that a bad "%s" faults while no lock is held. */
 static void print(GgBlock *abi, const char *format, va_list values) {
   CpuWorker *worker = worker_of((Block *)abi);
   char text[PRINT_LIMIT];

@@ -6,8 +6,9 @@
 #include "backend/cpu/device.h"
 #include "backend/cpu/fiber.h"
 
-/* A guard costs two mappings, so stacks share one; the lowest of a group is the first to run. An
-   odd number of pages keeps their tops from crowding a few sets of the TLB. */
+/* A guard region costs two memory mappings, so a group of stacks shares one, just below the stack
+   that is used first. A stack has an odd number of pages, so that the tops spread over the sets of
+   the TLB. */
 enum {
   FIBER_STACK = 260 << 10,
   STACKS_PER_GUARD = 16,

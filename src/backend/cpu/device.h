@@ -23,13 +23,13 @@ typedef struct CpuDevice {
   Refs refs; /* the core's, and one for each record of an event, which other devices may hold */
   int ordinal;
   int threads;  /* how many workers may share a launch */
-  bool shuffle; /* the test mode */
+  bool shuffle; /* the test mode: see stream.c */
   bool checks;
   size_t memory;
   atomic_size_t allocated;
   atomic_int guarded; /* allocations that have guard pages */
   atomic_bool faulted;
-  atomic_int wakeups; /* for idle workers to come and look for work; changed under the lock */
+  atomic_int wakeups; /* owed to idle workers; changed under the lock */
 
   pthread_mutex_t lock; /* guards all below, and every stream and queue */
   pthread_cond_t woken, progressed;
@@ -37,9 +37,9 @@ typedef struct CpuDevice {
   int worker_count, idle, busy;
   bool closing;
   CpuStream *active; /* the streams that have work queued */
-  CpuGrid *grids;    /* launches that would like help */
+  CpuGrid *grids;    /* launches that other workers may join */
   uint64_t random;
-  char fault[FAULT_SIZE]; /* the first */
+  char fault[FAULT_SIZE]; /* the message of the first fault */
   atomic_bool has_report;
   char report[REPORT_SIZE]; /* check mode's first, until it is raised */
   VECTOR(HeapBlock) heap;   /* what kernels hold from malloc, in check mode */

@@ -15,13 +15,13 @@ struct Action {
 typedef struct Body {
   struct Body *outer;
   struct CpuNode *conditional;
-  uint32_t *order; /* its steps, as they are to run */
+  uint32_t *order; /* its nodes, in the order that they are to run */
   uint32_t count, position;
 } Body;
 
 typedef struct CpuNode {
-  Action *action; /* the workers' */
-  Action *patch;  /* the host's, until the next launch */
+  Action *action; /* what runs; only workers touch it after the build */
+  Action *patch;  /* the host's pending replacement, until a launch takes it */
   Body *bodies;
   const int32_t *after; /* kept for the test mode only */
   uint32_t after_count, successors;
@@ -166,8 +166,10 @@ void cpu_exec_drop_patches(Action *patches) {
   }
 }
 
-/* Fills the order from its end with steps that nothing left must follow, which gather at its start.
-   Of two drawn, the one recorded earlier goes later. */
+/* Draws a random topological order, so that a missing edge shows up as a wrong result. It is Kahn's
+   algorithm run backwards, in place: the candidates, which are the nodes with no unplaced
+   successor, sit at the start of the array, and the order grows from its end. Of two candidates
+   drawn, the one recorded earlier is placed later, which favours orders unlike the recorded one. */
 static void shuffle_body(CpuExec *exec, Body *body) {
   uint32_t *order = body->order, candidates = 0;
   for (uint32_t i = 0; i < body->count; i++) {

@@ -1,4 +1,4 @@
-/* Sanitizers need no word of a switch: fibers stay on their thread, and their calls balance. */
+/* Sanitizers need not be told of a switch: fibers stay on one thread, and their calls balance. */
 #include "backend/cpu/fiber.h"
 
 #ifdef FIBERS_IN_ASSEMBLY

@@ -1,5 +1,6 @@
-/* Spreads a launch's blocks over workers. It starts on one, and asks for help if it lasts. In check
-   mode it stays on one, so that the first fault is the same on every run. */
+/* Spreads a launch's blocks over workers. A launch starts on one, and is offered to the others only
+   once it has run long enough to repay waking them. In check mode it stays on one, so that the
+   first fault is the same on every run. */
 #include "backend/cpu/module.h"
 #include "backend/cpu/worker.h"
 
@@ -40,7 +41,7 @@ static void run_batch(CpuWorker *worker, uint64_t first, uint64_t count) {
   worker->trap.armed = false;
 }
 
-/* Batches grow until taking one costs nothing beside running it. */
+/* Takes blocks in batches, sized so that the shared counter costs little beside running them. */
 static void take_blocks(CpuWorker *worker, CpuGrid *grid) {
   CpuDevice *device = worker->device;
   int64_t began = grid->blocks > 1 ? cpu_now() : 0, last = began;

@@ -1,5 +1,5 @@
-/* Matrix products, a tile at a time. Tiles hold doubles in row-major order, so that one inner loop
-   serves every dtype and transposition. */
+/* GEMM, a tile at a time. Tiles hold doubles in row-major order, so that one inner loop serves
+   every dtype and transposition. */
 #include <string.h>
 
 #include "backend/cpu/device.h"

@@ -15,7 +15,8 @@ enum { JUNK = 0x7B, POISON = 0xFB }; /* huge as integers and as floats */
 
 static size_t page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
 
-/* This tells the two kinds apart: the heap's never do. */
+/* Tells the two kinds of allocation apart: a guarded one always ends at a page boundary, and
+   alloc_on_heap sees to it that the others never do. */
 static bool ends_a_page(const char *address, size_t size) {
   return (uintptr_t)(address + size) % page_size() == 0;
 }
@@ -73,8 +74,9 @@ void cpu_free(Handle handle, void *address, size_t bytes, bool pinned) {
   free(memory - (uintptr_t)memory % ((size_t)2 * ALIGNMENT));
 }
 
-/* The kernel does the reading, and answers where we would crash. Where a sandbox refuses the call,
-   the address passes. Sanitizers would take the library's wrapper for a racing read. */
+/* Has the operating system read the byte, which gives EFAULT where a load would crash. If a sandbox
+   refuses the call, the address passes. It is a raw system call because sanitizers would take the C
+   library's wrapper for a racing read. */
 static bool is_unreadable(const char *address) {
   char byte;
   struct iovec to = {&byte, 1}, from = {(void *)address, 1};

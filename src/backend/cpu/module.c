@@ -19,8 +19,9 @@ typedef struct CpuModule {
   SymbolMap symbols;
 } CpuModule;
 
-/* dlopen takes a path that it has seen for the library that it has, and descriptors are reused.
-   So the path spells the file's inode, in steps that lead nowhere: "./" for 1 and "/" for 0. */
+/* Given a path that it has already loaded, dlopen returns the old library, and descriptor numbers
+   are reused. So the path is made unique by spelling the inode in components that change nothing:
+   "./" for a 1 bit and "/" for a 0 bit. */
 static void *open_descriptor(int file, ino_t inode) {
   char path[192], *end = stpcpy(path, "/proc/self/fd/");
   for (; inode; inode >>= 1) end = stpcpy(end, inode & 1 ? "./" : "/");

@@ -1,7 +1,14 @@
-/* A stream is a queue of entries, and an event points at the mark that it last put into one.
+/* A stream is a queue of entries, which workers run in order. Recording an event queues a marker,
+   and the event points at its latest one. A wait for an event is an entry that holds up its stream
+   until that marker is reached.
 
-   In the test mode an entry runs only once it is wanted, which a wait on the host makes it. One
-   worker at a time then takes single steps, from streams drawn at random. */
+   The test mode (GPUGRAPH_SHUFFLE) exposes missing synchronisation by running work as late, and in
+   as odd an order, as CUDA's rules allow. An entry does not run until it is flushed. When the host
+   waits for an event, that flushes the marker's stream up to the marker, and then the markers that
+   those entries wait for, and so on, on any device. Work that nothing waits for has therefore not
+   run when the host looks at its result. One worker at a time then runs a single entry, or a single
+   node of an executable, from a stream drawn at random, so that a seed repeats its order. Outside
+   the test mode, entries are flushed from the start. */
 #include "backend/cpu/stream.h"
 
 #include <sched.h>
@@ -11,7 +18,8 @@
 #include "backend/cpu/module.h"
 #include "backend/cpu/worker.h"
 
-/* A host that only ever looks at an event must see it finish in the test mode too. */
+/* In the test mode, that many polls of an event count as a wait, or a host that only polls would
+   never see it finish. */
 enum { POLLS_PER_WAIT = 1000, SPIN_TIME = 30 * MICROSECOND };
 
 typedef enum EntryKind { ENTRY_WORK, ENTRY_EXEC, ENTRY_MARKER, ENTRY_WAIT } EntryKind;
@@ -45,7 +53,7 @@ struct Entry {
 struct CpuStream {
   CpuStream *next; /* among the active */
   Entry *first, *last;
-  Entry *unflushed; /* the first such entry; all after it are too */
+  Entry *unflushed; /* the first entry not yet flushed; none after it is either */
   bool busy, destroyed;
 };
 
@@ -61,9 +69,10 @@ static void marker_release(Entry *marker) {
   mem_free(marker);
 }
 
-/* --- Wanting --- */
+/* --- Flushing --- */
 
-/* Wants a stream's entries up to `end`, and adds the marks that they wait for to `*asked`. */
+/* Flushes a stream's entries up to `end`, and lists the markers that they wait for in
+   `*requested`. */
 static void flush_entries(CpuStream *stream, const Entry *end, Entry **requested) {
   for (Entry *entry = stream->unflushed; entry && !end->flushed; entry = entry->next) {
     entry->flushed = true;
@@ -75,7 +84,8 @@ static void flush_entries(CpuStream *stream, const Entry *end, Entry **requested
   }
 }
 
-/* A device stays locked for as long as the marks are its own, so that a seed gives one order. */
+/* Keeps a device locked across consecutive markers of its own. Otherwise a worker could start with
+   only some of them flushed, and a seed would not give one order. */
 static void flush_markers(Entry *requested) {
   while (requested) {
     CpuDevice *device = requested->device;

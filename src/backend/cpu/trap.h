@@ -12,7 +12,7 @@ typedef struct Trap {
   sigjmp_buf exit;
   volatile bool armed; /* a kernel is running, and no lock is held */
   atomic_bool halting; /* the next signal is only meant to stop it */
-  int signal;          /* 0 if the kernel itself said `what` */
+  int signal;          /* 0 if the kernel reported the fault itself, in `what` */
   void *address;
   char what[512];
 } Trap;

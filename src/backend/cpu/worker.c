@@ -46,7 +46,7 @@ bool worker_perform(CpuWorker *worker, const Work *work) {
   return true;
 }
 
-/* Other devices do not call our workers, so while a stream waits for one, a worker polls. */
+/* Other devices do not wake our workers, so while a stream waits for one, a worker polls. */
 static void await_wakeup(CpuDevice *device, bool polling) {
   if (!device->wakeups && !polling) {
     pthread_mutex_unlock(&device->lock);
@@ -120,7 +120,7 @@ static int add_worker(CpuDevice *device) {
   return 0;
 }
 
-/* If no thread can be had, those that there are get to the work later. */
+/* Starts threads as needed. If that fails, the existing workers get to the work later. */
 void workers_wake(CpuDevice *device, int count) {
   while (device->wakeups < count) {
     if (device->idle == device->wakeups &&
@@ -140,7 +140,8 @@ Status workers_start(CpuDevice *device) {
                : OK;
 }
 
-/* Kernels end by themselves at the next block, unless they spin for the one that faulted. */
+/* After a fault, kernels stop at their next block. One that spins waiting for the faulted kernel
+   never gets there, so after a grace period it is stopped by a signal. */
 static void await_progress(CpuDevice *device) {
   if (cpu_sleep(device, &device->progressed, cpu_now() + GRACE) || !device->faulted) return;
   for (CpuWorker *worker = device->workers; worker; worker = worker->next)

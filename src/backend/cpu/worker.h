@@ -22,7 +22,7 @@ Status workers_start(CpuDevice *device);
 void workers_stop(CpuDevice *device); /* after the queued work */
 void workers_halt(CpuDevice *device); /* ends the running kernels of a faulted device */
 
-/* With the lock held: sees to it that `count` workers are on their way to look for work. */
+/* With the lock held: makes sure that `count` workers are waking up to look for work. */
 void workers_wake(CpuDevice *device, int count);
 
 CpuWorker *worker_current(void); /* NULL on other threads */

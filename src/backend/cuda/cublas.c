@@ -1,4 +1,4 @@
-/* Matrix products through cuBLAS, which is loaded on first use.
+/* GEMM through cuBLAS, which is loaded on first use.
 
    The little that is needed of its interface is declared here, so that a build made without cuBLAS
    finds it once it is installed. */
@@ -84,8 +84,7 @@ static Status ensure_library(void) {
   return status;
 }
 
-/* cuBLAS reports an earlier kernel's fault as a failure of its own, so the driver is asked first.
- */
+/* cuBLAS reports an earlier kernel's fault as its own failure, so the driver is asked first. */
 static Status check_cublas(const Gpu *gpu, int status, const char *action) {
   if (status == 0) return OK;
   TRY(check(cu.StreamSynchronize(gpu->internal_stream), action));
@@ -122,7 +121,7 @@ static int gemm(void *handle, const Gemm *p) {
                                         p->batches, compute, GEMM_DEFAULT);
 }
 
-/* Setting the stream drops the workspace. Without one, a captured product would allocate, which no
+/* Setting the stream resets the workspace. Without one, a captured GEMM would allocate, which no
    child graph or loop may do. */
 static Status run_gemm(void *data, void *stream, const void *arguments) {
   const Gpu *gpu = data;

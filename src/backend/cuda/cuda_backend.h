@@ -10,17 +10,18 @@ typedef struct Gpu {
   CUcontext context; /* the primary one, which the host application may be using too */
   size_t memory;
   CUmemoryPool pool;        /* null where plain allocations serve */
-  CUstream internal_stream; /* for allocations and transfers, which must not queue behind kernels */
+  CUstream internal_stream; /* for allocations and transfers: never behind kernels */
   CUstream capture;         /* turns calls into graphs */
-  CUevent timed_out;        /* the last wait was for this, and timed out */
+  CUevent timed_out;        /* the event of the last wait, if that timed out */
   bool prints;              /* some module has had printf in it */
-  void *blas;               /* the cuBLAS handle, or null before the first product */
+  void *blas;               /* the cuBLAS handle, or null before the first GEMM */
   size_t blas_workspace;
   /* Room for the arguments of a launch that decides a conditional. */
   char deciding[ARGUMENTS_LIMIT];
 } Gpu;
 
-/* Releases enter this way. If it fails, the context has gone, and all that it held. */
+/* For functions that release things, and cannot fail. If this does, the context is gone along with
+   all that it held, so there is nothing to release. */
 static inline bool gpu_try_enter(const Gpu *gpu) {
   return !cu.forked && cu.CtxPushCurrent(gpu->context) == CUDA_SUCCESS;
 }

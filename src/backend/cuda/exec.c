@@ -1,4 +1,5 @@
-/* Executables: a list of steps as a CUDA graph, instantiated once and then patched in place. */
+/* Executables: a list of exec nodes as a CUDA graph, instantiated once and then patched in
+   place. */
 #include <string.h>
 
 #include "backend/cuda/cuda_backend.h"
@@ -12,7 +13,7 @@
 #define nvtxRangePop() ((void)0)
 #endif
 
-/* What a later step or a patch must know of a step. */
+/* What later nodes and patches need to know of a node. */
 typedef struct GpuNode {
   CUgraphNode native;
   union {
@@ -39,7 +40,7 @@ typedef struct GpuExec {
 typedef struct Place {
   CUgraph graph;
   VECTOR(CUgraphNode) after;
-  VECTOR(CUgraphEdgeData) programmatic; /* at least one for each of `after`, if the step is early */
+  VECTOR(CUgraphEdgeData) programmatic; /* for a PDL node: at least one for each of `after` */
 } Place;
 
 static CUDA_KERNEL_NODE_PARAMS launch_params(Gpu *gpu, const GpuExec *exec,
@@ -110,7 +111,8 @@ static Status capture_call(Gpu *gpu, const Work *work, CUgraph *graph) {
   return status;
 }
 
-/* A conditional's handle is made when the first step needs it, in the body that holds both. */
+/* A conditional's handle is made when it is first needed, by the deciding launch or by the
+   conditional itself. Both are in `graph`. */
 static Status ensure_handle(const Gpu *gpu, CUgraph graph, GpuNode *conditional) {
   if (conditional->has_handle) return OK;
   conditional->has_handle = true;

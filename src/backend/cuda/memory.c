@@ -17,7 +17,7 @@ static CUresult allocate(const Gpu *gpu, size_t bytes, CUdeviceptr *address) {
   if (bytes > gpu->memory) return CUDA_ERROR_OUT_OF_MEMORY;
   if (!gpu->pool) return cu.MemAlloc(address, bytes);
   CUresult result = cu.MemAllocFromPoolAsync(address, bytes, gpu->pool, gpu->internal_stream);
-  /* Once its stream has reached it, an allocation is valid on all. */
+  /* Once its own stream has reached the allocation, every stream may use it. */
   return result == CUDA_SUCCESS ? cu.StreamSynchronize(gpu->internal_stream) : result;
 }
 

@@ -131,8 +131,9 @@ static int64_t microseconds(void) {
   return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-/* CUDA has no wait with a timeout. This spins, as its own wait does, until a nap is small beside
-   the time already spent. A wait that resumes one that timed out naps from the start. */
+/* CUDA has no wait with a timeout, so this polls. It spins at first, as CUDA does, and sleeps
+   between polls once a sleep is short beside the time already spent. A wait that resumes one that
+   timed out sleeps from the start. */
 static CUresult poll_event(CUevent event, int milliseconds, bool resumed) {
   enum { SPIN_MICROSECONDS = 5000, SLEEP_NANOSECONDS = 100000 };
   int64_t start = microseconds();

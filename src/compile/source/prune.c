@@ -1,6 +1,22 @@
-/* Nothing here is preprocessed or type-checked, so names stand for all that they could mean.
-   Whatever has __global__, __device__ or the like is kept, and so is what it mentions, and so on,
-   except for functions that could only run on the host and variables that only the host has. */
+/* Pruning lets an ordinary .cu file, with its main() and its host libraries, go through a compiler
+   that accepts only device code. It is a mark and sweep over declarations:
+
+   1. Cut each file into pieces: macros, declarations, and the members of classes. Flag a piece
+      DEVICE if it has __global__, __device__ or the like, and HOST if it has a launch, a call of a
+      host library or the like. A macro passes its flags on to the pieces that use it.
+   2. Give each piece the conditions under which it is kept. Device code outside classes has none.
+      Most other pieces need a kept piece to mention their name, and a member also needs its class.
+      Host functions, their callers and host variables get a condition that is never met.
+   3. Mark. Start from the pieces with no conditions, and the names in Source.names and
+      Source.defines. Each word of a kept piece meets the condition of the pieces that it names, and
+      a piece with none left goes on the worklist in its turn.
+   4. Sweep. Overwrite the other declarations with spaces, so that diagnostics keep their lines and
+      columns. Directives always stay.
+
+   Nothing is preprocessed or type-checked, since the host's headers may not even be installed. So a
+   word stands for every declaration of that name, in any scope and any branch of an #if. If device
+   code does need something that was ruled out as host code, the compiler reports an unknown name,
+   and unit_explain adds the note that is recorded here. */
 #include "compile/source/prune.h"
 
 #include <ctype.h>
@@ -19,7 +35,8 @@ enum {
   PASTES = 8     /* a macro that makes up names */
 };
 
-/* What a piece waits for before it is kept. */
+/* The conditions for keeping a piece: its name is mentioned, its class is kept, or one that nothing
+   meets. */
 enum { ITS_NAME = 1, ITS_OWNER = 2, NEVER = 4 };
 
 /* A declaration, a member of a class, or a macro. */
@@ -68,7 +85,7 @@ static Status intern(Pruner *p, Token word, Name **name) {
   return FAILED;
 }
 
-/* Makes the newest piece wait for `word`. */
+/* Adds a condition to the newest piece, which is met once `word` is reached. */
 static Status add_condition(Pruner *p, Token word, unsigned reason) {
   Name *name;
   TRY(intern(p, word, &name));
@@ -125,7 +142,7 @@ static Status add_macro(Pruner *p, Token word, Lexer body) {
   return OK;
 }
 
-/* Twice, for macros that use ones defined further on. */
+/* The files are read twice, so that a macro gets the flags of those that are defined after it. */
 static Status add_macros(Pruner *p, const Strings *defines) {
   for (size_t i = 0; i < defines->count; i++) {
     Lexer body = {defines->at[i], strchr(defines->at[i], '\0'), true};
@@ -244,7 +261,8 @@ static Status count_definitions(Pruner *p) {
   return OK;
 }
 
-/* A function that calls host functions is one too. Callees mostly come first, so few passes do. */
+/* A function that calls a host function is host code too. Callees are mostly defined before their
+   callers, so a few passes are enough. */
 static void spread_host_calls(Pruner *p) {
   for (int pass = 0; pass < 3; pass++)
     for (size_t i = 0; i < p->pieces.count; i++) {
@@ -286,6 +304,8 @@ static bool declares_local(const Tokens *tokens, size_t i) {
          (after == ',' || after == ')' || after == '=' || after == ';' || after == '[');
 }
 
+/* A macro that pastes tokens can form any name. So the first one reached counts as a mention of
+   every declaration but classes, host code, and functions that are not flagged DEVICE. */
 static Status follow_macro(Pruner *p, const Piece *macro) {
   if (macro->flags & PASTES && !p->pasted) {
     p->pasted = true;
@@ -298,6 +318,7 @@ static Status follow_macro(Pruner *p, const Piece *macro) {
   return reach_text(p, macro->macro);
 }
 
+/* Reaches the names that a kept piece mentions, and tells its members that their class is kept. */
 static Status follow(Pruner *p, size_t index) {
   const Piece *piece = &p->pieces.at[index];
   if (!piece->tokens) return follow_macro(p, piece);
@@ -379,7 +400,8 @@ static Status prune(Pruner *p, const Source *source) {
   return OK;
 }
 
-/* What came through <> stays whole only if it was written with NVRTC in mind. */
+/* A header included with <> is exempt from pruning only if some such header tests __CUDACC_RTC__,
+   which shows that the library hides its own host code from NVRTC. */
 static void choose_whole_libraries(Unit *unit) {
   bool aware = false;
   for (size_t i = 0; i < unit->files.count; i++)

@@ -1,3 +1,15 @@
+/* The scan lists the kernels and device variables that a source defines, so that reflection knows
+   what to ask the compiler about. It also gives what the compiler's answers lack: the names of
+   parameters, and where each kernel's body starts.
+
+   It is not a parser. It walks the declarations at namespace scope, steps over each pair of
+   brackets in one move, and gathers specifiers such as __global__ and `template`. In a declaration
+   with __global__, the last word that is followed by parentheses names the kernel. One with
+   __device__ or __constant__ that is not a function declares variables. Macros are read first,
+   since one may stand for a specifier or hold a whole kernel.
+
+   It may be wrong about unusual code. Types never come from here, and the compilers drop a name
+   that turns out to be no kernel or variable. */
 #include "compile/source/scan.h"
 
 #include <string.h>
@@ -206,7 +218,8 @@ static Status scan_block(Scanner *s, size_t i, size_t end, int depth) {
   return OK;
 }
 
-/* A macro is either a mark, as in `#define KERNEL __global__`, or may hold whole declarations. */
+/* A macro either stands for specifiers, as in `#define KERNEL __global__`, or may hold whole
+   declarations. */
 static Status scan_macro(Scan *scan, Token name, Lexer body) {
   unsigned specifiers = 0;
   bool whole = false;

@@ -155,7 +155,7 @@ bool directive_defines(Token directive, Token *name, Lexer *body) {
 typedef struct Conditional {
   long depth;  /* of braces, where it began */
   bool hidden; /* this branch is under `#if 0` */
-  bool inert;  /* an earlier branch opened or closed a brace on behalf of them all */
+  bool inert;  /* its braces are ignored, as an earlier branch was unbalanced */
 } Conditional;
 
 typedef struct Reader {
@@ -184,7 +184,7 @@ static Status read_directive(Reader *r, Token directive) {
   return now.hidden && enclosing(r, 0).hidden ? OK : VECTOR_PUSH(r->tokens->directives, directive);
 }
 
-/* A '}' also closes the brackets left open since its '{'; other strays close nothing. */
+/* A '}' also closes the brackets left open since its '{'. An unmatched ')' or ']' is ignored. */
 static void close_bracket(Reader *r, int kind, size_t index) {
   int wanted = kind == ')' ? '(' : kind == ']' ? '[' : '{';
   while (r->open.count) {

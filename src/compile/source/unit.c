@@ -148,7 +148,8 @@ static Status resolve(Reading *r, size_t from, const char *name, bool quoted, co
   return OK;
 }
 
-/* More directives need a file of their own, or they would move the lines after them. */
+/* Includes a foreign header through a generated file, because adding directives in place would move
+   the lines after them. */
 static Status wrap(Reading *r, size_t from, int line, const char *name, const char **to) {
   Unit *unit = r->unit;
   if (unit->files.count == MOST_FILES) return OK;

@@ -1,6 +1,8 @@
-/* A source and the user's own headers, made fit for a compiler of device code.
+/* A translation unit: a source and the user's own headers, read into memory with their #includes
+   redirected to each other, so that they can be hashed, pruned and scanned before compiling.
 
-   A compiler goes: unit_read, prune_host_code, scan_text, reflect_plan, compile, reflect_record. */
+   A compiler calls, in order: unit_read, prune_host_code, scan_text, reflect_plan, its own
+   compilation, and reflect_record. */
 #ifndef GG_COMPILE_SOURCE_UNIT_H
 #define GG_COMPILE_SOURCE_UNIT_H
 
@@ -11,7 +13,7 @@ typedef struct UnitFile {
   char *path;    /* what diagnostics call it */
   int line;      /* where it starts there */
   bool whole;    /* part of a library that keeps its own host code from NVRTC */
-  bool wraps;    /* it only stands around the #include of a header that is not the user's */
+  bool wraps;    /* generated: it only wraps the #include of a foreign header */
   Text text;     /* starts with a #line directive */
 } UnitFile;
 
@@ -24,7 +26,7 @@ typedef struct Unit {
   bool open_ended;        /* the compiler may read files of the user's that are not listed here */
   /* May be set beforehand: what to include in place of any other header, or NULL to leave it. */
   const char *(*stand_in)(const char *name);
-  /* So may this: each other header then comes between "gg_before.h" and "gg_after.h". */
+  /* May be set beforehand: puts each other header between "gg_before.h" and "gg_after.h". */
   bool wraps_foreign;
 } Unit;
 

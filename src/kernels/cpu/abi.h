@@ -11,10 +11,10 @@ typedef struct GgIndex {
   unsigned x, y, z;
 } GgIndex;
 
-/* Where a warp's lanes meet. The outcome holds until the lane that reads it waits again. */
+/* The outcome of a warp sync. It holds until the lane that reads it waits again. */
 typedef struct GgWarp {
-  unsigned long long values[GG_WARP]; /* what each lane brought */
-  unsigned peers[GG_WARP];              /* the lanes that each one met, itself included */
+  unsigned long long values[GG_WARP]; /* what each lane passed */
+  unsigned peers[GG_WARP];            /* the lanes that each synced with, itself included */
 } GgWarp;
 
 typedef struct GgBlock GgBlock;
@@ -27,7 +27,7 @@ struct GgBlock {
   const void *arguments;
 
   void (*barrier)(GgBlock *block, int vote);
-  /* Waits for the live lanes of `mask`. With no mask, meets those that bring the same value. */
+  /* Waits for the live lanes of `mask`. With no mask, syncs with those that pass the same value. */
   const GgWarp *(*warp_sync)(GgBlock *block, unsigned mask, unsigned long long value);
   void (*print)(GgBlock *block, const char *format, __builtin_va_list values);
   void (*fault)(GgBlock *block, const char *what); /* does not return */

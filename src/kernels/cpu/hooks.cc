@@ -5,7 +5,7 @@
 typedef decltype(sizeof 0) size_t;
 
 #define EXPORT __attribute__((visibility("default")))
-// The back end is not there yet while the module's constructors run.
+// The observer is still null while the module's constructors run.
 #define EMIT(event, address, size)                                                                 \
   if (__gg_observer) __gg_observer(event, (size_t)address, size, __builtin_frame_address(0))
 

@@ -1,4 +1,4 @@
-// Warp functions. Lanes meet, and each works out its own result from what all of them brought.
+// Warp functions. Lanes sync and exchange values, and each computes its own result from them all.
 namespace __gg {
 
 inline unsigned __lane() { return __gg_block->rank % GG_WARP; }
@@ -19,7 +19,7 @@ struct __warp_sync {
 
   template <class _T> _T of(unsigned other) const { return __load<_T>(&warp->values[other]); }
 
-  // The lanes that brought `word`.
+  // The lanes that passed `word`.
   unsigned matching(unsigned long long word) const {
     unsigned found = 0;
     for (unsigned other = 0; other < GG_WARP; other++)
@@ -54,7 +54,9 @@ template <class _T> using __promoted = typename __promote<_T>::type;
 inline void __syncwarp(unsigned mask = ~0u) { __gg::__warp_sync(mask, 0); }
 
 // The lanes that reach this line together.
-inline unsigned __activemask(int line = __builtin_LINE()) { return __gg::__warp_sync(0, line).lanes; }
+inline unsigned __activemask(int line = __builtin_LINE()) {
+  return __gg::__warp_sync(0, line).lanes;
+}
 
 template <class _T, class _R = __gg::__promoted<_T>>
 inline _R __shfl_sync(unsigned mask, _T value, int source, int width = warpSize) {

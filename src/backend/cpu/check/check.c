@@ -1,3 +1,9 @@
+/* In check mode a module is compiled with ThreadSanitizer's instrumentation, and
+   kernels/cpu/hooks.cc passes each access to check_observe. An access must lie in one of the
+   launch's allowed ranges, or in memory that any kernel has: its stack, its arguments, its module's
+   variables, or blocks from malloc. Accesses to shared memory also go to the race detector in
+   races.c. The first violation is recorded as a Finding, and a long jump ends the launch, but
+   leaves the device usable. */
 #include "backend/cpu/check/check.h"
 
 #include <stdarg.h>
@@ -6,10 +12,10 @@
 #include "backend/cpu/compile/lines.h"
 #include "backend/cpu/worker.h"
 
-/* Further than this from all that was declared, an access is no overrun of anything. */
+/* An access further than this from every known range is not described as an overrun of one. */
 enum { NEARBY = 1 << 20 };
 
-/* An access, as a module's hook tells it. */
+/* An access, as a module's hook reports it. */
 typedef struct Event {
   GgEvent kind;
   uintptr_t address;
@@ -133,8 +139,9 @@ static void refuse_out_of_bounds(CpuWorker *worker, const Event *event) {
 
 /* --- Shared memory --- */
 
-/* Two races do no harm: threads that store the same value, and a read that only gives an atomic
-   its first guess. `next` is the access to shared memory that follows, if there is one. */
+/* Two races are benign: threads that store the same value, and a plain read that only gives an
+   atomic its first guess. Hooks run before their access, so neither can be told until later: at
+   `next`, the following access to shared memory, or with a null `next` at the end of the block. */
 static void resolve_pending_race(CpuWorker *worker, const Event *next) {
   Checker *checker = &worker->checker;
   PendingRace *pending = &checker->pending;

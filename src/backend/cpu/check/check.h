@@ -16,7 +16,7 @@ typedef struct Finding {
   SharedAccess conflict; /* of a race */
 } Finding;
 
-/* A race that the next moment may show to be harmless. */
+/* A race that is reported only if what follows does not show it to be benign. */
 typedef struct PendingRace {
   Finding finding;
   GgEvent event;

@@ -1,6 +1,7 @@
 #include "backend/cpu/check/conditional_rules.h"
 
-/* What the edges say of one step. A conditional is given as its step's index plus one, or 0. */
+/* What the edges say of one exec node. A conditional is given as its index plus one, or 0 for
+   none. */
 typedef struct Reach {
   size_t latest;     /* the latest conditional among it and those that lead to it */
   size_t last_inner; /* of a conditional: the latest one so far in its bodies */

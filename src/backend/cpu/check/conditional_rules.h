@@ -1,5 +1,5 @@
-/* The test mode refuses the shapes of conditional that race in CUDA, and that ExecNode rules out.
- */
+/* The test mode refuses an executable that breaks the rules for conditionals in ExecNode. Those
+   avoid races in CUDA, which running on the CPU would never show. */
 #ifndef GG_BACKEND_CPU_CHECK_CONDITIONAL_RULES_H
 #define GG_BACKEND_CPU_CHECK_CONDITIONAL_RULES_H
 

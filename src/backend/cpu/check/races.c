@@ -1,3 +1,16 @@
+/* A happens-before race detector. A block's threads take turns on one worker, so one counter can
+   give every access a time. Each byte of shared memory has a shadow cell with its recent accesses.
+   A new access races with one of those if they conflict (they are not both reads, nor both atomic)
+   and nothing orders them. `precedes` knows four orderings:
+
+   - the same thread made both;
+   - a barrier came between them, for which the time of the latest barrier is enough;
+   - the first thread has since made a fence, and the second an atomic access or a fence after that;
+   - they are lanes of one warp, and a chain of warp syncs leads from one to the other. Each thread
+     has a vector clock over its warp's lanes, and a sync merges the clocks of those that take part.
+
+   So a race is found whether or not this run's order gave a wrong result. A cell's size is fixed,
+   so it can forget an access and miss a race among many threads. */
 #include "backend/cpu/check/races.h"
 
 #include <sys/mman.h>
@@ -78,7 +91,7 @@ static void remember(const Races *races, ShadowCell *cell, const SharedAccess *a
   }
   SharedAccess *pair = access->event == GG_READ ? cell->reads : cell->atomics;
   pair[!precedes(races, &pair[0], access->thread)] = *access;
-  /* A thread's plain read before its own atomic is the guess that starts a loop of swaps. */
+  /* A thread's plain read before its own atomic is the first guess of a compare-and-swap loop. */
   for (int i = 0; access->event != GG_READ && i < 2; i++)
     if (cell->reads[i].thread == access->thread) cell->reads[i].time = 0;
 }

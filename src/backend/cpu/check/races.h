@@ -20,7 +20,7 @@ typedef struct Races {
   size_t cell_count;
   uint64_t now, block_began, barrier;
   uint64_t fenced[GG_BLOCK_THREADS], acquired[GG_BLOCK_THREADS];
-  uint64_t clocks[GG_BLOCK_THREADS][GG_WARP]; /* how far a thread is ordered after each lane */
+  uint64_t clocks[GG_BLOCK_THREADS][GG_WARP]; /* vector clocks, by thread and then lane */
 } Races;
 
 bool races_reserve(Races *races, size_t bytes);
@@ -31,7 +31,7 @@ static inline void races_begin_block(Races *races) {
   races->block_began = races->barrier = races->now;
 }
 
-/* `lanes` of the warp go on, each having met the lanes in its entry of `met`. */
+/* `lanes` of the warp leave a warp sync, each ordered after the lanes in its entry of `peers`. */
 void races_warp_sync(Races *races, unsigned warp, unsigned lanes, const unsigned *peers);
 
 /* A fence publishes a thread's accesses to those that later make an atomic access or a fence. That

@@ -25,11 +25,11 @@ typedef struct SymbolMap {
   char *(*find_dynamic)(void); /* on the calling thread */
 } SymbolMap;
 
-/* Fills a zeroed atlas, which needs atlas_free even after a failure. It borrows the image. */
+/* Fills a zeroed map, which needs symbol_map_free even after a failure. It borrows the image. */
 Status symbol_map_read(SymbolMap *symbols, const Text *image, void *library);
 void symbol_map_free(SymbolMap *symbols);
 
-/* The place that holds all of those bytes, or NULL. */
+/* The range that holds all of those bytes, or NULL. */
 const SymbolRange *symbol_ranges_find(const SymbolRanges *ranges, size_t offset, size_t size);
 
 /* Writes the variable's name as the source has it, in quotes, after `kind`. */

@@ -173,7 +173,8 @@ static Status write_module(Build *build) {
   return write_text(build, "module.cc", text);
 }
 
-/* Preprocessing loses columns and macros, so the source as it was written is asked again. */
+/* Preprocessing loses columns and macros, so the diagnostics come from compiling the source again
+   as it was written. */
 static Status refuse_source(Build *build) {
   Text first = build->toolchain.messages, nothing = {0};
   build->toolchain.messages = (Text){0};
@@ -262,7 +263,7 @@ static Status check_constants(const Program *program) {
               CONSTANT_LIMIT);
 }
 
-/* They run on the host's own thread, where nothing catches a fault. */
+/* Global initializers run inside dlopen, on the host's thread, where nothing catches a fault. */
 static Status check_initializers(const Build *build, Object *object) {
   if (!object_initializers_need_thread(object)) return OK;
   return fail("%s: error: a global variable's initializer uses threadIdx, shared memory, printf, "

@@ -89,7 +89,8 @@ static bool is_users(const Message *message, const char *folder) {
   return !starts_with(message->file, folder) && !is_in(message, PROBE_FILE);
 }
 
-/* Clang, and GCC for macros, give the way to a message in notes after it. */
+/* Finds the user's line that led to a message in the notes after it, where Clang puts it, and GCC
+   does for macros. */
 static bool find_cause(const char *at, const char *folder, Message *place) {
   for (Message note; *at; at = next_line(at)) {
     if (!parse(at, &note)) continue;

@@ -42,7 +42,8 @@ bool object_is_dynamic_shared(const Object *object, size_t index) {
   return symbol->st_shndx == SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_TLS;
 }
 
-/* Chains every section that `first` leads to, and returns `first`. */
+/* Links every section that relocations reach from `first` into a list through Visit.next, and
+   returns its head, `first`. */
 static size_t walk_from(Object *object, size_t first) {
   Visit *visits = object->visits;
   size_t walk = ++object->walks, last = first;

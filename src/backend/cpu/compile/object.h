@@ -1,5 +1,4 @@
-/* Reads and edits the ELF object of a module, which has a section for each function and variable.
- */
+/* Reads and edits a module's ELF object, which has a section for each function and variable. */
 #ifndef GG_BACKEND_CPU_COMPILE_OBJECT_H
 #define GG_BACKEND_CPU_COMPILE_OBJECT_H
 

@@ -59,7 +59,8 @@ static bool does_nothing(const char *group) {
   return quotes && quotes % 2 == 0 && !strstr(operands, "\"=");
 }
 
-/* Any other is PTX. */
+/* An asm statement that does nothing becomes a compiler barrier. Any other is PTX, and needs a
+   GPU. */
 static void rewrite_assembly(Rewriter *rewriter, Token keyword) {
   Text group = {0};
   read_group(rewriter, &group);

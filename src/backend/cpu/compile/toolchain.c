@@ -151,7 +151,7 @@ static Status spawn_and_wait(char **arguments, char **environment, const char *l
   if (error) return fail("cannot run %s: %s", arguments[0], strerror(error));
 
   /* A host that reaps or ignores its children takes the status away, so success is judged by
-     whether the product exists. */
+     whether the output file exists. */
   int outcome = 0;
   while (waitpid(process, &outcome, 0) < 0 && errno == EINTR) {
   }

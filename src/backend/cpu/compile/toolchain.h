@@ -9,7 +9,7 @@
 typedef struct Toolchain {
   Text command;          /* the compiler's path and any words of its own, each ending in a NUL */
   char folder[PATH_MAX]; /* empty until it is made */
-  Text messages;         /* by the last run */
+  Text messages;         /* what the last run printed */
 } Toolchain;
 
 /* Both start from zeros, and need toolchain_close even after a failure. */
@@ -28,10 +28,10 @@ Status toolchain_write(const Toolchain *toolchain, const char *name, const char 
 void words_add(Text *words, const char *prefix, const char *word);
 void words_split(Text *words, const char *spaced);
 
-/* Compiles the file `input` into `*product`, which stays empty if the compiler refuses. */
+/* Compiles the file `input` into `*result`, which stays empty if the compiler refuses. */
 Status toolchain_run(Toolchain *toolchain, const char *input, const Text *words, Text *result);
 
-/* Runs another program from the PATH, for what it says. */
+/* Runs another program from the PATH, and leaves its output in `messages`. */
 Status toolchain_run_tool(Toolchain *toolchain, const char *program, const Text *words);
 
 #endif

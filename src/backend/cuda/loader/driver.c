@@ -97,7 +97,7 @@ static Status find_entry_points(void *library) {
 
 static Status count_devices(void) {
   CUresult result = cu.Init(0);
-  if (result == CUDA_ERROR_NOT_INITIALIZED) /* what cuInit says when another user came first */
+  if (result == CUDA_ERROR_NOT_INITIALIZED) /* as in the child of a CUDA process */
     return fail("the NVIDIA driver will not start; the usual cause: " AFTER_FORK);
   if (result == CUDA_SUCCESS) result = cu.DeviceGetCount(&cu.devices);
   if (result != CUDA_ERROR_NO_DEVICE) TRY(check(result, "start"));

@@ -177,7 +177,7 @@ static Status refuse(const Job *job, const Probe *probe) {
   return status;
 }
 
-/* Succeeds if another round, with fewer probes, could. */
+/* After a failed compilation, drops the probes that caused it. Fails if the error is the user's. */
 static Status drop_failed_probes(Job *job, nvrtcResult result) {
   bool dropped = false;
   for (size_t i = 0; !job->log.has_errors && i < job->probes.count; i++) {
@@ -205,7 +205,8 @@ static bool is_probed(const Job *job, const char *name) {
   return false;
 }
 
-/* The toolkit's headers have variables too, which are none of the user's business. */
+/* Whether a variable that only the PTX shows may come from one of the user's macros, rather than
+   from the toolkit's headers. */
 static bool is_users(const Job *job, const char *name) {
   bool from_macros = false;
   for (size_t i = 0; i < job->scan.variables.count; i++)
@@ -334,7 +335,8 @@ static Status attempt(const char *target, const Source *source, bool inserts_pdl
   return status;
 }
 
-/* Diagnostics quote the source, so they come from a compilation of the text as it was written. */
+/* Diagnostics quote the source, and must not show the inserted PDL wait. So after an error or a
+   warning, they come from a second compilation without it. */
 static Status compile(const char *target, const Source *source, Program *program) {
   if (attempt(target, source, true, program) != OK) {
     program_free(program);

@@ -1,3 +1,14 @@
+/* With programmatic dependent launch (PDL), a kernel may start while the kernels before it still
+   run, and must execute griddepcontrol.wait before it touches their memory. We insert that
+   instruction at the top of each kernel's source. But the scan can miss a kernel, and the compiler
+   can move code, so a kernel counts as safe only if its PTX shows that:
+
+   - the wait comes first, after nothing but instructions that neither branch nor touch memory that
+     another kernel can see;
+   - it has no load that assumes constant memory, such as ld.global.nc; and
+   - it makes no call, if any device function in the module has such a load.
+
+   The tests are textual and err towards "unsafe", which only costs the kernel its early start. */
 #include "backend/cuda/nvrtc/pdl.h"
 
 #include <stdlib.h>
@@ -66,8 +77,8 @@ static bool next_routine(Routine *routine) {
   return true;
 }
 
-/* These loads promise that memory does not change while the kernel lives, which for an early start
-   is false: the assembler may move them above the wait, and their caches may be stale. */
+/* These loads assume that memory does not change while the kernel runs, which is false under PDL:
+   the assembler may move them above the wait, and their caches may be stale. */
 static bool assumes_constancy(const Routine *routine) {
   static const char *const marks[] = {".nc", ".const", "ldu.", "tex.", "tld4.", "suld."};
   for (size_t i = 0; i < COUNT_OF(marks); i++)

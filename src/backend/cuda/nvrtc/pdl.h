@@ -1,4 +1,4 @@
-/* Makes kernels fit to start before their predecessors have finished: see Signature.pdl_safe. */
+/* Prepares kernels for programmatic dependent launch (PDL): see Signature.pdl_safe. */
 #ifndef GG_BACKEND_CUDA_NVRTC_PDL_H
 #define GG_BACKEND_CUDA_NVRTC_PDL_H
 
@@ -8,7 +8,8 @@
    keep their numbers, but columns move. */
 Status waits_insert(const Scan *scan, Text *text);
 
-/* Sets Signature.pdl_safe wherever the program's PTX proves it. Nothing rests on the insertion. */
+/* Sets Signature.pdl_safe wherever the program's PTX proves it, whether or not the wait was
+   inserted. */
 void waits_prove(Program *program);
 
 #endif
