@@ -215,6 +215,7 @@ void block_prepare(Block *block, const Work *launch) {
   Dim3 grid = launch->launch.grid, size = launch->launch.block;
   block->kernel = ((const CpuFunction *)launch->launch.function)->kernel;
   block->threads = size.x * size.y * size.z;
+  ASSERT(block->threads <= GG_BLOCK_THREADS);
   block->abi.grid = (GgIndex){grid.x, grid.y, grid.z};
   block->abi.size = (GgIndex){size.x, size.y, size.z};
   block->abi.arguments = launch->arguments;

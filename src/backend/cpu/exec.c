@@ -25,6 +25,7 @@ typedef struct CpuNode {
   Body *bodies;
   const int32_t *after; /* kept for the test mode only */
   uint32_t after_count, successors;
+  WorkKind kind;  /* as built, even while it is disabled */
   unsigned value; /* of a conditional, whose handle is this field's address */
 } CpuNode;
 
@@ -47,6 +48,7 @@ static Status make_action(CpuExec *exec, size_t index, const ExecNode *exec_node
   if (!action) return FAILED;
   if (work.arguments_size) memcpy(action->arguments, work.arguments, work.arguments_size);
   if (work.kind == WORK_LAUNCH && exec_node->decides != NO_EXEC_NODE) {
+    ASSERT(work.arguments_size >= sizeof(uint64_t));
     uint64_t conditional = (uintptr_t)&exec->nodes[exec_node->decides].value;
     memcpy(action->arguments, &conditional, sizeof conditional);
   }
@@ -95,6 +97,22 @@ static Status keep_edges(CpuExec *exec, const ExecNode *exec_nodes) {
   return OK;
 }
 
+/* What backend.h promises of exec node `i`. */
+static void assert_well_formed(const ExecNode *exec_nodes, size_t i) {
+  const ExecNode *node = &exec_nodes[i];
+  if (node->parent != NO_EXEC_NODE) {
+    ASSERT((size_t)node->parent < i && work_is_conditional(&exec_nodes[node->parent].work));
+    ASSERT(node->body < exec_nodes[node->parent].work.bodies);
+  }
+  for (uint32_t e = 0; e < node->after_count; e++) {
+    ASSERT((size_t)node->after[e] < i);
+    ASSERT(exec_nodes[node->after[e]].parent == node->parent);
+    ASSERT(node->parent == NO_EXEC_NODE || exec_nodes[node->after[e]].body == node->body);
+    ASSERT(!node->pdl || exec_nodes[node->after[e]].work.kind == WORK_LAUNCH);
+  }
+  ASSERT(node->decides == NO_EXEC_NODE || work_is_conditional(&exec_nodes[node->decides].work));
+}
+
 static Status fill_exec(CpuExec *exec, const ExecNode *exec_nodes, size_t count) {
   size_t bodies = 1;
   for (size_t i = 0; i < count; i++)
@@ -104,8 +122,11 @@ static Status fill_exec(CpuExec *exec, const ExecNode *exec_nodes, size_t count)
   exec->orders = mem_array(count, sizeof(uint32_t));
   if (!exec->nodes || !exec->bodies || !exec->orders) return FAILED;
   exec->count = count;
-  for (size_t i = 0; i < count; i++)
+  for (size_t i = 0; i < count; i++) {
+    assert_well_formed(exec_nodes, i);
+    exec->nodes[i].kind = exec_nodes[i].work.kind;
     TRY(make_action(exec, i, &exec_nodes[i], &exec->nodes[i].action));
+  }
   arrange(exec, exec_nodes);
   return exec->shuffle ? keep_edges(exec, exec_nodes) : OK;
 }
@@ -141,6 +162,7 @@ void cpu_exec_destroy(Handle device, Handle handle) {
 
 Status cpu_exec_patch(Handle device, Handle handle, size_t index, const ExecNode *exec_node) {
   CpuExec *exec = handle;
+  ASSERT(index < exec->count && exec_node->work.kind == exec->nodes[index].kind);
   Action *patch, *stale = exec->nodes[index].patch;
   TRY(cpu_status(device));
   TRY(make_action(exec, index, exec_node, &patch));
@@ -179,6 +201,7 @@ static void shuffle_body(CpuExec *exec, Body *body) {
   for (uint32_t i = 0; i < body->count; i++)
     if (!exec->nodes[order[i]].successors) order[candidates++] = order[i];
   for (uint32_t left = body->count; left; left--) {
+    ASSERT(candidates > 0 && candidates <= left);
     uint32_t a = random_below(&exec->random, candidates);
     uint32_t b = random_below(&exec->random, candidates);
     uint32_t drawn = order[a] < order[b] ? a : b, index = order[drawn];

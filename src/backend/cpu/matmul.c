@@ -88,6 +88,8 @@ static void multiply_tile(const Gemm *p, int64_t batch, int64_t row, int64_t col
 
 static Status run_gemm(void *data, void *stream, const void *arguments) {
   const Gemm *p = arguments;
+  ASSERT(p->m > 0 && p->n > 0 && p->k > 0 && p->batches > 0);
+  ASSERT(p->workspace_bytes >= sizeof(Tiles));
   for (int64_t batch = 0; batch < p->batches; batch++)
     for (int64_t row = 0; row < p->m; row += SIDE)
       for (int64_t column = 0; column < p->n; column += SIDE) multiply_tile(p, batch, row, column);

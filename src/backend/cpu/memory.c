@@ -96,6 +96,7 @@ Status cpu_transfer(Handle handle, const Copy *copy) {
 }
 
 void cpu_fill(const Fill *fill) {
+  ASSERT(fill->width == 1 || fill->width == 2 || fill->width == 4);
   enum { RUN = 16 << 10 }; /* stays in the cache while it is copied along */
   char *to = fill->to;
   size_t bytes = fill->count * fill->width;

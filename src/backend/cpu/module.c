@@ -178,10 +178,14 @@ Status cpu_occupancy(Handle device, Handle handle, uint32_t shared, int *block, 
 }
 
 Status cpu_check_work(const Work *work) {
+  ASSERT(work->kind != WORK_COPY || work->copy.bytes > 0);
+  ASSERT(work->kind != WORK_FILL || work->fill.count > 0);
   if (work->kind != WORK_LAUNCH) return OK;
   const Launch *launch = &work->launch;
   const CpuFunction *function = launch->function;
   uint64_t threads = (uint64_t)launch->block.x * launch->block.y * launch->block.z;
+  ASSERT(threads > 0 && launch->grid.x > 0 && launch->grid.y > 0 && launch->grid.z > 0);
+  ASSERT(work->arguments_size >= function->signature->size);
   int max_threads = function->attributes[ATTRIBUTE_MAX_THREADS_PER_BLOCK];
   int max_shared = function->attributes[ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES];
   if (threads > (uint64_t)max_threads)

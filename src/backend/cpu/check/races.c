@@ -97,6 +97,7 @@ static void remember(const Races *races, ShadowCell *cell, const SharedAccess *a
 }
 
 SharedAccess races_access(Races *races, size_t offset, size_t size, SharedAccess access) {
+  ASSERT(offset + size <= races->cell_count);
   SharedAccess found = {0};
   access.time = ++races->now;
   for (ShadowCell *cell = races->cells + offset; size--; cell++) {
