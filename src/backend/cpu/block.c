@@ -1,7 +1,17 @@
-/* A kernel's entry runs threads in a plain loop. Only when one has to wait does it keep the stack
-   that it is on, while the loop goes on in another fiber. The block then proceeds in rounds: every
-   thread runs until it waits or ends, and then the waits that are complete are released. So between
-   rounds the live threads are exactly those that wait. */
+/* A block runs on one worker thread, and its CUDA threads take turns. Most kernels never
+   synchronise, so a kernel's entry (kernels/cpu/threads.h) just calls the threads one after another
+   in a loop, on the worker's own stack.
+
+   A thread that reaches __syncthreads or a warp function cannot finish yet. It keeps the stack that
+   it is on, and the loop continues with the next thread on a spare fiber. So fibers cost something
+   only in kernels that wait.
+
+   Once all threads have started, the block proceeds in rounds. In a round, each ready thread runs
+   until it waits again or ends, so between rounds every live thread is waiting. A new round
+   releases the warp syncs whose lanes have all arrived. If there are none, it releases the barrier,
+   unless some lane is still at a warp sync: that is a deadlock, and a fault. Threads that have
+   ended are in no mask of waiting lanes, so nothing waits for them. The order is the same on every
+   run. */
 #include "backend/cpu/block.h"
 
 #include <stdio.h>
@@ -36,7 +46,7 @@ static void switch_to(Block *block, Fiber *next) {
   if (block->abandoned) trap_leave(&worker_of(block)->trap);
 }
 
-/* A long jump must start from the worker's own stack. */
+/* The long jump must start from the worker's own stack, so this switches there first. */
 static void fault(GgBlock *abi, const char *what) {
   Block *block = (Block *)abi;
   Trap *trap = &worker_of(block)->trap;
@@ -47,15 +57,15 @@ static void fault(GgBlock *abi, const char *what) {
 }
 
 /* The lanes that may go on together with `lane`; none if it must wait longer. */
-static unsigned meeting_of(const Warp *warp, unsigned lane) {
-  unsigned mask = warp->masks[lane], met = 0;
+static unsigned peers_of(const Warp *warp, unsigned lane) {
+  unsigned mask = warp->masks[lane], peers = 0;
   if (mask & warp->at_barrier) return 0;
-  unsigned expected = warp->at_meeting & (mask ? mask : ~0u);
+  unsigned expected = warp->at_warp_sync & (mask ? mask : ~0u);
   EACH_LANE(other, expected) {
     if (warp->masks[other] == mask && (mask || warp->values[other] == warp->values[lane]))
-      met |= 1u << other;
+      peers |= 1u << other;
   }
-  return !mask || met == expected ? met : 0;
+  return !mask || peers == expected ? peers : 0;
 }
 
 static void release_lanes(Block *block, unsigned warp, unsigned lanes) {
@@ -64,24 +74,25 @@ static void release_lanes(Block *block, unsigned warp, unsigned lanes) {
   block->turns = turns;
 }
 
-/* Released lanes stay in `at_meeting` to the end: those that wait for them must see them live. */
-static unsigned complete_meetings(Warp *warp) {
+/* Returns the lanes that may go on. They leave `at_warp_sync` only after the loop, or a lane that
+   waits for them with another mask would take them to have ended. */
+static unsigned complete_warp_syncs(Warp *warp) {
   unsigned released = 0;
-  EACH_LANE(lane, warp->at_meeting) {
+  EACH_LANE(lane, warp->at_warp_sync) {
     if (released >> lane & 1) continue;
-    unsigned met = meeting_of(warp, lane);
-    EACH_LANE(member, met) {
+    unsigned peers = peers_of(warp, lane);
+    EACH_LANE(member, peers) {
       warp->outcome.values[member] = warp->values[member];
-      warp->outcome.met[member] = met;
+      warp->outcome.peers[member] = peers;
     }
-    released |= met;
+    released |= peers;
   }
-  warp->at_meeting &= ~released;
+  warp->at_warp_sync &= ~released;
   return released;
 }
 
 static void report_deadlock(Block *block, unsigned warp) {
-  unsigned lane = (unsigned)__builtin_ctz(block->warps[warp].at_meeting);
+  unsigned lane = (unsigned)__builtin_ctz(block->warps[warp].at_warp_sync);
   char what[192];
   block->abi.rank = warp * GG_WARP + lane;
   snprintf(what, sizeof what,
@@ -95,13 +106,13 @@ static void begin_round(Block *block) {
   unsigned warps = (block->threads + GG_WARP - 1) / GG_WARP;
   block->turn = block->turns = 0;
   for (unsigned w = 0; w < warps; w++) {
-    unsigned lanes = complete_meetings(&block->warps[w]);
-    if (block->races) races_meet(block->races, w, lanes, block->warps[w].outcome.met);
+    unsigned lanes = complete_warp_syncs(&block->warps[w]);
+    if (block->races) races_warp_sync(block->races, w, lanes, block->warps[w].outcome.peers);
     release_lanes(block, w, lanes);
   }
   if (block->turns) return;
   for (unsigned w = 0; w < warps; w++) {
-    if (block->warps[w].at_meeting) report_deadlock(block, w);
+    if (block->warps[w].at_warp_sync) report_deadlock(block, w);
     release_lanes(block, w, block->warps[w].at_barrier);
     block->warps[w].at_barrier = 0;
   }
@@ -110,7 +121,8 @@ static void begin_round(Block *block) {
   block->votes = 0;
 }
 
-/* With no thread left, that is the worker's own stack, which is then in block_run. */
+/* The next fiber to run. With no thread left it is the worker's own, which returns from
+   block_run. */
 static Fiber *next_in_turn(Block *block) {
   if (block->turn == block->turns) begin_round(block);
   if (block->turn + LOOK_AHEAD < block->turns)
@@ -160,19 +172,19 @@ static void barrier(GgBlock *abi, int vote) {
   wait_for_turn(block, rank);
 }
 
-static const GgWarp *meet(GgBlock *abi, unsigned mask, unsigned long long value) {
+static const GgWarp *warp_sync(GgBlock *abi, unsigned mask, unsigned long long value) {
   Block *block = (Block *)abi;
   unsigned rank = abi->rank;
   Warp *warp = &block->warps[rank / GG_WARP];
   unsigned lane = rank % GG_WARP, self = 1u << lane;
-  warp->at_meeting |= self;
+  warp->at_warp_sync |= self;
   warp->masks[lane] = !mask || mask & self ? mask : self;
   warp->values[lane] = value;
   wait_for_turn(block, rank);
   return &warp->outcome;
 }
 
-/* A bad "%s" faults in the formatting, where no lock is held. */
+/* Formats before taking the lock, so that a bad "%s" faults while no lock is held. */
 static void print(GgBlock *abi, const char *format, va_list values) {
   CpuWorker *worker = worker_of((Block *)abi);
   char text[PRINT_LIMIT];
@@ -184,7 +196,8 @@ static void print(GgBlock *abi, const char *format, va_list values) {
 }
 
 void block_init(Block *block, char *stacks, Races *races) {
-  block->abi = (GgBlock){.barrier = barrier, .meet = meet, .print = print, .fault = fault};
+  block->abi =
+      (GgBlock){.barrier = barrier, .warp_sync = warp_sync, .print = print, .fault = fault};
   block->stacks = stacks;
   block->races = races;
   block->running = block->fibers;
@@ -193,7 +206,7 @@ void block_init(Block *block, char *stacks, Races *races) {
 void block_reset(Block *block) {
   if (block->fibers_made) ASAN_UNPOISON_MEMORY_REGION(block->stacks, FIBER_STACKS);
   for (size_t w = 0; w < COUNT_OF(block->warps); w++)
-    block->warps[w].at_barrier = block->warps[w].at_meeting = 0;
+    block->warps[w].at_barrier = block->warps[w].at_warp_sync = 0;
   block->fibers_made = block->votes = block->turn = block->turns = 0;
   block->abandoned = false;
 }
@@ -202,6 +215,7 @@ void block_prepare(Block *block, const Work *launch) {
   Dim3 grid = launch->launch.grid, size = launch->launch.block;
   block->kernel = ((const CpuFunction *)launch->launch.function)->kernel;
   block->threads = size.x * size.y * size.z;
+  ASSERT(block->threads <= GG_BLOCK_THREADS);
   block->abi.grid = (GgIndex){grid.x, grid.y, grid.z};
   block->abi.size = (GgIndex){size.x, size.y, size.z};
   block->abi.arguments = launch->arguments;

@@ -23,23 +23,23 @@ typedef struct CpuDevice {
   Refs refs; /* the core's, and one for each record of an event, which other devices may hold */
   int ordinal;
   int threads;  /* how many workers may share a launch */
-  bool shuffle; /* the test mode */
+  bool shuffle; /* the test mode: see stream.c */
   bool checks;
   size_t memory;
   atomic_size_t allocated;
   atomic_int guarded; /* allocations that have guard pages */
   atomic_bool faulted;
-  atomic_int calls; /* for idle workers to come and look for work; changed under the lock */
+  atomic_int wakeups; /* owed to idle workers; changed under the lock */
 
   pthread_mutex_t lock; /* guards all below, and every stream and queue */
-  pthread_cond_t called, progressed;
+  pthread_cond_t woken, progressed;
   CpuWorker *workers;
   int worker_count, idle, busy;
   bool closing;
   CpuStream *active; /* the streams that have work queued */
-  CpuGrid *grids;    /* launches that would like help */
+  CpuGrid *grids;    /* launches that other workers may join */
   uint64_t random;
-  char fault[FAULT_SIZE]; /* the first */
+  char fault[FAULT_SIZE]; /* the message of the first fault */
   atomic_bool has_report;
   char report[REPORT_SIZE]; /* check mode's first, until it is raised */
   VECTOR(HeapBlock) heap;   /* what kernels hold from malloc, in check mode */
@@ -54,7 +54,7 @@ Status cpu_status(CpuDevice *device);
 PRINTF_LIKE(2) void cpu_fault(CpuDevice *device, const char *format, ...);
 
 void cpu_print(CpuDevice *device, const char *text, size_t size);
-void cpu_flush(CpuDevice *device); /* with the lock held */
+void cpu_flush_output(CpuDevice *device); /* with the lock held */
 
 Status cpu_alloc(Handle handle, size_t bytes, bool pinned, void **address);
 void cpu_free(Handle handle, void *address, size_t bytes, bool pinned);

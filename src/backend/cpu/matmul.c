@@ -1,5 +1,5 @@
-/* Matrix products, a tile at a time. Tiles hold doubles in row-major order, so that one inner loop
-   serves every dtype and transposition. */
+/* GEMM, a tile at a time. Tiles hold doubles in row-major order, so that one inner loop serves
+   every dtype and transposition. */
 #include <string.h>
 
 #include "backend/cpu/device.h"
@@ -86,8 +86,10 @@ static void multiply_tile(const Gemm *p, int64_t batch, int64_t row, int64_t col
     }
 }
 
-static Status multiply(void *data, void *stream, const void *arguments) {
+static Status run_gemm(void *data, void *stream, const void *arguments) {
   const Gemm *p = arguments;
+  ASSERT(p->m > 0 && p->n > 0 && p->k > 0 && p->batches > 0);
+  ASSERT(p->workspace_bytes >= sizeof(Tiles));
   for (int64_t batch = 0; batch < p->batches; batch++)
     for (int64_t row = 0; row < p->m; row += SIDE)
       for (int64_t column = 0; column < p->n; column += SIDE) multiply_tile(p, batch, row, column);
@@ -95,7 +97,7 @@ static Status multiply(void *data, void *stream, const void *arguments) {
 }
 
 Status cpu_gemm(Handle handle, Call *call, size_t *workspace) {
-  *call = (Call){multiply};
+  *call = (Call){run_gemm};
   *workspace = LEAST_WORKSPACE;
   return OK;
 }

@@ -9,17 +9,19 @@
 #include <unistd.h>
 
 #include "backend/cpu/check/check.h"
+#include "backend/cpu/compile/compiler.h"
 #include "backend/cpu/trap.h"
 
 typedef struct CpuModule {
   void *library;
   CpuFunction *functions;
   int constant_bytes;
-  Atlas atlas;
+  SymbolMap symbols;
 } CpuModule;
 
-/* dlopen takes a path that it has seen for the library that it has, and descriptors are reused.
-   So the path spells the file's inode, in steps that lead nowhere: "./" for 1 and "/" for 0. */
+/* Given a path that it has already loaded, dlopen returns the old library, and descriptor numbers
+   are reused. So the path is made unique by spelling the inode in components that change nothing:
+   "./" for a 1 bit and "/" for a 0 bit. */
 static void *open_descriptor(int file, ino_t inode) {
   char path[192], *end = stpcpy(path, "/proc/self/fd/");
   for (; inode; inode >>= 1) end = stpcpy(end, inode & 1 ? "./" : "/");
@@ -45,18 +47,11 @@ static Status find_symbol(const CpuModule *module, const char *symbol, void **ad
   return *address ? OK : fail("the compiled kernels lack the symbol '%s'", symbol);
 }
 
-static Status watch(CpuModule *module, const Program *program) {
+static Status attach_checker(CpuModule *module, const Program *program) {
   void *observer;
   TRY(find_symbol(module, "__gg_observer", &observer));
   *(GgObserver **)observer = check_observe;
-  return atlas_read(&module->atlas, &program->image, module->library);
-}
-
-size_t cpu_constant_bytes(const Program *program) {
-  size_t bytes = 0;
-  for (size_t i = 0; i < program->variables.count; i++)
-    if (program->variables.at[i].constant) bytes += program->variables.at[i].size;
-  return bytes;
+  return symbol_map_read(&module->symbols, &program->image, module->library);
 }
 
 Status cpu_load(Handle device, const Program *program, Handle *handle) {
@@ -66,7 +61,7 @@ Status cpu_load(Handle device, const Program *program, Handle *handle) {
   void *key;
   if (open_image(&program->image, &module->library) != OK ||
       find_symbol(module, "__gg_key", &key) != OK ||
-      (((CpuDevice *)device)->checks && watch(module, program) != OK)) {
+      (((CpuDevice *)device)->checks && attach_checker(module, program) != OK)) {
     cpu_unload(device, module);
     return FAILED;
   }
@@ -83,7 +78,7 @@ void cpu_unload(Handle device, Handle handle) {
     mem_free(function);
   }
   if (module->library) dlclose(module->library);
-  atlas_free(&module->atlas);
+  symbol_map_free(&module->symbols);
   mem_free(module);
 }
 
@@ -104,7 +99,7 @@ Status cpu_function(Handle device, Handle handle, const Signature *signature, Ha
   memcpy(function->name, signature->name, name_size);
   function->kernel = kernel;
   function->signature = signature;
-  function->atlas = &module->atlas;
+  function->symbols = &module->symbols;
   int *attributes = function->attributes;
   attributes[ATTRIBUTE_MAX_THREADS_PER_BLOCK] = (int)kernel->usage.max_threads;
   attributes[ATTRIBUTE_SHARED_SIZE_BYTES] = (int)kernel->usage.shared;
@@ -183,10 +178,14 @@ Status cpu_occupancy(Handle device, Handle handle, uint32_t shared, int *block, 
 }
 
 Status cpu_check_work(const Work *work) {
+  ASSERT(work->kind != WORK_COPY || work->copy.bytes > 0);
+  ASSERT(work->kind != WORK_FILL || work->fill.count > 0);
   if (work->kind != WORK_LAUNCH) return OK;
   const Launch *launch = &work->launch;
   const CpuFunction *function = launch->function;
   uint64_t threads = (uint64_t)launch->block.x * launch->block.y * launch->block.z;
+  ASSERT(threads > 0 && launch->grid.x > 0 && launch->grid.y > 0 && launch->grid.z > 0);
+  ASSERT(work->arguments_size >= function->signature->size);
   int max_threads = function->attributes[ATTRIBUTE_MAX_THREADS_PER_BLOCK];
   int max_shared = function->attributes[ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES];
   if (threads > (uint64_t)max_threads)

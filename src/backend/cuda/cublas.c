@@ -1,4 +1,4 @@
-/* Matrix products through cuBLAS, which is loaded on first use.
+/* GEMM through cuBLAS, which is loaded on first use.
 
    The little that is needed of its interface is declared here, so that a build made without cuBLAS
    finds it once it is installed. */
@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "backend/cuda/cuda_backend.h"
-#include "backend/cuda/nvrtc/library.h"
+#include "backend/cuda/loader/toolkit.h"
 
 enum { STATUS_ALLOC_FAILED = 3 };
 enum { COMPUTE_32F = 68, COMPUTE_64F = 70, COMPUTE_32F_FAST_TF32 = 77 };
@@ -47,12 +47,12 @@ static void *open_library(int newest) {
   static const char *const places[] = {".", "../../cublas/lib"};
   char path[PATH_MAX + 64];
   void *library = NULL;
-  Nvrtc nvrtc;
-  bool has_toolkit = nvrtc_find(newest, &nvrtc) == OK;
-  if (has_toolkit) *strrchr(nvrtc.path, '/') = '\0';
+  Toolkit toolkit;
+  bool has_toolkit = toolkit_find(newest, &toolkit) == OK;
+  if (has_toolkit) *strrchr(toolkit.nvrtc_path, '/') = '\0';
   for (int major = newest; !library && major >= OLDEST_DRIVER / 1000; major--) {
     for (size_t i = 0; has_toolkit && !library && i < COUNT_OF(places); i++) {
-      snprintf(path, sizeof path, "%s/%s/libcublas.so.%d", nvrtc.path, places[i], major);
+      snprintf(path, sizeof path, "%s/%s/libcublas.so.%d", toolkit.nvrtc_path, places[i], major);
       library = dlopen(path, RTLD_LAZY);
     }
     snprintf(path, sizeof path, "libcublas.so.%d", major);
@@ -84,11 +84,10 @@ static Status ensure_library(void) {
   return status;
 }
 
-/* cuBLAS reports an earlier kernel's fault as a failure of its own, so the driver is asked first.
- */
+/* cuBLAS reports an earlier kernel's fault as its own failure, so the driver is asked first. */
 static Status check_cublas(const Gpu *gpu, int status, const char *action) {
   if (status == 0) return OK;
-  TRY(check(cu.StreamSynchronize(gpu->errands), action));
+  TRY(check(cu.StreamSynchronize(gpu->internal_stream), action));
   return fail_as(status == STATUS_ALLOC_FAILED ? EXHAUSTED : FAILED, "cuBLAS cannot %s: %s", action,
                  cublas.GetStatusString(status));
 }
@@ -122,9 +121,9 @@ static int gemm(void *handle, const Gemm *p) {
                                         p->batches, compute, GEMM_DEFAULT);
 }
 
-/* Setting the stream drops the workspace. Without one, a captured product would allocate, which no
+/* Setting the stream resets the workspace. Without one, a captured GEMM would allocate, which no
    child graph or loop may do. */
-static Status multiply(void *data, void *stream, const void *arguments) {
+static Status run_gemm(void *data, void *stream, const void *arguments) {
   const Gpu *gpu = data;
   Gemm p;
   memcpy(&p, arguments, sizeof p);
@@ -154,7 +153,7 @@ Status cuda_gemm(Handle device, Call *call, size_t *workspace) {
     TRY(gpu_enter(gpu));
     TRY(gpu_leave(create_handle(gpu)));
   }
-  *call = (Call){multiply, gpu};
+  *call = (Call){run_gemm, gpu};
   *workspace = gpu->blas_workspace;
   return OK;
 }

@@ -10,8 +10,9 @@
 #include "backend/cuda/nvrtc/log.h"
 #include "backend/cuda/nvrtc/pdl.h"
 #include "base/embedded.h"
+#include "compile/build.h"
 #include "compile/demangle.h"
-#include "compile/option.h"
+#include "compile/program/option.h"
 #include "compile/reflect.h"
 #include "compile/source/prune.h"
 
@@ -49,7 +50,7 @@ typedef struct Job {
   Borrowed header_names, header_texts;
   nvrtcProgram compiled; /* this and the log are of the latest round */
   Log log;
-  bool adds_waits;
+  bool inserts_pdl_wait;
 } Job;
 
 static int driver_major(const char *target) {
@@ -93,9 +94,9 @@ static Status list_options(Job *job, const char *target, const Source *source) {
   static const char *const first[] = {"math.h", "gg_reflect.h", "gg_wait.h", "gg_defines.h"};
   for (size_t i = 0; i < COUNT_OF(first); i++)
     TRY(strings_format(options, "--pre-include=%s", first[i]));
-  if (*job->nvrtc.include) {
-    TRY(strings_format(options, "-I%s", job->nvrtc.include));
-    TRY(strings_format(options, "-I%s/cccl", job->nvrtc.include));
+  if (*job->nvrtc.toolkit.include) {
+    TRY(strings_format(options, "-I%s", job->nvrtc.toolkit.include));
+    TRY(strings_format(options, "-I%s/cccl", job->nvrtc.toolkit.include));
   }
   for (size_t i = 0; job->unit.open_ended && i < source->include.count; i++)
     TRY(strings_format(options, "-I%s", source->include.at[i]));
@@ -169,14 +170,14 @@ static Status compile_once(Job *job, nvrtcResult *result) {
 }
 
 static Status refuse(const Job *job, const Probe *probe) {
-  Text complaint = {0};
-  log_blames(&job->log, probe->address, &complaint);
-  Status status = reflect_refuse(&job->scan, probe->name, text_string(&complaint));
-  text_free(&complaint);
+  Text message = {0};
+  log_blames(&job->log, probe->address, &message);
+  Status status = reflect_refuse(&job->scan, probe->name, text_string(&message));
+  text_free(&message);
   return status;
 }
 
-/* Succeeds if another round, with fewer probes, could. */
+/* After a failed compilation, drops the probes that caused it. Fails if the error is the user's. */
 static Status drop_failed_probes(Job *job, nvrtcResult result) {
   bool dropped = false;
   for (size_t i = 0; !job->log.has_errors && i < job->probes.count; i++) {
@@ -204,7 +205,8 @@ static bool is_probed(const Job *job, const char *name) {
   return false;
 }
 
-/* The toolkit's headers have variables too, which are none of the user's business. */
+/* Whether a variable that only the PTX shows may come from one of the user's macros, rather than
+   from the toolkit's headers. */
 static bool is_users(const Job *job, const char *name) {
   bool from_macros = false;
   for (size_t i = 0; i < job->scan.variables.count; i++)
@@ -234,7 +236,7 @@ static Status probe_line(Job *job, const char *line, size_t size) {
   return status;
 }
 
-static Status compile_until_settled(Job *job, Program *program) {
+static Status compile_until_stable(Job *job, Program *program) {
   for (;;) {
     nvrtcResult result;
     TRY(compile_once(job, &result));
@@ -291,7 +293,7 @@ static Status scan_unit(Job *job) {
 }
 
 static Status run(Job *job, const char *target, const Source *source, Program *program) {
-  TRY(nvrtc_find(driver_major(target), &job->nvrtc));
+  TRY(toolkit_find(driver_major(target), &job->nvrtc.toolkit));
   TRY(nvrtc_load(&job->nvrtc));
   TRY(defines_read(source, &job->defines));
   job->unit.stand_in = stand_in_for;
@@ -300,7 +302,7 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
   TRY(prune_host_code(source, &job->unit));
   TRY(defines_guard(&job->defines, &job->unit));
   TRY(scan_unit(job));
-  for (size_t i = 0; job->adds_waits && i < job->unit.files.count; i++)
+  for (size_t i = 0; job->inserts_pdl_wait && i < job->unit.files.count; i++)
     TRY(waits_insert(&job->scan, &job->unit.files.at[i].text));
   TRY(reflect_plan(&job->scan, source, &job->probes));
   for (size_t i = 0; i < job->probes.count; i++) {
@@ -310,14 +312,15 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
   }
   TRY(list_options(job, target, source));
   TRY(list_headers(job));
-  TRY(compile_until_settled(job, program));
+  TRY(compile_until_stable(job, program));
   return collect(job, program);
 }
 
-static Status attempt(const char *target, const Source *source, bool adds_waits, Program *program) {
+static Status attempt(const char *target, const Source *source, bool inserts_pdl_wait,
+                      Program *program) {
   Job *job = mem_alloc(sizeof *job);
   if (!job) return FAILED;
-  job->adds_waits = adds_waits;
+  job->inserts_pdl_wait = inserts_pdl_wait;
   Status status = run(job, target, source, program);
   if (job->compiled) job->nvrtc.DestroyProgram(&job->compiled);
   log_free(&job->log);
@@ -332,7 +335,8 @@ static Status attempt(const char *target, const Source *source, bool adds_waits,
   return status;
 }
 
-/* Diagnostics quote the source, so they come from a compilation of the text as it was written. */
+/* Diagnostics quote the source, and must not show the inserted PDL wait. So after an error or a
+   warning, they come from a second compilation without it. */
 static Status compile(const char *target, const Source *source, Program *program) {
   if (attempt(target, source, true, program) != OK) {
     program_free(program);
@@ -349,10 +353,10 @@ static Status compile(const char *target, const Source *source, Program *program
 }
 
 static Status identify(const char *target, Text *identity) {
-  Nvrtc nvrtc;
-  TRY(nvrtc_find(driver_major(target), &nvrtc));
-  identify_file(identity, nvrtc.path);
-  identify_file(identity, nvrtc.include);
+  Toolkit toolkit;
+  TRY(toolkit_find(driver_major(target), &toolkit));
+  identify_file(identity, toolkit.nvrtc_path);
+  identify_file(identity, toolkit.include);
   return text_status(identity);
 }
 
@@ -360,9 +364,9 @@ const Compiler nvrtc_compiler = {identify, compile};
 
 void nvrtc_describe(Text *text) {
   Nvrtc nvrtc;
-  if (nvrtc_find(0, &nvrtc) != OK || nvrtc_load(&nvrtc) != OK)
+  if (toolkit_find(0, &nvrtc.toolkit) != OK || nvrtc_load(&nvrtc) != OK)
     text_format(text, "NVRTC: none (%s)\n", error_message());
   else
-    text_format(text, "NVRTC: %d.%d (%s%s)\n", nvrtc.major, nvrtc.minor, nvrtc.path,
-                *nvrtc.include ? "" : ", without the toolkit's headers");
+    text_format(text, "NVRTC: %d.%d (%s%s)\n", nvrtc.major, nvrtc.minor, nvrtc.toolkit.nvrtc_path,
+                *nvrtc.toolkit.include ? "" : ", without the toolkit's headers");
 }

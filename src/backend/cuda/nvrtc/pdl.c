@@ -1,3 +1,14 @@
+/* With programmatic dependent launch (PDL), a kernel may start while the kernels before it still
+   run, and must execute griddepcontrol.wait before it touches their memory. We insert that
+   instruction at the top of each kernel's source. But the scan can miss a kernel, and the compiler
+   can move code, so a kernel counts as safe only if its PTX shows that:
+
+   - the wait comes first, after nothing but instructions that neither branch nor touch memory that
+     another kernel can see;
+   - it has no load that assumes constant memory, such as ld.global.nc; and
+   - it makes no call, if any device function in the module has such a load.
+
+   The tests are textual and err towards "unsafe", which only costs the kernel its early start. */
 #include "backend/cuda/nvrtc/pdl.h"
 
 #include <stdlib.h>
@@ -5,7 +16,7 @@
 
 typedef VECTOR(size_t) Offsets;
 
-static int rising(const void *a, const void *b) {
+static int by_offset(const void *a, const void *b) {
   size_t x = *(const size_t *)a, y = *(const size_t *)b;
   return (x > y) - (x < y);
 }
@@ -15,7 +26,7 @@ static Status list_bodies(const Scan *scan, const Text *text, Offsets *bodies) {
     size_t offset = scan->kernels.at[i].body - (uintptr_t)text->data;
     if (offset < text->size) TRY(VECTOR_PUSH(*bodies, offset));
   }
-  if (bodies->count) qsort(bodies->at, bodies->count, sizeof(size_t), rising);
+  if (bodies->count) qsort(bodies->at, bodies->count, sizeof(size_t), by_offset);
   return OK;
 }
 
@@ -66,8 +77,8 @@ static bool next_routine(Routine *routine) {
   return true;
 }
 
-/* These loads promise that memory does not change while the kernel lives, which for an early start
-   is false: the assembler may move them above the wait, and their caches may be stale. */
+/* These loads assume that memory does not change while the kernel runs, which is false under PDL:
+   the assembler may move them above the wait, and their caches may be stale. */
 static bool assumes_constancy(const Routine *routine) {
   static const char *const marks[] = {".nc", ".const", "ldu.", "tex.", "tld4.", "suld."};
   for (size_t i = 0; i < COUNT_OF(marks); i++)
@@ -101,12 +112,12 @@ static bool waits_first(const Routine *entry) {
 
 void waits_prove(Program *program) {
   const char *ptx = text_string(&program->ptx);
-  bool doubtful_callees = false;
+  bool unsafe_callees = false;
   for (Routine routine = {.end = ptx}; next_routine(&routine);)
-    doubtful_callees |= !routine.symbol && assumes_constancy(&routine);
+    unsafe_callees |= !routine.symbol && assumes_constancy(&routine);
   for (Routine entry = {.end = ptx}; next_routine(&entry);) {
     if (!entry.symbol || !waits_first(&entry) || assumes_constancy(&entry)) continue;
-    if (doubtful_callees && find(entry.body, entry.end, "call")) continue;
+    if (unsafe_callees && find(entry.body, entry.end, "call")) continue;
     size_t size = strcspn(entry.symbol, "( \n");
     for (size_t i = 0; i < program->kernels.count; i++) {
       Signature *kernel = &program->kernels.at[i];

@@ -1,4 +1,4 @@
-#include "backend/cuda/driver.h"
+#include "backend/cuda/loader/driver.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -10,7 +10,7 @@
   "fork before the first use of a GPU, or exec afterwards"
 
 Driver cu;
-static char obstacle[512]; /* why the driver did not start */
+static char start_error[512]; /* why the driver did not start */
 
 static int major_of(int version) { return version / 1000; }
 static int minor_of(int version) { return version % 1000 / 10; }
@@ -97,7 +97,7 @@ static Status find_entry_points(void *library) {
 
 static Status count_devices(void) {
   CUresult result = cu.Init(0);
-  if (result == CUDA_ERROR_NOT_INITIALIZED) /* what cuInit says when another user came first */
+  if (result == CUDA_ERROR_NOT_INITIALIZED) /* as in the child of a CUDA process */
     return fail("the NVIDIA driver will not start; the usual cause: " AFTER_FORK);
   if (result == CUDA_SUCCESS) result = cu.DeviceGetCount(&cu.devices);
   if (result != CUDA_ERROR_NO_DEVICE) TRY(check(result, "start"));
@@ -120,13 +120,13 @@ static Status load(void) {
 }
 
 static void load_once(void) {
-  if (load() != OK) snprintf(obstacle, sizeof obstacle, "%s", error_message());
+  if (load() != OK) snprintf(start_error, sizeof start_error, "%s", error_message());
 }
 
 Status driver_start(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, load_once);
-  if (*obstacle) return fail("%s", obstacle);
+  if (*start_error) return fail("%s", start_error);
   return cu.forked ? fail(AFTER_FORK) : OK;
 }
 

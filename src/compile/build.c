@@ -1,4 +1,7 @@
-#include "compile/program.h"
+/* The cache's key, or fingerprint, is a digest of all that decides a compilation's result: the
+   compiler, the target, this library, the options, and the text of the source and of the user's
+   headers. A source whose includes cannot all be followed is never cached. */
+#include "compile/build.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -15,15 +18,17 @@ void identify_file(Text *identity, const char *path) {
               (long long)info.st_mtim.tv_sec, info.st_mtim.tv_nsec);
 }
 
-/* Each ingredient goes in as its digest, so no two lists of them can run together. */
-static void mix(Text *recipe, const char *data, size_t size) {
+/* Each input goes in as its digest, which has a fixed size, so that different lists of inputs never
+   give the same bytes. */
+static void mix(Text *key_input, const char *data, size_t size) {
   Digest digest = digest_of(data, size);
-  text_add(recipe, &digest, sizeof digest);
+  text_add(key_input, &digest, sizeof digest);
 }
 
-static void mix_strings(Text *recipe, const Strings *strings) {
-  text_add(recipe, &strings->count, sizeof strings->count);
-  for (size_t i = 0; i < strings->count; i++) mix(recipe, strings->at[i], strlen(strings->at[i]));
+static void mix_strings(Text *key_input, const Strings *strings) {
+  text_add(key_input, &strings->count, sizeof strings->count);
+  for (size_t i = 0; i < strings->count; i++)
+    mix(key_input, strings->at[i], strlen(strings->at[i]));
 }
 
 /* What is the same for every source: the compiler, the target, and this library. */
@@ -44,24 +49,25 @@ typedef struct Fingerprint {
 } Fingerprint;
 
 /* Includes are looked up afresh each time, which notices a header that shadows another. */
-static Status take_fingerprint(const Text *tools, const Source *source, Fingerprint *print,
+static Status take_fingerprint(const Text *tools, const Source *source, Fingerprint *fingerprint,
                                Strings *headers) {
   Unit unit = {0};
-  Text recipe = {0};
+  Text key_input = {0};
   Status status = unit_read(source, &unit);
-  mix(&recipe, tools->data, tools->size);
-  mix_strings(&recipe, &source->defines);
-  mix_strings(&recipe, &source->include);
-  mix_strings(&recipe, &source->options);
-  mix_strings(&recipe, &source->names);
+  mix(&key_input, tools->data, tools->size);
+  mix_strings(&key_input, &source->defines);
+  mix_strings(&key_input, &source->include);
+  mix_strings(&key_input, &source->options);
+  mix_strings(&key_input, &source->names);
   for (size_t i = 0; status == OK && i < unit.files.count; i++) {
     const UnitFile *file = &unit.files.at[i];
-    mix(&recipe, file->text.data, file->text.size);
+    mix(&key_input, file->text.data, file->text.size);
     if (headers && i > 0) status = strings_add(headers, file->path, strlen(file->path));
   }
-  if (status == OK) status = text_status(&recipe);
-  *print = (Fingerprint){digest_of(text_string(&recipe), recipe.size), !unit.open_ended};
-  text_free(&recipe);
+  if (status == OK) status = text_status(&key_input);
+  *fingerprint =
+      (Fingerprint){digest_of(text_string(&key_input), key_input.size), !unit.open_ended};
+  text_free(&key_input);
   unit_free(&unit);
   return status;
 }
@@ -91,47 +97,4 @@ Status program_build(const Compiler *compiler, const char *target, const Source 
   program->files = headers;
   if (status != OK) program_free(program);
   return status;
-}
-
-static void signature_free(Signature *kernel) {
-  for (size_t i = 0; i < kernel->parameters.count; i++) {
-    mem_free(kernel->parameters.at[i].name);
-    mem_free(kernel->parameters.at[i].type);
-  }
-  mem_free(kernel->parameters.at);
-  mem_free(kernel->name);
-  mem_free(kernel->symbol);
-}
-
-void program_free(Program *program) {
-  text_free(&program->image);
-  text_free(&program->ptx);
-  text_free(&program->log);
-  for (size_t i = 0; i < program->kernels.count; i++) signature_free(&program->kernels.at[i]);
-  for (size_t i = 0; i < program->variables.count; i++) {
-    mem_free(program->variables.at[i].name);
-    mem_free(program->variables.at[i].symbol);
-  }
-  mem_free(program->kernels.at);
-  mem_free(program->variables.at);
-  strings_free(&program->files);
-  *program = (Program){0};
-}
-
-const Signature *program_find_kernel(const Program *program, const char *name) {
-  for (size_t i = 0; i < program->kernels.count; i++)
-    if (strcmp(program->kernels.at[i].name, name) == 0) return &program->kernels.at[i];
-  return NULL;
-}
-
-bool signature_matches(const Signature *a, const Signature *b) {
-  if (a->size != b->size || a->parameters.count != b->parameters.count) return false;
-  for (size_t i = 0; i < a->parameters.count; i++) {
-    const Parameter *p = &a->parameters.at[i], *q = &b->parameters.at[i];
-    if (p->kind != q->kind || p->dtype != q->dtype || p->lanes != q->lanes ||
-        p->is_char != q->is_char || p->read_only != q->read_only ||
-        p->target_align != q->target_align || p->offset != q->offset || p->size != q->size)
-      return false;
-  }
-  return true;
 }
