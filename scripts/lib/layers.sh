@@ -12,7 +12,7 @@ layers=(
   backend
   backend/cpu/compile
   "backend/cpu backend/cpu/check" # the runtime and its checks call each other
-  backend/cuda/toolkit
+  backend/cuda/loader
   backend/cuda/nvrtc
   backend/cuda
   core/device

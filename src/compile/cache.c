@@ -78,7 +78,7 @@ static bool read_entry(int file, Digest key, Program *program) {
   size_t size = (size_t)info.st_size;
   char *bytes = mem_resize(NULL, size);
   bool good = bytes && read(file, bytes, size) == info.st_size &&
-              entry_read(key, bytes, size, program) == OK;
+              deserialize_program(key, bytes, size, program) == OK;
   mem_free(bytes);
   return good;
 }
@@ -167,7 +167,7 @@ void cache_store(Digest key, const Program *program) {
   if (open_folder(path, &folder) != OK) return;
   Text bytes = {0};
   size_t limit = size_limit();
-  if (entry_write(key, program, &bytes) == OK && bytes.size <= limit) {
+  if (serialize_program(key, program, &bytes) == OK && bytes.size <= limit) {
     publish(folder, key, &bytes);
     evict(folder, limit);
   }

@@ -37,7 +37,7 @@ static void put_kernel(Text *out, const Signature *kernel) {
   }
 }
 
-Status entry_write(Digest key, const Program *program, Text *bytes) {
+Status serialize_program(Digest key, const Program *program, Text *bytes) {
   text_add(bytes, MAGIC, sizeof MAGIC);
   text_add(bytes, &key, sizeof key);
   put_bytes(bytes, program->image.data, program->image.size);
@@ -134,7 +134,7 @@ static void get_variable(Reader *r, Variable *variable) {
   variable->constant = get_number(r, 1);
 }
 
-Status entry_read_body(const void *bytes, size_t size, Program *program) {
+Status deserialize_body(const void *bytes, size_t size, Program *program) {
   Reader r = {bytes, size};
   get_text(&r, &program->image);
   get_text(&r, &program->ptx);
@@ -150,7 +150,7 @@ Status entry_read_body(const void *bytes, size_t size, Program *program) {
   return r.status;
 }
 
-Status entry_read(Digest key, const void *bytes, size_t size, Program *program) {
+Status deserialize_program(Digest key, const void *bytes, size_t size, Program *program) {
   const char *at = bytes;
   size_t head = sizeof MAGIC + sizeof key;
   if (size < head + sizeof(Digest)) return fail("the cache entry is cut short");
@@ -159,5 +159,5 @@ Status entry_read(Digest key, const void *bytes, size_t size, Program *program) 
   if (memcmp(at, MAGIC, sizeof MAGIC) != 0 || memcmp(at + sizeof MAGIC, &key, sizeof key) != 0 ||
       memcmp(at + size, &checksum, sizeof checksum) != 0)
     return fail("the cache entry is damaged");
-  return entry_read_body(at + head, size - head, program);
+  return deserialize_body(at + head, size - head, program);
 }

@@ -1,4 +1,4 @@
-/* A program as the bytes of a cache entry. docs/compiling.md gives the format. */
+/* A program as the bytes of a cache entry. docs/architecture.md gives the format. */
 #ifndef GG_COMPILE_SERIALIZE_H
 #define GG_COMPILE_SERIALIZE_H
 
@@ -10,11 +10,11 @@ typedef struct Digest {
 
 Digest digest_of(const void *data, size_t size);
 
-Status entry_write(Digest key, const Program *program, Text *bytes);
+Status serialize_program(Digest key, const Program *program, Text *bytes);
 
 /* Safe on any bytes. Fills a zeroed program, and leaves it empty on failure. */
-Status entry_read(Digest key, const void *bytes, size_t size, Program *program);
+Status deserialize_program(Digest key, const void *bytes, size_t size, Program *program);
 /* The same for what lies between the key and the checksum. */
-Status entry_read_body(const void *bytes, size_t size, Program *program);
+Status deserialize_body(const void *bytes, size_t size, Program *program);
 
 #endif

@@ -8,9 +8,9 @@ static void check_round_trip(const Program *program) {
   Digest key = {1, 2};
   Text first = {0}, second = {0};
   Program again = {0};
-  assert(entry_write(key, program, &first) == OK);
-  assert(entry_read(key, first.data, first.size, &again) == OK);
-  assert(entry_write(key, &again, &second) == OK);
+  assert(serialize_program(key, program, &first) == OK);
+  assert(deserialize_program(key, first.data, first.size, &again) == OK);
+  assert(serialize_program(key, &again, &second) == OK);
   assert(first.size == second.size && memcmp(first.data, second.data, first.size) == 0);
   program_free(&again);
   text_free(&first);
@@ -19,8 +19,8 @@ static void check_round_trip(const Program *program) {
 
 Status fuzz(const char *bytes, size_t size) {
   Program program = {0};
-  assert(entry_read((Digest){0}, bytes, size, &program) != OK);
-  TRY(entry_read_body(bytes, size, &program));
+  assert(deserialize_program((Digest){0}, bytes, size, &program) != OK);
+  TRY(deserialize_body(bytes, size, &program));
   for (size_t i = 0; i < program.kernels.count; i++) {
     const Signature *kernel = &program.kernels.at[i];
     assert(kernel->size <= ARGUMENTS_LIMIT);

@@ -5,7 +5,7 @@
 Status fuzz(const char *bytes, size_t size) {
   Signature kernel = {.symbol = "k"};
   Program program = {.ptx = {mem_copy(bytes, size), size}, .kernels = {&kernel, 1}};
-  waits_prove(&program);
+  pdl_prove(&program);
   const char *ptx = program.ptx.data;
   assert(!kernel.pdl_safe || (strstr(ptx, ".entry k") && strstr(ptx, "griddepcontrol.wait;")));
   text_free(&program.ptx);

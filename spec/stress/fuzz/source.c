@@ -29,7 +29,7 @@ static Status prepare(const Source *source, Unit *whole, Unit *pruned, Scan *sca
   Text *text = &pruned->files.at[0].text;
   check_places(&whole->files.at[0].text, text);
   TRY(scan_text(text->data, text->size, scan));
-  return waits_insert(scan, text);
+  return pdl_insert(scan, text);
 }
 
 Status fuzz(const char *bytes, size_t size) {

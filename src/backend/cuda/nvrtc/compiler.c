@@ -272,7 +272,7 @@ static Status record_probes(Job *job, bool instances, Program *program) {
 static Status collect(Job *job, Program *program) {
   TRY(record_probes(job, false, program));
   TRY(record_probes(job, true, program));
-  waits_prove(program);
+  pdl_prove(program);
   program->log = job->log.user;
   job->log.user = (Text){0};
   TRY(fetch(job, job->nvrtc.GetCUBINSize, job->nvrtc.GetCUBIN, &program->image));
@@ -303,7 +303,7 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
   TRY(defines_guard(&job->defines, &job->unit));
   TRY(scan_unit(job));
   for (size_t i = 0; job->inserts_pdl_wait && i < job->unit.files.count; i++)
-    TRY(waits_insert(&job->scan, &job->unit.files.at[i].text));
+    TRY(pdl_insert(&job->scan, &job->unit.files.at[i].text));
   TRY(reflect_plan(&job->scan, source, &job->probes));
   for (size_t i = 0; i < job->probes.count; i++) {
     if (!job->probes.at[i].wanted) continue;

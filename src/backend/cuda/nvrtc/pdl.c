@@ -30,7 +30,7 @@ static Status list_bodies(const Scan *scan, const Text *text, Offsets *bodies) {
   return OK;
 }
 
-Status waits_insert(const Scan *scan, Text *text) {
+Status pdl_insert(const Scan *scan, Text *text) {
   Offsets bodies = {0};
   Status status = list_bodies(scan, text, &bodies);
   if (status == OK && bodies.count) {
@@ -110,7 +110,7 @@ static bool waits_first(const Routine *entry) {
   return false;
 }
 
-void waits_prove(Program *program) {
+void pdl_prove(Program *program) {
   const char *ptx = text_string(&program->ptx);
   bool unsafe_callees = false;
   for (Routine routine = {.end = ptx}; next_routine(&routine);)

@@ -6,10 +6,10 @@
 
 /* Puts the macro of kernels/nvrtc/wait.h first in each kernel that the scan found in `text`. Lines
    keep their numbers, but columns move. */
-Status waits_insert(const Scan *scan, Text *text);
+Status pdl_insert(const Scan *scan, Text *text);
 
 /* Sets Signature.pdl_safe wherever the program's PTX proves it, whether or not the wait was
    inserted. */
-void waits_prove(Program *program);
+void pdl_prove(Program *program);
 
 #endif
