@@ -22,7 +22,7 @@ static DLDataType type_of(DType dtype) {
 
 /* --- Exporting --- */
 
-/* It keeps the context in being without counting as a user: see context_add_export. */
+/* It keeps its storage and the context valid, but is no owner: see context_add_export. */
 typedef struct Export {
   union {
     DLManagedTensor plain;
@@ -140,8 +140,9 @@ static Status check_contiguous(const DLTensor *tensor) {
   return OK;
 }
 
-/* A tensor over memory that is kept already may itself hold an export of it, and then neither
-   would ever go. Nor should a tensor that is imported on every frame pile up. */
+/* If the storage already keeps this memory alive, the tensor is deleted at once. It may hold one of
+   our exports of the same memory, and keeping it would make a cycle. Besides, a tensor that is
+   imported on every frame would pile up. */
 static Status take_tensor(Storage *storage, ReleaseCallback callback) {
   if (storage_is_kept(storage) || storage->exports > 0) {
     if (callback.release) callback.release(callback.data);

@@ -27,9 +27,9 @@ typedef struct Context {
      need not look for any of these. */
   uint64_t epoch;
   Interrupter *interrupter;
-  /* Called before each write to a storage that is `watched`; null until a Lua step first runs. */
+  /* Called before each write to a storage that is `watched`; null until one needs it. */
   Status (*before_write)(Storage *storage);
-  struct ActiveStep *active_steps; /* the Lua steps that have been called and have not returned */
+  struct ActiveStep *active_steps; /* the calls of Lua steps with no lists that are under way */
 } Context;
 
 /* A number that nothing else in the context has had. */

@@ -32,7 +32,7 @@ bool restore_is_needed(const Op *op);
 /* Fills a root graph's `restore_points`, which last until its plan is forgotten. */
 Status graph_index_restore_points(Graph *graph);
 
-/* Takes the snapshot unless there is one, or a fill will do, and lends it; `out` may be null.
+/* Takes the snapshot unless there is one, or a fill will do, and points `out`, if any, at it.
    `urgent` is for a caller that cannot collect garbage and try again: the copy then goes to the
    host's memory if the device has no room. */
 Status restore_take_snapshot(Op *op, Storage *storage, bool urgent, const Value **out);

@@ -18,9 +18,10 @@ static bool may_fuse(const Node *node) {
 
 /* Only nodes that are neighbours in one body fuse, since a patch finds a group's members by walking
    from the first. */
-static bool may_follow(const Item *item, const Item *next) {
-  return next->slot.role == ROLE_GROUP && next->slot.node == group_next_node(item->slot.node) &&
-         may_fuse(item->slot.node) && may_fuse(next->slot.node);
+bool group_may_follow(const Item *item, const Item *next) {
+  return item->slot.role == ROLE_GROUP && next->slot.role == ROLE_GROUP &&
+         next->slot.node == group_next_node(item->slot.node) && may_fuse(item->slot.node) &&
+         may_fuse(next->slot.node);
 }
 
 static Status fit_scratch(Lowering *lowering, Slot *slot, const Group *group) {
@@ -36,7 +37,7 @@ static Status grow_group(Lowering *lowering, Item *first, const Item *end) {
   Group group;
   group_begin(&group);
   group_add(&group, &first->slot.node->op, true);
-  for (const Item *next = first + 1; next < end && may_follow(next - 1, next); next++)
+  for (const Item *next = first + 1; next < end && group_may_follow(next - 1, next); next++)
     if (!group_add(&group, &next->slot.node->op, true)) break;
   first->slot.members = (uint8_t)group.member_count;
   return fit_scratch(lowering, &first->slot, &group);

@@ -5,11 +5,12 @@
    nothing to restore disappear too. A conditional stays one item, with a block for each body. */
 #include "core/graph/restore.h"
 #include "core/map/fusion.h"
-#include "core/plan/lower.h"
+#include "core/plan/group.h"
 
 typedef struct Inliner {
   Lowering *lowering;
-  size_t items, maps, repeats; /* so far, in all blocks */
+  size_t items, repeats; /* so far, in all blocks */
+  size_t unfusable;      /* items that are sure to need a slot of their own */
 } Inliner;
 
 static Status inline_body(Inliner *inliner, Block *block, const Body *body);
@@ -33,14 +34,15 @@ static Status constrain_placed_edges(Inliner *inliner, Item *item) {
   return OK;
 }
 
-/* Refuses a graph as soon as not even full groups could bring it within the limit. */
+/* Refuses a graph as soon as no fusion could bring it within the limit. */
 static Status add_item(Inliner *inliner, Block *block, Item item) {
-  if (inliner->items - inliner->maps + inliner->maps / MEMBER_LIMIT >= SLOT_LIMIT)
+  Items *items = &block->items;
+  inliner->unfusable += items->count == 0 || !group_may_follow(&items->at[items->count - 1], &item);
+  if (inliner->unfusable > SLOT_LIMIT || inliner->items / MEMBER_LIMIT >= SLOT_LIMIT)
     return fail("the graph unrolls into more than %d steps", SLOT_LIMIT);
   TRY(constrain_placed_edges(inliner, &item));
   inliner->items++;
-  inliner->maps += item.slot.role == ROLE_GROUP;
-  return VECTOR_PUSH(block->items, item);
+  return VECTOR_PUSH(*items, item);
 }
 
 static Status inline_conditional(Inliner *inliner, Block *block, Node *node) {
