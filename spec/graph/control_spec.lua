@@ -77,6 +77,40 @@ describe("gpu.while_", function()
     raises(function() g:set {max = -1} end, "max")
   end)
 
+  for dtype, largest in pairs {int8 = 127, uint8 = 255, int16 = 32767, uint16 = 65535,
+    int32 = (1 << 31) - 1, uint32 = (1 << 32) - 1, float32 = 1 << 24, float64 = 1 << 53} do
+    it("refuses a max that could overflow a count of " .. dtype, function()
+      local function loop(max)
+        gpu.while_(int(0), function() end, {max = max, count = gpu.zeros(1, dtype)})
+      end
+      loop(largest)
+      raises(function() loop(largest + 1) end, "'count' is " .. dtype, "at most " .. largest)
+    end)
+  end
+
+  it("refuses a param or an edit that could overflow its count", function()
+    local yes, small, wide = int(1), gpu.zeros(1, "uint8"), int(0)
+    local g = gpu.graph(function()
+      gpu.while_(yes, function() end, {max = gpu.param("max", 255), count = small})
+      gpu.while_(yes, function() end, {max = 300, count = wide})
+    end)
+    raises(function() g:replay {max = 300} end, "overflow")
+    raises(function() g.nodes[1]:set {max = 300} end, "overflow")
+    raises(function() g.nodes[2]:set {count = small} end, "overflow")
+    g:replay()
+    assert.same({255, 300}, {small:item(), wide:item()})
+  end)
+
+  it("needs a count of 32 bits if it has no max", function()
+    local function passes(dtype)
+      local left, count = int(300), gpu.zeros(1, dtype)
+      gpu.while_(left, adding(left, -1), {count = count})
+      return count:item()
+    end
+    assert.same({300, 300}, {passes "int32", passes "float32"})
+    raises(function() passes "uint8" end, "overflow", "'max'")
+  end)
+
   it("counts max afresh at each entry", function()
     local yes, total = int(1), int(0)
     gpu.graph(function()
@@ -316,13 +350,42 @@ for kind, conditional in pairs {
   end)
 end
 
+describe("an aborted conditional", function()
+  it("lets the host read what only it wrote", function()
+    local yes, x, count, kept = int(1), int(5), int(6), int(0)
+    local inner = gpu.graph(adding(x, 1))
+    gpu.graph(function()
+      kept:fill(1)
+      assert.is_false(pcall(gpu.while_, yes, function()
+        gpu.if_(yes, function() x:fill(1) kept:fill(2) end)
+        inner:replay()
+        error "abort"
+      end, {max = 1, count = count}))
+      assert.same({5, 6}, {x[1], count[1]})
+      raises(function() return kept[1] end, "cannot read")
+    end)
+  end)
+
+  it("keeps the writes that were recorded beside it", function()
+    local yes, x, kept = int(1), int(5), int(0)
+    gpu.graph(function()
+      local branch = coroutine.create(gpu.if_)
+      assert(coroutine.resume(branch, yes, function() x:fill(1) coroutine.yield() end))
+      kept:fill(1)
+      coroutine.close(branch)
+      assert.equal(5, x[1])
+      raises(function() return kept[1] end, "cannot read")
+    end)
+  end)
+end)
+
 describe("the shuffled CPU refuses a graph in which", function()
   local function branch() gpu.if_(int(1), function() end) end
 
   -- Each has the rule for edges that keeps it from that shape, and what to record.
   for shape, case in pairs {
     ["no launch follows a conditional"] = {"write after read", branch},
-    ["two conditionals run side by side"] = {"write after write", function()
+    ["two conditionals, or their deciders, run side by side"] = {"write after write", function()
       gpu.if_(int(1), function() branch() branch() end)
     end},
     ["a loop's test is less than two kernels deep"] = {"after", function()

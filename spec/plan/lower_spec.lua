@@ -144,6 +144,17 @@ describe("the pass for CUDA's races", function()
     loop_lowers_to("a b m+repeat", function() write("a", x) write("b", x) map("m", x) end)
   end)
 
+  it("orders the deciders in a body", function()
+    local x = cell()
+    local function branch() gpu.if_(x, function() end) end
+    local g = gpu.graph(function()
+      gpu.if_(x, function() branch() branch() end)
+    end)
+    local listing = testing.lowered(g, "edges")
+    local first, waits_for = listing:match "{2:choose (%d+):if.- %d+:choose<(%d+)"
+    assert.same({"3", "3"}, {first, waits_for})
+  end)
+
   it("ends each stage that has a conditional with a launch", function()
     local x = cell()
     lowers_to("cuda_races", "choose if{a} idle host | b", function()

@@ -202,7 +202,8 @@ typedef struct Backend {
 
   Status (*exec_build)(Handle device, const ExecNode *nodes, size_t count, Handle *exec);
   /* Gives node `index` new work of the same kind, or disables it, for later launches only. Edges do
-     not change. After a failure the executable is only good for destroying. */
+     not change. It answers UNPATCHABLE for work that only a new executable can take. After that,
+     or a failure, the executable is only good for destroying. */
   Status (*exec_patch)(Handle device, Handle exec, size_t index, const ExecNode *node);
   /* The core orders each launch of an executable after the one before. `name`, which may be
      null, is for profilers. */

@@ -4,10 +4,11 @@
 
 typedef enum Status {
   OK,
-  FAILED,     /* refused; nothing has changed */
-  EXHAUSTED,  /* device memory ran out; a retry may work once garbage is collected */
-  FAULTED,    /* a kernel faulted and the device is lost for good */
-  INTERRUPTED /* the user gave up a wait */
+  FAILED,      /* refused; nothing has changed */
+  EXHAUSTED,   /* device memory ran out; a retry may work once garbage is collected */
+  FAULTED,     /* a kernel faulted and the device is lost for good */
+  INTERRUPTED, /* the user gave up a wait */
+  UNPATCHABLE  /* no error: an edit needs a new executable, and the message says why */
 } Status;
 
 #define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))

@@ -30,7 +30,11 @@ __device__ inline unsigned gg_position(gg_element e) {
   return negative || bits >= 65536 ? 0 : (unsigned)bits;
 }
 
+// A count that 32 bits cannot hold exactly becomes -1. The host has seen to it that narrower ones
+// fit.
 __device__ inline void gg_store(gg_element e, long long n) {
+  if (e.size == 4 && n > (e.kind == 'f' ? 1ll << 24 : e.kind == 'i' ? 0x7fffffffll : 0xffffffffll))
+    n = -1;
   if (e.kind == 'f' && e.size == 4) *(float *)e.address = (float)n;
   else if (e.kind == 'f') *(double *)e.address = (double)n;
   else if (e.size == 1) *(char *)e.address = (char)n;

@@ -79,6 +79,7 @@ function Graph:node(name) end
 ---@field edges integer Those that others imply are left out.
 ---@field launched_nodes integer What the device is given.
 ---@field instantiations integer How often it had to be built.
+---@field rebuild_reason? string Why it was last built again; nil before any rebuild.
 ---@field replays integer So far.
 ---@field bytes integer The memory that it keeps alive.
 

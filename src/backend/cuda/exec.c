@@ -320,7 +320,9 @@ static Status patch(Gpu *gpu, const GpuExec *exec, GpuNode *node, const ExecNode
 Status cuda_exec_patch(Handle device, Handle exec, size_t index, const ExecNode *exec_node) {
   GpuExec *patched = exec;
   TRY(gpu_enter(device));
-  return gpu_leave(patch(device, patched, &patched->nodes[index], exec_node));
+  Status status = patch(device, patched, &patched->nodes[index], exec_node);
+  /* The driver has no code of its own for a change that it cannot make in place. */
+  return gpu_leave(status == FAILED ? UNPATCHABLE : status);
 }
 
 Status cuda_exec_launch(Handle device, Handle exec, Handle stream, const char *name) {

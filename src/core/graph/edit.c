@@ -103,7 +103,7 @@ Status node_after(Node *node, Node *earlier) {
   for (size_t i = 0; i < node->after.count && i < earlier->followers.count; i++)
     if (node->after.at[i] == earlier || earlier->followers.at[i] == node) return OK;
   TRY(node_follow(node, earlier));
-  graph_forget_plan(node->graph);
+  graph_forget_plan(node->graph, "an edge was added");
   return OK;
 }
 

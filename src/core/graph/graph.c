@@ -1,5 +1,7 @@
 #include "core/graph/graph.h"
 
+#include <stdio.h>
+
 #include "core/graph/params.h"
 
 Status graph_new(Context *context, Graph **out) {
@@ -18,8 +20,10 @@ bool graph_is_unoptimized(const Graph *graph) {
   return graph->no_optimize;
 }
 
-void graph_forget_plan(Graph *graph) {
+void graph_forget_plan(Graph *graph, const char *reason) {
   Graph *root = graph_root(graph);
+  if (root->instantiations && !root->next_rebuild.text[0])
+    snprintf(root->next_rebuild.text, sizeof root->next_rebuild.text, "%s", reason);
   for (; root->dirty; root->dirty = root->dirty->next_dirty) root->dirty->dirty = false;
   if (root->plan) root->free_plan(root->plan);
   root->plan = NULL;
@@ -129,7 +133,7 @@ Status node_append(Graph *graph, Node *parent, Body *body, const Op *op, const c
   root->has_restore_points |= op->type->form == FORM_RESTORE;
   root->size++;
   root->version++;
-  graph_forget_plan(root);
+  graph_forget_plan(root, "a node was added");
   *out = node;
   return OK;
 }
@@ -155,7 +159,7 @@ static void take_out(Nodes *nodes, const Node *node) {
 
 void node_delete(Node *node) {
   Graph *root = graph_root(node->graph);
-  graph_forget_plan(root);
+  graph_forget_plan(root, "a node was removed");
   root->version++;
   FOR_SUBTREE(part, node) root->size--;
   for (size_t i = 0; i < node->followers.count; i++) take_out(&node->followers.at[i]->after, node);

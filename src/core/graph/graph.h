@@ -67,6 +67,11 @@ typedef struct Edge {
   const Storage *cause; /* or null */
 } Edge;
 
+/* Why an executable had to be built again, or empty. Noting one cannot fail. */
+typedef struct RebuildReason {
+  char text[200];
+} RebuildReason;
+
 struct Graph {
   Context *context;
   Node *owner; /* the node that nests it. The fields after `by_name` count in the root only. */
@@ -86,12 +91,13 @@ struct Graph {
   Node *dirty; /* changed since the plan last saw them */
   VECTOR(Edge) edges;
   bool edges_known;
-  uint64_t edges_epoch;         /* new code may have other globals */
-  struct Recording *recording;  /* the innermost that is open */
-  VECTOR(struct Range) written; /* by the open recordings */
-  Map written_ids;              /* has at least the storages of those */
-  bool replaying;               /* a replay has stopped at a Lua step, and will go on */
+  uint64_t edges_epoch;           /* new code may have other globals */
+  struct Recording *recording;    /* the innermost that is open */
+  VECTOR(struct Written) written; /* by the open recordings */
+  Map written_ids;                /* has at least the storages of those */
+  bool replaying;                 /* a replay has stopped at a Lua step, and will go on */
   uint64_t instantiations, replays;
+  RebuildReason last_rebuild, next_rebuild;
 };
 
 Status graph_new(Context *context, Graph **out);
@@ -130,7 +136,8 @@ Status node_error(Status status, const Node *node); /* says which node failed */
 /* Marks a node whose values have changed, for the next replay to patch. */
 void node_touch(Node *node);
 
-/* Drops all that is derived from the graph, after a change that no patch could follow. */
-void graph_forget_plan(Graph *graph);
+/* Drops all that is derived from the graph, after a change that no patch could follow. The first
+   `reason` since the graph was last built is kept, for g:stats(). */
+void graph_forget_plan(Graph *graph, const char *reason);
 
 #endif

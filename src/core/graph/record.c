@@ -35,12 +35,18 @@ Status node_check_place(const Node *parent, const Op *op) {
               device->name);
 }
 
-Status graph_note_writes(Graph *graph, const Task *task) {
+typedef struct Written {
+  Range range;
+  const Node *node;
+} Written;
+
+Status node_note_writes(const Node *node, const Task *task) {
+  Graph *graph = node->graph;
   for (size_t i = 0; i < task->accesses.count; i++) {
     const Access *access = &task->accesses.at[i];
     if (!access->write) continue;
     TRY(map_set(&graph->written_ids, access->storage->id, graph));
-    TRY(VECTOR_PUSH(graph->written, range_of(access)));
+    TRY(VECTOR_PUSH(graph->written, (Written){range_of(access), node}));
   }
   return OK;
 }
@@ -49,12 +55,28 @@ bool graph_has_written(const Graph *graph, const Buffer *buffer, size_t at, size
   if (!map_get(&graph->written_ids, buffer->storage->id)) return false;
   size_t lo = buffer->offset + at, hi = lo + bytes;
   for (size_t i = graph->written.count; bytes && i-- > 0;) {
-    const Range *range = &graph->written.at[i];
+    const Range *range = &graph->written.at[i].range;
     if (range->id == buffer->storage->id && range->lo < hi && lo < range->hi) return true;
   }
   return false;
 }
 
+static bool is_within(const Node *node, const Node *outer) {
+  while (node && node != outer) node = node->parent;
+  return node == outer;
+}
+
+/* Other coroutines may have recorded since the conditional began, and their writes stay. */
+static void forget_writes(Graph *graph, const Node *conditional) {
+  Written *written = graph->written.at;
+  size_t kept = graph->written.count;
+  while (kept > 0 && written[kept - 1].node->id >= conditional->id) kept--;
+  for (size_t i = kept; i < graph->written.count; i++)
+    if (!is_within(written[i].node, conditional)) written[kept++] = written[i];
+  graph->written.count = kept;
+}
+
+/* It may fail with the node made. */
 static Status append(const Scope *scope, Op *op, Node **out) {
   Recording *recording = scope->recording;
   Graph *graph = recording->graph;
@@ -69,17 +91,20 @@ static Status append(const Scope *scope, Op *op, Node **out) {
   op->recorded = true;
   Task *task;
   TRY(op_prepare(op, scope->context, &task));
-  TRY(graph_note_writes(graph, task));
-  return node_append(graph, recording->conditional, recording->body, op, scope->source, out);
+  TRY(node_append(graph, recording->conditional, recording->body, op, scope->source, out));
+  return node_note_writes(*out, task);
 }
 
 Status record_op(const Scope *scope, Op *op, Status (*finish)(Node *), Node **node) {
   Graph *graph = scope->recording->graph;
   if (!graph) return fail("the recording that this belongs to has ended");
   size_t params = graph->params.count, written = graph->written.count;
+  *node = NULL;
   Status status = append(scope, op, node);
-  if (status == OK && finish && (status = finish(*node)) != OK) node_delete(*node);
+  if (status == OK && finish) status = finish(*node);
   if (status == OK) return OK;
+  if (*node) node_delete(*node);
+  *node = NULL;
   params_truncate(graph, params);
   graph->written.count = written;
   return status;
@@ -169,9 +194,7 @@ Status recording_begin_conditional(Recording *recording, const Scope *scope, Op 
 }
 
 bool recording_is_within(const Recording *recording, const Recording *outer) {
-  const Node *node = recording->conditional;
-  while (node && node != outer->conditional) node = node->parent;
-  return node == outer->conditional;
+  return is_within(recording->conditional, outer->conditional);
 }
 
 Node *recording_first_node(const Recording *recording) {
@@ -193,9 +216,12 @@ Status recording_commit(Recording *recording) {
 
 void recording_abort(Recording *recording) {
   Graph *graph = recording->graph;
-  if (recording->conditional) node_delete(recording->conditional);
-  else
+  if (recording->conditional) {
+    forget_writes(graph, recording->conditional);
+    node_delete(recording->conditional);
+  } else {
     while (graph->body.last != recording->before) node_delete(graph->body.last);
+  }
   params_truncate(graph, recording->params);
   pop(recording);
 }

@@ -54,8 +54,9 @@ void recording_abort(Recording *recording);
 Node *recording_first_node(const Recording *recording);
 
 /* A graph remembers what its open recordings have written, since the host must not read that: the
-   work has not run. The first adds a task's writes, and the second asks about a buffer's bytes. */
-Status graph_note_writes(Graph *graph, const Task *task);
+   work has not run. The first adds a task's writes, which count until an abort deletes the new
+   node, and the second asks about a buffer's bytes. */
+Status node_note_writes(const Node *node, const Task *task);
 bool graph_has_written(const Graph *graph, const Buffer *buffer, size_t at, size_t bytes);
 
 /* Whether the op may be in a body of `parent`, which is null at the top of a graph. */

@@ -35,7 +35,7 @@ static Status adopt(Node *node) {
     if (node_depth(part) > DEPTH_LIMIT) return fail("graphs nest at most %d deep", DEPTH_LIMIT);
     TRY(node_check_place(part->parent, &part->op));
     TRY(op_prepare(&part->op, node->graph->context, &task));
-    TRY(graph_note_writes(node->graph, task));
+    TRY(node_note_writes(node, task));
   }
   return OK;
 }

@@ -32,13 +32,31 @@ static Status loop_limit(const Op *op, int64_t *max) {
   return fail("while: 'max' must be a whole number, 0 or more, got %s", value_text(value).text);
 }
 
+/* The dtype holds every whole number from 0 to this. */
+static int64_t largest_count(const DTypeInfo *type) {
+  if (type->kind == 'f') return INT64_C(1) << (type->size == 4 ? 24 : 53);
+  if (type->size == 8) return INT64_MAX;
+  return (INT64_C(1) << (8 * type->size - (type->kind == 'i'))) - 1;
+}
+
+/* Few loops outgrow 32 bits, so such a count needs no `max`: gg_store marks it if one does. */
+static Status use_count(const Op *op, int64_t max, Task *task) {
+  TRY(use_element(op, WHILE_COUNT, true, true, task));
+  const DTypeInfo *type = &dtypes[op->values[WHILE_COUNT].buffer.layout->dtype];
+  long long largest = largest_count(type);
+  bool has_max = op->values[WHILE_MAX].kind != VALUE_NULL;
+  if (has_max ? max <= largest : type->size >= 4) return OK;
+  return fail("while: 'count' is %s, which could overflow: give a 'max' of at most %lld, or a "
+              "wider 'count'",
+              type->name, largest);
+}
+
 static Status while_prepare(const Op *op, Task *task) {
   int64_t max;
   TRY(loop_limit(op, &max));
   if (op->values[WHILE_FLAG].kind != VALUE_NULL || op->values[WHILE_MAX].kind == VALUE_NULL)
     TRY(use_element(op, WHILE_FLAG, false, false, task));
-  if (op->values[WHILE_COUNT].kind != VALUE_NULL)
-    TRY(use_element(op, WHILE_COUNT, true, true, task));
+  if (op->values[WHILE_COUNT].kind != VALUE_NULL) TRY(use_count(op, max, task));
   return task_use(task, &op->values[WHILE_PASSES].buffer, true, -1);
 }
 

@@ -2,7 +2,9 @@
    and empty kernels, which change no result. docs/architecture.md has the evidence for each rule,
    and the CPU's test mode refuses an executable that breaks one.
 
-   1. The conditionals inside a body take turns. Side by side, what joins them may never start.
+   1. The conditionals inside a body take turns. Side by side, what joins them may never start. So
+   do the launches that decide them, since cuda_device_runtime_api.h leaves concurrent calls of
+   cudaGraphSetConditional undefined. A loop's last test waits for its whole body anyway.
    2. Each conditional outside any body leads to a launch, or a replay queued next can fault.
    3. A loop's test comes two launches or more after each first kernel of its body. The test has
    CUDA set those kernels up for the next pass, which faults if one is still active (Xid 13). On a
@@ -22,13 +24,14 @@ static Status add_idle(Block *body) {
   return VECTOR_PUSH(body->items, idle);
 }
 
-/* Rules 1 and 2. In a body, conditionals write the made-up storage, and so take turns. In a stage
-   they only read it, and one empty kernel at the end writes it. */
+/* Rules 1 and 2. In a body, conditionals and their deciders write the made-up storage, and so take
+   turns. In a stage, conditionals only read it, and one empty kernel at the end writes it. */
 static Status order_conditionals(Lowering *lowering, Block *block) {
   Node *last = NULL;
   for (size_t i = 0; i < block->items.count; i++) {
     Item *item = &block->items.at[i];
-    if (item->slot.role != ROLE_CONDITIONAL) continue;
+    bool decides = item->slot.role == ROLE_ENTER_LOOP || item->slot.role == ROLE_CHOOSE;
+    if (item->slot.role != ROLE_CONDITIONAL && !(decides && block->conditional)) continue;
     TRY(item_constrain(lowering, item, (Range){CONDITIONALS, 0, 1, block->conditional != NULL}));
     last = item->slot.node;
   }

@@ -66,16 +66,25 @@ static Status inline_subgraph(Inliner *inliner, Block *block, const Node *node) 
   return OK;
 }
 
+static Status skip_restore_point(Plan *plan, const Node *point) {
+  if (plan->skipped_before.count == 0) return OK;
+  return VECTOR_PUSH(plan->skipped, restore_storage_id(&point->op));
+}
+
 static Status inline_node(Inliner *inliner, Block *block, Node *node) {
+  Plan *plan = inliner->lowering->plan;
   node->position = (int32_t)inliner->items;
-  inliner->lowering->plan->has_after |= node->followers.count > 0;
+  plan->has_after |= node->followers.count > 0;
   Item item = item_of(node, ROLE_WORK);
   switch (node->op.type->form) {
     case FORM_WORK: break;
     case FORM_MAP: item.slot.role = ROLE_GROUP, item.slot.members = 1; break;
-    case FORM_HOST_STEP: item.slot.role = ROLE_HOST_STEP; break;
+    case FORM_HOST_STEP:
+      TRY(VECTOR_PUSH(plan->skipped_before, plan->skipped.count));
+      item.slot.role = ROLE_HOST_STEP;
+      break;
     case FORM_RESTORE:
-      if (!item_restored(inliner->lowering, &item)) return OK;
+      if (!item_restored(inliner->lowering, &item)) return skip_restore_point(plan, node);
       item.slot.role = ROLE_RESTORE;
       break;
     case FORM_WHILE:

@@ -56,7 +56,8 @@ Status graph_list_lowered(Graph *graph, const char *last_pass, Text *text) {
   size_t last = 0;
   while (last < COUNT_OF(passes) && strcmp(passes[last].name, last_pass) != 0) last++;
   if (last == COUNT_OF(passes)) return fail("there is no pass '%s'", last_pass);
-  graph_forget_plan(graph); /* lowering rewrites the links from nodes to slots */
+  /* Lowering rewrites the links from nodes to slots. */
+  graph_forget_plan(graph, "a pass was listed");
   Lowering lowering = {0};
   Status status = run_passes(&lowering, graph, last + 1);
   if (status == OK) lowering_list(&lowering, text);

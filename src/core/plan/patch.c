@@ -9,7 +9,7 @@
    conflicts on just those storages are listed, before and after the moves. If the lists agree, so
    do the edges. Swapping two buffers, or giving a param a fresh one, passes this test.
 
-   Anything else fails the patch, and the graph is lowered again. The back end may have been
+   Anything else is UNPATCHABLE, and the graph is lowered again. The back end may have been
    patched in part by then, which is harmless, since that executable is never launched again. */
 #include "core/plan/patch.h"
 
@@ -54,8 +54,8 @@ void patcher_free(Patcher *patcher) {
   mem_free(patcher);
 }
 
-/* The caller builds a new plan, and shows no message. */
-#define REBUILD FAILED
+#define rebuild(reason) fail_as(UNPATCHABLE, reason)
+#define RESTORES_CHANGE "the buffers to restore may have changed"
 
 static int by_key(const void *a, const void *b) {
   uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
@@ -85,7 +85,7 @@ static Status patch_exec_node(const Plan *plan, int32_t index, const Work *work)
   ExecNode exec_node = {*work, .decides = slot->decides, .disabled = slot->disabled};
   TRY(device_usable(stage->device));
   TRY(exec_node_stand_in(&exec_node, stage->device));
-  if (!slot_keeps_order(slot, &exec_node.work)) return REBUILD;
+  if (!slot_keeps_order(slot, &exec_node.work)) return rebuild("its kernel cannot use PDL");
   return DEVICE_CALL(stage->device, exec_patch, stage->exec, index - stage->first_slot, &exec_node);
 }
 
@@ -93,10 +93,11 @@ static Status patch_slot(Plan *plan, Context *context, int32_t index) {
   Slot *slot = &plan->slots.at[index];
   if (slot->role == ROLE_CONDITIONAL || slot->patched == plan->patcher->round) return OK;
   slot->patched = plan->patcher->round;
-  if (slot->role == ROLE_RESTORE) return REBUILD;
+  if (slot->role == ROLE_RESTORE) return rebuild(RESTORES_CHANGE);
   Task *task;
   TRY(slot_prepare(slot, context, &task));
-  if (task->work.kind != slot->kind || task->accesses.count != slot->use_count) return REBUILD;
+  if (task->work.kind != slot->kind) return rebuild("it does another kind of work");
+  if (task->accesses.count != slot->use_count) return rebuild("it uses other memory");
   for (uint32_t i = 0; i < slot->use_count; i++) {
     const Access *to = &task->accesses.at[i];
     const Range *from = &plan->uses.at[slot->first_use + i].range;
@@ -160,9 +161,9 @@ static Status update_restore(Plan *plan, const Affected *affected) {
   const Node *point = map_get(&plan->graph->restore_points, affected->id);
   if (!used || !point || (used->writes == 0 && !restore_is_needed(&point->op))) return OK;
   int32_t use = used->first_use;
-  if (plan->stages.count > 1 || plan->hides_restored_use) return REBUILD;
+  if (plan->stages.count > 1 || plan->hides_restored_use) return rebuild(RESTORES_CHANGE);
   if (use == NOWHERE) return OK;
-  if (!restores(plan, use) || plan->uses.at[use].next != NOWHERE) return REBUILD;
+  if (!restores(plan, use) || plan->uses.at[use].next != NOWHERE) return rebuild(RESTORES_CHANGE);
   int32_t index = plan->uses.at[use].slot;
   Slot *slot = &plan->slots.at[index];
   slot->disabled = true;
@@ -185,7 +186,7 @@ static Status apply_moves(Plan *plan) {
   size_t count = patcher->before.count;
   if (count != patcher->after.count ||
       (count && memcmp(patcher->before.at, patcher->after.at, count * sizeof(uint64_t)) != 0))
-    return REBUILD;
+    return rebuild("an edit changed the edges");
   for (size_t i = 0; i < patcher->affected.count; i++) {
     const Affected *affected = &patcher->affected.at[i];
     TRY(update_restore(plan, affected));
@@ -209,39 +210,76 @@ static bool code_has_changed(const Plan *plan) {
 static Status take_in_observed_writes(Plan *plan, const Node *step) {
   FOR_OBSERVED_WRITES(observed, &step->op) {
     if (observed->epoch <= plan->epoch) break;
-    const Node *point = map_get(&plan->graph->restore_points, observed->storage->id);
+    Node *point = map_get(&plan->graph->restore_points, observed->storage->id);
     if (!point) continue;
     if (point->link == NOWHERE || plan->slots.at[plan->links.at[point->link].slot].disabled)
-      return REBUILD;
+      TRY(map_set(&plan->unrestored, observed->storage->id, point));
     plan->hides_restored_use = true;
   }
   return OK;
 }
 
-Status plan_patch(Plan *plan) {
-  Graph *graph = plan->graph;
-  Context *context = graph->context;
-  if (graph->dirty) {
-    if (!plan->instantiated) return REBUILD;
-    if (!plan->patcher && !(plan->patcher = mem_alloc(sizeof(Patcher)))) return FAILED;
-    plan->patcher->round++;
-    plan->patcher->moves.count = plan->patcher->affected.count = 0;
-    for (; graph->dirty; graph->dirty = graph->dirty->next_dirty) {
-      Node *node = graph->dirty;
-      node->dirty = false;
-      bool unseen = node->link == NOWHERE && !node->inner;
-      if (unseen && (plan->hides_restored_use || node_hides_restored_use(plan, node)))
-        return REBUILD;
-      for (int32_t link = node->link; link != NOWHERE; link = plan->links.at[link].next)
-        TRY(patch_slot(plan, context, plan->links.at[link].slot));
-    }
-    if (plan->patcher->moves.count) TRY(apply_moves(plan));
+/* Each observed write raises the epoch by one. Where a step's own account for the whole rise, the
+   rest of the plan needs no search, which after each of many steps would be quadratic. */
+static bool explains_epoch(const Plan *plan, const Node *step) {
+  uint64_t epoch = plan->graph->context->epoch;
+  FOR_OBSERVED_WRITES(observed, &step->op) {
+    if (observed->epoch != epoch || epoch == plan->epoch) break;
+    epoch--;
   }
-  if (plan->epoch == context->epoch) return OK;
-  if (code_has_changed(plan)) return REBUILD;
+  return epoch == plan->epoch;
+}
+
+static Status catch_up(Plan *plan, const Node *step) {
+  if (step && explains_epoch(plan, step)) return take_in_observed_writes(plan, step);
+  if (code_has_changed(plan)) return rebuild("a module was reloaded, or a kernel's attribute set");
   for (size_t i = 0; i < plan->stages.count; i++)
     if (plan->stages.at[i]->host_step)
       TRY(take_in_observed_writes(plan, plan->stages.at[i]->host_step));
-  plan->epoch = context->epoch;
   return OK;
+}
+
+static Status patch_node(Plan *plan, const Node *node) {
+  bool unseen = node->link == NOWHERE && !node->inner;
+  if (unseen && (plan->hides_restored_use || node_hides_restored_use(plan, node)))
+    return rebuild(RESTORES_CHANGE);
+  for (int32_t link = node->link; link != NOWHERE; link = plan->links.at[link].next)
+    TRY(patch_slot(plan, plan->graph->context, plan->links.at[link].slot));
+  return OK;
+}
+
+static Status patch_dirty_nodes(Plan *plan) {
+  Graph *graph = plan->graph;
+  if (!plan->instantiated) return rebuild("it was edited before it was built");
+  if (!plan->patcher && !(plan->patcher = mem_alloc(sizeof(Patcher)))) return FAILED;
+  plan->patcher->round++;
+  plan->patcher->moves.count = plan->patcher->affected.count = 0;
+  for (; graph->dirty; graph->dirty = graph->dirty->next_dirty) {
+    Node *node = graph->dirty;
+    node->dirty = false;
+    Status status = patch_node(plan, node);
+    if (status == UNPATCHABLE) error_prefix("node '%s' was edited", node_name(node));
+    TRY(status);
+  }
+  return plan->patcher->moves.count ? apply_moves(plan) : OK;
+}
+
+Status plan_patch(Plan *plan, const Node *step) {
+  const Graph *graph = plan->graph;
+  if (graph->dirty) TRY(patch_dirty_nodes(plan));
+  if (plan->epoch == graph->context->epoch) return OK;
+  TRY(catch_up(plan, step));
+  plan->epoch = graph->context->epoch;
+  return OK;
+}
+
+bool plan_lacks_restore(const Plan *plan, size_t steps_passed) {
+  if (plan->unrestored.count == 0) return false;
+  if (steps_passed == 0) return true; /* a new replay starts with a whole plan */
+  const size_t *marks = plan->skipped_before.at;
+  size_t end =
+      steps_passed < plan->skipped_before.count ? marks[steps_passed] : plan->skipped.count;
+  for (size_t i = marks[steps_passed - 1]; i < end; i++)
+    if (map_get(&plan->unrestored, plan->skipped.at[i])) return true;
+  return false;
 }

@@ -63,6 +63,9 @@ void plan_free(Plan *plan) {
   mem_free(plan->slots.at);
   mem_free(plan->links.at);
   mem_free(plan->uses.at);
+  map_free(&plan->unrestored);
+  mem_free(plan->skipped.at);
+  mem_free(plan->skipped_before.at);
   free_pending(&plan->pending);
   patcher_free(plan->patcher);
   mem_free(plan);

@@ -95,6 +95,11 @@ typedef struct Plan {
      in a graph that is nested to run no times. If such a node uses a buffer that the graph made,
      then a patch cannot tell whether that buffer still needs restoring, and must rebuild. */
   bool hides_restored_use;
+  /* A Lua step may turn out to write a buffer whose restore points were skipped. To rebuild after
+     each such step would be quadratic, so the plan serves until a replay comes to one of those. */
+  Map unrestored;                /* such buffers, by storage id */
+  VECTOR(uint64_t) skipped;      /* the ids at the skipped points that follow a step, in order */
+  VECTOR(size_t) skipped_before; /* for each step, how many of those come before it */
   bool has_after; /* an edge placed by hand may join two stages, where no storage orders them */
   struct Patcher *patcher;
 } Plan;

@@ -21,22 +21,51 @@ void replay_leave(Graph *graph) {
   graph->replaying = false;
 }
 
-Status graph_update_plan(Graph *graph) {
-  if (graph->plan && plan_patch(graph->plan) != OK) graph_forget_plan(graph);
+/* A patch that fails has spoilt the plan, so the call after that error rebuilds. */
+static Status patch(Graph *graph, const Node *step) {
+  Status status = plan_patch(graph->plan, step);
+  if (status == OK) return OK;
+  graph_forget_plan(graph, error_message());
+  return status == UNPATCHABLE ? OK : status;
+}
+
+/* The Lua step that the replay has stopped at, if that was in this plan. */
+static const Node *last_step(const Plan *plan, const Replay *replay) {
+  if (!replay || replay->plan != plan->id || replay->stage == 0) return NULL;
+  return plan->stages.at[replay->stage - 1]->host_step;
+}
+
+/* Makes the plan good for as far as the replay's next Lua step. With no replay, it may still lack
+   restores. */
+static Status update_plan(Graph *graph, const Replay *replay) {
+  if (graph->plan) TRY(patch(graph, last_step(graph->plan, replay)));
+  if (graph->plan && replay && plan_lacks_restore(graph->plan, replay->steps_passed))
+    graph_forget_plan(graph, "a Lua step with no lists wrote a buffer that the graph made");
   if (graph->plan) return OK;
   graph->free_plan = plan_free;
   return graph_lower(graph, &graph->plan);
 }
 
-Status replay_prepare(Graph *graph) {
+Status graph_update_plan(Graph *graph) {
+  return update_plan(graph, graph->replaying ? NULL : &(Replay){0});
+}
+
+static Status prepare(Graph *graph, const Replay *replay) {
   if (graph->recording) return replay_refuse(graph);
-  TRY(graph_update_plan(graph));
+  TRY(update_plan(graph, replay));
   if (graph->plan->instantiated) return OK;
   Status status = plan_instantiate(graph->plan);
-  if (status == OK) graph->instantiations++;
-  else graph_forget_plan(graph);
-  return status;
+  if (status != OK) {
+    graph_forget_plan(graph, error_message());
+    return status;
+  }
+  graph->instantiations++;
+  graph->last_rebuild = graph->next_rebuild;
+  graph->next_rebuild.text[0] = '\0';
+  return OK;
 }
+
+Status replay_prepare(Graph *graph) { return prepare(graph, &(Replay){0}); }
 
 /* To the stream, a stage is one piece of work that uses every storage of its slots. It also writes
    its own, so that launches of one executable never overlap. */
@@ -64,8 +93,9 @@ static Status launch(const Graph *graph, const Stage *stage, Stream *stream, Tim
   return OK;
 }
 
-Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step) {
-  TRY(replay_prepare(graph));
+/* Gives the next Lua step even if it is disabled. */
+static Status launch_to_step(Graph *graph, Stream *current, Replay *replay, Node **step) {
+  TRY(prepare(graph, replay));
   const Plan *plan = graph->plan;
   if (replay->plan != plan->id) {
     /* A new plan has the same Lua steps, though maybe other stages between them. */
@@ -74,16 +104,22 @@ Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step
     for (size_t passed = 0; passed < replay->steps_passed && replay->stage < plan->stages.count;)
       passed += plan->stages.at[replay->stage++]->host_step != NULL;
   }
-  while (replay->stage < plan->stages.count) {
+  for (*step = NULL; !*step && replay->stage < plan->stages.count; replay->stage++) {
     const Stage *stage = plan->stages.at[replay->stage];
     if (stage->exec) TRY(launch(graph, stage, stream_on(stage->device, current), &replay->last));
-    replay->stage++;
-    replay->steps_passed += stage->host_step != NULL;
-    if (!(*step = stage->host_step) || !node_runs(*step)) continue;
-    return plan->has_after ? context_sync(graph->context)
-                           : host_step_wait(&(*step)->op, graph->context);
+    *step = stage->host_step;
   }
-  *step = NULL;
-  graph->replays++;
+  replay->steps_passed += *step != NULL;
   return OK;
+}
+
+Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step) {
+  do TRY(launch_to_step(graph, current, replay, step));
+  while (*step && !node_runs(*step));
+  if (!*step) {
+    graph->replays++;
+    return OK;
+  }
+  return graph->plan->has_after ? context_sync(graph->context)
+                                : host_step_wait(&(*step)->op, graph->context);
 }

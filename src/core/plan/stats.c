@@ -18,7 +18,7 @@ static Status count_bytes(Graph *graph, Map *seen, Stats *stats) {
 }
 
 Status graph_stats(Graph *graph, Stats *stats) {
-  *stats = (Stats){0};
+  *stats = (Stats){.rebuild_reason = graph->last_rebuild};
   TRY(graph_update_plan(graph));
   for (size_t i = 0; i < graph->plan->slots.count; i++) {
     const Slot *slot = &graph->plan->slots.at[i];

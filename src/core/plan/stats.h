@@ -6,6 +6,7 @@
 
 typedef struct Stats {
   size_t nodes, edges, launched_nodes, bytes;
+  RebuildReason rebuild_reason;
 } Stats;
 
 Status graph_stats(Graph *graph, Stats *stats);

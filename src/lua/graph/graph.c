@@ -89,13 +89,17 @@ static int stats(lua_State *L) {
   CHECK_RETRYING(L, graph_stats(check_graph(L, 1), &found));
   const Graph *graph = check_graph(L, 1);
   size_t instantiations = graph->instantiations, replays = graph->replays;
-  lua_createtable(L, 0, 6);
+  lua_createtable(L, 0, 7);
   set_integer(L, "nodes", found.nodes);
   set_integer(L, "edges", found.edges);
   set_integer(L, "launched_nodes", found.launched_nodes);
   set_integer(L, "instantiations", instantiations);
   set_integer(L, "replays", replays);
   set_integer(L, "bytes", found.bytes);
+  if (found.rebuild_reason.text[0]) {
+    lua_pushstring(L, found.rebuild_reason.text);
+    lua_setfield(L, -2, "rebuild_reason");
+  }
   return 1;
 }
 

@@ -1,10 +1,10 @@
 #include "backend/cpu/check/conditional_rules.h"
 
-/* What the edges say of one exec node. A conditional is given as its index plus one, or 0 for
-   none. */
+/* What the edges say of one exec node. In a body, conditionals and the launches that decide them
+   take turns. A turn is given as its node's index plus one, or 0 for none. */
 typedef struct Reach {
-  size_t latest;     /* the latest conditional among it and those that lead to it */
-  size_t last_inner; /* of a conditional: the latest one so far in its bodies */
+  size_t latest;     /* the latest turn among it and those that lead to it */
+  size_t last_inner; /* of a conditional: the latest turn so far in its bodies */
   uint32_t launches; /* the most on any path that leads away from it */
   bool preceded;     /* by a launch or a conditional */
   bool followed;     /* by anything */
@@ -21,10 +21,11 @@ static Status check_forward(const ExecNode *exec_nodes, Reach *reach, size_t i) 
     own->preceded |= earlier->preceded || earlier->latest ||
                      exec_nodes[exec_node->after[e]].work.kind == WORK_LAUNCH;
   }
-  if (!work_is_conditional(&exec_node->work) || exec_node->parent == NO_EXEC_NODE) return OK;
+  bool takes_turn = work_is_conditional(&exec_node->work) || exec_node->decides != NO_EXEC_NODE;
+  if (!takes_turn || exec_node->parent == NO_EXEC_NODE) return OK;
   size_t previous = reach[exec_node->parent].last_inner;
   if (previous && exec_nodes[previous - 1].body == exec_node->body && own->latest != previous)
-    return racy("two conditionals run side by side in a body");
+    return racy("two conditionals, or their deciders, run side by side in a body");
   own->latest = reach[exec_node->parent].last_inner = i + 1;
   return OK;
 }
