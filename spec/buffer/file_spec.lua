@@ -71,6 +71,26 @@ describe("a file's format", function()
   it("is not taken to be raw when it is a well-known other", function()
     raises(function() files.saved("a.JPG", gpu.zeros {1, 1}) end, ".jpg files are not supported")
     files.refuses("a.npz", "PK", ".npz files are not supported")
+    for extension in ("safetensors npz jpg jpeg wav flac mtx"):gmatch "%a+" do
+      local why = "." .. extension .. " files are not supported"
+      for _, name in ipairs {"a." .. extension, "a." .. extension:upper()} do
+        raises(function() files.saved("new-" .. name, gpu.zeros(1)) end, "cannot save", why)
+        assert.is_nil(lfs.attributes(path("new-" .. name)))
+        raises(function() files.load(name, "12345678", "float32") end, "cannot load", why)
+        holds(files.load(name, "\1\2", {dtype = "uint8", format = "raw"}), {1, 2})
+        assert.equal("\3", files.saved(name, gpu.full(1, 3, "uint8"), {format = "raw"}))
+      end
+    end
+  end)
+
+  it("is raw where an offset or a shape says how the elements lie in it", function()
+    for _, name in ipairs {"a.safetensors", "a.WAV", "a.flac", "a.Mtx"} do
+      holds(files.load(name, "\1\2\3", {dtype = "uint8", offset = 0}), {1, 2, 3})
+      holds(files.load(name, "\1\2\3", {dtype = "uint8", shape = 2}), {1, 2})
+    end
+    for _, name in ipairs {"a.npz", "a.jpg"} do
+      raises(function() files.load(name, "\1", {dtype = "uint8", offset = 0}) end, "not supported")
+    end
   end)
 end)
 

@@ -1,6 +1,7 @@
 local files = require "spec.support.files"
 local formats = require "spec.support.formats"
 local gpu = require "gpugraph"
+local hosts = require "spec.support.hosts"
 local support = require "spec.support"
 
 local holds, npy, npy_with, pack = support.holds, formats.npy, formats.npy_with, string.pack
@@ -42,6 +43,30 @@ describe("a .npy file", function()
     end
   end)
 
+  it("may spell its dtype in any way that NumPy knows", function()
+    local listing = support.execute {assert(hosts.python_with "numpy"), "-W", "ignore", "-c", [[
+import numpy
+words = [w for w in numpy.sctypeDict if isinstance(w, str)] + list(numpy.typecodes["All"])
+for descr in [order + word for order in ["", "<", ">", "=", "|"] for word in words + ["f04"] ]:
+    try: dtype = numpy.dtype(descr)
+    except TypeError: continue
+    print(descr, dtype.name, dtype.str[0])
+]]}
+    local loaded = 0
+    for descr, dtype, order in support.output_of(listing):gmatch "(%S+) (%S+) (%S)\n" do
+      if samples[dtype] then
+        local _, letter, stored, values = table.unpack(samples[dtype])
+        local data = pack((order == ">" and ">" or "<") .. letter:rep(#stored), table.unpack(stored))
+        local b = load_npy(npy(descr, {2}, data))
+        assert.same({descr, dtype, values or stored}, {descr, b.dtype, b:totable()})
+        loaded = loaded + 1
+      else
+        refuses(npy(descr, {0}), "'" .. descr .. "' is not supported")
+      end
+    end
+    assert.is_true(loaded > 100)
+  end)
+
   it("is saved as NumPy saves it", function()
     local header = "{'descr': '<i2', 'fortran_order': False, 'shape': (2, 1), }"
     assert.equal(npy_with(header .. (" "):rep(117 - #header), "\1\0\2\0"),
@@ -55,6 +80,7 @@ describe("a .npy file", function()
         "{'descr': '|u1', 'fortran_order': False, 'shape': (1, 2), }     ",
         '{"shape":(1,2,),"fortran_order":False,"descr":"<u1"}',
         "{ 'fortran_order' : False,\n\t'shape' : ( 1L, 2L ), 'descr' : 'u1' }",
+        "{u'descr': u'uint8', u'fortran_order': False, u'shape': (1, 2)}",
       } do holds(load_npy(npy_with(header, "\5\6", version)), {{5, 6}}) end
     end
   end)
@@ -137,6 +163,10 @@ describe("a bad .npy file", function()
     refuses(npy_with "{'descr': [('x', '<f4')], 'fortran_order': False, 'shape': ()}", "structured")
     refuses(npy("<U3", {0}), "'<U3'", "strings")
     refuses(npy("<M8[ns]", {0}), "dates")
+    refuses(npy("object", {0}), "pickled")
+    refuses(npy("datetime64[s]", {0}), "dates")
+    refuses(npy("bfloat16", {0}), "not supported")
+    refuses(npy("|\200", {0}), "not supported")
     refuses(npy("<f16", {0}), "'<f16'", "not supported")
     refuses("PK\3\4 and so on", ".npz")
     refuses("1, 2, 3", "not a .npy file")

@@ -20,15 +20,23 @@ Status format_parse(const char *name, FileFormat *out) {
   return fail_unknown(&nearest, "format");
 }
 
-Status format_of_path(const char *path, FileFormat *out) {
-  static const char *const foreign[] = {"bmp", "csv", "exr", "gif",  "h5",  "jpeg",
-                                        "jpg", "npz", "tif", "tiff", "webp"};
+/* Well-known formats that we neither read nor write. */
+static const struct {
+  const char *extension;
+  bool has_bare_parts; /* a caller who says where the elements lie may read them raw */
+} foreign[] = {
+    {"bmp"}, {"csv"},       {"exr"}, {"flac", true},        {"gif"}, {"h5"},   {"jpeg"},
+    {"jpg"}, {"mtx", true}, {"npz"}, {"safetensors", true}, {"tif"}, {"tiff"}, {"wav", true},
+    {"webp"}};
+
+Status format_of_path(const char *path, bool picks_part, FileFormat *out) {
   const char *dot = strrchr(path, '.'), *extension = dot ? dot + 1 : "";
   for (size_t i = 0; i < COUNT_OF(foreign); i++)
-    if (strcasecmp(extension, foreign[i]) == 0)
+    if (strcasecmp(extension, foreign[i].extension) == 0 &&
+        !(picks_part && foreign[i].has_bare_parts))
       return fail(".%s files are not supported: use .npy or .png, or format = \"raw\" for the "
                   "bare bytes",
-                  foreign[i]);
+                  foreign[i].extension);
   for (*out = 0; *out < FORMAT_RAW && strcasecmp(extension, format_names[*out]) != 0;) ++*out;
   return OK;
 }

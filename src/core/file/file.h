@@ -10,8 +10,9 @@ typedef enum FileFormat { FORMAT_NPY, FORMAT_PNG, FORMAT_RAW } FileFormat;
 
 Status format_parse(const char *name, FileFormat *out);
 
-/* By its extension, in any letter case. Fails for formats that raw bytes must not pass for. */
-Status format_of_path(const char *path, FileFormat *out);
+/* By its extension, in any letter case. Fails for formats that raw bytes must not pass for.
+   `picks_part` says that the caller reads at an offset or by a shape, and so knows the layout. */
+Status format_of_path(const char *path, bool picks_part, FileFormat *out);
 
 /* The elements that a file holds, and how it lays them out. */
 typedef struct Contents {

@@ -3,8 +3,9 @@
 #include "core/file/npy.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
+
+#include "core/file/descr.h"
 
 static const char magic[] = "\x93NUMPY";
 enum { MAGIC_SIZE = sizeof magic - 1, LENGTH_AT = MAGIC_SIZE + 2, ALIGNMENT = 64, WORD_SIZE = 32 };
@@ -32,42 +33,24 @@ static bool take(Cursor *cursor, const char *word) {
 
 /* The word is cut short and made printable, since messages quote it. */
 static Status parse_string(Cursor *cursor, char word[WORD_SIZE]) {
+  take(cursor, "u"); /* Python 2's unicode */
   if (!take(cursor, "'") && !take(cursor, "\"")) return expected("a string");
   const char *close = memchr(cursor->at, cursor->at[-1], (size_t)(cursor->end - cursor->at));
   if (!close) return expected("the end of a string");
   size_t size = 0;
   for (const char *at = cursor->at; at < close && size < WORD_SIZE - 1; at++)
-    word[size++] = *at >= ' ' && *at <= '~' ? *at : '?';
+    word[size++] = *at >= ' ' && *at <= '~' ? *at : '*';
   word[size] = '\0';
   cursor->at = close + 1;
   return OK;
 }
 
-static Status refuse_type(const char *descr, char kind) {
-  const char *holds = "numbers of a kind that no buffer has";
-  switch (kind) {
-    case 'O': holds = "pickled Python objects"; break;
-    case 'S':
-    case 'U': holds = "strings"; break;
-    case 'M':
-    case 'm': holds = "dates or times"; break;
-    case 'V': holds = "opaque or structured records"; break;
-  }
-  return fail("the dtype '%s' is not supported: it holds %s", descr, holds);
-}
-
 static Status parse_descr(Cursor *cursor, Contents *out) {
   if (take(cursor, "["))
     return fail("a structured dtype is not supported: save each field as an array of its own");
-  char descr[WORD_SIZE], code[8];
+  char descr[WORD_SIZE];
   TRY(parse_string(cursor, descr));
-  const char *type = descr + (*descr && strchr("<>|=", *descr));
-  out->big_endian = *descr == '>';
-  for (out->dtype = 0; out->dtype < DT_NONE; out->dtype++) {
-    snprintf(code, sizeof code, "%c%d", dtypes[out->dtype].kind, dtypes[out->dtype].size);
-    if (out->dtype != DT_BFLOAT16 && strcmp(type, code) == 0) return OK;
-  }
-  return refuse_type(descr, *type);
+  return descr_parse(descr, &out->dtype, &out->big_endian);
 }
 
 static Status parse_order(Cursor *cursor, Contents *out) {

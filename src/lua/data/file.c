@@ -25,8 +25,9 @@ static void check_file(lua_State *L, Status status, const char *verb, const char
   check(L, error_within(status, "cannot %s '%s'", verb, path));
 }
 
-static Status choose_format(lua_State *L, int option, const char *path, FileFormat *out) {
-  if (lua_isnil(L, option)) return format_of_path(path, out);
+static Status choose_format(lua_State *L, int option, const char *path, bool picks_part,
+                            FileFormat *out) {
+  if (lua_isnil(L, option)) return format_of_path(path, picks_part, out);
   return format_parse(check_text(L, option, "'format'"), out);
 }
 
@@ -57,10 +58,11 @@ static int load(lua_State *L) {
   BufferOptions options = buffer_options_at(L, DTYPE);
 
   FileFormat format;
-  Status status = choose_format(L, FORMAT, path, &format);
+  bool picks_part = !lua_isnil(L, SHAPE) || !lua_isnil(L, OFFSET);
+  Status status = choose_format(L, FORMAT, path, picks_part, &format);
   if (status == OK && format == FORMAT_RAW)
     status = describe_raw(L, options.dtype, SHAPE, OFFSET, &input->contents);
-  else if (status == OK && !(lua_isnil(L, SHAPE) && lua_isnil(L, OFFSET)))
+  else if (status == OK && picks_part)
     status = fail("'shape' and 'offset' are for raw files: this one has its own header");
   if (status == OK) status = input_open(input, path, format);
   check_file(L, status, "load", path);
@@ -113,7 +115,7 @@ static int save(lua_State *L) {
   check_readable(L, &buffer, 0, buffer.layout->bytes);
 
   FileFormat format;
-  Status status = choose_format(L, FORMAT, path, &format);
+  Status status = choose_format(L, FORMAT, path, false, &format);
   if (status == OK && format != FORMAT_PNG && (shading.has_range || shading.bits))
     status = fail("'range' and 'bits' are for PNG files");
   if (status == OK) status = file_save(&buffer, path, format, shading);
