@@ -14,7 +14,12 @@ typedef struct Toolkit {
   char include[PATH_MAX]; /* the folder of its headers; empty if they are not installed */
 } Toolkit;
 
-/* Loads nothing. `newest` is the latest major version of CUDA to accept, or 0 for any. */
+/* `newest` is the latest major version of CUDA to accept, or 0 for any. NVRTC is not loaded, unless
+   only the dynamic loader knows where it is. */
 Status toolkit_find(int newest, Toolkit *toolkit);
+
+/* Loads a library such as "cublas" for good: from beside NVRTC, or else from wherever NVRTC is
+   looked for. After a null, dlerror says why. */
+void *toolkit_open(const char *name, int newest);
 
 #endif

@@ -1,0 +1,48 @@
+-- The search for the toolkit's libraries, among empty stand-ins.
+local support = require "spec.support"
+
+describe("a library of the toolkit", function()
+  ---Makes the files under one folder, whose "home" is CUDA_HOME and whose "system" is on the
+  ---loader's path, and returns what a search for libblas finds there.
+  ---@param files string[]
+  ---@param options? {driver: string?, linked: string?} linked is a folder that only the loader knows
+  ---@return string
+  local function found_among(files, options)
+    options = options or {}
+    local root = support.output_of(support.execute {"realpath", support.temp_dir()}):match "[^\n]+"
+    local source = support.write_file(root .. "/empty.c", "int nothing;")
+    local empty = support.compile_c(source, "empty.so", "-shared")
+    for _, file in ipairs(files) do
+      support.output_of(support.execute {"install", "-D", empty, root .. "/" .. file})
+    end
+    local program = support.compile_c("spec/host/hosts/find_library.c", "find", "-Isrc",
+      "-D_GNU_SOURCE", "src/backend/cuda/loader/toolkit.c", "src/base/error.c", "-ldl",
+      "-Wl,-rpath," .. root .. "/" .. (options.linked or "none"))
+    local env = {CUDA_HOME = root .. "/home", CUDA_PATH = false, LD_LIBRARY_PATH = root .. "/system"}
+    local result = support.execute({program, "blas", options.driver or "13"}, {env = env})
+    return (support.output_of(result):gsub(root:gsub("%p", "%%%0") .. "/", ""))
+  end
+
+  local nvrtc = "home/lib/libnvrtc.so.12"
+
+  it("comes from beside NVRTC, as the installer or pip lays it out", function()
+    for _, beside in ipairs {"home/lib/libblas.so.12", "blas/lib/libblas.so.12"} do
+      assert.equal(beside,
+        found_among {nvrtc, beside, "system/libblas.so.13", "system/libblas.so.12"})
+    end
+  end)
+
+  it("is otherwise of NVRTC's version, or else of any that the driver runs", function()
+    assert.equal("system/libblas.so.12",
+      found_among {nvrtc, "system/libblas.so.13", "system/libblas.so.12"})
+    assert.equal("system/libblas.so.13", found_among {nvrtc, "system/libblas.so.13"})
+    support.contains(found_among({nvrtc, "system/libblas.so.13"}, {driver = "12"}),
+      "libblas.so.12: cannot open")
+  end)
+
+  it("is found beside an NVRTC that only the loader knows of", function()
+    assert.equal("blas/lib/libblas.so.15",
+      found_among({"far/lib/libnvrtc.so.15", "blas/lib/libblas.so.15"},
+        {driver = "15", linked = "far/lib"}))
+  end)
+end)
