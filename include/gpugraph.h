@@ -82,7 +82,10 @@ GG_API gg_status gg_context_device(gg_context *context, const char **name);
 /* Lends a cudaStream_t or CUstream of the device's primary context; null is the legacy default
    stream. A null `device` is the default one. The stream must last until this handle, and any that
    Lua has, is released, and must not be capturing while gpugraph uses it. On a CPU device `native`
-   is ignored, and the result is a new queue. */
+   is ignored, and the result is a new queue.
+
+   cudaStreamPerThread means the stream of whichever thread makes a call. When that changes, the new
+   thread's stream waits for what gpugraph knows to be on the last one's. */
 GG_API gg_status gg_stream_wrap(gg_context *context, const char *device, void *native,
                                 gg_stream **out);
 
@@ -160,7 +163,8 @@ GG_API gg_status gg_buffer_from_dlpack(gg_context *context, struct DLManagedTens
                                        gg_stream *stream, gg_buffer **out);
 
 /* The same for DLPack 1.x, with its read-only flag. They fail, and say why, in a library that was
-   built with an older dlpack.h. */
+   built with an older dlpack.h. A tensor of another major version is refused. As after any failed
+   import, it is still the caller's, who must call its deleter: gpugraph does not. */
 GG_API gg_status gg_buffer_to_dlpack_versioned(gg_buffer *buffer, gg_stream *stream,
                                                struct DLManagedTensorVersioned **out);
 GG_API gg_status gg_buffer_from_dlpack_versioned(gg_context *context,

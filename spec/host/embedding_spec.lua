@@ -34,6 +34,11 @@ describe("a C host's buffers", function()
     support.only_on "cuda"
     plays "host_memory_on_gpu" ()
   end)
+  it("take them as on a GPU with no concurrent managed access", function()
+    support.only_on "cuda"
+    support.output_of(support.execute({hosts.folder .. "/host", "host_memory_on_gpu"},
+      {env = {GPUGRAPH_CUDA_VERSION = "12040"}}))
+  end)
 end)
 
 describe("a C host's graphs", function()

@@ -4,6 +4,7 @@ local plays = hosts.plays
 
 describe("a C host's threads", function()
   it("take turns at a state, and keep their own CUDA contexts", plays "another_thread")
+  it("keep their work in order on cudaStreamPerThread", plays "per_thread_stream")
   it("each have a state of their own at once", plays "several_states")
   it("release handles and tensors while another works and closes", plays "concurrent_release")
 end)

@@ -113,7 +113,9 @@ Status access_begin(const gg_buffer *buffer, const gg_stream *stream, bool write
   TRY(check_parties(buffer, stream));
   Storage *storage = buffer->buffer.storage;
   Stream *queue = host_queue(stream);
-  return queue ? storage_order(storage, queue, write) : storage_wait(storage, write);
+  if (!queue) return storage_wait(storage, write);
+  TRY(stream_claim(queue));
+  return storage_order(storage, queue, write);
 }
 
 Status access_end(const gg_buffer *buffer, const gg_stream *stream, bool write) {

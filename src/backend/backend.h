@@ -4,7 +4,10 @@
    close may come from any thread, the first three while another thread is at work. Several open
    devices, also of the same ordinal, work at once. Nothing blocks unless it says so, and nothing is
    freed, unloaded or destroyed while queued work needs it, streams and events excepted. After a
-   fault inside a kernel, calls return FAULTED and those that release things still work. */
+   fault inside a kernel, calls return FAULTED and those that release things still work.
+
+   Any call may answer EXHAUSTED. It has then done nothing, and the core makes room and repeats it.
+ */
 #ifndef GG_BACKEND_BACKEND_H
 #define GG_BACKEND_BACKEND_H
 
@@ -92,6 +95,8 @@ typedef struct Work {
 
 static inline bool work_is_conditional(const Work *work) { return work->kind >= WORK_IF; }
 
+enum { PER_THREAD_STREAM = 2 }; /* the value of CU_STREAM_PER_THREAD and cudaStreamPerThread */
+
 enum { NO_EXEC_NODE = -1 };
 
 /* One node of an executable: for CUDA, one node of the driver's graph. The back end gets an array
@@ -162,9 +167,11 @@ typedef struct Backend {
   /* The `index`th attribute, named in snake case. False past the last; a null name is a gap. */
   bool (*attribute)(Handle device, int index, const char **name, int *value);
 
-  /* Aligned to 256 bytes. Pinned memory has one address for host and device. May be EXHAUSTED. */
+  /* Aligned to 256 bytes. Pinned memory has one address for host and device. */
   Status (*alloc)(Handle device, size_t bytes, bool pinned, void **address);
   void (*free)(Handle device, void *address, size_t bytes, bool pinned);
+  /* Lets go of freed memory that the allocator still holds. Null if it holds none. */
+  void (*trim)(Handle device);
   /* Refuses someone else's memory if it can tell that the device would not reach all of it. */
   Status (*locate)(Handle device, const void *address, size_t bytes, bool *pinned);
   /* Copies between the device and the host now, whatever the streams are doing. Blocks. */
@@ -203,7 +210,7 @@ typedef struct Backend {
   Status (*exec_build)(Handle device, const ExecNode *nodes, size_t count, Handle *exec);
   /* Gives node `index` new work of the same kind, or disables it, for later launches only. Edges do
      not change. It answers UNPATCHABLE for work that only a new executable can take. After that,
-     or a failure, the executable is only good for destroying. */
+     or FAILED, the executable is only good for destroying. */
   Status (*exec_patch)(Handle device, Handle exec, size_t index, const ExecNode *node);
   /* The core orders each launch of an executable after the one before. `name`, which may be
      null, is for profilers. */

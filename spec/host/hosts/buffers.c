@@ -234,6 +234,11 @@ static void host_memory_on_gpu(void) {
     MUST(gg_buffer_describe(buffer, &info));
     EXPECT(info.pinned == pinned);
     set_buffer(&w, "b", buffer);
+    run(&w, "local x, y = gpu.full(N, 5), gpu.zeros(N)\n"
+            "local g = gpu.graph(function() b:copy_from(gpu.param('x', x)) y:copy_from(b) end)\n"
+            "g:replay() assert(y[N] == 5)\n"
+            "g:replay {x = gpu.full(N, 6)} assert(y[N] == 6)\n"
+            "g:close() collectgarbage() collectgarbage()");
     run(&w, "launch.slow_set(b, 7) b:close()");
     EXPECT(holds(buffer, 7) && ((float *)floats)[N - 1] == 7);
     gg_buffer_release(buffer);

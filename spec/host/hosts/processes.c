@@ -188,8 +188,41 @@ static void release_at_exit(void) {
   exit_busy();
 }
 
-const Scenario process_scenarios[] = {
-    {"another_thread", another_thread},         {"several_states", several_states},
-    {"concurrent_release", concurrent_release}, {"forks", forks},
-    {"release_orders", release_orders},         {"exit_busy", exit_busy},
-    {"release_at_exit", release_at_exit},       {NULL, NULL}};
+static void *queue_slow_work(void *world) {
+  run(world, "gpu.use(stream, function() launch.slow_set(x, 7) end)");
+  return NULL;
+}
+
+static void *copy_on_stream(void *world) {
+  run(world, "gpu.use(stream, function() launch.slow_copy(y, x) end)");
+  return NULL;
+}
+
+/* Each hand-over leaves slow work behind, on a thread that lives on or on one that ends. */
+static void per_thread_stream(void) {
+  World w = world_open();
+  gg_stream *stream;
+  MUST(gg_stream_wrap(w.context, NULL, (void *)2 /* cudaStreamPerThread */, &stream));
+  gg_lua_pushstream(w.L, stream);
+  lua_setglobal(w.L, "stream");
+  run(&w, "x, y, z = gpu.zeros(N), gpu.zeros(N), gpu.zeros(N)\n"
+          "launch.slow_set(x, 0) launch.slow_copy(y, x) launch.copy(z, y) gpu.sync()");
+  for (int i = 0; i < 3; i++) queue_slow_work(&w);
+  run(&w, "gpu.use(stream, function() launch.set(x, 8) end)");
+  on_thread(copy_on_stream, &w);
+  run(&w, "gpu.use(stream, function() launch.copy(z, y) end) assert(z[N] == 8)");
+  on_thread(queue_slow_work, &w);
+  run(&w, "gpu.use(stream, function() launch.copy(z, x) end) assert(z[N] == 7)");
+  gg_stream_release(stream);
+  world_close(&w);
+}
+
+const Scenario process_scenarios[] = {{"per_thread_stream", per_thread_stream},
+                                      {"another_thread", another_thread},
+                                      {"several_states", several_states},
+                                      {"concurrent_release", concurrent_release},
+                                      {"forks", forks},
+                                      {"release_orders", release_orders},
+                                      {"exit_busy", exit_busy},
+                                      {"release_at_exit", release_at_exit},
+                                      {NULL, NULL}};

@@ -193,6 +193,7 @@ static void versioned(void) {
                                      DLPACK_FLAG_BITMASK_READ_ONLY,
                                      tensor_at(&w, floats, NULL).dl_tensor};
   REFUSED(gg_buffer_from_dlpack_versioned(w.context, &theirs, NULL, &buffer), "DLPack 2.0");
+  EXPECT(deleted == 0); /* it is still the caller's */
   theirs.version = (DLPackVersion){1, 99};
   MUST(gg_buffer_from_dlpack_versioned(w.context, &theirs, NULL, &buffer));
   EXPECT(holds(buffer, 3) && deleted == 0);

@@ -5,7 +5,6 @@
 #include <dlfcn.h>
 #include <library_types.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,28 +41,10 @@ static struct {
 #undef X
 } cublas = {PTHREAD_MUTEX_INITIALIZER};
 
-/* Prefers the toolkit that NVRTC comes from, as laid out by NVIDIA's installer or by pip. */
-static void *open_library(int newest) {
-  static const char *const places[] = {".", "../../cublas/lib"};
-  char path[PATH_MAX + 64];
-  void *library = NULL;
-  Toolkit toolkit;
-  bool has_toolkit = toolkit_find(newest, &toolkit) == OK;
-  if (has_toolkit) *strrchr(toolkit.nvrtc_path, '/') = '\0';
-  for (int major = newest; !library && major >= OLDEST_DRIVER / 1000; major--) {
-    for (size_t i = 0; has_toolkit && !library && i < COUNT_OF(places); i++) {
-      snprintf(path, sizeof path, "%s/%s/libcublas.so.%d", toolkit.nvrtc_path, places[i], major);
-      library = dlopen(path, RTLD_LAZY);
-    }
-    snprintf(path, sizeof path, "libcublas.so.%d", major);
-    if (!library) library = dlopen(path, RTLD_LAZY);
-  }
-  return library;
-}
-
 static Status load_library(void) {
   const char *named = secure_getenv("GPUGRAPH_CUBLAS");
-  void *library = named && *named ? dlopen(named, RTLD_LAZY) : open_library(cu.version / 1000);
+  void *library =
+      named && *named ? dlopen(named, RTLD_LAZY) : toolkit_open("cublas", cu.version / 1000);
   if (!library)
     return fail("matmul needs cuBLAS on a GPU: install it with the CUDA Toolkit, or set "
                 "GPUGRAPH_CUBLAS to the library's path (%s)",
@@ -84,12 +65,15 @@ static Status ensure_library(void) {
   return status;
 }
 
-/* cuBLAS reports an earlier kernel's fault as its own failure, so the driver is asked first. */
+/* cuBLAS reports an earlier kernel's fault as its own failure, so the driver is asked first.
+   When there is no room for its code, it says that it did not start or that a kernel failed. */
 static Status check_cublas(const Gpu *gpu, int status, const char *action) {
   if (status == 0) return OK;
   TRY(check(cu.StreamSynchronize(gpu->internal_stream), action));
-  return fail_as(status == STATUS_ALLOC_FAILED ? EXHAUSTED : FAILED, "cuBLAS cannot %s: %s", action,
-                 cublas.GetStatusString(status));
+  const char *why = cublas.GetStatusString(status);
+  if (status == STATUS_ALLOC_FAILED || memory_is_scarce())
+    return fail_as(EXHAUSTED, "cuBLAS cannot %s: out of memory (%s)", action, why);
+  return fail("cuBLAS cannot %s: %s", action, why);
 }
 
 static cudaDataType data_type(DType dtype) {

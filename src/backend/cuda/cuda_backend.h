@@ -14,6 +14,7 @@ typedef struct Gpu {
   CUstream capture;         /* turns calls into graphs */
   CUevent timed_out;        /* the event of the last wait, if that timed out */
   bool prints;              /* some module has had printf in it */
+  bool marks_managed;       /* a copy node must say which of its ends are managed memory */
   void *blas;               /* the cuBLAS handle, or null before the first GEMM */
   size_t blas_workspace;
   /* Room for the arguments of a launch that decides a conditional. */
@@ -84,12 +85,15 @@ unsigned launch_attributes(const Launch *launch, CUlaunchAttribute *attributes);
 
 /* With the context current. */
 Status pool_create(Gpu *gpu);
+bool memory_is_scarce(void);
+bool memory_is_managed(const void *address);
 void blas_destroy(Gpu *gpu); /* waits for the device */
 
 bool cuda_attribute(Handle device, int index, const char **name, int *value);
 
 Status cuda_alloc(Handle device, size_t bytes, bool pinned, void **address);
 void cuda_free(Handle device, void *address, size_t bytes, bool pinned);
+void cuda_trim(Handle device);
 Status cuda_locate(Handle device, const void *address, size_t bytes, bool *pinned);
 Status cuda_transfer(Handle device, const Copy *copy);
 

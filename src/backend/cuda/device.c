@@ -44,6 +44,17 @@ static Status read_architecture(const Gpu *gpu, unsigned *architecture) {
   return OK;
 }
 
+/* One device without it, as on WSL and Tegra, restricts the copies of all. A driver that is held to
+   an older version acts so too, to test that path. */
+static bool has_concurrent_managed_access(void) {
+  int has = cu.features == cu.version;
+  CUdevice device;
+  for (int i = 0; has && i < cu.devices; i++)
+    if (cu.DeviceGet(&device, i) == CUDA_SUCCESS)
+      cu.DeviceGetAttribute(&has, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, device);
+  return has;
+}
+
 static Status read_properties(Gpu *gpu, DeviceProperties *properties) {
   unsigned architecture;
   TRY(read_architecture(gpu, &architecture));
@@ -76,6 +87,7 @@ static Status create_resources(Gpu *gpu) {
 static Status attach(Gpu *gpu, int ordinal, DeviceProperties *properties) {
   TRY(check(cu.DeviceGet(&gpu->device, ordinal), "find the device"));
   TRY(read_properties(gpu, properties));
+  gpu->marks_managed = !has_concurrent_managed_access();
   CUcontext context;
   TRY(check(cu.DevicePrimaryCtxRetain(&context, gpu->device), "open the device"));
   gpu->context = context;
@@ -116,6 +128,7 @@ const Backend cuda_backend = {
     .attribute = cuda_attribute,
     .alloc = cuda_alloc,
     .free = cuda_free,
+    .trim = cuda_trim,
     .locate = cuda_locate,
     .transfer = cuda_transfer,
     .load = cuda_load,

@@ -73,12 +73,19 @@ static Dim3 cluster_of(const Launch *launch) {
   return launch->cluster.x ? launch->cluster : function->cluster;
 }
 
-static CUDA_MEMCPY3D copy_params(const Copy *copy) {
+/* Without concurrent managed access, cuGraphAddMemcpyNode forbids UNIFIED for managed memory. */
+static CUmemorytype memory_type(const Gpu *gpu, const void *address, bool pageable) {
+  if (pageable) return CU_MEMORYTYPE_HOST;
+  return gpu->marks_managed && memory_is_managed(address) ? CU_MEMORYTYPE_DEVICE
+                                                          : CU_MEMORYTYPE_UNIFIED;
+}
+
+static CUDA_MEMCPY3D copy_params(const Gpu *gpu, const Copy *copy) {
   return (CUDA_MEMCPY3D){
-      .srcMemoryType = copy->from_pageable ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_UNIFIED,
+      .srcMemoryType = memory_type(gpu, copy->from, copy->from_pageable),
       .srcHost = copy->from,
       .srcDevice = device_pointer(copy->from),
-      .dstMemoryType = copy->to_pageable ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_UNIFIED,
+      .dstMemoryType = memory_type(gpu, copy->to, copy->to_pageable),
       .dstHost = copy->to,
       .dstDevice = device_pointer(copy->to),
       .WidthInBytes = copy->bytes,
@@ -150,7 +157,7 @@ static Status add_launch(Gpu *gpu, GpuExec *exec, const Place *place, const Exec
 }
 
 static Status add_copy(const Gpu *gpu, const Place *place, const Copy *copy, GpuNode *node) {
-  CUDA_MEMCPY3D params = copy_params(copy);
+  CUDA_MEMCPY3D params = copy_params(gpu, copy);
   return check(cu.GraphAddMemcpyNode(&node->native, place->graph, place->after.at,
                                      place->after.count, &params, gpu->context),
                "add the copy to a graph");
@@ -280,7 +287,7 @@ static Status patch_launch(Gpu *gpu, const GpuExec *exec, const GpuNode *node,
 
 static Status patch_copy(const Gpu *gpu, const GpuExec *exec, const GpuNode *node,
                          const Copy *copy) {
-  CUDA_MEMCPY3D params = copy_params(copy);
+  CUDA_MEMCPY3D params = copy_params(gpu, copy);
   return check(cu.GraphExecMemcpyNodeSetParams(exec->native, node->native, &params, gpu->context),
                "update the copy");
 }
@@ -317,12 +324,13 @@ static Status patch(Gpu *gpu, const GpuExec *exec, GpuNode *node, const ExecNode
   }
 }
 
+/* The driver has no code of its own for a change that it cannot make in place. Nor does it say what
+   is left after one that ran out of memory, so the core builds anew, and makes room for that. */
 Status cuda_exec_patch(Handle device, Handle exec, size_t index, const ExecNode *exec_node) {
   GpuExec *patched = exec;
   TRY(gpu_enter(device));
   Status status = patch(device, patched, &patched->nodes[index], exec_node);
-  /* The driver has no code of its own for a change that it cannot make in place. */
-  return gpu_leave(status == FAILED ? UNPATCHABLE : status);
+  return gpu_leave(status == FAILED || status == EXHAUSTED ? UNPATCHABLE : status);
 }
 
 Status cuda_exec_launch(Handle device, Handle exec, Handle stream, const char *name) {

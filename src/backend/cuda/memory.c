@@ -47,6 +47,21 @@ void cuda_free(Handle device, void *address, size_t bytes, bool pinned) {
   gpu_leave(OK);
 }
 
+/* A pool only tries to shrink at a wait, and keeps what it took for an allocation that failed. */
+void cuda_trim(Handle device) {
+  const Gpu *gpu = device;
+  if (!gpu->pool || !gpu_try_enter(gpu)) return;
+  cu.StreamSynchronize(gpu->internal_stream);
+  cu.MemPoolTrimTo(gpu->pool, 0);
+  gpu_leave(OK);
+}
+
+bool memory_is_scarce(void) {
+  enum { PLENTY = 512 << 20 }; /* more than a library takes for its code and its own use */
+  size_t available, total;
+  return cu.MemGetInfo(&available, &total) == CUDA_SUCCESS && available < PLENTY;
+}
+
 typedef struct PointerInfo {
   unsigned type, managed; /* both 0 for memory that CUDA does not know */
   int ordinal;
@@ -63,6 +78,11 @@ static Status query_pointer(CUdeviceptr address, PointerInfo *at) {
   *at = (PointerInfo){0};
   return check(cu.PointerGetAttributes(COUNT_OF(attributes), attributes, values, address),
                "look the address up");
+}
+
+bool memory_is_managed(const void *address) {
+  PointerInfo at;
+  return query_pointer(device_pointer(address), &at) == OK && at.managed;
 }
 
 static Status locate(const Gpu *gpu, const void *address, size_t bytes, bool *pinned) {

@@ -79,6 +79,29 @@ Status device_note_fault(Device *device) {
   return device_explain_loss(device);
 }
 
+long device_starve_at(Device *device, long n) {
+  long left = atomic_exchange(&device->starves_in, n);
+  return left == STARVED ? 0 : left;
+}
+
+bool device_starves(Device *device) {
+  if (device->starves_in > 0 && --device->starves_in == 0) device->starves_in = STARVED;
+  if (device->starves_in != STARVED) return false;
+  error_set("out of memory on %s: the call was made to fail", device->name);
+  return true;
+}
+
+/* Waiting may take an event, and so memory. What is idle therefore goes first, and a wait that runs
+   out all the same does not come back here. */
+Status device_make_room(Device *device) {
+  if (device->pool.making_room) return EXHAUSTED;
+  device->pool.making_room = true;
+  pool_free_idle(device);
+  Status status = pool_trim(device);
+  device->pool.making_room = false;
+  return status;
+}
+
 Status device_sync(Device *device) {
   for (Stream *stream = device->streams; stream; stream = stream->next) TRY(stream_sync(stream));
   pool_retire(device);

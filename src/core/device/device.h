@@ -20,6 +20,7 @@ typedef struct Pool {
   atomic_size_t held, cached;
   atomic_size_t overhead; /* of the storages that have an owner */
   size_t peak, limit;
+  bool making_room; /* see device_make_room */
 } Pool;
 
 /* Roughly what CUDA keeps, on the host and the device together, for each of these. */
@@ -41,10 +42,11 @@ struct Device {
   Stream *streams; /* all that it ever had, since timepoints may outlive their owners */
   atomic_int open_streams;
   Pool pool;
-  Storage *scratch; /* for reduces outside graphs */
-  StopFlag *stop;   /* null until a loop needs it */
-  void *spare;      /* see device_spare_bytes */
-  int forks;        /* process_forks when it was opened */
+  Storage *scratch;       /* for reduces outside graphs */
+  StopFlag *stop;         /* null until a loop needs it */
+  void *spare;            /* see device_spare_bytes */
+  int forks;              /* process_forks when it was opened */
+  atomic_long starves_in; /* see device_starve_at */
   bool faulted;
   char fault[1024];
 };
@@ -75,8 +77,33 @@ static inline Status device_report(Device *device, Status status) {
   return status == FAULTED ? device_note_fault(device) : status;
 }
 
+/* For the specs, in a build with assertions: the back end's `n`th call from now runs out of memory,
+   and so does every later one, until a block is given back. 0 ends that. Returns how many calls
+   were still to go. */
+enum { STARVED = -1 };
+long device_starve_at(Device *device, long n);
+bool device_starves(Device *device);
+
+/* One try, for callers that must not wait or touch the pool. */
+#define DEVICE_CALL_ONCE(device, slot, ...)                                                        \
+  (ASSERTIONS && device_starves(device)                                                            \
+       ? EXHAUSTED                                                                                 \
+       : device_report(device, (device)->backend->slot((device)->handle, __VA_ARGS__)))
+
+/* Waits for all queued work, and gives the driver all the memory that has no owner. */
+__attribute__((cold)) Status device_make_room(Device *device);
+
+/* A driver needs memory for nearly anything, and the pool may be holding all of it. So a call that
+   runs out is evaluated once more, after making room. Not under the pool's lock. */
+#define WITH_ROOM(device, call)                                                                    \
+  __extension__({                                                                                  \
+    Status tried_ = (call);                                                                        \
+    if (tried_ == EXHAUSTED && (tried_ = device_make_room(device)) == OK) tried_ = (call);         \
+    tried_;                                                                                        \
+  })
+
 #define DEVICE_CALL(device, slot, ...)                                                             \
-  device_report(device, (device)->backend->slot((device)->handle, __VA_ARGS__))
+  WITH_ROOM(device, DEVICE_CALL_ONCE(device, slot, __VA_ARGS__))
 
 /* Raises, once, what check mode has found. Every wait of the user's ends with it. */
 static inline Status device_findings(Device *device) {

@@ -65,12 +65,16 @@ Status pool_for_each(Device *device, Status (*visit)(Storage *, void *), void *d
   return status;
 }
 
+static void free_block(Device *device, const Storage *storage) {
+  device->backend->free(device->handle, storage->address, storage->block_size, storage->pinned);
+  if (ASSERTIONS && device->starves_in == STARVED) device_starve_at(device, 0);
+}
+
 static void destroy(Storage *storage) {
   Device *device = storage->device;
   unregister(storage);
   if (storage->release) storage->release(storage->owner);
-  else if (storage->block_size && !device_foreign(device))
-    device->backend->free(device->handle, storage->address, storage->block_size, storage->pinned);
+  else if (storage->block_size && !device_foreign(device)) free_block(device, storage);
   mem_free(storage);
 }
 
@@ -148,10 +152,15 @@ static void free_cached(Device *device, bool (*finished)(const Storage *)) {
   }
 }
 
+void pool_free_idle(Device *device) {
+  free_cached(device, storage_poll);
+  if (device->backend->trim) device->backend->trim(device->handle);
+}
+
 Status pool_trim(Device *device) {
   TRY(device_usable(device));
   TRY(context_sync(device->context));
-  free_cached(device, storage_poll);
+  pool_free_idle(device);
   return OK;
 }
 
@@ -236,10 +245,6 @@ static Status obtain(Device *device, Bucket *bucket, size_t bytes, Storage **out
   else if (pool->cached > device->properties.memory / CACHED_SHARE)
     free_cached(device, storage_poll);
   Status status = allocate(device, bucket->size, bucket->pinned, out);
-  if (status == EXHAUSTED) {
-    TRY(pool_trim(device));
-    status = allocate(device, bucket->size, bucket->pinned, out);
-  }
   if (status == OK) (*out)->bucket = bucket;
   return status == EXHAUSTED ? exhausted(device, bytes) : status;
 }

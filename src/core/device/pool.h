@@ -31,7 +31,11 @@ void pool_retire(Device *device);
 void pool_retire_some(Device *device);
 
 Usage pool_usage(Device *device);
-Status pool_trim(Device *device); /* waits */
+
+/* These give cached blocks back to the driver: those that no work uses, or all, after a wait. */
+void pool_free_idle(Device *device);
+Status pool_trim(Device *device);
+
 void pool_close(Device *device);
 
 #endif

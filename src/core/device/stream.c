@@ -13,7 +13,10 @@ enum {
 
 /* Waits for the `i`th checkpoint. */
 static Status reach_checkpoint(Stream *stream, unsigned i, int milliseconds, bool *done) {
-  TRY(DEVICE_CALL(stream->device, event_wait, CHECKPOINT(stream, i)->event, milliseconds, done));
+  Device *device = stream->device;
+  Handle event = CHECKPOINT(stream, i)->event;
+  TRY(device_report(device,
+                    device->backend->event_wait(device->handle, event, milliseconds, done)));
   if (!*done) return OK;
   ASSERT(CHECKPOINT(stream, i)->number >= stream->completed);
   stream->completed = CHECKPOINT(stream, i)->number;
@@ -31,13 +34,14 @@ static Status await_checkpoint(Stream *stream, unsigned i) {
   return OK;
 }
 
-/* Ensures that the next checkpoint can be recorded without blocking or allocating. */
+/* Ensures that the next checkpoint can be recorded without blocking or allocating. Making room
+   turns the ring, so this and record_checkpoint are tried again as a whole, by their callers. */
 static Status prepare_checkpoint(Stream *stream) {
   if (stream->checkpoint_count == STREAM_CHECKPOINTS)
     TRY(await_checkpoint(stream, STREAM_CHECKPOINTS / 2));
   Handle *event = &CHECKPOINT(stream, stream->checkpoint_count)->event, made;
   if (*event) return OK;
-  TRY(DEVICE_CALL(stream->device, event_create, false, &made));
+  TRY(DEVICE_CALL_ONCE(stream->device, event_create, false, &made));
   *event = made;
   return OK;
 }
@@ -45,54 +49,80 @@ static Status prepare_checkpoint(Stream *stream) {
 static Status record_checkpoint(Stream *stream) {
   TRY(prepare_checkpoint(stream));
   Handle event = CHECKPOINT(stream, stream->checkpoint_count)->event;
-  TRY(DEVICE_CALL(stream->device, event_record, event, stream->handle));
+  TRY(DEVICE_CALL_ONCE(stream->device, event_record, event, stream->handle));
   CHECKPOINT(stream, stream->checkpoint_count)->number = stream->checkpointed = stream->issued;
   stream->checkpoint_count++;
   return OK;
 }
 
-/* The first checkpoint at or after a timepoint that is not known to be done; recorded if need be.
- */
-static Status checkpoint_after(Timepoint point, unsigned *i) {
+static Status ensure_checkpoint(Timepoint point) {
   Stream *stream = point.stream;
-  ASSERT(point.number <= stream->issued);
   TRY(device_usable(stream->device));
-  if (stream->checkpointed < point.number) TRY(record_checkpoint(stream));
-  ASSERT(stream->checkpoint_count > 0);
-  *i = stream->checkpoint_count - 1;
-  while (*i > 0 && CHECKPOINT(stream, *i - 1)->number >= point.number) --*i;
-  return OK;
+  if (stream->checkpointed >= point.number) return OK;
+  return WITH_ROOM(stream->device, record_checkpoint(stream));
 }
 
+/* The first checkpoint at or after a timepoint that is not known to be done. */
+static unsigned checkpoint_after(Timepoint point) {
+  Stream *stream = point.stream;
+  ASSERT(point.number <= stream->checkpointed && stream->checkpoint_count > 0);
+  unsigned i = stream->checkpoint_count - 1;
+  while (i > 0 && CHECKPOINT(stream, i - 1)->number >= point.number) i--;
+  return i;
+}
+
+/* The pool polls, also under its lock, so this neither blocks nor makes room. */
 bool timepoint_poll(Timepoint point) {
   if (timepoint_done(point)) return true;
   Stream *stream = point.stream;
-  if (device_foreign(stream->device)) return false;
-  unsigned i = STREAM_CHECKPOINTS - 1;
-  bool done, would_block = stream->checkpointed < point.number &&
-                           stream->checkpoint_count == STREAM_CHECKPOINTS;
-  if (would_block || checkpoint_after(point, &i) == OK) reach_checkpoint(stream, i, 0, &done);
+  if (device_lost(stream->device)) return false;
+  bool done, recorded = stream->checkpointed >= point.number;
+  if (!recorded && stream->checkpoint_count == STREAM_CHECKPOINTS)
+    reach_checkpoint(stream, STREAM_CHECKPOINTS - 1, 0, &done);
+  else if (recorded || record_checkpoint(stream) == OK)
+    reach_checkpoint(stream, checkpoint_after(point), 0, &done);
   return timepoint_done(point);
 }
 
 Status timepoint_wait(Timepoint point) {
   if (!timepoint_done(point)) {
-    unsigned i;
-    TRY(checkpoint_after(point, &i));
-    TRY(await_checkpoint(point.stream, i));
+    TRY(ensure_checkpoint(point));
+    TRY(await_checkpoint(point.stream, checkpoint_after(point)));
   }
   return point.stream ? device_findings(point.stream->device) : OK;
+}
+
+static Status queue_wait(Stream *stream, Timepoint point) {
+  if (timepoint_poll(point)) return OK;
+  TRY(ensure_checkpoint(point));
+  Handle event = CHECKPOINT(point.stream, checkpoint_after(point))->event;
+  TRY(DEVICE_CALL(stream->device, stream_wait, stream->handle, event));
+  stream->followed = point;
+  return OK;
 }
 
 Status stream_follow(Stream *stream, Timepoint point) {
   if (point.stream == stream || timepoint_done(point)) return OK;
   if (point.stream == stream->followed.stream && point.number <= stream->followed.number) return OK;
   if (point.stream->device->backend != stream->device->backend) return timepoint_wait(point);
-  if (timepoint_poll(point)) return OK;
-  unsigned i;
-  TRY(checkpoint_after(point, &i));
-  TRY(DEVICE_CALL(stream->device, stream_wait, stream->handle, CHECKPOINT(point.stream, i)->event));
-  stream->followed = point;
+  return queue_wait(stream, point);
+}
+
+/* Unlike a pthread_t, this is not used again once its thread has ended. */
+static uint64_t this_thread(void) {
+  static _Atomic uint64_t threads;
+  static _Thread_local uint64_t number;
+  if (!number) number = ++threads;
+  return number;
+}
+
+/* A borrowed stream is never a device's only one, so the last thread left a checkpoint after its
+   work. What that thread's queue was made to wait for says nothing of this one's. */
+Status stream_claim(Stream *stream) {
+  if (!stream->thread || stream->thread == this_thread()) return OK;
+  stream->followed = (Timepoint){0};
+  TRY(queue_wait(stream, (Timepoint){stream, stream->issued}));
+  stream->thread = this_thread();
   return OK;
 }
 
@@ -101,7 +131,7 @@ Status stream_sync(Stream *stream) {
   if (stream->synced == stream->issued) return device_findings(stream->device);
   /* Only a real wait flushes what kernels printed, so work that a poll saw end gets one too. A
      borrowed stream may be gone by now: its last event is still there to wait for. */
-  if (stream->checkpointed < stream->issued) TRY(record_checkpoint(stream));
+  TRY(ensure_checkpoint((Timepoint){stream, stream->issued}));
   if (stream->checkpoint_count == 0) {
     stream->first_checkpoint =
         (stream->first_checkpoint + STREAM_CHECKPOINTS - 1) % STREAM_CHECKPOINTS;
@@ -120,8 +150,11 @@ static bool checkpoints_everything(const Stream *stream) {
 
 Status stream_admit(Stream *stream) {
   TRY(device_usable(stream->device));
-  if (stream->issued - stream->checkpointed >= CHECKPOINT_SPACING) TRY(record_checkpoint(stream));
-  return checkpoints_everything(stream) ? prepare_checkpoint(stream) : OK;
+  if (stream->issued - stream->checkpointed >= CHECKPOINT_SPACING)
+    TRY(ensure_checkpoint((Timepoint){stream, stream->issued}));
+  if (!checkpoints_everything(stream)) return OK;
+  TRY(stream_claim(stream));
+  return WITH_ROOM(stream->device, prepare_checkpoint(stream));
 }
 
 static void note_label(Stream *stream, const char *label) {
@@ -171,6 +204,7 @@ static Status adopt(Device *device, Handle handle, Stream **out) {
   }
   stream->handle = handle;
   stream->followed = (Timepoint){0};
+  stream->thread = 0;
   stream->refs = 1;
   device->open_streams++;
   *out = stream;
@@ -188,7 +222,9 @@ Status stream_wrap(Device *device, void *native, Stream **out) {
   Handle handle;
   TRY(device_usable(device));
   TRY(DEVICE_CALL(device, stream_wrap, native, &handle));
-  return adopt(device, handle, out);
+  TRY(adopt(device, handle, out));
+  if ((uintptr_t)native == PER_THREAD_STREAM) (*out)->thread = this_thread();
+  return OK;
 }
 
 void stream_retain(Stream *stream) { refs_add(&stream->refs); }

@@ -35,6 +35,7 @@ struct Stream {
   uint64_t issued, checkpointed, synced;
   _Atomic uint64_t completed;
   Timepoint followed; /* the last work of another stream that it was made to wait for */
+  uint64_t thread;    /* that last used it, if it is the per-thread stream; otherwise 0 */
   struct {
     Handle event;
     uint64_t number;
@@ -62,6 +63,10 @@ static inline Stream *stream_on(Device *device, Stream *current) {
    that worked, advance. `label` names the kernels, or is null. */
 Status stream_admit(Stream *stream);
 Timepoint stream_advance(Stream *stream, const char *label);
+
+/* CUDA's per-thread stream is another queue on each thread. This makes the caller's wait for what
+   the stream was given on other threads, so that it acts as one. stream_admit includes it. */
+Status stream_claim(Stream *stream);
 
 /* Makes later work on the stream wait for `point`. */
 Status stream_follow(Stream *stream, Timepoint point);

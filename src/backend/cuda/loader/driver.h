@@ -56,9 +56,11 @@ enum { OLDEST_DRIVER = 12040, DRIVER_WITH_SWITCH = 12080 };
   X(MemFree, 3020)                                                                                 \
   X(MemFreeAsync, 11020)                                                                           \
   X(MemFreeHost, 2000)                                                                             \
+  X(MemGetInfo, 3020)                                                                              \
   X(MemHostAlloc, 2020)                                                                            \
   X(MemPoolCreate, 11020)                                                                          \
   X(MemPoolDestroy, 11020)                                                                         \
+  X(MemPoolTrimTo, 11020)                                                                          \
   X(MemcpyAsync, 4000)                                                                             \
   X(MemsetD16Async, 3020)                                                                          \
   X(MemsetD32Async, 3020)                                                                          \
