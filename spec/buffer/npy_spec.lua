@@ -56,7 +56,7 @@ for descr in [order + word for order in ["", "<", ">", "=", "|"] for word in wor
     for descr, dtype, order in support.output_of(listing):gmatch "(%S+) (%S+) (%S)\n" do
       if samples[dtype] then
         local _, letter, stored, values = table.unpack(samples[dtype])
-        local data = pack((order == ">" and ">" or "<") .. letter:rep(#stored), table.unpack(stored))
+        local data = pack(order:gsub("|", "<") .. letter:rep(#stored), table.unpack(stored))
         local b = load_npy(npy(descr, {2}, data))
         assert.same({descr, dtype, values or stored}, {descr, b.dtype, b:totable()})
         loaded = loaded + 1

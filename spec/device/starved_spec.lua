@@ -32,6 +32,27 @@ describe("a back end that runs out of memory", function()
     end)
   end
 
+  for what, call in pairs {
+    ["a launch"] = function(y) launch.add(y, 1) end,
+    ["a map"] = function(y) gpu.map("y = y + 1", {y = y}) end,
+    ["a fill"] = function(y) y:fill(1) end,
+    ["a module"] = function(y)
+      gpu.kernel "__global__ void k(float *y) { *y = 1; }" {grid = 1, block = 1} (y)
+    end,
+    ["a stream"] = function(y) gpu.use(gpu.stream(), function() y:fill(1) end) end,
+  } do
+    it("gets that of garbage, for " .. what, function()
+      may_starve()
+      local y, garbage = gpu.zeros(1), {gpu.empty(3 << 20, "uint8")}
+      support.collect()
+      device:trim()
+      table.remove(garbage)
+      testing.starve_at(1)
+      call(y)
+      support.holds(y, {1})
+    end)
+  end
+
   it("raises if the pool has none, and has then done nothing", function()
     may_starve()
     local y = gpu.zeros(1)

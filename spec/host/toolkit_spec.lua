@@ -5,7 +5,7 @@ describe("a library of the toolkit", function()
   ---Makes the files under one folder, whose "home" is CUDA_HOME and whose "system" is on the
   ---loader's path, and returns what a search for libblas finds there.
   ---@param files string[]
-  ---@param options? {driver: string?, linked: string?} linked is a folder that only the loader knows
+  ---@param options? {driver: string?, linked: string?} only the loader knows `linked`
   ---@return string
   local function found_among(files, options)
     options = options or {}
@@ -18,7 +18,8 @@ describe("a library of the toolkit", function()
     local program = support.compile_c("spec/host/hosts/find_library.c", "find", "-Isrc",
       "-D_GNU_SOURCE", "src/backend/cuda/loader/toolkit.c", "src/base/error.c", "-ldl",
       "-Wl,-rpath," .. root .. "/" .. (options.linked or "none"))
-    local env = {CUDA_HOME = root .. "/home", CUDA_PATH = false, LD_LIBRARY_PATH = root .. "/system"}
+    local env = {CUDA_HOME = root .. "/home", CUDA_PATH = false,
+      LD_LIBRARY_PATH = root .. "/system"}
     local result = support.execute({program, "blas", options.driver or "13"}, {env = env})
     return (support.output_of(result):gsub(root:gsub("%p", "%%%0") .. "/", ""))
   end

@@ -123,7 +123,12 @@ static Module *compile(lua_State *L, Source *source, int text_index, int options
   source->declarations = check_declarations(L, first + 3);
   gc_pace(L);
   Module **module = new_module(L);
-  check_compiled(L, module_new(current_device(L), source, module), text_index);
+  Status status = module_new(current_device(L), source, module);
+  if (status == EXHAUSTED) {
+    gc_reclaim(L);
+    status = module_new(current_device(L), source, module);
+  }
+  check_compiled(L, status, text_index);
   return *module;
 }
 

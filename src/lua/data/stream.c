@@ -119,7 +119,7 @@ static int new_stream(lua_State *L) {
   Device *device = lua_isnoneornil(L, 1) ? current_device(L) : check_device(L, 1);
   gc_pace(L);
   StreamObject *object = object_new(L, &stream_class);
-  check(L, stream_new(device, &object->stream));
+  CHECK_RETRYING(L, stream_new(device, &object->stream));
   return 1;
 }
 

@@ -1,5 +1,7 @@
 #include "lua/state/scope.h"
 
+#include "lua/state/gc.h"
+
 #include "lua/state/refs.h"
 
 enum { FRAME_THREAD = 1, FRAME_GRAPH };
@@ -180,6 +182,20 @@ void submission_begin_node(lua_State *L, const State *state, Submission *submiss
   Scope *scope = &submission->scope;
   if (find_caller(L, &call))
     check(L, context_place(scope->context, call.short_src, call.currentline, &scope->source));
+}
+
+/* A finalizer may close what the op borrows, so a copy keeps all that. */
+Status issue_again(lua_State *L, const Op *op) {
+  Op kept;
+  Node *none;
+  Scope scope = scope_now(L);
+  TRY(op_copy(op, NULL, &kept));
+  if (scope.stream) stream_retain(scope.stream);
+  gc_reclaim(L);
+  Status status = submit(&scope, &kept, &none);
+  stream_release(scope.stream);
+  op_clear(&kept);
+  return status;
 }
 
 int submission_finish(lua_State *L, const Submission *submission, Node *node) {

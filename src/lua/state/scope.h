@@ -77,9 +77,14 @@ static inline void submission_begin(lua_State *L, const State *state, Submission
 /* Pushes the node's handle and returns 1; returns 0 for the null node of an op that was issued. */
 int submission_finish(lua_State *L, const Submission *submission, Node *node);
 
+/* Collects garbage, and issues an op that ran out of memory once more. */
+__attribute__((cold)) Status issue_again(lua_State *L, const Op *op);
+
 static inline int submission_run(lua_State *L, const Submission *submission, Op *op) {
   Node *node;
-  check(L, submit(&submission->scope, op, &node));
+  Status status = submit(&submission->scope, op, &node);
+  if (status == EXHAUSTED && !submission->scope.recording) status = issue_again(L, op);
+  check(L, status);
   return node ? submission_finish(L, submission, node) : 0;
 }
 

@@ -18,6 +18,12 @@ static int fail_at(lua_State *L) {
   return 1;
 }
 
+/* starve_at(n), on the current device: see device_starve_at. */
+static int starve_at(lua_State *L) {
+  lua_pushinteger(L, device_starve_at(current_device(L), (long)luaL_checkinteger(L, 1)));
+  return 1;
+}
+
 static int break_rule(lua_State *L) {
   broken_rule = lua_isnoneornil(L, 1) ? NO_REASON : luaL_checkoption(L, 1, NULL, reason_names);
   return 0;
@@ -43,9 +49,13 @@ static int lowered(lua_State *L) {
 }
 
 static int open_testing(lua_State *L) {
-  static const luaL_Reg functions[] = {{"counts", counts},         {"fail_at", fail_at},
-                                       {"break_rule", break_rule}, {"early_steps", early_steps},
-                                       {"lowered", lowered},       {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"counts", counts},
+                                       {"fail_at", fail_at},
+                                       {"break_rule", break_rule},
+                                       {"early_steps", early_steps},
+                                       {"lowered", lowered},
+                                       {"starve_at", starve_at},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   lua_pushboolean(L, ASSERTIONS);
   lua_setfield(L, -2, "assertions");
