@@ -130,3 +130,108 @@ describe("a reload that drops a global", function()
     assert.same({11, 12}, {x:item(), y:item()})
   end)
 end)
+
+describe("a reload that edits an initializer", function()
+  local declarations = {"__device__ const", "__constant__", "__device__"}
+  for _, declaration in ipairs(declarations) do
+    it("shows in an untouched " .. declaration .. " variable", function()
+      local source = declaration .. " float c[2] = {1, %d};"
+        .. "__global__ void k(float *y, int i) { *y = c[i]; }"
+      local module, y = gpu.module(source:format(2)), gpu.zeros(1)
+      local c, g = module:global "c", gpu.graph(function() module:kernel()(once)(y, 1) end)
+      g:replay()
+      module:reload(source:format(50))
+      g:replay()
+      assert.same({50, 50}, {y[1], c[2]})
+    end)
+  end
+
+  it("leaves a value that was given, and a pointer follows its target", function()
+    local source = [[
+      __device__ float gain = %d, *pointer = &gain;
+      __global__ void k(float *y) { *y = ++*pointer; }]]
+    local module, y = gpu.module(source:format(1)), gpu.zeros(1)
+    module:global "gain":fill(7)
+    module:reload(source:format(2))
+    module:kernel()(once)(y)
+    assert.same({8, 8}, {y[1], module:global "gain"[1]})
+  end)
+end)
+
+describe("a reload that changes what arguments mean", function()
+  it("refuses parameters that trade places, but not new names", function()
+    local source = "__global__ void k(float *y, float %s, float %s) { *y = %s; }"
+    local k, y = gpu.kernel(source:format("a", "b", "a - b")), gpu.zeros(1)
+    raises(function() k.module:reload(source:format("b", "a", "a - b")) end, "'a'", "moved")
+    k.module:reload(source:format("p", "q", "p - 2 * q"))
+    k(once)(y, 5, 1)
+    holds(y, {3})
+  end)
+
+  local edits = {
+    {"types trade places", "S s", "struct S { int a; float b; };", "struct S { float a; int b; };"},
+    {"names trade places", "S s", "typedef struct { float a, b; } S;",
+      "typedef struct { float b, a; } S;"},
+    {"a typedef changes", "const S *s", "typedef int T; struct S { T v[2]; };",
+      "typedef float T; struct S { T v[2]; };"},
+    {"an inner struct changes", "S s", "struct I { int lo, hi; }; struct S { I i; };",
+      "struct I { int hi, lo; }; struct S { I i; };"},
+    {"a class changes", "S s", "class S { int a; public: S() {} float b; };",
+      "class S { float a; public: S() {} int b; };"},
+  }
+  for _, edit in ipairs(edits) do
+    it("refuses a struct in which " .. edit[1], function()
+      local kernel = ("__global__ void k(%s) {}"):format(edit[2])
+      local k = gpu.kernel(edit[3] .. kernel)
+      raises(function() k.module:reload(edit[4] .. kernel) end, "fields", "'s'")
+    end)
+  end
+
+  it("accepts a struct with new names and methods", function()
+    local k, y = gpu.kernel [[
+      struct S { int a; float b; };
+      __global__ void k(float *y, S s) { *y = s.a + s.b; }]], gpu.zeros(1)
+    k.module:reload [[
+      struct T { signed n; float x; __device__ float product() { return n * x; } };
+      __global__ void k(float *y, T t) { *y = t.product(); }]]
+    k(once)(y, string.pack("if", 3, 0.5))
+    holds(y, {1.5})
+  end)
+
+  it("starts a variable afresh if its fields have changed", function()
+    local source = "struct S { %s; }; __device__ S s; __global__ void k(float *y) { *y = ++s.a; }"
+    local k, y = gpu.kernel(source:format "int a; float b"), gpu.zeros(1)
+    k(once)(y)
+    k.module:reload(source:format "float b; int a")
+    k(once)(y)
+    holds(y, {1})
+  end)
+end)
+
+describe("a module with a lost device", function()
+  for _, first in ipairs {"cpu:0", "cpu:1"} do
+    it("still serves the others, when it was made on " .. first, function()
+      local output = support.run(([[
+        local source = [=[
+          __device__ int base = 1;
+          __global__ void die(int *o) { __trap(); }
+          template <int N> __global__ void put(int *o) { *o = base + N * %%d; }]=]
+        local once = {grid = 1, block = 1}
+        local module
+        gpu.use(%q, function() module = gpu.module(source:format(1)) end)
+        gpu.use("cpu:1", function()
+          local die = module:kernel "die" (once)
+          assert(not pcall(function() die(gpu.zeros(1, "int32")) gpu.sync() end))
+        end)
+        local out = gpu.zeros(1, "int32")
+        local put = module:kernel "put<3>" (once)
+        put(out)
+        print(out[1])
+        module:reload(source:format(10))
+        put(out)
+        gpu.use("cpu:1", function() print(out[1], (pcall(module.global, module, "base"))) end)
+      ]]):format(first), {env = {GPUGRAPH_DEVICE = "cpu"}})
+      assert.equal("4\n31\tfalse\n", output.stdout, output.stderr)
+    end)
+  end
+end)

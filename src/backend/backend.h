@@ -174,6 +174,7 @@ typedef struct Backend {
   Status (*load)(Handle device, const Program *program, Handle *module);
   void (*unload)(Handle device, Handle module);
   Status (*function)(Handle device, Handle module, const Signature *kernel, Handle *function);
+  /* A hidden variable that cannot be found gets a null address. */
   Status (*variable)(Handle device, Handle module, const Variable *variable, void **address);
   Status (*get_attribute)(Handle device, Handle function, FunctionAttribute which, int *value);
   Status (*set_attribute)(Handle device, Handle function, FunctionAttribute which, int value);

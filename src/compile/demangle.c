@@ -64,6 +64,18 @@ void demangle_kernel(const char *symbol, Text *text) {
   free(plain);
 }
 
+void demangle_variable(const char *symbol, Text *name) {
+  char *plain = starts_with(symbol, "_Z") ? demangle(symbol) : NULL;
+  /* NVRTC puts what is static in a namespace whose name depends on the source. */
+  for (char *at = plain, *end; at && (at = strstr(at, "_INTERNAL")) && (end = strstr(at, "::"));)
+    memmove(at, end + 2, strlen(end + 2) + 1);
+  text_put(name, plain && *plain ? plain : symbol);
+  /* Namesakes in one function differ by a last number, which demangling drops. */
+  const char *number = strrchr(symbol, '_');
+  if (plain && number[1] && !number[1 + strspn(number + 1, "0123456789")]) text_put(name, number);
+  free(plain);
+}
+
 Status demangle_parameters(const char *mangled, Strings *types) {
   char *plain = demangle(mangled);
   const char *at = plain ? strstr(plain, "void (") : NULL;

@@ -12,6 +12,9 @@ Status demangle_parameters(const char *mangled, Strings *types);
    compilers differ on which of them int64_t is. */
 void demangle_kernel(const char *symbol, Text *text);
 
+/* Appends a name that is the same in each compilation, such as "step(int*)::count". */
+void demangle_variable(const char *symbol, Text *name);
+
 /* Appends "ns::blur" for a kernel's or variable's symbol. False for templates and local names. */
 bool demangle_name(const char *symbol, Text *name);
 

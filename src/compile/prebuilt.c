@@ -6,6 +6,7 @@
 
 #include "compile/demangle.h"
 #include "compile/source/token.h"
+#include "compile/writable.h"
 
 #define EXAMPLE "{signature = \"__global__ void scale(int n, float *x);\"}"
 
@@ -41,27 +42,48 @@ static bool is_whole(const Text *image, const Elf64_Ehdr *header) {
   return true;
 }
 
-static Status list_cubin(const Text *image, Strings *entries) {
+typedef Status Visitor(const char *name, const Elf64_Sym *symbol, const char *section, void *data);
+
+static const char *string_at(const Text *image, Elf64_Shdr strings, size_t offset) {
+  bool inside = strings.sh_type == SHT_STRTAB && offset < strings.sh_size;
+  return inside ? image->data + strings.sh_offset + offset : "";
+}
+
+static Status visit_symbols(const Text *image, Visitor *visit, void *data) {
   Elf64_Ehdr header = {0};
   if (image->size >= sizeof header) memcpy(&header, image->data, sizeof header);
   if (header.e_machine != EM_CUDA || header.e_ident[EI_CLASS] != ELFCLASS64)
     return fail("it is an ELF file, but not a cubin; nvcc makes one with -cubin");
   if (!is_whole(image, &header)) return fail("the cubin is cut short or damaged");
+  Elf64_Shdr section_names = section_at(image, &header, header.e_shstrndx);
   for (size_t i = 0; i < header.e_shnum; i++) {
     Elf64_Shdr table = section_at(image, &header, i);
     Elf64_Shdr names = section_at(image, &header, table.sh_link);
-    if (table.sh_type != SHT_SYMTAB || names.sh_type != SHT_STRTAB) continue;
+    if (table.sh_type != SHT_SYMTAB) continue;
     Elf64_Sym symbol;
     for (size_t at = 0; at + sizeof symbol <= table.sh_size; at += sizeof symbol) {
       memcpy(&symbol, image->data + table.sh_offset + at, sizeof symbol);
-      if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || !(symbol.st_other & CUDA_ENTRY) ||
-          symbol.st_name >= names.sh_size)
-        continue;
-      const char *name = image->data + names.sh_offset + symbol.st_name;
-      TRY(strings_add(entries, name, strlen(name)));
+      const char *name = string_at(image, names, symbol.st_name);
+      size_t section = section_at(image, &header, symbol.st_shndx).sh_name;
+      if (*name) TRY(visit(name, &symbol, string_at(image, section_names, section), data));
     }
   }
   return OK;
+}
+
+static Status list_entry(const char *name, const Elf64_Sym *symbol, const char *section,
+                         void *entries) {
+  if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || !(symbol->st_other & CUDA_ENTRY)) return OK;
+  return strings_add(entries, name, strlen(name));
+}
+
+/* A cubin does not say which of its variables are only read, so each may be written. */
+static Status note_variable(const char *name, const Elf64_Sym *symbol, const char *section,
+                            void *program) {
+  if (!symbol->st_size || ELF64_ST_TYPE(symbol->st_info) == STT_SECTION ||
+      !starts_with(section, ".nv.global"))
+    return OK;
+  return writable_note(program, name, symbol->st_size);
 }
 
 /* PTX has the comments, strings and names of C. */
@@ -82,7 +104,8 @@ static Status read_code(const Source *source, Text *image, Text *ptx, Strings *e
   size_t mark = bom_size(source->text, source->size);
   text_add(image, source->text + mark, source->size - mark);
   TRY(text_status(image));
-  if (strncmp(text_string(image), ELFMAG, SELFMAG) == 0) return list_cubin(image, entries);
+  if (strncmp(text_string(image), ELFMAG, SELFMAG) == 0)
+    return visit_symbols(image, list_entry, entries);
   text_put(ptx, text_string(image));
   TRY(text_status(ptx));
   return ptx->size ? list_ptx(ptx, entries) : fail("it is neither PTX nor a cubin");
@@ -158,6 +181,15 @@ static Status reflect(const Compiler *compiler, const char *target, const Source
   return status;
 }
 
+static Status find_writable(Program *program) {
+  if (!program->ptx.size) return visit_symbols(&program->image, note_variable, program);
+  PtxGlobals globals = {0};
+  Status status = ptx_globals(program->ptx.data, &globals);
+  if (status == OK) status = writable_note_all(program, &globals);
+  ptx_globals_free(&globals);
+  return status;
+}
+
 Status prebuilt_build(const Compiler *compiler, const char *target, const Source *source,
                       Program *program) {
   Text image = {0}, ptx = {0};
@@ -170,6 +202,7 @@ Status prebuilt_build(const Compiler *compiler, const char *target, const Source
   text_free(&program->ptx);
   program->image = image;
   program->ptx = ptx;
+  if (status == OK) status = find_writable(program);
   if (status != OK) program_free(program);
   return error_within(status, "%s", source->file);
 }

@@ -10,7 +10,8 @@
 
    A word has the element's kind in bits 0-7, its bytes in 8-15 and its lanes in 16-19, then flags
    in 20-22, an alignment in 24-39 and the size from 40 up. Offsets follow from sizes and
-   alignments. The spelling of types comes from demangling, and the names of parameters from the
+   alignments. After those words comes one more for each parameter, a digest of its fields' types.
+   The spelling of types comes from demangling, and the names of parameters and fields from the
    scan. */
 #include "compile/reflect.h"
 
@@ -22,7 +23,7 @@
 
 /* These agree with kernels/reflect.h. */
 static const char CARRIER[] = "_ZN4__gg9__carrierILi", FIRST_WORD[] = "Ly7777777777777777777E";
-enum { POINTER = 1 << 20, READ_ONLY = 1 << 21, REFERENCE = 1 << 22 };
+enum { POINTER = 1 << 20, READ_ONLY = 1 << 21, REFERENCE = 1 << 22, FIELDS_UNSEEN = 1 };
 
 typedef VECTOR(uint64_t) Words;
 
@@ -185,6 +186,7 @@ static Parameter decode(uint64_t word, uint32_t after) {
   if (word & POINTER) {
     p.kind = PARAMETER_POINTER;
     p.is_char = (word & 255) == 'C';
+    p.to_pointers = (word & 255) == 'P';
     p.read_only = word & READ_ONLY;
     p.target_align = align;
     align = p.size;
@@ -231,12 +233,27 @@ static Status label(Parameter *p, size_t index, const Strings *names, const char
   return text_status(&spelling);
 }
 
-static Status record_parameters(Signature *kernel, const Words *words, const Strings *names,
+/* Where the compiler could not see every field, the text of their types stands in. */
+static Status record_fields(const Scan *scan, uint64_t word, const char *type, Fields *fields) {
+  if (!word) return OK;
+  Text names = {0}, types = {0};
+  scan_fields(scan, type, &names, &types);
+  fields->names = names.data;
+  fields->types = word & FIELDS_UNSEEN ? word ^ key_of_string(text_string(&types)) : word;
+  Status status = text_status(&types);
+  text_free(&types);
+  return status == OK ? text_status(&names) : status;
+}
+
+static Status record_parameters(const Scan *scan, Signature *kernel, const Words *words,
                                 const Strings *types) {
-  for (size_t i = 0; i < words->count; i++) {
+  size_t count = words->count / 2;
+  const Strings *names = names_of(scan, kernel->name, count);
+  for (size_t i = 0; i < count; i++) {
     TRY(VECTOR_PUSH(kernel->parameters, decode(words->at[i], kernel->size)));
     Parameter *p = &kernel->parameters.at[i];
-    TRY(label(p, i, names, types->count == words->count ? types->at[i] : NULL));
+    TRY(label(p, i, names, types->count == count ? types->at[i] : NULL));
+    if (p->dtype == DT_NONE) TRY(record_fields(scan, words->at[count + i], p->type, &p->fields));
     if (words->at[i] & REFERENCE)
       return fail("kernel '%s': parameter '%s' is a reference (%s); take a pointer or a value",
                   kernel->name, p->name, p->type);
@@ -249,41 +266,42 @@ static Status record_parameters(Signature *kernel, const Words *words, const Str
 }
 
 static Status record_kernel(const Scan *scan, const Probe *probe, const char *symbol,
-                            const Words *words, const char *mangled, Program *program) {
+                            const Words *words, const Strings *types, Program *program) {
   TRY(VECTOR_PUSH(program->kernels, (Signature){0}));
   Signature *kernel = &program->kernels.at[program->kernels.count - 1];
   if (!(kernel->name = mem_string(probe->name)) || !(kernel->symbol = mem_string(symbol)))
     return FAILED;
-  Strings types = {0};
-  Status status = demangle_parameters(mangled, &types);
-  if (status == OK)
-    status = record_parameters(kernel, words, names_of(scan, probe->name, words->count), &types);
-  strings_free(&types);
-  return status;
+  return record_parameters(scan, kernel, words, types);
 }
 
-static Status record_variable(const Probe *probe, const char *symbol, const Words *words,
-                              Program *program) {
-  if (words->count != 2) return fail("cannot read the compiler's answer on '%s'", probe->name);
+static Status record_variable(const Scan *scan, const Probe *probe, const char *symbol,
+                              const Words *words, const Strings *types, Program *program) {
+  if (words->count != 3) return fail("cannot read the compiler's answer on '%s'", probe->name);
   DType dtype = dtype_of(words->at[0]);
   TRY(VECTOR_PUSH(program->variables,
                   (Variable){.size = words->at[1],
                              .dtype = dtype == DT_NONE ? DT_UINT8 : dtype,
-                             .constant = probe->constant || words->at[0] & READ_ONLY}));
+                             .constant = probe->constant || words->at[0] & READ_ONLY,
+                             .is_const = words->at[0] & READ_ONLY}));
   Variable *variable = &program->variables.at[program->variables.count - 1];
   variable->name = mem_string(probe->name);
   variable->symbol = mem_string(symbol);
-  return variable->name && variable->symbol ? OK : FAILED;
+  if (!variable->name || !variable->symbol) return FAILED;
+  if (dtype != DT_NONE) return OK;
+  return record_fields(scan, words->at[2], types->count ? types->at[0] : "", &variable->fields);
 }
 
 Status reflect_record(const Scan *scan, const Probe *probe, const char *symbol, const char *mangled,
                       Program *program) {
   Words words = {0};
   Text rest = {0};
+  Strings types = {0};
   Status status = read_words(mangled, &words, &rest);
+  if (status == OK) status = demangle_parameters(rest.data, &types);
   if (status == OK)
-    status = probe->is_kernel ? record_kernel(scan, probe, symbol, &words, rest.data, program)
-                              : record_variable(probe, symbol, &words, program);
+    status = (probe->is_kernel ? record_kernel : record_variable)(scan, probe, symbol, &words,
+                                                                  &types, program);
+  strings_free(&types);
   mem_free(words.at);
   text_free(&rest);
   return status;

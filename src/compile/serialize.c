@@ -5,7 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-static const char MAGIC[8] = {'g', 'p', 'u', 'g', 'r', 'p', 'h', 2};
+static const char MAGIC[8] = {'g', 'p', 'u', 'g', 'r', 'p', 'h', 3};
 
 Digest digest_of(const void *data, size_t size) {
   XXH128_hash_t hash = XXH3_128bits(data, size);
@@ -21,6 +21,11 @@ static void put_bytes(Text *out, const char *data, size_t size) {
 
 static void put_string(Text *out, const char *string) { put_bytes(out, string, strlen(string)); }
 
+static void put_fields(Text *out, const Fields *fields) {
+  put_number(out, fields->types);
+  put_string(out, fields->names ? fields->names : "");
+}
+
 static void put_kernel(Text *out, const Signature *kernel) {
   put_string(out, kernel->name);
   put_string(out, kernel->symbol);
@@ -31,9 +36,10 @@ static void put_kernel(Text *out, const Signature *kernel) {
     const Parameter *p = &kernel->parameters.at[i];
     put_string(out, p->name);
     put_string(out, p->type);
-    const uint64_t numbers[] = {p->kind,      p->dtype,        p->lanes,  p->is_char,
-                                p->read_only, p->target_align, p->offset, p->size};
+    const uint64_t numbers[] = {p->kind,         p->dtype,  p->lanes, p->is_char,    p->read_only,
+                                p->target_align, p->offset, p->size,  p->to_pointers};
     text_add(out, numbers, sizeof numbers);
+    put_fields(out, &p->fields);
   }
 }
 
@@ -50,8 +56,9 @@ Status serialize_program(Digest key, const Program *program, Text *bytes) {
     const Variable *v = &program->variables.at[i];
     put_string(bytes, v->name);
     put_string(bytes, v->symbol);
-    const uint64_t numbers[] = {v->size, v->dtype, v->constant};
+    const uint64_t numbers[] = {v->size, v->dtype, v->constant, v->is_const, v->hidden};
     text_add(bytes, numbers, sizeof numbers);
+    put_fields(bytes, &v->fields);
   }
   Digest checksum = digest_of(text_string(bytes), bytes->size);
   text_add(bytes, &checksum, sizeof checksum);
@@ -99,6 +106,13 @@ static char *get_string(Reader *r) {
   return text.data;
 }
 
+static void get_fields(Reader *r, Fields *fields) {
+  Text names = {0};
+  fields->types = get_number(r, UINT64_MAX);
+  get_text(r, &names);
+  fields->names = names.data;
+}
+
 static void get_parameter(Reader *r, Parameter *p, uint32_t room) {
   p->name = get_string(r);
   p->type = get_string(r);
@@ -110,6 +124,8 @@ static void get_parameter(Reader *r, Parameter *p, uint32_t room) {
   p->target_align = (uint32_t)get_number(r, UINT32_MAX);
   p->offset = (uint32_t)get_number(r, room);
   p->size = (uint32_t)get_number(r, room - p->offset);
+  p->to_pointers = get_number(r, 1);
+  get_fields(r, &p->fields);
   require(r, p->lanes > 0);
   if (p->kind == PARAMETER_POINTER) require(r, p->size == sizeof(void *) && p->target_align > 0);
   else if (p->kind != PARAMETER_STRUCT)
@@ -132,6 +148,9 @@ static void get_variable(Reader *r, Variable *variable) {
   variable->size = get_number(r, PTRDIFF_MAX);
   variable->dtype = (DType)get_number(r, DT_NONE - 1);
   variable->constant = get_number(r, 1);
+  variable->is_const = get_number(r, 1);
+  variable->hidden = get_number(r, 1);
+  get_fields(r, &variable->fields);
 }
 
 Status deserialize_body(const void *bytes, size_t size, Program *program) {

@@ -1,5 +1,5 @@
 // Spells types into mangled names, which src/compile/reflect.c reads back. It comes before the
-// user's source, has no functions, and uses only reserved names.
+// user's source, emits no code, and uses only reserved names.
 #ifndef __GG_REFLECT_H
 #define __GG_REFLECT_H
 
@@ -29,6 +29,9 @@ template <class _T, bool = __is_enum(_T)> struct __element : __is<0> {};
 template <class _T, class _U, class = int> struct __enumeration : __element<_U> {};
 template <class _T> struct __enumeration<_T, unsigned, decltype(+_T())> : __lanes_of<'i', 4> {};
 template <class _T> struct __element<_T, true> : __enumeration<_T, __underlying_type(_T)> {};
+
+template <class _T> struct __element<_T *, false> : __is<'P'> {};
+template <class _T> struct __element<_T *__restrict__, false> : __is<'P'> {};
 
 // std::complex and its namesakes in cuda::std and thrust, told by their members.
 template <class _T> struct __complex_of : __is<0> {};
@@ -115,18 +118,69 @@ template <class _T> struct __code<_T *__restrict__> : __code<_T *> {};
 template <class _T> struct __code<_T &> : __is<__reference> {};
 template <class _T> struct __code<_T &&> : __is<__reference> {};
 
+// A digest of the types of a struct's fields. It is odd if some of them could not be seen: those
+// of a class with constructors, or those after the first 64.
+template <class _T, class = void> struct __fields : __is<__is_class(_T) || __is_union(_T)> {};
+
+#if __cplusplus >= 201703L
+template <bool> struct __if {};
+template <> struct __if<true> { typedef void __type; };
+
+// Initializes any one field, and notes its type. It refuses aggregates, so the compiler offers it
+// their fields instead.
+struct __field {
+  __word *__digest;
+  template <class _U, class = typename __if<!__is_aggregate(_U)>::__type, class = decltype(_U())>
+  constexpr operator _U() const {
+    __word __unseen = (*__digest & 1) | (__is_class(_U) && !__element<_U>::__value);
+    *__digest = (*__digest / 2 * 1000003 + __element<_U>::__value + (sizeof(_U) << 20)) * 2 | __unseen;
+    return _U();
+  }
+};
+
+template <class _T, class... _F> constexpr __word __initialize() {
+  __word __digest = sizeof(_T) * 2 + (sizeof...(_F) == 64 || sizeof...(_F) == 0);
+  (void)_T{_F{&__digest}...};
+  return __digest;
+}
+template <class _T, class, class... _F> struct __digest_of : __is<1> {};
+template <class _T, class... _F>
+struct __digest_of<_T, typename __if<(__initialize<_T, _F...>(), true)>::__type, _F...>
+    : __is<__initialize<_T, _F...>()> {};
+
+// Adds initializers for as long as the struct takes them.
+template <class _T, class, class... _F> struct __fill : __digest_of<_T, void, _F...> {};
+template <class _T, class... _F>
+struct __fill<_T, typename __if<(sizeof...(_F) < 64) && sizeof(_T{_F()..., __field()})>::__type, _F...>
+    : __fill<_T, void, _F..., __field> {};
+
+template <class _T, bool = __is_aggregate(_T)> struct __open : __is<1> {};
+template <class _T> struct __open<_T, true> : __fill<_T, void> {};
+template <class _T>
+struct __fields<_T, typename __if<__is_class(_T) && !__element<_T>::__value && sizeof(_T) &&
+                                  sizeof(decltype(_T())) != 0>::__type> : __open<_T> {};
+#endif
+
+// The same for whatever is under a type's pointers, qualifiers and array bounds.
+template <class _T> struct __under : __fields<_T> {};
+template <class _T> struct __fields_in : __under<typename __inner<_T>::__type> {};
+template <class _T> struct __under<_T *> : __fields_in<_T> {};
+template <class _T> struct __under<_T *__restrict__> : __fields_in<_T> {};
+
 // The first word only marks where the words begin.
 template <class, __word...> struct __answer;
 template <class> struct __kernel;
 template <class... _A> struct __kernel<void (*)(_A...)> {
-  typedef __answer<void(_A...), 7777777777777777777, __code<_A>::__value...> __type;
+  typedef __answer<void(_A...), 7777777777777777777, __code<_A>::__value...,
+                   __fields_in<_A>::__value...> __type;
 };
 #ifdef __cpp_noexcept_function_type
 template <class... _A> struct __kernel<void (*)(_A...) noexcept> : __kernel<void (*)(_A...)> {};
 #endif
 template <class> struct __variable;
 template <class _T> struct __variable<_T *> {
-  typedef __answer<void(), 7777777777777777777, __contents<_T>::__value, sizeof(_T)> __type;
+  typedef __answer<void(_T *), 7777777777777777777, __contents<_T>::__value, sizeof(_T),
+                   __fields_in<_T>::__value> __type;
 };
 
 template <int, class> __GG_CARRIER char __carrier;

@@ -25,12 +25,13 @@ local function strings(...) return string.pack(("=s8"):rep(select("#", ...)), ..
 seeds.entry = {
   strings("", "", "") .. numbers(0, 0),
   strings("image", "ptx", "log") .. numbers(1) .. strings("k", "_Z1k") .. numbers(24, 1, 2)
-    .. strings("n", "int") .. numbers(0, 3, 1, 0, 0, 0, 0, 4)
-    .. strings("y", "float4 *") .. numbers(3, 11, 4, 0, 1, 16, 8, 8)
-    .. numbers(1) .. strings("table", "table") .. numbers(64, 11, 1),
+    .. strings("n", "int") .. numbers(0, 3, 1, 0, 0, 0, 0, 4, 0, 0, 0)
+    .. strings("y", "float4 *") .. numbers(3, 11, 4, 0, 1, 16, 8, 8, 0, 0, 0)
+    .. numbers(1) .. strings("table", "table") .. numbers(64, 11, 1, 0, 0, 7) .. strings "a b ",
 }
 
 seeds.ptx = {[[
+.global .align 8 .u64 n[2], p = generic(n);
 .func (.param .b32 r) f(.param .b64 p);
 .visible .entry k(.param .u64 y)
 {

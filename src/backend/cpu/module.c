@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,10 +11,12 @@
 
 #include "backend/cpu/check/check.h"
 #include "backend/cpu/compile/compiler.h"
+#include "backend/cpu/compile/object.h"
 #include "backend/cpu/trap.h"
 
 typedef struct CpuModule {
   void *library;
+  const Text *image;
   CpuFunction *functions;
   int constant_bytes;
   SymbolMap symbols;
@@ -66,6 +69,7 @@ Status cpu_load(Handle device, const Program *program, Handle *handle) {
     return FAILED;
   }
   *(unsigned *)key = trap_key();
+  module->image = &program->image;
   module->constant_bytes = (int)cpu_constant_bytes(program);
   *handle = module;
   return OK;
@@ -114,9 +118,25 @@ Status cpu_function(Handle device, Handle handle, const Signature *signature, Ha
   return OK;
 }
 
+/* The loader knows no local symbols, so this looks in the image's own table. */
+static Status find_hidden(const CpuModule *module, const char *symbol, void **address) {
+  struct link_map *loaded;
+  if (dlinfo(module->library, RTLD_DI_LINKMAP, &loaded) != 0) return fail("%s", dlerror());
+  Object object;
+  TRY(object_open(&object, module->image));
+  uintptr_t found = 0;
+  for (size_t i = 1; !found && i < object.symbol_count; i++)
+    if (strcmp(object_symbol(&object, i), symbol) == 0)
+      found = loaded->l_addr + object.symbols[i].st_value;
+  object_close(&object);
+  *address = (void *)found; /* NOLINT(performance-no-int-to-ptr) */
+  return OK;
+}
+
 Status cpu_variable(Handle device, Handle handle, const Variable *variable, void **address) {
   void *pointer; /* variables may be static, so the module exports their addresses */
   TRY(cpu_status(device));
+  if (variable->hidden) return find_hidden(handle, variable->symbol, address);
   TRY(find_symbol(handle, variable->symbol, &pointer));
   *address = *(void **)pointer;
   return OK;

@@ -125,6 +125,8 @@ static Status find_variable(const GpuModule *module, const Variable *variable, v
   CUdeviceptr memory;
   size_t size;
   CUresult result = cu.ModuleGetGlobal(&memory, &size, module->native, variable->symbol);
+  *address = NULL;
+  if (result == CUDA_ERROR_NOT_FOUND && variable->hidden) return OK;
   if (result == CUDA_ERROR_NOT_FOUND)
     return fail("the compiled code has no variable '%s'", variable->name);
   TRY(check(result, "find the variable"));

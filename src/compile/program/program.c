@@ -6,6 +6,7 @@ static void signature_free(Signature *kernel) {
   for (size_t i = 0; i < kernel->parameters.count; i++) {
     mem_free(kernel->parameters.at[i].name);
     mem_free(kernel->parameters.at[i].type);
+    mem_free(kernel->parameters.at[i].fields.names);
   }
   mem_free(kernel->parameters.at);
   mem_free(kernel->name);
@@ -20,6 +21,7 @@ void program_free(Program *program) {
   for (size_t i = 0; i < program->variables.count; i++) {
     mem_free(program->variables.at[i].name);
     mem_free(program->variables.at[i].symbol);
+    mem_free(program->variables.at[i].fields.names);
   }
   mem_free(program->kernels.at);
   mem_free(program->variables.at);
@@ -38,9 +40,32 @@ bool signature_matches(const Signature *a, const Signature *b) {
   for (size_t i = 0; i < a->parameters.count; i++) {
     const Parameter *p = &a->parameters.at[i], *q = &b->parameters.at[i];
     if (p->kind != q->kind || p->dtype != q->dtype || p->lanes != q->lanes ||
-        p->is_char != q->is_char || p->read_only != q->read_only ||
-        p->target_align != q->target_align || p->offset != q->offset || p->size != q->size)
+        p->is_char != q->is_char || p->to_pointers != q->to_pointers ||
+        p->read_only != q->read_only || p->target_align != q->target_align ||
+        p->offset != q->offset || p->size != q->size)
       return false;
   }
+  return true;
+}
+
+static const char *next_name(const char *names) {
+  names += strcspn(names, " ");
+  return names + (*names == ' ');
+}
+
+static bool same_name(const char *a, const char *b) {
+  return strncmp(a, b, (size_t)(next_name(a) - a)) == 0;
+}
+
+static bool has_name(const char *names, const char *name) {
+  while (*names && !same_name(name, names)) names = next_name(names);
+  return *names;
+}
+
+bool fields_match(const Fields *a, const Fields *b) {
+  if (a->types != b->types) return false;
+  if (!a->names || !b->names) return true;
+  for (const char *p = a->names, *q = b->names; *p && *q; p = next_name(p), q = next_name(q))
+    if (!same_name(p, q) && (has_name(b->names, p) || has_name(a->names, q))) return false;
   return true;
 }

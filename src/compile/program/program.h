@@ -24,6 +24,12 @@ typedef enum ParameterKind {
   PARAMETER_POINTER
 } ParameterKind;
 
+/* What tells a struct from another of the same size. Both parts are 0 for other types. */
+typedef struct Fields {
+  uint64_t types; /* a digest of its fields' types, in order */
+  char *names;    /* "n scale range.lo range.hi ", as far as the scan found them */
+} Fields;
+
 typedef struct Parameter {
   char *name; /* "arg1", "arg2", ... where the source gives none */
   char *type; /* as C spells it: "const float *" */
@@ -31,9 +37,11 @@ typedef struct Parameter {
   DType dtype;   /* of the value or pointee, or of its lanes; DT_NONE for void, structs, pointers */
   uint8_t lanes; /* 4 for float4 and for a pointer to it; otherwise 1 */
   bool is_char;  /* points to plain char, which stands for either 8-bit dtype */
+  bool to_pointers;      /* points to pointers, as `float **` does */
   bool read_only;        /* points to const */
   uint32_t target_align; /* what a pointer's value must be a multiple of */
   uint32_t offset, size; /* its place among the packed arguments */
+  Fields fields;         /* of the value or pointee */
 } Parameter;
 
 typedef struct Signature {
@@ -45,13 +53,16 @@ typedef struct Signature {
   bool pdl_safe;
 } Signature;
 
-/* A __device__ or __constant__ variable. */
+/* A __device__ or __constant__ variable, or other memory of the code's own that it may write. */
 typedef struct Variable {
   char *name; /* "ns::table" */
   char *symbol;
   size_t size;
   DType dtype;   /* of its innermost elements; DT_UINT8 where no dtype fits */
   bool constant; /* kernels cannot write it */
+  bool is_const; /* its type says so */
+  bool hidden;   /* only the compiled code shows it, as with a function's static; it has no type */
+  Fields fields;
 } Variable;
 
 /* Owns all that it points to. */
@@ -79,5 +90,9 @@ const Signature *program_find_kernel(const Program *program, const char *name); 
 
 /* Whether arguments packed for one kernel suit the other; the parameters' names do not count. */
 bool signature_matches(const Signature *a, const Signature *b);
+
+/* Whether bytes that were laid out for one struct mean the same in the other. A field may have been
+   renamed, but not to the name that another had. */
+bool fields_match(const Fields *a, const Fields *b);
 
 #endif

@@ -1,6 +1,6 @@
 /* The scan lists the kernels and device variables that a source defines, so that reflection knows
    what to ask the compiler about. It also gives what the compiler's answers lack: the names of
-   parameters, and where each kernel's body starts.
+   parameters and fields, and where each kernel's body starts.
 
    It is not a parser. It walks the declarations at namespace scope, steps over each pair of
    brackets in one move, and gathers specifiers such as __global__ and `template`. In a declaration
@@ -16,7 +16,7 @@
 
 #include "compile/source/token.h"
 
-enum { DEEPEST = 32, LONGEST_SCOPE = 1024 };
+enum { DEEPEST = 32, LONGEST_SCOPE = 1024, LONGEST_FIELDS = 16384 };
 
 /* What a declaration's words say about it. */
 enum { GLOBAL = 1, DEVICE = 2, CONSTANT = 4, SHARED = 8, TEMPLATE = 16, EXTERN = 32, ALIAS = 64 };
@@ -218,6 +218,70 @@ static Status scan_block(Scanner *s, size_t i, size_t end, int depth) {
   return OK;
 }
 
+/* A declaration without its value or its name, unless a struct defined in it goes by that name. */
+static void put_type(const Scanner *s, size_t i, size_t end, size_t name, Text *type) {
+  for (; i < end && at(s, i).kind != '='; i++) {
+    if (at(s, i).kind == '{') i = at(s, i).last;
+    else if (i != name || at(s, i - 1).kind == '}') token_put(type, at(s, i));
+    text_put(type, " ");
+  }
+}
+
+/* Adds what one statement of a struct declares. All its names share the first one's type. */
+static Status add_members(const Scanner *s, size_t i, size_t end, Record *record) {
+  if (token_among(at(s, i), "static typedef using friend template static_assert")) return OK;
+  Text type = {0}, name = {0};
+  Status status = OK;
+  for (size_t start = i, comma; status == OK && i < end; i = comma + 1) {
+    comma = next_comma(s, i, end);
+    size_t word = i == start ? declarator_name(s, i, comma) : i;
+    while (word < comma && at(s, word).kind != TOKEN_WORD) word++;
+    if (word >= comma || at(s, word + 1).kind == '(') break;
+    put_type(s, i, comma, word, &type);
+    text_free(&name);
+    token_put(&name, at(s, word));
+    status = name.failed ? text_status(&name) : text_status(&type);
+    if (status == OK) status = strings_add(&record->types, text_string(&type), type.size);
+    if (status == OK) status = strings_add(&record->members, name.data, name.size);
+  }
+  text_free(&type);
+  text_free(&name);
+  return status;
+}
+
+static Status read_record(const Scanner *s, Token name, size_t brace) {
+  TRY(VECTOR_PUSH(s->scan->records, (Record){token_key(name)}));
+  Record *record = &s->scan->records.at[s->scan->records.count - 1];
+  bool function = false;
+  for (size_t i = brace + 1, start = i; i < at(s, brace).last; i = at(s, i).last + 1) {
+    Token t = at(s, i);
+    function |= t.kind == '(';
+    if (t.kind == ';') TRY(add_members(s, start, i, record));
+    if (t.kind == ';' || (t.kind == '{' && function) ||
+        (t.kind == ':' && token_among(at(s, i - 1), "public protected private")))
+      start = t.last + 1, function = false;
+  }
+  return OK;
+}
+
+/* A struct with no name of its own goes by the word after it, as in a typedef. */
+static Status scan_records(const Scanner *s) {
+  for (size_t i = 0; i < s->tokens->code.count; i++) {
+    if (!token_among(at(s, i), "struct class union")) continue;
+    size_t name = i + 1;
+    while (at(s, name).kind == TOKEN_WORD && at(s, name + 1).kind == '(')
+      name = at(s, name + 1).last + 1; /* an alignment */
+    size_t brace = name + (at(s, name).kind == TOKEN_WORD);
+    brace += token_is(at(s, brace), "final");
+    if (at(s, brace).kind == ':')
+      while (brace < name + DEEPEST && at(s, brace).kind != '{' && at(s, brace).kind != ';')
+        brace++;
+    if (at(s, brace).kind != '{') continue;
+    TRY(read_record(s, at(s, name < brace ? name : at(s, brace).last + 1), brace));
+  }
+  return OK;
+}
+
 /* A macro either stands for specifiers, as in `#define KERNEL __global__`, or may hold whole
    declarations. */
 static Status scan_macro(Scan *scan, Token name, Lexer body) {
@@ -251,14 +315,60 @@ Status scan_text(const char *text, size_t size, Scan *scan) {
       status = scan_macro(scan, name, body);
   }
   if (status == OK) status = scan_block(&s, 0, tokens.code.count, 0);
+  if (status == OK) status = scan_records(&s);
   tokens_free(&tokens);
   text_free(&s.scope);
   return status;
 }
 
+/* The way down to a nested field. */
+typedef struct Path {
+  const struct Path *outer;
+  const Record *record;
+  const char *member;
+} Path;
+
+static bool passes_through(const Path *path, const Record *record) {
+  return path && (path->record == record || passes_through(path->outer, record));
+}
+
+static void put_path(const Path *path, Text *names) {
+  if (path->outer) put_path(path->outer, names);
+  text_format(names, "%s%s", path->outer ? "." : "", path->member);
+}
+
+static void list_fields(const Scan *scan, const char *type, const Path *outer, Text *names,
+                        Text *types) {
+  Lexer lexer = {type, type + strlen(type)};
+  for (Token t; (t = lexer_next(&lexer)).kind != TOKEN_END;) {
+    uint64_t key = token_key(t);
+    for (size_t r = 0; t.kind == TOKEN_WORD && r < scan->records.count; r++) {
+      const Record *record = &scan->records.at[r];
+      if (record->name != key || passes_through(outer, record)) continue;
+      for (size_t i = 0; i < record->members.count; i++) {
+        if (names->failed || names->size > LONGEST_FIELDS) return;
+        Path path = {outer, record, record->members.at[i]};
+        put_path(&path, names);
+        text_put(names, " ");
+        text_format(types, "%s;", record->types.at[i]);
+        list_fields(scan, record->types.at[i], &path, names, types);
+      }
+    }
+  }
+}
+
+void scan_fields(const Scan *scan, const char *type, Text *names, Text *types) {
+  list_fields(scan, type, NULL, names, types);
+}
+
 void scan_free(Scan *scan) {
   for (size_t i = 0; i < scan->kernels.count; i++) declared_free(&scan->kernels.at[i]);
   for (size_t i = 0; i < scan->variables.count; i++) declared_free(&scan->variables.at[i]);
+  for (size_t i = 0; i < scan->records.count; i++) {
+    strings_free(&scan->records.at[i].members);
+    strings_free(&scan->records.at[i].types);
+  }
+  mem_free(scan->records.at);
   mem_free(scan->kernels.at);
   mem_free(scan->variables.at);
   map_free(&scan->specifiers);

@@ -14,7 +14,14 @@ typedef struct Declared {
   bool constant;
 } Declared;
 
+/* A struct's data members, each with the words of its type. */
+typedef struct Record {
+  uint64_t name; /* its token's key */
+  Strings members, types;
+} Record;
+
 typedef struct Scan {
+  VECTOR(Record) records;
   VECTOR(Declared) kernels, variables; /* definitions, in source order */
   Map specifiers;                      /* macros that stand for __global__ and the like */
 } Scan;
@@ -24,5 +31,9 @@ typedef struct Scan {
    raw text every branch of a conditional counts, except `#if 0`. */
 Status scan_text(const char *text, size_t size, Scan *scan);
 void scan_free(Scan *scan);
+
+/* Appends the names and the types of the fields, nested ones too, of each struct that `type`
+   mentions. A space follows each name. */
+void scan_fields(const Scan *scan, const char *type, Text *names, Text *types);
 
 #endif

@@ -65,7 +65,6 @@ static Status read_bounds(Function *function) {
 
 Status kernel_add_function(Kernel *kernel, Device *device, Function **out) {
   LoadedModule *loaded;
-  TRY(device_usable(device));
   TRY(module_on_device(kernel->module, device, &loaded));
   const char *name = kernel->signature->name;
   const Signature *signature = program_find_kernel(loaded_program(loaded), name);

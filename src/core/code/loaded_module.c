@@ -36,6 +36,7 @@ static void unload(void *owner) {
   if (code->handle && !device_foreign(device))
     device->backend->unload(device->handle, code->handle);
   program_free(&code->program);
+  mem_free(code->initial);
   mem_free(code);
 }
 
@@ -52,10 +53,29 @@ static Status build(Device *device, const Source *source, Program *program) {
               source->file, device->name);
 }
 
+/* A variable that is too large to be worth reading, or that has no address, gives zeros. */
+static Status digest_global(Storage *global, Digest *digest) {
+  *digest = (Digest){0};
+  if (!global->address || !global->bytes || global->bytes > SOURCE_LIMIT) return OK;
+  char *bytes = mem_alloc(global->bytes);
+  if (!bytes) return FAILED;
+  Copy copy = {bytes, global->address, global->bytes, .to_pageable = true};
+  Status status = storage_wait(global, false);
+  if (status == OK) status = DEVICE_CALL(global->device, transfer, &copy);
+  if (status == OK) *digest = digest_of(bytes, global->bytes);
+  mem_free(bytes);
+  return status;
+}
+
+/* A lost device runs nothing more, so what fails there must not hold up the others. */
+static Status unless_lost(const Device *device, Status status) {
+  return device_lost(device) ? OK : status;
+}
+
 static Status load(Code *code, const Source *source, LoadedModule *loaded) {
   Device *device = code->device;
   Program *program = &code->program;
-  TRY(build(device, source, program));
+  TRY(device_usable(device));
   Handle handle, function;
   TRY(DEVICE_CALL(device, load, program, &handle));
   code->handle = handle;
@@ -64,6 +84,7 @@ static Status load(Code *code, const Source *source, LoadedModule *loaded) {
   for (size_t i = 0; source->declarations && i < program->kernels.count; i++)
     TRY(DEVICE_CALL(device, function, handle, &program->kernels.at[i], &function));
   if (!(loaded->globals = mem_array(program->variables.count, sizeof(Storage *)))) return FAILED;
+  if (!(code->initial = mem_array(program->variables.count, sizeof(Digest)))) return FAILED;
   for (size_t i = 0; i < program->variables.count; i++) {
     const Variable *variable = &program->variables.at[i];
     void *address;
@@ -74,12 +95,12 @@ static Status load(Code *code, const Source *source, LoadedModule *loaded) {
     storage_add_overhead(loaded->code, variable->size);
     loaded->globals[i]->movable = true;
     if (!(loaded->globals[i]->name = mem_string(variable->name))) return FAILED;
+    TRY(digest_global(loaded->globals[i], &code->initial[i]));
   }
   return OK;
 }
 
 Status loaded_module_new(Device *device, const Source *source, LoadedModule *out) {
-  TRY(device_usable(device));
   Code *code = mem_alloc(sizeof *code);
   if (!code) return FAILED;
   code->device = device;
@@ -89,7 +110,8 @@ Status loaded_module_new(Device *device, const Source *source, LoadedModule *out
     return FAILED;
   }
   loaded.code->is_code = true;
-  Status status = load(code, source, &loaded);
+  Status status = build(device, source, &code->program);
+  if (status == OK) status = unless_lost(device, load(code, source, &loaded));
   if (status == OK) *out = loaded;
   else loaded_module_clear(&loaded);
   return status;
@@ -103,27 +125,44 @@ void loaded_module_clear(LoadedModule *loaded) {
   *loaded = (LoadedModule){0};
 }
 
-/* The storage in `old` of the new code's `i`th variable, or null. */
-static Storage *former_global(const LoadedModule *old, const LoadedModule *loaded, size_t i) {
+/* The index in `old` of the new code's `i`th variable, or -1. */
+static ptrdiff_t former_index(const LoadedModule *old, const LoadedModule *loaded, size_t i) {
+  if (device_lost(old->code->device)) return -1;
   const Variable *variable = &loaded_program(loaded)->variables.at[i];
   for (size_t j = 0; j < loaded_program(old)->variables.count; j++) {
     const Variable *former = &loaded_program(old)->variables.at[j];
     if (former->size == variable->size && former->dtype == variable->dtype &&
-        strcmp(former->name, variable->name) == 0)
-      return old->globals[j];
+        strcmp(former->name, variable->name) == 0 &&
+        fields_match(&former->fields, &variable->fields))
+      return (ptrdiff_t)j;
   }
-  return NULL;
+  return -1;
+}
+
+static bool same_digest(Digest a, Digest b) { return a.low == b.low && a.high == b.high; }
+
+/* A new initializer counts if the variable is const, or still holds what the old one gave it. */
+static Status copy_global(const LoadedModule *old, const LoadedModule *loaded, size_t i) {
+  ptrdiff_t j = former_index(old, loaded, i);
+  if (j < 0) return OK;
+  const Code *before = old->code->owner, *after = loaded->code->owner;
+  Storage *from = old->globals[j], *to = loaded->globals[i];
+  if (!from->bytes || !from->address || !to->address) return OK;
+  if (!same_digest(before->initial[j], after->initial[i])) {
+    Digest now;
+    TRY(digest_global(from, &now));
+    if (after->program.variables.at[i].is_const || same_digest(now, before->initial[j]))
+      return storage_wait(from, true); /* no queued copy will hold the old code past its uses */
+  }
+  /* As a write, it follows every use of the old place, and so holds the old code past them. */
+  Access accesses[] = {{from, .write = true}, {old->code}, {loaded->code}};
+  Work work = {WORK_COPY, .copy = {to->address, from->address, from->bytes}};
+  return work_issue(from->device->stream, &work, accesses, COUNT_OF(accesses), NULL);
 }
 
 Status loaded_module_copy_globals(const LoadedModule *old, const LoadedModule *loaded) {
-  for (size_t i = 0; i < loaded_program(loaded)->variables.count; i++) {
-    Storage *from = former_global(old, loaded, i), *to = loaded->globals[i];
-    if (!from || from->bytes == 0) continue;
-    /* As a write, it follows every use of the old place, and so holds the old code past them. */
-    Access accesses[] = {{from, .write = true}, {old->code}, {loaded->code}};
-    Work work = {WORK_COPY, .copy = {to->address, from->address, from->bytes}};
-    TRY(work_issue(from->device->stream, &work, accesses, COUNT_OF(accesses), NULL));
-  }
+  for (size_t i = 0; i < loaded_program(loaded)->variables.count; i++)
+    TRY(unless_lost(old->code->device, copy_global(old, loaded, i)));
   return OK;
 }
 
@@ -131,8 +170,9 @@ void loaded_module_replace(LoadedModule *old, LoadedModule *loaded) {
   uint64_t epoch = ++old->code->device->context->epoch;
   old->code->changed = epoch;
   for (size_t i = 0; i < loaded_program(loaded)->variables.count; i++) {
-    Storage *kept = former_global(old, loaded, i), *spare = loaded->globals[i];
-    if (!kept) continue;
+    ptrdiff_t j = former_index(old, loaded, i);
+    if (j < 0) continue;
+    Storage *kept = old->globals[j], *spare = loaded->globals[i];
     kept->address = spare->address;
     kept->owner = loaded->code;
     kept->changed = epoch;

@@ -82,6 +82,7 @@ void module_release(Module *module) {
 }
 
 Status module_on_device(Module *module, Device *device, LoadedModule **out) {
+  TRY(device_usable(device));
   for (size_t i = 0; i < module->loaded.count; i++) {
     *out = &module->loaded.at[i];
     if ((*out)->code->device == device) return OK;
@@ -90,13 +91,29 @@ Status module_on_device(Module *module, Device *device, LoadedModule **out) {
   *out = &module->loaded.at[module->loaded.count];
   TRY(loaded_module_new(device, &module->source, *out));
   module->loaded.count++;
+  return device_usable(device); /* loading may be what finds it lost */
+}
+
+/* Arguments go by position, so a name that moves would be given another's value. */
+static Status check_meaning(const Signature *old, const Signature *now) {
+  for (size_t i = 0; i < old->parameters.count; i++) {
+    const Parameter *parameter = &old->parameters.at[i];
+    if (!fields_match(&parameter->fields, &now->parameters.at[i].fields))
+      return fail("kernel '%s' is in use, and the fields of its parameter '%s' (%s) have changed",
+                  old->name, parameter->name, parameter->type);
+    if (strcmp(parameter->name, now->parameters.at[i].name) == 0) continue;
+    for (size_t j = 0; j < now->parameters.count; j++)
+      if (strcmp(parameter->name, now->parameters.at[j].name) == 0)
+        return fail("kernel '%s' is in use, and its parameter '%s' has moved from place %zu to %zu",
+                    old->name, parameter->name, i + 1, j + 1);
+  }
   return OK;
 }
 
 static Status check_successor(const Kernel *kernel, const Program *program) {
   const Signature *old = kernel->signature, *now = program_find_kernel(program, old->name);
   if (!now) return fail("kernel '%s' is in use, and the new source lacks it", old->name);
-  if (signature_matches(old, now)) return OK;
+  if (signature_matches(old, now)) return check_meaning(old, now);
   Text text = {0};
   signature_describe(old, &text);
   text_put(&text, " to ");
@@ -229,6 +246,7 @@ Status module_global(Module *module, Device *device, const char *name, Buffer *o
   Suggestion nearest = {.word = name};
   for (size_t i = 0; i < program->variables.count; i++) {
     const Variable *variable = &program->variables.at[i];
+    if (variable->hidden) continue;
     suggest_offer(&nearest, variable->name);
     if (strcmp(variable->name, name) != 0) continue;
     int64_t count = (int64_t)(variable->size / dtypes[variable->dtype].size);

@@ -2,19 +2,21 @@
 #ifndef GG_CORE_CODE_MODULE_H
 #define GG_CORE_CODE_MODULE_H
 
+#include "compile/serialize.h"
 #include "core/buffer/buffer.h"
 
 /* What a storage of code owns. */
 typedef struct Code {
   Device *device;
   Program program;
-  Handle handle;
+  Handle handle;   /* null on a lost device, where code is compiled but not loaded */
+  Digest *initial; /* of what each variable held when it was loaded */
 } Code;
 
 /* A module on one device. New code replaces `code`; the storages of the globals stay, and move. */
 typedef struct LoadedModule {
   Storage *code;
-  Storage **globals; /* one for each of the program's variables */
+  Storage **globals; /* one for each of the program's variables; null on a lost device */
 } LoadedModule;
 
 static inline const Program *loaded_program(const LoadedModule *loaded) {

@@ -130,6 +130,7 @@ Status parameter_error(Status status, const Signature *signature, size_t i) {
 }
 
 static bool points_to(const Parameter *parameter, DType dtype) {
+  if (parameter->to_pointers) return dtype == DT_INT64 || dtype == DT_UINT64;
   if (parameter->dtype == DT_NONE || parameter->dtype == dtype) return true;
   if (parameter->is_char) return dtype == DT_INT8 || dtype == DT_UINT8;
   return parameter->lanes == 2 && ((parameter->dtype == DT_FLOAT32 && dtype == DT_COMPLEX64) ||
@@ -140,6 +141,8 @@ static Status pack_pointer(const Parameter *parameter, const Value *value, void 
   char *address = NULL;
   if (value->kind == VALUE_BUFFER && points_to(parameter, value->buffer.layout->dtype))
     address = buffer_address(&value->buffer);
+  else if (value->kind != VALUE_NULL && parameter->to_pointers)
+    return fail("expected a buffer of addresses (int64 or uint64), got %s", value_text(value).text);
   else if (value->kind != VALUE_NULL)
     return fail("expected a buffer%s%s, got %s", parameter->dtype == DT_NONE ? "" : " of ",
                 parameter->dtype == DT_NONE ? "" : dtypes[parameter->dtype].name,

@@ -17,6 +17,7 @@
 #include "compile/build.h"
 #include "compile/reflect.h"
 #include "compile/source/prune.h"
+#include "compile/writable.h"
 #include "kernels/cpu/abi.h"
 
 #define OWN_FILES "kernels/cpu/"
@@ -62,7 +63,8 @@ typedef struct Build {
   Scan scan;
   Probes probes;
   bool clang, checks;
-  Text code; /* preprocessed and rewritten */
+  bool has_hidden; /* variables, which are found by their symbols, so those must stay */
+  Text code;       /* preprocessed and rewritten */
   Text object;
   Text scratch, words;
 } Build;
@@ -249,6 +251,15 @@ static Status record_probes(Build *build, Object *object) {
   return status;
 }
 
+static Status record_hidden(Build *build, const Object *object) {
+  for (size_t i = 1; i < object->symbol_count; i++) {
+    if (!object_is_hidden_state(object, i)) continue;
+    TRY(writable_add(build->program, object_symbol(object, i), object->symbols[i].st_size));
+    build->has_hidden = true;
+  }
+  return OK;
+}
+
 size_t cpu_constant_bytes(const Program *program) {
   size_t bytes = 0;
   for (size_t i = 0; i < program->variables.count; i++)
@@ -278,7 +289,8 @@ static Status link_object(Build *build, Object *object) {
     object_space_variables(object);
     words_add(words, "", toolchain_path(&build->toolchain, "module.o").text);
   }
-  words_split(words, build->checks ? check_link_flags : "-s");
+  if (build->checks) words_split(words, check_link_flags);
+  else if (!build->has_hidden) words_split(words, "-s");
   words_split(words, link_flags);
   for (size_t i = 1; i < object->symbol_count; i++) {
     if (!object_is_dynamic_shared(object, i)) continue;
@@ -308,6 +320,7 @@ static Status run_build(Build *build) {
   Object object;
   TRY(object_open(&object, &build->object));
   Status status = record_probes(build, &object);
+  if (status == OK) status = record_hidden(build, &object);
   if (status == OK) status = check_constants(build->program);
   if (status == OK) status = check_initializers(build, &object);
   if (status == OK) status = link_object(build, &object);

@@ -7,8 +7,9 @@
 /* One for each section. */
 typedef struct Visit {
   const Elf64_Shdr *relocations;
-  size_t by;   /* the walk that last reached it */
-  size_t next; /* the section that the walk reached after it */
+  size_t by;     /* the walk that last reached it */
+  size_t next;   /* the section that the walk reached after it */
+  bool exported; /* it is a variable that reflection found */
 } Visit;
 
 Status object_open(Object *object, const Text *file) {
@@ -99,9 +100,22 @@ size_t object_measure_kernel(Object *object, size_t index) {
   return shared;
 }
 
+bool object_is_hidden_state(const Object *object, size_t index) {
+  const Elf64_Sym *symbol = &object->symbols[index];
+  const char *name = object_symbol(object, index);
+  if (ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT || symbol->st_shndx >= object->section_count ||
+      object_is_ours(name) || strstr(name, "N4__gg") || starts_with(name, ".L"))
+    return false;
+  const Visit *visit = &object->visits[symbol->st_shndx];
+  const char *section = object->section_names + object->sections[symbol->st_shndx].sh_name;
+  return visit->by && !visit->exported && !starts_with(section, ".data.rel.ro.") &&
+         (starts_with(section, ".data") || starts_with(section, ".bss"));
+}
+
 void object_unlock_variable(Object *object, size_t index) {
-  size_t first = object->symbols[index].st_shndx;
-  for (size_t at = walk_from(object, first); at; at = object->visits[at].next)
+  size_t first = walk_from(object, object->symbols[index].st_shndx);
+  object->visits[object->visits[first].next].exported = true;
+  for (size_t at = first; at; at = object->visits[at].next)
     if (!(object->sections[at].sh_flags & (SHF_EXECINSTR | SHF_MERGE)))
       object->sections[at].sh_flags |= SHF_WRITE;
 }

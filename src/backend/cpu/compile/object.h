@@ -38,6 +38,10 @@ void object_space_variables(Object *object);
 /* Fills in the usage of the GgKernel at a symbol, and returns its bytes of static shared memory. */
 size_t object_measure_kernel(Object *object, size_t index);
 
+/* Whether a symbol is writable memory of the source's that is not exported, and that an export
+   reaches. Every kernel must have been measured, and every variable unlocked. */
+bool object_is_hidden_state(const Object *object, size_t index);
+
 /* Lets the host write the variable that a symbol points to, even a const one. */
 void object_unlock_variable(Object *object, size_t index);
 

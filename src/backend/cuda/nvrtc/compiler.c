@@ -13,8 +13,10 @@
 #include "compile/build.h"
 #include "compile/demangle.h"
 #include "compile/program/option.h"
+#include "compile/ptx.h"
 #include "compile/reflect.h"
 #include "compile/source/prune.h"
+#include "compile/writable.h"
 
 /* What a source includes, and the embedded file that it gets. */
 static const struct {
@@ -50,7 +52,9 @@ typedef struct Job {
   Borrowed header_names, header_texts;
   nvrtcProgram compiled; /* this and the log are of the latest round */
   Log log;
+  PtxGlobals globals;
   bool inserts_pdl_wait;
+  bool rejected; /* NVRTC found fault with the code */
 } Job;
 
 static int driver_major(const char *target) {
@@ -85,6 +89,15 @@ static Status add_architecture(Job *job, const char *target) {
   return strings_format(&job->options, "-arch=%s_%d", best == wanted ? "sm" : "compute", best);
 }
 
+/* CUDA 13 keeps CCCL in a folder of its own, and pip spreads CUDA 12 over three packages. */
+static Status add_toolkit_folders(Job *job) {
+  static const char *const places[] = {"", "/cccl", "/../../cuda_cccl/include",
+                                       "/../../cuda_nvcc/include"};
+  for (size_t i = 0; *job->nvrtc.toolkit.include && i < COUNT_OF(places); i++)
+    TRY(strings_format(&job->options, "-I%s%s", job->nvrtc.toolkit.include, places[i]));
+  return OK;
+}
+
 static Status list_options(Job *job, const char *target, const Source *source) {
   if (!has_option(source, "-arch", "--gpu-architecture")) TRY(add_architecture(job, target));
   Strings *options = &job->options;
@@ -94,10 +107,7 @@ static Status list_options(Job *job, const char *target, const Source *source) {
   static const char *const first[] = {"math.h", "gg_reflect.h", "gg_wait.h", "gg_defines.h"};
   for (size_t i = 0; i < COUNT_OF(first); i++)
     TRY(strings_format(options, "--pre-include=%s", first[i]));
-  if (*job->nvrtc.toolkit.include) {
-    TRY(strings_format(options, "-I%s", job->nvrtc.toolkit.include));
-    TRY(strings_format(options, "-I%s/cccl", job->nvrtc.toolkit.include));
-  }
+  TRY(add_toolkit_folders(job));
   for (size_t i = 0; job->unit.open_ended && i < source->include.count; i++)
     TRY(strings_format(options, "-I%s", source->include.at[i]));
   for (size_t i = 0; i < job->defines.options.count; i++)
@@ -186,8 +196,8 @@ static Status drop_failed_probes(Job *job, nvrtcResult result) {
     bool unknown = log_blames(&job->log, probe->carrier, NULL);
     if (!unknown && !(probe->address && log_blames(&job->log, probe->address, NULL))) continue;
     if (probe->wanted) return refuse(job, probe);
-    /* A __managed__ variable has no constant address, but outside namespaces its name will do. */
-    bool managed = !unknown && !probe->is_kernel && !strchr(probe->name, ':');
+    /* A __managed__ variable has no constant address, so its symbol comes from the PTX. */
+    bool managed = !unknown && !probe->is_kernel;
     char **expression = managed ? &probe->address : &probe->carrier;
     mem_free(*expression);
     *expression = NULL;
@@ -240,7 +250,8 @@ static Status compile_until_stable(Job *job, Program *program) {
   for (;;) {
     nvrtcResult result;
     TRY(compile_once(job, &result));
-    if (result != NVRTC_SUCCESS) {
+    job->rejected = result != NVRTC_SUCCESS;
+    if (job->rejected) {
       TRY(drop_failed_probes(job, result));
       continue;
     }
@@ -256,22 +267,37 @@ static Status compile_until_stable(Job *job, Program *program) {
   }
 }
 
+/* Leaves `*symbol` alone if the compiler dropped the variable. */
+static Status find_global(const PtxGlobals *globals, const char *wanted, const char **symbol) {
+  Status status = OK;
+  for (size_t i = 0; status == OK && !*symbol && i < globals->count; i++) {
+    Text name = {0};
+    if (demangle_name(globals->at[i].symbol, &name) && strcmp(text_string(&name), wanted) == 0)
+      *symbol = globals->at[i].symbol;
+    status = text_status(&name);
+    text_free(&name);
+  }
+  return status;
+}
+
 static Status record_probes(Job *job, bool instances, Program *program) {
   for (size_t i = 0; i < job->probes.count; i++) {
     const Probe *probe = &job->probes.at[i];
-    const char *symbol = probe->name, *answer;
+    const char *symbol = NULL, *answer;
     if (!probe->carrier || instances != (strpbrk(probe->name, "<(") != NULL)) continue;
-    if (probe->address)
-      TRY(check(job, job->nvrtc.GetLoweredName(job->compiled, probe->address, &symbol)));
+    if (!probe->address) TRY(find_global(&job->globals, probe->name, &symbol));
+    else TRY(check(job, job->nvrtc.GetLoweredName(job->compiled, probe->address, &symbol)));
     TRY(check(job, job->nvrtc.GetLoweredName(job->compiled, probe->carrier, &answer)));
-    TRY(reflect_record(&job->scan, probe, symbol, answer, program));
+    if (symbol) TRY(reflect_record(&job->scan, probe, symbol, answer, program));
   }
   return OK;
 }
 
 static Status collect(Job *job, Program *program) {
+  TRY(ptx_globals(text_string(&program->ptx), &job->globals));
   TRY(record_probes(job, false, program));
   TRY(record_probes(job, true, program));
+  TRY(writable_note_all(program, &job->globals));
   pdl_prove(program);
   program->log = job->log.user;
   job->log.user = (Text){0};
@@ -317,12 +343,14 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
 }
 
 static Status attempt(const char *target, const Source *source, bool inserts_pdl_wait,
-                      Program *program) {
+                      Program *program, bool *rejected) {
   Job *job = mem_alloc(sizeof *job);
   if (!job) return FAILED;
   job->inserts_pdl_wait = inserts_pdl_wait;
   Status status = run(job, target, source, program);
+  *rejected = job->rejected;
   if (job->compiled) job->nvrtc.DestroyProgram(&job->compiled);
+  ptx_globals_free(&job->globals);
   log_free(&job->log);
   mem_free(job->header_names.at);
   mem_free(job->header_texts.at);
@@ -335,16 +363,31 @@ static Status attempt(const char *target, const Source *source, bool inserts_pdl
   return status;
 }
 
+/* If the source compiles as it was written, the wait was at fault, and the log says so. */
+static Status compile_without_waits(const char *target, const Source *source, Program *program) {
+  Text note = {0};
+  bool rejected;
+  text_format(&note,
+              "%s: note: its kernels will not start early (PDL), since it does not compile with "
+              "the wait that gpugraph inserts: %.*s",
+              source->file, (int)strcspn(error_message(), "\n"), error_message());
+  program_free(program);
+  Status status = text_status(&note);
+  if (status == OK) status = attempt(target, source, false, program, &rejected);
+  if (status == OK) text_format(&program->log, "%s%s", program->log.size ? "\n" : "", note.data);
+  text_free(&note);
+  return status == OK ? text_status(&program->log) : status;
+}
+
 /* Diagnostics quote the source, and must not show the inserted PDL wait. So after an error or a
    warning, they come from a second compilation without it. */
 static Status compile(const char *target, const Source *source, Program *program) {
-  if (attempt(target, source, true, program) != OK) {
-    program_free(program);
-    return attempt(target, source, false, program);
-  }
-  if (!program->log.size) return OK;
+  bool rejected = false;
+  Status status = attempt(target, source, true, program, &rejected);
+  if (rejected) return compile_without_waits(target, source, program);
+  if (status != OK || !program->log.size) return status;
   Program written = {0};
-  Status status = attempt(target, source, false, &written);
+  status = attempt(target, source, false, &written, &rejected);
   text_free(&program->log);
   program->log = written.log;
   written.log = (Text){0};
