@@ -67,6 +67,31 @@ describe("a fault in a kernel on the CPU", function()
     end)
   end
 
+  for _, case in ipairs {{0, 0, "write"}, {0, 0, "read"}, {1024, 256, "write"}} do
+    local bytes, index, access = table.unpack(case)
+    it(("is a %s past %d bytes of dynamic shared memory"):format(access, bytes), function()
+      if not support.execute {"uname", "-m"}.stdout:find "x86" then
+        support.skip "only x86 guards shared memory"
+      end
+      local output = support.output_of(on_cpu(([=[
+        local k = gpu.kernel [[
+          __global__ void k(int *out, int i, bool writes) {
+            extern __shared__ int tile[];
+            __shared__ int fixed[4];
+            fixed[i & 3] = 7;
+            if (writes) tile[i] = 5;
+            __syncthreads();
+            *out = tile[i] + fixed[i & 3];
+          }]]
+        local out = gpu.zeros(1, "int32")
+        k {grid = 1, block = 1, shared = 2048} (out, 511, true)
+        print(out:item())
+        print(pcall(function() k {grid = 1, block = 1, shared = %d} (out, %d, %s) gpu.sync() end))
+      ]=]):format(bytes, index, access == "write")))
+      support.contains(output, "12\nfalse", ("past the %d bytes"):format(bytes), "shared=")
+    end)
+  end
+
   it("stops a kernel that spins on another stream", function()
     if support.shuffled then support.skip "the test mode runs one kernel at a time" end
     local output = support.output_of(on_cpu [=[
@@ -87,6 +112,7 @@ describe("what needs a GPU", function()
     ["inline PTX"] = '\n__global__ void k(int *p) { asm("mov.u32 %0, %%laneid;" : "=r"(*p)); }',
     ["tensor core"] = "\n#include <mma.h>",
     ["CUB"] = "\n#include <cub/cub.cuh>",
+    ["<cuda/semaphore>"] = "\n#include <cuda/semaphore>",
     ["texture"] = "\n__global__ void k(int *p) { *p = tex2D<int>(1, 0, 0); }",
     ["cluster"] = "\n__global__ void __cluster_dims__(2, 1, 1) k() {}",
     ["grid-wide sync"] = groups .. "__global__ void k() { this_grid().sync(); }",

@@ -248,8 +248,16 @@ static Status record_parameters(Signature *kernel, const Words *words, const Str
   return OK;
 }
 
+static bool takes_reference(const Words *words) {
+  for (size_t i = 0; i < words->count; i++)
+    if (words->at[i] & REFERENCE) return true;
+  return false;
+}
+
 static Status record_kernel(const Scan *scan, const Probe *probe, const char *symbol,
                             const Words *words, const char *mangled, Program *program) {
+  /* So that the others load, such a kernel is refused only once it is asked for. */
+  if (takes_reference(words) && !probe->wanted && scan->kernels.count > 1) return OK;
   TRY(VECTOR_PUSH(program->kernels, (Signature){0}));
   Signature *kernel = &program->kernels.at[program->kernels.count - 1];
   if (!(kernel->name = mem_string(probe->name)) || !(kernel->symbol = mem_string(symbol)))

@@ -14,6 +14,8 @@
 #define CUDA_VERSION CUDART_VERSION
 #endif
 
+// A C header may be included inside extern "C", where no template can be.
+extern "C++" {
 namespace std {
 #ifndef _GLIBCXX_VECTOR
 template <class, class = void> class vector { void *__opaque[3]; };
@@ -23,7 +25,18 @@ class string {
   void *__opaque[4];
 };
 #endif
+#ifndef _UNIQUE_PTR_H
+template <class> class unique_ptr { void *__opaque[1]; };
+#endif
+#ifndef _SHARED_PTR_H
+template <class> class shared_ptr { void *__opaque[2]; };
+template <class> class weak_ptr { void *__opaque[2]; };
+#endif
+#ifndef _UNORDERED_MAP_H
+template <class, class> class unordered_map { void *__opaque[7]; };
+#endif
 } // namespace std
+}
 namespace thrust {}
 
 typedef struct CUstream_st *cudaStream_t;

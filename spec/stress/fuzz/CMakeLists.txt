@@ -9,6 +9,7 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${src}/base/*.c" "${src}/compile/*.c")
 add_library(parsers STATIC ${sources} "${src}/core/file/npy.c" "${src}/core/map/formula.c"
+                           "${src}/backend/cuda/nvrtc/constants.c"
                            "${src}/backend/cuda/nvrtc/pdl.c" fuzz.c)
 target_include_directories(parsers PUBLIC "${src}")
 target_link_libraries(parsers PUBLIC m)

@@ -14,6 +14,7 @@ seeds.npy = {
 
 seeds.formula = {
   "z = a*x + y",
+  "z = α*x + größe\xFF",
   "x * y > 1.5e-3f && -(i + 2) != fmaxf(x, expf(y))",
   "float t = x[0].y; if (t < 0) { z <<= 1; ++y; } sincosf(t, &x, &long_name); // done",
   "z -= ns::f(p->x, 'c', \"s\", R\"x(raw)x\") /* a */ ; y /= 0x10u",
@@ -58,7 +59,9 @@ namespace ns { template <class T, int N = (1 > 2)> __global__ void __launch_boun
 struct S { S() : v{1} {} __device__ int operator()(int) const; std::vector<int> v; };
 KERNEL(made) {}
 int main() { auto s = R"x(})x"; ns::scale<float><<<1'000, 1>>>('\''); /* { */ } // \
-]], "using namespace std; typedef enum { A } E; static __device__ E e; namespace { int host; }"}
+]], "using namespace std; typedef enum { A } E; static __device__ E e; namespace { int host; }",
+  "α β\tγ\xFF\n#define größe 2\nstruct Ω { int α; static int \xE9(); };\nconst float π = größe;\n"
+    .. 'namespace ñ { extern "C"__global__ void λ(float *α) { *α = Ω::\xE9() * π; } }'}
 
 for _, name in ipairs {"transpose.cu", "sparse.cu"} do
   local file <close> = assert(io.open("spec/cpu/corpus/" .. name))

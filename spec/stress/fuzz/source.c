@@ -2,8 +2,10 @@
    blanked, which must move no line and no column. */
 #include <sys/stat.h>
 
+#include "backend/cuda/nvrtc/constants.h"
 #include "backend/cuda/nvrtc/pdl.h"
 #include "compile/source/prune.h"
+#include "compile/source/token.h"
 #include "fuzz.h"
 
 #define HEADER "spec/cpu/corpus/common.cuh"
@@ -28,15 +30,30 @@ static Status prepare(const Source *source, Unit *whole, Unit *pruned, Scan *sca
   TRY(prune_host_code(source, pruned));
   Text *text = &pruned->files.at[0].text;
   check_places(&whole->files.at[0].text, text);
+  TRY(constants_promote(pruned));
   TRY(scan_text(text->data, text->size, scan));
   return pdl_insert(scan, text);
+}
+
+/* The names of operands and macros are the user's, so any bytes may be looked for among tokens. */
+static Status look_for_names(const char *bytes, size_t size) {
+  char *names = mem_copy(bytes, size < 64 ? size : 64);
+  if (!names) return FAILED;
+  Lexer lexer = {bytes, bytes + size};
+  for (Token t; (t = lexer_next(&lexer)).kind != TOKEN_END;) {
+    bool among = token_among(t, names);
+    assert(among || !token_is(t, names));
+  }
+  mem_free(names);
+  return OK;
 }
 
 Status fuzz(const char *bytes, size_t size) {
   Scan raw = {0}, scan = {0};
   Unit whole = {0}, pruned = {0};
   parsing = true;
-  Status status = scan_text(bytes, size, &raw);
+  Status status = look_for_names(bytes, size);
+  if (status == OK) status = scan_text(bytes, size, &raw);
   if (status == OK)
     status = prepare(&(Source){bytes, size, "spec/cpu/corpus/fuzzed.cu"}, &whole, &pruned, &scan);
   parsing = false;

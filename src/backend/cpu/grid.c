@@ -1,6 +1,8 @@
 /* Spreads a launch's blocks over workers. A launch starts on one, and is offered to the others only
    once it has run long enough to repay waking them. In check mode it stays on one, so that the
    first fault is the same on every run. */
+#include <stdio.h>
+
 #include "backend/cpu/module.h"
 #include "backend/cpu/worker.h"
 
@@ -63,13 +65,19 @@ static void report_fault(CpuWorker *worker, const CpuGrid *grid) {
   const CpuFunction *function = grid->launch->launch.function;
   const GgBlock *abi = &worker->block.abi;
   GgIndex block = abi->index, thread = block_thread(abi, abi->rank);
-  cpu_fault(worker->device, "kernel '%s' faulted in block (%u, %u, %u), thread (%u, %u, %u): %s",
+  char cause[128] = "";
+  if (worker_overran_shared(worker))
+    snprintf(cause, sizeof cause,
+             ", past the %u bytes of dynamic shared memory that the launch asked for with shared=",
+             grid->launch->launch.shared);
+  cpu_fault(worker->device, "kernel '%s' faulted in block (%u, %u, %u), thread (%u, %u, %u): %s%s",
             function->name, block.x, block.y, block.z, thread.x, thread.y, thread.z,
-            trap_describe(&worker->trap));
+            trap_describe(&worker->trap), cause);
 }
 
 static bool take_part(CpuWorker *worker, CpuGrid *grid) {
   block_prepare(&worker->block, grid->launch);
+  worker_allot_shared(worker, grid->launch->launch.shared);
   if (sigsetjmp(worker->trap.exit, 0)) {
     if (check_report(worker)) block_reset(&worker->block);
     else report_fault(worker, grid);

@@ -12,6 +12,8 @@
    or its stack meets a guard. */
 enum {
   GUARD = 1 << 20,
+  SHARED_SPACE = sizeof(GgShared),
+  SHARED_GRAIN = 256,
   SIGNAL_STACK = 256 << 10,
   SIGNAL_STACK_AT = 8 << 20,
   SHARED_AT = SIGNAL_STACK_AT + SIGNAL_STACK + GUARD,
@@ -30,6 +32,17 @@ enum {
 CpuWorker *worker_current(void) {
   char *shared = pthread_getspecific(trap_key());
   return shared ? (CpuWorker *)(shared - SHARED_AT) : NULL;
+}
+
+void worker_allot_shared(CpuWorker *worker, size_t bytes) {
+  ASSERT(bytes <= GG_MAX_SHARED);
+  GgShared *shared = (GgShared *)((char *)worker + SHARED_AT);
+  shared->dynamic = shared->room + sizeof shared->room - round_up(bytes, SHARED_GRAIN);
+}
+
+bool worker_overran_shared(const CpuWorker *worker) {
+  uintptr_t end = (uintptr_t)worker + SHARED_AT + SHARED_SPACE;
+  return worker->trap.signal == SIGSEGV && (uintptr_t)worker->trap.address - end < GG_MAX_SHARED;
 }
 
 bool worker_perform(CpuWorker *worker, const Work *work) {

@@ -6,7 +6,6 @@
 #include "backend/cpu/check/check.h"
 #include "backend/cpu/trap.h"
 
-enum { SHARED_SPACE = 16 << 20 }; /* for the __shared__ variables of all a module's kernels */
 enum { THREAD_STACK = 4 << 20 };
 
 struct CpuWorker {
@@ -26,6 +25,10 @@ void workers_halt(CpuDevice *device); /* ends the running kernels of a faulted d
 void workers_wake(CpuDevice *device, int count);
 
 CpuWorker *worker_current(void); /* NULL on other threads */
+
+/* Gives the next blocks this much dynamic shared memory, rounded up as an allocation is. */
+void worker_allot_shared(CpuWorker *worker, size_t bytes);
+bool worker_overran_shared(const CpuWorker *worker); /* whether that was its kernel's fault */
 
 /* Does a launch, copy, fill or call, without the lock. A failure faults the device. False if
    check mode has stopped the launch. */

@@ -45,6 +45,11 @@ static void note_word(Seen *seen, Declaration *d, Token t, size_t i) {
   if (token_is(t, "operator")) seen->function = true, d->name = i;
 }
 
+static bool may_be_name(Token t) {
+  return t.kind == TOKEN_WORD && !token_is_attribute(t) &&
+         !token_among(t, "struct class union enum");
+}
+
 static DeclarationKind classify(const Seen *seen, bool defines_type) {
   if (seen->function) return DECLARES_FUNCTION;
   if (seen->alias || defines_type) return DECLARES_TYPE;
@@ -85,8 +90,7 @@ Status outline_read(const Tokens *tokens, size_t start, size_t limit, Declaratio
     } else if (t.kind == ';') ended = true;
     else if (t.kind == '=' || t.kind == ',') seen.value = t.kind == '=' && !seen.function;
     else if (t.kind == ':' && naming) seen.bases = true;
-    if (!token_is(t, "final"))
-      seen.word = t.kind == TOKEN_WORD && !token_is_attribute(t) ? i : SIZE_MAX;
+    if (!token_is(t, "final")) seen.word = may_be_name(t) ? i : SIZE_MAX;
     i = t.last;
   }
   d->end = i < limit ? i : limit;

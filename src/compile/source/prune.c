@@ -6,6 +6,7 @@
       host library or the like. A macro passes its flags on to the pieces that use it.
    2. Give each piece the conditions under which it is kept. Device code outside classes has none.
       Most other pieces need a kept piece to mention their name, and a member also needs its class.
+      The data of a class is needed only if the class is mentioned other than as a scope.
       Host functions, their callers and host variables get a condition that is never met.
    3. Mark. Start from the pieces with no conditions, and the names in Source.names and
       Source.defines. Each word of a kept piece meets the condition of the pieces that it names, and
@@ -35,9 +36,9 @@ enum {
   PASTES = 8     /* a macro that makes up names */
 };
 
-/* The conditions for keeping a piece: its name is mentioned, its class is kept, or one that nothing
-   meets. */
-enum { ITS_NAME = 1, ITS_OWNER = 2, NEVER = 4 };
+/* The conditions for keeping a piece: its name is mentioned, its class is kept, an object of its
+   class may exist, or one that nothing meets. */
+enum { ITS_NAME = 1, ITS_OWNER = 2, AN_OBJECT = 4, NEVER = 8 };
 
 /* A declaration, a member of a class, or a macro. */
 typedef struct Piece {
@@ -47,6 +48,9 @@ typedef struct Piece {
   size_t file;
   size_t after; /* the first piece that is not among its members, which follow it */
   unsigned flags, unmet;
+  struct Name *within; /* the class around it, if that one's parts are held */
+  size_t head;         /* of a class whose parts are held: the token that names it, else 0 */
+  bool uses_parts;     /* it belongs to an object of `within` */
   bool is_member, kept;
 } Piece;
 
@@ -60,8 +64,9 @@ typedef struct Name {
   unsigned flags;  /* of the macro with this name */
   size_t local_in; /* one more than the last piece that declared a local of this name */
   size_t usable;   /* functions of this name that a device could run */
-  bool is_function, for_host;
+  bool is_function, is_datum, for_host;
   bool reached;
+  VECTOR(size_t) parts; /* pieces that only an object of this class needs, until one may exist */
 } Name;
 
 typedef struct Pruner {
@@ -160,6 +165,13 @@ static Status add_macros(Pruner *p, const Strings *defines) {
   return OK;
 }
 
+/* These are called without being named. */
+static bool is_implicit(const Piece *piece, Token class_name) {
+  Token word = token_at(piece->tokens, piece->d.name);
+  return token_is(word, "operator") || token_key(word) == token_key(class_name) ||
+         (piece->is_member && token_among(word, "begin end"));
+}
+
 static Status add_function(Pruner *p, Piece *piece, Token class_name) {
   Token word = token_at(piece->tokens, piece->d.name);
   size_t first = piece->d.name - (token_at(piece->tokens, piece->d.name - 1).kind == '~');
@@ -168,10 +180,7 @@ static Status add_function(Pruner *p, Piece *piece, Token class_name) {
   if (piece->flags & HOST) piece->unmet |= NEVER;
   if (token_at(piece->tokens, first - 1).kind == TOKEN_SCOPE && owner.kind == TOKEN_WORD)
     TRY(add_condition(p, owner, ITS_OWNER));
-  /* These are called without being named. */
-  bool implicit = token_is(word, "operator") || token_key(word) == token_key(class_name) ||
-                  (piece->is_member && token_among(word, "begin end"));
-  return implicit ? OK : add_condition(p, word, ITS_NAME);
+  return is_implicit(piece, class_name) ? OK : add_condition(p, word, ITS_NAME);
 }
 
 static Status set_conditions(Pruner *p, Piece *piece, Token class_name) {
@@ -190,6 +199,45 @@ static Status set_conditions(Pruner *p, Piece *piece, Token class_name) {
   return OK;
 }
 
+/* Whether a member is of use only in an object: its data, constructors and operators. */
+static bool is_part(const Piece *member, Token class_name) {
+  DeclarationKind kind = member->d.kind;
+  if (member->flags & DEVICE || member->d.is_static) return false;
+  if (kind == DECLARES_FUNCTION) return is_implicit(member, class_name);
+  return kind == DECLARES_VARIABLE || kind == DECLARES_CONSTANT;
+}
+
+static Status note_data(Pruner *p, const Piece *part) {
+  Declaration d;
+  TRY(outline_read(part->tokens, part->d.start, part->d.end, &d, &p->declared));
+  for (size_t i = 0; d.kind != DECLARES_FUNCTION && i < p->declared.count; i++) {
+    Name *name;
+    TRY(intern(p, token_at(part->tokens, p->declared.at[i]), &name));
+    name->is_datum = true;
+  }
+  return OK;
+}
+
+/* Lets the class at `index` go without its parts, whose types may be the host's, while it serves
+   only as a scope. They go all together or not at all, so no object gets a wrong layout. */
+static Status hold_parts(Pruner *p, size_t index, size_t head) {
+  Piece *class = &p->pieces.at[index];
+  Token word = token_at(class->tokens, head);
+  Name *name;
+  TRY(intern(p, word, &name));
+  class->head = head;
+  for (size_t i = index + 1; i < p->pieces.count; i++) p->pieces.at[i].within = name;
+  for (size_t i = index + 1; i < p->pieces.count; i = p->pieces.at[i].after) {
+    Piece *member = &p->pieces.at[i];
+    member->uses_parts = !member->d.is_static && member->d.kind != DECLARES_TYPE;
+    if (!is_part(member, word)) continue;
+    member->unmet |= AN_OBJECT;
+    TRY(note_data(p, member));
+    TRY(VECTOR_PUSH(name->parts, i));
+  }
+  return OK;
+}
+
 static Status read_declaration(Pruner *p, Piece *piece, size_t i, size_t limit) {
   const Tokens *tokens = piece->tokens;
   const Name *macro = find(p, token_at(tokens, i));
@@ -200,7 +248,7 @@ static Status read_declaration(Pruner *p, Piece *piece, size_t i, size_t limit) 
   /* The compiler must get to see a misspelt __global__. */
   if (!macro && token_is(next, "void") && token_at(tokens, i).kind == TOKEN_WORD &&
       !token_among(token_at(tokens, i),
-                   "static inline extern constexpr virtual friend typedef const volatile "
+                   "static inline extern constexpr virtual friend typedef template const volatile "
                    "__host__ __forceinline__ __noinline__ __inline__ __inline"))
     piece->flags |= DEVICE;
   if (p->unit->files.at[piece->file].whole) piece->flags |= DEVICE;
@@ -223,9 +271,14 @@ static Status add_pieces(Pruner *p, size_t file, size_t i, size_t limit, int dep
     size_t index = p->pieces.count, members = piece.d.members;
     TRY(VECTOR_PUSH(p->pieces, piece));
     TRY(set_conditions(p, &p->pieces.at[index], class_name));
+    size_t head = p->declared.count ? p->declared.at[0] : SIZE_MAX;
+    /* With other names, or in files that we cannot read, objects could be made unseen. */
+    bool holds = depth == 0 && piece.d.kind == DECLARES_TYPE && p->declared.count == 1 &&
+                 head < members && !(piece.flags & DEVICE) && !p->unit->open_ended;
     if (members)
       TRY(add_pieces(p, file, members + 1, token_at(tokens, members).last, depth + 1,
-                     token_at(tokens, p->declared.count ? p->declared.at[0] : SIZE_MAX)));
+                     token_at(tokens, head)));
+    if (holds && members) TRY(hold_parts(p, index, head));
     p->pieces.at[index].after = p->pieces.count;
     i = piece.d.end;
   }
@@ -291,8 +344,17 @@ static Status reach(Pruner *p, Name *name) {
   return OK;
 }
 
+/* Notes that an object of the class with this name may exist. */
+static Status reach_parts(Pruner *p, Name *name) {
+  while (name && name->parts.count) TRY(satisfy(p, name->parts.at[--name->parts.count], AN_OBJECT));
+  return OK;
+}
+
 static Status reach_text(Pruner *p, Lexer lexer) {
-  for (Token t; (t = lexer_next(&lexer)).kind != TOKEN_END;) TRY(reach(p, find(p, t)));
+  for (Token t; (t = lexer_next(&lexer)).kind != TOKEN_END;) {
+    TRY(reach(p, find(p, t)));
+    TRY(reach_parts(p, find(p, t)));
+  }
   return OK;
 }
 
@@ -313,19 +375,35 @@ static Status follow_macro(Pruner *p, const Piece *macro) {
       const Piece *piece = &p->pieces.at[i];
       if (piece->tokens && !piece->d.members && !is_plain_function(piece) && !(piece->flags & HOST))
         TRY(satisfy(p, i, ITS_NAME));
+      TRY(satisfy(p, i, AN_OBJECT));
     }
   }
   return reach_text(p, macro->macro);
+}
+
+/* Whether the word at `i` only opens a class's definition, or is the `S` of `S::x` or `S<T>::x`
+   where `x` is no datum, and is not being defined. */
+static bool needs_no_object(const Pruner *p, const Piece *piece, size_t i) {
+  const Tokens *tokens = piece->tokens;
+  if (i && i == piece->head) return true;
+  if (token_at(tokens, i + 1).kind == '<') i = tokens_close_angle(tokens, i + 1);
+  Token member = token_at(tokens, i + 2);
+  const Name *name = find(p, member);
+  return token_at(tokens, i + 1).kind == TOKEN_SCOPE && member.kind == TOKEN_WORD &&
+         !(name && name->is_datum) && i + 2 != piece->d.name;
 }
 
 /* Reaches the names that a kept piece mentions, and tells its members that their class is kept. */
 static Status follow(Pruner *p, size_t index) {
   const Piece *piece = &p->pieces.at[index];
   if (!piece->tokens) return follow_macro(p, piece);
+  if (piece->uses_parts) TRY(reach_parts(p, piece->within));
   for (size_t i = piece->d.start; i < piece->d.end; i++) {
     if (i && i == piece->d.members) i = token_at(piece->tokens, i).last;
     Name *name = find(p, token_at(piece->tokens, i));
     if (!name) continue;
+    if (name->parts.count && !needs_no_object(p, piece, i)) TRY(reach_parts(p, name));
+    if (name->is_datum) TRY(reach_parts(p, piece->within));
     /* A local that shares a host function's name must not bring that function in. */
     if (name->is_function && declares_local(piece->tokens, i)) name->local_in = index + 1;
     bool called = token_at(piece->tokens, i + 1).kind == '(';
@@ -360,7 +438,7 @@ static Status note_skipped(Unit *unit, const Piece *piece, Token word) {
 }
 
 static Status blank(Pruner *p, const Piece *piece) {
-  if (piece->unmet == NEVER && piece->d.kind != DECLARES_UNKNOWN &&
+  if ((piece->unmet & ~AN_OBJECT) == NEVER && piece->d.kind != DECLARES_UNKNOWN &&
       p->unit->skipped.count / 2 < MOST_NOTES) {
     Declaration d;
     TRY(outline_read(piece->tokens, piece->d.start, piece->d.end, &d, &p->declared));
@@ -416,7 +494,9 @@ Status prune_host_code(const Source *source, Unit *unit) {
   Status status = prune(&p, source);
   for (size_t i = 0; i < p.names.capacity; i++) {
     Name *name = p.names.slots[i].value;
-    if (name) mem_free(name->dependents.at);
+    if (!name) continue;
+    mem_free(name->dependents.at);
+    mem_free(name->parts.at);
     mem_free(name);
   }
   for (size_t i = 0; i < unit->files.count; i++) tokens_free(&p.tokens[i]);

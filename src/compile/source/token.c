@@ -109,20 +109,25 @@ Token lexer_next(Lexer *lexer) {
   return token;
 }
 
+/* Whether the token is the first `size` bytes of `word`. */
+static bool spells(Token token, const char *word, size_t size) {
+  Lexer l = lexer_inside(token);
+  for (size_t i = 0; i < size; i++)
+    if (take(&l) != (unsigned char)word[i]) return false;
+  return peek(&l) < 0;
+}
+
 bool token_among(Token token, const char *words) {
   if (token.kind != TOKEN_WORD) return false;
-  while (*words) {
-    Lexer l = lexer_inside(token);
-    while (*words > ' ' && peek(&l) == *words) l.at++, words++;
-    if (*words <= ' ' && peek(&l) < 0) return true;
-    while (*words > ' ') words++;
-    words += *words == ' ';
+  for (size_t size; *words; words += size + (words[size] == ' ')) {
+    size = strcspn(words, " ");
+    if (*words == *token.at && spells(token, words, size)) return true;
   }
   return false;
 }
 
 bool token_is(Token token, const char *word) {
-  return token.size && *token.at == *word && token_among(token, word);
+  return token.kind == TOKEN_WORD && *token.at == *word && spells(token, word, strlen(word));
 }
 
 uint64_t token_key(Token token) {

@@ -7,44 +7,10 @@
 
 #include "base/map.h"
 #include "compile/program/option.h"
+#include "compile/source/headers.h"
 #include "compile/source/token.h"
 
 enum { MOST_FILES = 4096, MOST_BYTES = 4 * SOURCE_LIMIT };
-
-/* Headers that declare nothing for device code. One that ends in * stands for all that start so. */
-static const char *const host_headers[] = {
-    /* C++ */
-    "any", "atomic", "bitset", "charconv", "chrono", "condition_variable", "deque", "exception",
-    "execution", "filesystem", "format", "forward_list", "fstream", "functional", "future",
-    "iomanip", "ios", "iosfwd", "iostream", "istream", "iterator", "list", "locale", "map",
-    "memory", "mutex", "numeric", "optional", "ostream", "queue", "random", "ranges", "ratio",
-    "regex", "set", "shared_mutex", "span", "sstream", "stack", "stdexcept", "streambuf", "string",
-    "string_view", "system_error", "thread", "tuple", "typeindex", "typeinfo", "unordered_map",
-    "unordered_set", "valarray", "variant", "vector", "bits/stdc++.h",
-    /* C and the system */
-    "cctype", "cerrno", "clocale", "csignal", "cstdarg", "cwchar", "ctype.h", "errno.h", "locale.h",
-    "signal.h", "stdarg.h", "wchar.h", "dirent.h", "dlfcn.h", "fcntl.h", "getopt.h", "malloc.h",
-    "memory.h", "pthread.h", "strings.h", "unistd.h", "sys/*", "windows.h", "omp.h", "mpi.h",
-    "immintrin.h", "GL/*", "opencv2/*",
-    /* CUDA and its libraries */
-    "cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "cuda_profiler_api.h", "cuda_gl_interop.h",
-    "device_launch_parameters.h", "device_functions.h", "cublas.h", "cublas_v2.h", "cublasLt.h",
-    "cudnn.h", "cufft.h", "cufftXt.h", "curand.h", "cusolverDn.h", "cusolverSp.h", "cusparse.h",
-    "cusparse_v2.h", "nccl.h", "npp.h", "nvml.h", "nvrtc.h", "nvToolsExt.h", "nvtx3/*", "thrust/*",
-    "helper_cuda.h", "helper_functions.h", "helper_timer.h", "helper_string.h", "helper_image.h",
-    "helper_gl.h",
-    /* PyTorch's extensions */
-    "torch/*", "ATen/*", "c10/*", "pybind11/*", "Python.h"};
-
-static bool is_host_header(const char *name) {
-  if (strcmp(name, "thrust/complex.h") == 0) return false;
-  for (size_t i = 0; i < COUNT_OF(host_headers); i++) {
-    size_t size = strcspn(host_headers[i], "*");
-    if (strncmp(name, host_headers[i], size) == 0 && (host_headers[i][size] || !name[size]))
-      return true;
-  }
-  return false;
-}
 
 typedef struct Reading {
   Unit *unit;
@@ -69,6 +35,35 @@ static void put_normalised(Text *to, const char *text, size_t size) {
   to->size = (size_t)(out - to->data);
 }
 
+/* Whether a macro touches the end of this string, as in "C"__global__ or "%"PRIu64. */
+static bool touches_macro(Token t, const char *end) {
+  const char *after = t.at + t.size;
+  if (t.kind != TOKEN_LITERAL || after[-1] != '"' || end - after < 2) return false;
+  return (*after >= 'A' && *after <= 'Z') || (after[0] == '_' && after[1] == '_');
+}
+
+/* nvcc expands such a macro, but NVRTC takes it for the string's suffix, so a space goes between.
+   `*copied` is how far the text has been copied to `out`. */
+static void part_macros(Lexer lexer, Text *out, const char **copied) {
+  for (Token t; (t = lexer_next(&lexer)).kind != TOKEN_END;) {
+    if (t.kind == TOKEN_DIRECTIVE) part_macros(lexer_inside(t), out, copied);
+    if (!touches_macro(t, lexer.end)) continue;
+    text_add(out, *copied, (size_t)(lexer.at - *copied));
+    text_put(out, " ");
+    *copied = lexer.at;
+  }
+}
+
+static void put_source(Text *to, const char *text, size_t size) {
+  Text normal = {0};
+  put_normalised(&normal, text, size);
+  const char *copied = text_string(&normal), *end = copied + normal.size;
+  part_macros((Lexer){copied, end}, to, &copied);
+  text_add(to, copied, (size_t)(end - copied));
+  to->failed |= normal.failed;
+  text_free(&normal);
+}
+
 static Status add_file(Unit *unit, const char *path, int line, const char *text, size_t size) {
   if (size >= 2 && (memcmp(text, "\xFF\xFE", 2) == 0 || memcmp(text, "\xFE\xFF", 2) == 0))
     return fail("%s:%d: the text is in UTF-16; save it as UTF-8", path, line);
@@ -81,7 +76,7 @@ static Status add_file(Unit *unit, const char *path, int line, const char *text,
     text_format(&file->text, *c == '"' || *c == '\\' ? "\\%c" : "%c",
                 (unsigned char)*c < ' ' ? '?' : *c);
   text_put(&file->text, "\"\n");
-  put_normalised(&file->text, text, size);
+  put_source(&file->text, text, size);
   text_put(&file->text, "\n");
   return text_status(&file->text);
 }
@@ -134,7 +129,7 @@ static bool is_toolkit(const char *folder) {
 /* Gives what to include in place of `name`, or NULL to leave it to the compiler. */
 static Status resolve(Reading *r, size_t from, const char *name, bool quoted, const char **to) {
   const char *path = r->unit->files.at[from].path, *slash = strrchr(path, '/');
-  bool host = is_host_header(name);
+  bool host = header_is_known_host(name);
   size_t index = 0;
   if (quoted) TRY(look_in(r, path, slash ? (size_t)(slash - path) + 1 : 0, name, &index));
   for (size_t i = 0; !index && !host && i < r->unit->folders.count; i++) {
@@ -143,8 +138,11 @@ static Status resolve(Reading *r, size_t from, const char *name, bool quoted, co
   }
   if (index && !quoted) r->unit->files.at[index].whole = true;
   else if (index) r->unit->files.at[index].whole |= r->unit->files.at[from].whole;
-  *to = index ? r->unit->files.at[index].name : host ? "gg_host.h" : NULL;
-  if (!*to && r->unit->stand_in) *to = r->unit->stand_in(name);
+  *to = index ? r->unit->files.at[index].name : header_replacement(name, quoted);
+  if (*to || !r->unit->stand_in) return OK;
+  *to = r->unit->stand_in(name);
+  /* A compiler that needs stand-ins has no other part of the C++ library. */
+  if (!*to && !quoted && header_is_standard(name)) *to = "gg_host.h";
   return OK;
 }
 
@@ -182,7 +180,7 @@ static Status redirect(Reading *r, size_t from, Token directive, Text *out, cons
   for (const char *at = *copied; at < first.at; at++) r->line += *at == '\n';
   text_add(out, *copied, (size_t)(first.at - *copied));
   *copied = first.at;
-  bool foreign = !to || !starts_with(to, "gg_");
+  bool foreign = !to || !starts_with(to, "gg_file_");
   if (status == OK && foreign && r->unit->wraps_foreign)
     status = wrap(r, from, r->line, to ? to : name, &to);
   mem_free(name);
@@ -243,6 +241,8 @@ void unit_explain(const Unit *unit, Text *diagnostics) {
   for (size_t i = 0; i + 1 < unit->skipped.count; i += 2)
     if (quotes(text_string(diagnostics), unit->skipped.at[i]))
       text_format(diagnostics, "\n%s", unit->skipped.at[i + 1]);
+  if (strstr(text_string(diagnostics), "<<<"))
+    text_put(diagnostics, "\nnote: launches from a kernel are unsupported; launch both from Lua");
   const char *text = text_string(diagnostics);
   if (strstr(text, "open source file") || strstr(text, "No such file") ||
       strstr(text, "' file not found"))

@@ -17,8 +17,8 @@ typedef struct UnitFile {
   Text text;     /* starts with a #line directive */
 } UnitFile;
 
-/* The compiler must find every file under its `name`, and the embedded kernels/host.h as
-   "gg_host.h", which takes the place of each host-only header. Other includes are left alone. */
+/* The compiler must find every file under its `name`, and each embedded header that
+   header_replacement puts in place of a host-only one. Other includes are left alone. */
 typedef struct Unit {
   VECTOR(UnitFile) files; /* the source comes first */
   Strings folders;        /* Source.include, and those that options name */

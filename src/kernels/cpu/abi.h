@@ -7,6 +7,14 @@
 #define GG_DEFAULT_SHARED (48 << 10)
 #define GG_MAX_SHARED (227 << 10)
 
+/* A worker's shared memory. The variables of a module's kernels are at its start, and a launch's
+   dynamic memory is at its end, against a guard. */
+typedef struct GgShared {
+  char variables[(16 << 20) - GG_MAX_SHARED - sizeof(char *)];
+  char *dynamic; /* where in `room` it starts */
+  char room[GG_MAX_SHARED];
+} GgShared;
+
 typedef struct GgIndex {
   unsigned x, y, z;
 } GgIndex;

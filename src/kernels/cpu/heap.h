@@ -28,3 +28,7 @@ inline void operator delete(void *block) noexcept { free(block); }
 inline void operator delete[](void *block) noexcept { free(block); }
 inline void operator delete(void *block, size_t) noexcept { free(block); }
 inline void operator delete[](void *block, size_t) noexcept { free(block); }
+
+// Placement new. These are templates so that they yield to those of the real <new>.
+template <class = void> void *operator new(size_t, void *place) noexcept { return place; }
+template <class = void> void *operator new[](size_t, void *place) noexcept { return place; }

@@ -3,6 +3,7 @@
 #define __CUDACC_VER_MAJOR__ 12
 #define __CUDACC_VER_MINOR__ 4
 #define __CUDA_ARCH__ 900
+#define __CUDA_ARCH_LIST__ 900
 #define __GPUGRAPH_CPU__ 1
 
 #define __forceinline__ inline
@@ -36,6 +37,7 @@ struct __nv_bfloat162;
 #define __restrict__
 #define __restrict
 
+#include "runtime.h"
 #include "threads.h"
 #include "warps.h"
 #include "atomics.h"

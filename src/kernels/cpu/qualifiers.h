@@ -17,6 +17,20 @@
 #define __shared__ thread_local
 #endif
 
+// Every `extern __shared__` array is linked to __gg_dynamic. Where the worker guards that memory, it
+// is only a name, which __tls_get_addr knows by its offset. That must not be 0, by which compilers
+// ask for all the other variables. Check mode has its own, exact bounds.
+#if defined __x86_64__ && !defined __GG_CHECK
+#define __GG_GUARDS_DYNAMIC true
+#define __GG_DYNAMIC_MEMORY(size)                                                                  \
+  __asm__(".pushsection .tbss.__gg_dynamic, \"awT\", @nobits\n"                                    \
+          ".globl __gg_dynamic\n.hidden __gg_dynamic\n"                                            \
+          ".zero 1\n__gg_dynamic: .zero 1\n.popsection")
+#else
+#define __GG_GUARDS_DYNAMIC false
+#define __GG_DYNAMIC_MEMORY(size) alignas(1024) __GG_KEEP __thread char __gg_dynamic[size]
+#endif
+
 #define __GG_EXPORT extern "C" __GG_KEEP __attribute__((visibility("default")))
 #define __GG_CARRY(name, carrier) __attribute__((used)) static char *const __keep##name = carrier;
 #define __GG_KERNEL(name, carrier, ...)                                                            \

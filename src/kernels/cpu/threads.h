@@ -8,15 +8,19 @@ static __thread bool __gg_waited;
 constexpr int warpSize = GG_WARP;
 
 extern "C" {
-alignas(1024) __GG_KEEP __thread char __gg_dynamic[GG_MAX_SHARED];
 __GG_KEEP __attribute__((visibility("default"))) unsigned __gg_key;
+__GG_DYNAMIC_MEMORY(GG_MAX_SHARED);
 
 #ifdef __x86_64__
 // Thread-local variables, and so shared memory, go to the worker's guarded space, not the heap.
 void *pthread_getspecific(unsigned) noexcept;
 __GG_KEEP __attribute__((visibility("hidden"), no_sanitize("thread"))) void *
 __tls_get_addr(const size_t *index) {
-  return (char *)pthread_getspecific(__gg_key) + index[1];
+  GgShared *shared = (GgShared *)pthread_getspecific(__gg_key);
+  size_t dynamic;
+  __asm__("movq $__gg_dynamic@dtpoff, %0" : "=r"(dynamic));
+  if (__GG_GUARDS_DYNAMIC && index[1] == dynamic) return shared->dynamic;
+  return shared->variables + index[1];
 }
 #endif
 

@@ -16,8 +16,10 @@ typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
 typedef long ssize_t;
+typedef struct _IO_FILE FILE;
 
 namespace std {
+using ::FILE;
 using ::free;
 using ::malloc;
 using ::memcpy;

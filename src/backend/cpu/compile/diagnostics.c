@@ -62,15 +62,27 @@ static const char *source_line(const Unit *unit, const Message *place) {
   return NULL;
 }
 
+/* The name of a header of the toolkit's C++ libraries that the compiler did not find, or NULL. */
+static const char *missing_toolkit_header(const char *words) {
+  if (!starts_with(words, "fatal error: ")) return NULL;
+  const char *name = words + strlen("fatal error: ");
+  name += *name == '\'';
+  return starts_with(name, "cuda/") || starts_with(name, "cub/") ? name : NULL;
+}
+
 static void show(const Unit *unit, const Message *place, const Message *message, bool caret,
                  Text *text) {
   const char *words = message->text, *end = words + message->text_size;
   const char *gpu_only = memmem(words, (size_t)(end - words), "gpu only: ", 10);
+  const char *header = missing_toolkit_header(words);
   text_format(text, "%.*s:%ld: ", place->file_size, place->file, place->line);
   if (gpu_only) {
     const char *what = gpu_only + 10;
     text_format(text, "error: %.*s needs a GPU; the CPU back end cannot run it\n",
                 (int)strcspn(what, "\"\n"), what);
+  } else if (header) {
+    text_format(text, "error: <%.*s> needs a GPU; the CPU back end cannot run it\n",
+                (int)strcspn(header, ":'\n"), header);
   } else {
     text_format(text, "%.*s\n", message->text_size, words);
   }

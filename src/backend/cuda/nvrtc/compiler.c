@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/cuda/nvrtc/constants.h"
 #include "backend/cuda/nvrtc/defines.h"
 #include "backend/cuda/nvrtc/library.h"
 #include "backend/cuda/nvrtc/log.h"
@@ -22,6 +23,10 @@ static const struct {
 } stand_ins[] = {
     {"kernels/reflect.h", {"gg_reflect.h"}},
     {"kernels/host.h", {"gg_host.h"}},
+    {"kernels/nvrtc/driver.h", {"gg_driver.h"}},
+    {"kernels/nvrtc/blas.h", {"gg_blas.h"}},
+    {"kernels/nvrtc/fft.h", {"gg_fft.h"}},
+    {"kernels/nvrtc/prelude.h", {"gg_prelude.h"}},
     {"kernels/nvrtc/wait.h", {"gg_wait.h"}},
     {"kernels/nvrtc/stdint.h", {"stdint.h", "cstdint", "inttypes.h", "cinttypes"}},
     {"kernels/nvrtc/limits.h", {"limits.h", "climits"}},
@@ -90,8 +95,7 @@ static Status list_options(Job *job, const char *target, const Source *source) {
   Strings *options = &job->options;
   if (!has_option(source, "-std", "--std")) TRY(strings_format(options, "-std=c++17"));
   TRY(strings_format(options, "-default-device"));
-  /* As with nvcc, the math library needs no #include. */
-  static const char *const first[] = {"math.h", "gg_reflect.h", "gg_wait.h", "gg_defines.h"};
+  static const char *const first[] = {"gg_prelude.h", "gg_reflect.h", "gg_wait.h", "gg_defines.h"};
   for (size_t i = 0; i < COUNT_OF(first); i++)
     TRY(strings_format(options, "--pre-include=%s", first[i]));
   if (*job->nvrtc.toolkit.include) {
@@ -300,6 +304,7 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
   job->unit.wraps_foreign = job->defines.any;
   TRY(unit_read(source, &job->unit));
   TRY(prune_host_code(source, &job->unit));
+  TRY(constants_promote(&job->unit));
   TRY(defines_guard(&job->defines, &job->unit));
   TRY(scan_unit(job));
   for (size_t i = 0; job->inserts_pdl_wait && i < job->unit.files.count; i++)

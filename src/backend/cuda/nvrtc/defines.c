@@ -22,9 +22,49 @@ static Status define(Defines *defines, const char *definition) {
   return OK;
 }
 
+#define SPELL(text) #text
+#define EXPANDED(name)                                                                             \
+  { #name, SPELL(name) }
+
+/* nvcc passes on the host compiler's macros for the platform, and NVRTC has none. They are taken
+   from the compiler of this library, where one that is not defined expands to its own name. */
+static Status define_platform(Defines *defines) {
+  static const struct {
+    const char *name, *value;
+  } macros[] = {EXPANDED(__linux__),
+                EXPANDED(__linux),
+                EXPANDED(__gnu_linux__),
+                EXPANDED(__unix__),
+                EXPANDED(__unix),
+                EXPANDED(__ELF__),
+                EXPANDED(__x86_64__),
+                EXPANDED(__x86_64),
+                EXPANDED(__amd64__),
+                EXPANDED(__amd64),
+                EXPANDED(__aarch64__),
+                EXPANDED(_LP64),
+                EXPANDED(__BYTE_ORDER__),
+                EXPANDED(__ORDER_LITTLE_ENDIAN__),
+                EXPANDED(__ORDER_BIG_ENDIAN__),
+                EXPANDED(__CHAR_BIT__),
+                EXPANDED(__SIZEOF_SHORT__),
+                EXPANDED(__SIZEOF_INT__),
+                EXPANDED(__SIZEOF_LONG__),
+                EXPANDED(__SIZEOF_LONG_LONG__),
+                EXPANDED(__SIZEOF_FLOAT__),
+                EXPANDED(__SIZEOF_DOUBLE__),
+                EXPANDED(__SIZEOF_POINTER__),
+                EXPANDED(__SIZEOF_SIZE_T__)};
+  for (size_t i = 0; i < COUNT_OF(macros); i++)
+    if (strcmp(macros[i].name, macros[i].value) != 0)
+      TRY(strings_format(&defines->options, "-D%s=%s", macros[i].name, macros[i].value));
+  return OK;
+}
+
 Status defines_read(const Source *source, Defines *defines) {
   const Strings *options = &source->options;
   text_put(&defines->header, "#line 1 \"defines\"\n");
+  TRY(define_platform(defines));
   for (size_t i = 0; i < source->defines.count; i++) TRY(define(defines, source->defines.at[i]));
   for (size_t i = 0; i < options->count; i++) {
     const char *value;

@@ -130,6 +130,10 @@ inline coalesced_group binary_partition(const coalesced_group &group, bool side)
 }
 
 inline thread_block this_thread_block() { return {}; }
+template <unsigned = GG_BLOCK_THREADS> struct block_tile_memory {}; // tiles of up to 32 need none
+template <unsigned __size> inline thread_block this_thread_block(block_tile_memory<__size> &) {
+  return {};
+}
 inline grid_group this_grid() { return {}; }
 inline thread_block_tile<1> this_thread() { return tiled_partition<1>(this_thread_block()); }
 inline coalesced_group coalesced_threads(int line = __builtin_LINE()) {
