@@ -265,8 +265,16 @@ static Status record_parameters(const Scan *scan, Signature *kernel, const Words
   return OK;
 }
 
+static bool takes_reference(const Words *words) {
+  for (size_t i = 0; i < words->count; i++)
+    if (words->at[i] & REFERENCE) return true;
+  return false;
+}
+
 static Status record_kernel(const Scan *scan, const Probe *probe, const char *symbol,
                             const Words *words, const Strings *types, Program *program) {
+  /* So that the others load, such a kernel is refused only once it is asked for. */
+  if (takes_reference(words) && !probe->wanted && scan->kernels.count > 1) return OK;
   TRY(VECTOR_PUSH(program->kernels, (Signature){0}));
   Signature *kernel = &program->kernels.at[program->kernels.count - 1];
   if (!(kernel->name = mem_string(probe->name)) || !(kernel->symbol = mem_string(symbol)))
