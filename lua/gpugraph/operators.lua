@@ -79,6 +79,9 @@ local function define(name, for_floats, for_integers)
     if not formula and kind ~= "complex" then
       error(("a bitwise operator needs integers, got %s"):format(dtype), 0)
     end
+    if dtype == "bool" and (name == "sub" or name == "unm") then
+      error("'-' is not defined for bool: use '~', which is both 'not' and 'exclusive or'", 0)
+    end
     local options = {dtype = dtype --[[@as gpugraph.DType]], device = like.device}
     for _, operand in ipairs {x, y} do -- refuses a number that the dtype cannot hold
       if not is_buffer(operand) then gpu.full(0, number_of(operand), options) end

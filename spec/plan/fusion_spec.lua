@@ -54,6 +54,17 @@ describe("fusion", function()
     assert.same({1, 1}, {stats.launched_nodes, stats.instantiations})
   end)
 
+  it("disables any of its nodes with no new kernel", function()
+    for mask = 1, 15 do
+      compare(chain, function(g)
+        local objects = support.census().objects
+        for k, node in ipairs(g.nodes) do node.enabled = mask >> k - 1 & 1 == 0 end
+        g:replay()
+        assert.same({objects, 1}, {support.census().objects, g:stats().instantiations})
+      end)
+    end
+  end)
+
   it("is worked out again when an edit makes a node read other elements", function()
     local function body(v)
       gpu.map("y = x + 1", {x = v.x:slice(2), y = v.y:slice(2)})

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/suggest.h"
+#include "kernels/convert.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "integers are narrowed by memcpy");
 
@@ -40,8 +41,21 @@ Status dtype_parse(const char *name, DType *out) {
   return fail_unknown(&nearest, "dtype");
 }
 
+uint64_t dtype_counts_to(DType dtype) {
+  switch (dtype) {
+    case DT_BOOL: return 1;
+    case DT_FLOAT16: return 1 << 11;
+    case DT_BFLOAT16: return 1 << 8;
+    case DT_FLOAT32: return 1 << 24;
+    case DT_FLOAT64: return 1ull << 53;
+    default:
+      ASSERT(dtypes[dtype].kind != 'c');
+      return UINT64_MAX >> (64 - 8 * dtypes[dtype].size + (dtypes[dtype].kind == 'i'));
+  }
+}
+
 bool number_whole(Number n, int64_t *out) {
-  if (n.kind == NUMBER_COMPLEX) return false;
+  if (n.kind == NUMBER_COMPLEX || n.kind == NUMBER_UNSIGNED) return false;
   if (n.kind != NUMBER_FLOAT) *out = n.integer;
   else if (n.real >= -0x1p63 && n.real < 0x1p63 && n.real == floor(n.real)) *out = (int64_t)n.real;
   else return false;
@@ -64,6 +78,7 @@ NumberText number_text(Number n) {
   switch (n.kind) {
     case NUMBER_BOOLEAN: snprintf(out.text, room, "%s", n.integer ? "true" : "false"); break;
     case NUMBER_INTEGER: snprintf(out.text, room, "%" PRId64, n.integer); break;
+    case NUMBER_UNSIGNED: snprintf(out.text, room, "%" PRIu64, (uint64_t)n.integer); break;
     case NUMBER_COMPLEX:
       snprintf(out.text, room, "{%.28s, %.28s}", real_text(n.real).text,
                real_text(n.imaginary).text);
@@ -73,27 +88,14 @@ NumberText number_text(Number n) {
   return out;
 }
 
-/* Both 16-bit floats are IEEE formats that differ in how many bits the fraction gets. */
-static int fraction_bits(DType dtype) { return dtype == DT_FLOAT16 ? 10 : 7; }
-
-static uint16_t half_encode(double x, int bits) {
-  int bias = (1 << (14 - bits)) - 1, infinity = (2 * bias + 1) << bits;
-  int sign = signbit(x) ? 0x8000 : 0;
-  if (isnan(x)) return (uint16_t)(infinity | 1 << (bits - 1));
-  if (isinf(x)) return (uint16_t)(sign | infinity);
-  int exponent = x == 0 || ilogb(x) < 1 - bias ? 1 - bias : ilogb(x);
-  /* The leading 1 of the significand, and a carry out of it, add themselves to the exponent. */
-  int code = ((exponent + bias - 1) << bits) + (int)nearbyint(ldexp(fabs(x), bits - exponent));
-  return (uint16_t)(sign | (code < infinity ? code : infinity));
+static float nearest_float(Number n) {
+  if (n.kind == NUMBER_UNSIGNED) return (float)(uint64_t)n.integer;
+  return n.kind == NUMBER_INTEGER ? (float)n.integer : (float)number_real(n);
 }
 
-static double half_decode(uint16_t code, int bits) {
-  int bias = (1 << (14 - bits)) - 1;
-  int exponent = (code & 0x7fff) >> bits, fraction = code & ((1 << bits) - 1);
-  double size = exponent == 0 ? ldexp(fraction, 1 - bias - bits)
-                              : ldexp(fraction + (1 << bits), exponent - bias - bits);
-  if (exponent == 2 * bias + 1) size = fraction ? NAN : INFINITY;
-  return code & 0x8000 ? -size : size;
+static float odd_float(Number n) {
+  if (n.kind == NUMBER_UNSIGNED) return gg_odd_of_unsigned((uint64_t)n.integer);
+  return n.kind == NUMBER_FLOAT ? gg_odd_of_double(n.real) : gg_odd_of_signed(n.integer);
 }
 
 static Status store_integer(Number n, DType dtype, void *to) {
@@ -103,8 +105,12 @@ static Status store_integer(Number n, DType dtype, void *to) {
     memcpy(to, &(uint64_t){(uint64_t)n.real}, 8);
     return OK;
   }
+  if (dtype == DT_UINT64 && n.kind == NUMBER_UNSIGNED) {
+    memcpy(to, &n.integer, 8);
+    return OK;
+  }
   bool fits = number_whole(n, &whole);
-  if (!fits && n.real != floor(n.real))
+  if (n.kind == NUMBER_FLOAT && n.real != floor(n.real))
     return fail("%s is not a whole number, as %s needs", number_text(n).text, type->name);
   if (fits) {
     int spare = 64 - 8 * type->size;
@@ -122,11 +128,11 @@ Status number_store_slowly(Number n, DType dtype, void *to) {
     return fail("the complex number %s does not fit %s", number_text(n).text, dtypes[dtype].name);
   switch (dtype) {
     case DT_BOOL: memcpy(to, &(bool){real != 0}, 1); break;
-    case DT_FLOAT16:
-    case DT_BFLOAT16: memcpy(to, &(uint16_t){half_encode(real, fraction_bits(dtype))}, 2); break;
-    case DT_FLOAT32: memcpy(to, &(float){(float)real}, 4); break;
+    case DT_FLOAT16: memcpy(to, &(uint16_t){gg_float16_of_float(odd_float(n))}, 2); break;
+    case DT_BFLOAT16: memcpy(to, &(uint16_t){gg_bfloat16_of_float(odd_float(n))}, 2); break;
+    case DT_FLOAT32: memcpy(to, &(float){nearest_float(n)}, 4); break;
     case DT_FLOAT64: memcpy(to, &real, 8); break;
-    case DT_COMPLEX64: memcpy(to, (float[]){(float)real, (float)imaginary}, 8); break;
+    case DT_COMPLEX64: memcpy(to, (float[]){nearest_float(n), (float)imaginary}, 8); break;
     case DT_COMPLEX128: memcpy(to, (double[]){real, imaginary}, 16); break;
     default: return store_integer(n, dtype, to);
   }
@@ -145,14 +151,14 @@ Number number_load(DType dtype, const void *from) {
     case DT_INT8: return number_integer((int8_t)raw.bits);
     case DT_INT16: return number_integer((int16_t)raw.bits);
     case DT_INT32: return number_integer((int32_t)raw.bits);
-    case DT_FLOAT16:
-    case DT_BFLOAT16: return number_float(half_decode((uint16_t)raw.bits, fraction_bits(dtype)));
+    case DT_FLOAT16: return number_float(gg_float_of_float16((uint16_t)raw.bits));
+    case DT_BFLOAT16: return number_float(gg_float_of_bfloat16((uint16_t)raw.bits));
     case DT_FLOAT32: return number_float(raw.f[0]);
     case DT_FLOAT64: return number_float(raw.d[0]);
     case DT_COMPLEX64: return (Number){NUMBER_COMPLEX, .real = raw.f[0], .imaginary = raw.f[1]};
     case DT_COMPLEX128: return (Number){NUMBER_COMPLEX, .real = raw.d[0], .imaginary = raw.d[1]};
     default:
-      if (dtype == DT_UINT64 && raw.bits > INT64_MAX) return number_float((double)raw.bits);
-      return number_integer((int64_t)raw.bits);
+      return (Number){raw.bits > INT64_MAX && dtype == DT_UINT64 ? NUMBER_UNSIGNED : NUMBER_INTEGER,
+                      .integer = (int64_t)raw.bits};
   }
 }

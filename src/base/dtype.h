@@ -41,7 +41,13 @@ extern const DTypeInfo dtypes[DT_NONE];
 
 Status dtype_parse(const char *name, DType *out);
 
-typedef enum NumberKind { NUMBER_INTEGER, NUMBER_FLOAT, NUMBER_BOOLEAN, NUMBER_COMPLEX } NumberKind;
+typedef enum NumberKind {
+  NUMBER_INTEGER,
+  NUMBER_FLOAT,
+  NUMBER_BOOLEAN,
+  NUMBER_COMPLEX,
+  NUMBER_UNSIGNED /* a uint64 above 2^63 - 1, whose bits are in `integer`; only a load gives one */
+} NumberKind;
 
 typedef struct Number {
   NumberKind kind;
@@ -57,6 +63,7 @@ static inline Number number_integer(int64_t i) { return (Number){NUMBER_INTEGER,
 static inline Number number_float(double x) { return (Number){NUMBER_FLOAT, .real = x}; }
 
 static inline double number_real(Number n) {
+  if (n.kind == NUMBER_UNSIGNED) return (double)(uint64_t)n.integer;
   return n.kind == NUMBER_FLOAT || n.kind == NUMBER_COMPLEX ? n.real : (double)n.integer;
 }
 
@@ -71,17 +78,25 @@ NumberText number_text(Number n);
 
 Status number_store_slowly(Number n, DType dtype, void *to);
 
-/* Floats are rounded to nearest. A number that an integer type cannot hold exactly is refused. */
+/* Floats are rounded to nearest, once. A number that an integer type cannot hold is refused. */
 static inline Status number_store(Number n, DType dtype, void *to) {
   if (dtype == DT_INT32 && n.kind == NUMBER_INTEGER && n.integer == (int32_t)n.integer)
     memcpy(to, &(int32_t){(int32_t)n.integer}, 4);
-  else if (dtype == DT_FLOAT32 && n.kind != NUMBER_COMPLEX)
-    memcpy(to, &(float){(float)number_real(n)}, 4);
+  else if (dtype == DT_FLOAT32 && n.kind <= NUMBER_FLOAT)
+    memcpy(to, &(float){n.kind == NUMBER_FLOAT ? (float)n.real : (float)n.integer}, 4);
   else return number_store_slowly(n, dtype, to);
   return OK;
 }
 
-/* A uint64 above 2^63 - 1 comes back as the nearest float, never as a negative integer. */
+/* The same for a buffer's element. Lua writes the upper half of uint64 as negative integers. */
+static inline Status element_store(Number n, DType dtype, void *to) {
+  if (dtype == DT_UINT64 && n.kind == NUMBER_INTEGER && n.integer < 0) n.kind = NUMBER_UNSIGNED;
+  return number_store(n, dtype, to);
+}
+
+/* A real dtype holds every whole number from 0 to this. */
+uint64_t dtype_counts_to(DType dtype);
+
 Number number_load(DType dtype, const void *from);
 
 #endif

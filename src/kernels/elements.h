@@ -1,4 +1,4 @@
-// What the generated source of a map or reduce builds on. It comes before the user's formulas.
+// What the generated source of a map or reduce builds on. It comes after convert.h.
 #include <float.h>
 #include <math.h>
 #include <stdint.h>
@@ -11,15 +11,39 @@ template <class To, class From> GG_INLINE To gg_cast_bits(From from) {
   return to;
 }
 
-// A 16-bit float that computes as a float, and rounds at each assignment.
+template <bool, class Yes, class No> struct gg_if { typedef Yes type; };
+template <class Yes, class No> struct gg_if<false, Yes, No> { typedef No type; };
+
+template <class T, class = int> constexpr bool gg_is_whole = false;
+template <class T> constexpr bool gg_is_whole<T, decltype(int(T() % 1))> = true;
+
+// The float through which a number narrows to 16 bits.
+template <class T> GG_INLINE float gg_odd(T x) {
+  if constexpr (!gg_is_whole<T>) return sizeof x == 4 ? x : gg_odd_of_double(x);
+  else if constexpr (T(-1) < 0) return gg_odd_of_signed(x);
+  else return gg_odd_of_unsigned(x);
+}
+
+// A 16-bit float that computes as a float, and rounds at each assignment. The defaults keep
+// out what arithmetic.h passes to its own operators.
 template <class Format> struct gg_narrow {
   unsigned short bits;
   GG_INLINE operator float() const { return Format::decode(bits); }
-  GG_INLINE gg_narrow &operator=(float x) { return bits = Format::encode(x), *this; }
-  template <class T> GG_INLINE gg_narrow &operator+=(T x) { return *this = +*this + x; }
-  template <class T> GG_INLINE gg_narrow &operator-=(T x) { return *this = +*this - x; }
-  template <class T> GG_INLINE gg_narrow &operator*=(T x) { return *this = +*this * x; }
-  template <class T> GG_INLINE gg_narrow &operator/=(T x) { return *this = +*this / x; }
+  template <class T> GG_INLINE gg_narrow &operator=(T x) {
+    return bits = Format::encode(sizeof x <= 2 ? float(x) : gg_odd(+x)), *this;
+  }
+  template <class T, class = decltype(+T())> GG_INLINE gg_narrow &operator+=(T x) {
+    return *this = +*this + x;
+  }
+  template <class T, class = decltype(+T())> GG_INLINE gg_narrow &operator-=(T x) {
+    return *this = +*this - x;
+  }
+  template <class T, class = decltype(+T())> GG_INLINE gg_narrow &operator*=(T x) {
+    return *this = +*this * x;
+  }
+  template <class T, class = decltype(+T())> GG_INLINE gg_narrow &operator/=(T x) {
+    return *this = +*this / x;
+  }
   GG_INLINE gg_narrow &operator++() { return *this += 1; }
   GG_INLINE gg_narrow &operator--() { return *this -= 1; }
   GG_INLINE float operator++(int) {
@@ -33,46 +57,13 @@ template <class Format> struct gg_narrow {
 };
 
 struct gg_ieee {
-#ifdef __CUDACC_RTC__
-  static GG_INLINE float decode(unsigned short bits) {
-    float x;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
-    return x;
-  }
-  static GG_INLINE unsigned short encode(float x) {
-    unsigned short bits;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
-    return bits;
-  }
-#else
-  // A float with the same exponent and fraction bits is 2^112 times too small.
-  static GG_INLINE float decode(unsigned short bits) {
-    unsigned size = (bits & 0x7fffu) << 13;
-    float x = size >= 0x0f800000 ? gg_cast_bits<float>(size | 0x7f800000)
-                                 : gg_cast_bits<float>(size) * 0x1p112f;
-    return bits & 0x8000 ? -x : x;
-  }
-  static GG_INLINE unsigned short encode(float x) {
-    unsigned sign = gg_cast_bits<unsigned>(x) >> 16 & 0x8000;
-    float size = fabsf(x);
-    if (x != x) return 0x7fff;
-    if (size >= 65520) return sign | 0x7c00;
-    // Adding 0.5 leaves a subnormal rounded, in the last bits.
-    if (size < 0x1p-14f) return sign | (gg_cast_bits<unsigned>(size + 0.5f) & 0x7ff);
-    unsigned bits = gg_cast_bits<unsigned>(size) - (112 << 23);
-    return sign | (bits + 0xfff + (bits >> 13 & 1)) >> 13;
-  }
-#endif
+  static GG_INLINE float decode(unsigned short bits) { return gg_float_of_float16(bits); }
+  static GG_INLINE unsigned short encode(float x) { return gg_float16_of_float(x); }
 };
 
 struct gg_brain {
-  static GG_INLINE float decode(unsigned short bits) {
-    return gg_cast_bits<float>((unsigned)bits << 16);
-  }
-  static GG_INLINE unsigned short encode(float x) {
-    unsigned bits = gg_cast_bits<unsigned>(x);
-    return x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-  }
+  static GG_INLINE float decode(unsigned short bits) { return gg_float_of_bfloat16(bits); }
+  static GG_INLINE unsigned short encode(float x) { return gg_bfloat16_of_float(x); }
 };
 
 typedef gg_narrow<gg_ieee> gg_float16;
@@ -127,12 +118,10 @@ template <class T, int N> struct gg_pack {
 
 struct gg_job {
   unsigned long long conditional;
-  long long length, tiles, aligned;
-  void *scratch; // null unless the blocks join
+  long long length, tiles;
+  unsigned aligned, skipped; // `skipped` has a bit for each member that is disabled
+  void *scratch;             // null unless the blocks join
 };
-
-template <bool, class Yes, class No> struct gg_if { typedef Yes type; };
-template <class Yes, class No> struct gg_if<false, Yes, No> { typedef No type; };
 
 enum { gg_sum, gg_prod, gg_min, gg_max, gg_argmin, gg_argmax };
 
@@ -141,9 +130,11 @@ enum { gg_sum, gg_prod, gg_min, gg_max, gg_argmin, gg_argmax };
 template <int Kind, class T, class Out> struct gg_reduction {
   static constexpr bool reduces = true, indexes = Kind >= gg_argmin;
   static constexpr bool least = Kind == gg_min || Kind == gg_argmin;
-  static constexpr bool whole = T(0.5) == 0, is_signed = T(-1) < 0;
-  static constexpr bool wide = sizeof(T) == 8 || sizeof(Out) == 8;
-  typedef typename gg_if<whole, unsigned long long, typename gg_if<wide, double, float>::type>::type
+  static constexpr bool whole = gg_is_whole<T>, is_signed = T(-1) < 0;
+  // Integers wrap only on their way to an integer. A sum of narrow ones has room in 64 bits.
+  static constexpr bool wraps = whole && (gg_is_whole<Out> || (Kind == gg_sum && sizeof(T) < 8));
+  static constexpr bool wide = whole || sizeof(T) == 8 || sizeof(Out) == 8;
+  typedef typename gg_if<wraps, unsigned long long, typename gg_if<wide, double, float>::type>::type
       sum_type;
   typedef typename gg_if<Kind <= gg_prod, sum_type, T>::type type;
 
@@ -171,7 +162,7 @@ template <int Kind, class T, class Out> struct gg_reduction {
 
   GG_INLINE auto result() const {
     if constexpr (indexes) return index;
-    else if constexpr (whole && is_signed) return (long long)value;
+    else if constexpr (wraps && is_signed) return (long long)value;
     else return value;
   }
 };

@@ -26,15 +26,15 @@ enum { gg_emulated = gg_threads };
 
 // Loads all of `Tiles` tiles before it stores any.
 template <int Tiles, int N>
-GG_INLINE void gg_process(const gg_arguments &a, const gg_scalars &s, long long i,
-                          gg_total &total) {
+GG_INLINE void gg_process(const gg_arguments &a, const gg_scalars &s, long long i, gg_total &total,
+                          unsigned skipped = 0) {
   gg_elements<N> elements[Tiles];
 #pragma unroll
   for (int tile = 0; tile < Tiles; tile++) elements[tile].load(a, i + tile * gg_tile);
 #pragma unroll
   for (int tile = 0; tile < Tiles; tile++) {
 #pragma unroll
-    for (int k = 0; k < N; k++) elements[tile].run(a, s, i + tile * gg_tile, k, total);
+    for (int k = 0; k < N; k++) elements[tile].run(a, s, i + tile * gg_tile, k, total, skipped);
     elements[tile].store(a, i + tile * gg_tile);
   }
 }
@@ -42,7 +42,9 @@ GG_INLINE void gg_process(const gg_arguments &a, const gg_scalars &s, long long 
 GG_INLINE void gg_process_block(const gg_arguments &a, const gg_scalars &s, gg_total *totals) {
   long long i = blockIdx.x * a.job.tiles * gg_tile, end = i + a.job.tiles * gg_tile;
   if (end > a.job.length) end = a.job.length;
-  if (a.job.aligned) {
+  // Only the last loop can skip members, since that means loading what they would overwrite.
+  bool skips = gg_can_skip && a.job.skipped;
+  if (a.job.aligned && !skips) {
 #pragma unroll 1
     for (; gg_batch > 1 && i + gg_batch * gg_tile <= end; i += gg_batch * gg_tile)
       GG_EACH_THREAD(t) gg_process<gg_batch, gg_lanes>(a, s, i + t * gg_lanes, GG_OWN(totals, t));
@@ -57,7 +59,8 @@ GG_INLINE void gg_process_block(const gg_arguments &a, const gg_scalars &s, gg_t
       for (int k = 0; k < gg_lanes; k++) {
         long long at = i + (gg_total::reduces ? t * gg_lanes + k : k * gg_threads + t);
         if (at >= end) break;
-        gg_process<1, 1>(a, s, at, GG_OWN(totals, t));
+        if (skips) gg_process<1, 1>(a, s, at, GG_OWN(totals, t), a.job.skipped);
+        else gg_process<1, 1>(a, s, at, GG_OWN(totals, t));
       }
     }
 }

@@ -246,6 +246,72 @@ define("map", {
   end,
 })
 
+-- Signed overflow, which a compiler may assume away in one formula or across fused ones.
+local function int32(n) return (n + (1 << 31) & 0xffffffff) - (1 << 31) end
+
+local OVERFLOWS = {
+  {"y = x * x * 40503 + 2147483647", function(x) return x * x * 40503 + 2147483647 end},
+  {"y = x * 1073741824 / 1073741824", function(x) return int32(x << 30) >> 30 end},
+  {"y = x + 2147483640 > x", function(x) return int32(x + 2147483640) > x and 1 or 0 end},
+}
+
+local function identical_or_apart(_, a)
+  return not operands.overlap(a.x, a.y) or a.x.first == a.y.first
+end
+
+local function literal_view(scope) return aligned_view({storages = scope.storages}, 4) end
+
+define("overflow", {
+  weight = 0,
+  weights = {elementwise = 8},
+  settable = {},
+  choose = function(scope)
+    return {case = pick(OVERFLOWS), args = {x = literal_view(scope), y = literal_view(scope)}}
+  end,
+  valid = identical_or_apart,
+  issue = function(op, a) return gpu.map(op.case[1], {x = a.x:view "int32", y = a.y:view "int32"}) end,
+  apply = function(op, a)
+    for i = 1, 4 do set(a.y, i, op.case[2](int32(get(a.x, i)))) end
+  end,
+})
+
+-- What each real dtype keeps of a word.
+local function signed(bits) return function(n) return (n + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1) end end
+local function unsigned(bits) return function(n) return n % (1 << bits) end end
+local function rounded(digits)
+  return function(n)
+    local unit = 1
+    while n // unit >= 1 << digits do unit = unit * 2 end
+    local low, twice_rest = n // unit, n % unit * 2
+    return (low + ((twice_rest > unit or twice_rest == unit and low % 2 == 1) and 1 or 0)) * unit
+  end
+end
+
+local KEEPS = {
+  {"bool", function(n) return n ~= 0 and 1 or 0 end},
+  {"int8", signed(8)}, {"int16", signed(16)}, {"int32", signed(32)}, {"int64", signed(33)},
+  {"uint8", unsigned(8)}, {"uint16", unsigned(16)}, {"uint32", unsigned(32)},
+  {"uint64", unsigned(32)}, {"float16", rounded(11), mask = 0x7fff}, {"bfloat16", rounded(8)},
+  {"float32", rounded(24)}, {"float64", rounded(53)},
+}
+
+define("convert", {
+  weight = 0,
+  weights = {elementwise = 6},
+  settable = {"x", "y"},
+  choose = function(scope)
+    return {case = pick(KEEPS), args = {x = aligned_view(scope, 4), y = aligned_view(scope, 4)}}
+  end,
+  valid = identical_or_apart,
+  issue = function(op, a)
+    a.t, a.mask = gpu.empty(4, op.case[1]), op.case.mask or 0xffffffff
+    return gpu.map("t = x * 2654435761u & mask; y = (long long)t", a)
+  end,
+  apply = function(op, a)
+    for i = 1, 4 do set(a.y, i, op.case[2](get(a.x, i) * 2654435761 & (op.case.mask or 0xffffffff))) end
+  end,
+})
+
 define("reduce", {
   weight = 0,
   weights = {elementwise = 8},

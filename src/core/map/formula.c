@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "compile/source/token.h"
+#include "core/map/wrapping.h"
 
 const char *const reduction_names[NO_REDUCTION] = {"sum", "prod", "min", "max", "argmin", "argmax"};
 
@@ -10,23 +10,19 @@ enum { PARENTHESES_LIMIT = 32 };
 
 typedef struct Parser {
   Formula *formula;
-  Tokens tokens;
+  Syntax syntax;
   size_t next;
   int depth;
 } Parser;
 
-static int kind_at(const Parser *p, size_t i) { return token_at(&p->tokens, i).kind; }
-
-/* The lexer gives an operator's characters one by one. */
-static bool spells(const Parser *p, size_t i, const char *symbol) {
-  Token token = token_at(&p->tokens, i);
-  return token.kind == symbol[0] && strncmp(token.at, symbol, strlen(symbol)) == 0;
-}
+static Token token_of(const Parser *p, size_t i) { return token_at(&p->syntax.tokens, i); }
+static int kind_at(const Parser *p, size_t i) { return token_of(p, i).kind; }
+static size_t token_count(const Parser *p) { return p->syntax.tokens.code.count; }
 
 /* How many characters the first of `symbols` that stands at `i` has, or 0. */
 static size_t spells_any(const Parser *p, size_t i, const char *const *symbols) {
   for (; *symbols; symbols++)
-    if (spells(p, i, *symbols)) return strlen(*symbols);
+    if (syntax_spells(&p->syntax, i, *symbols)) return strlen(*symbols);
   return 0;
 }
 
@@ -35,15 +31,14 @@ static const char *const steps[] = {"++", "--", NULL};
 static bool is_assigned(const Parser *p, size_t i) {
   static const char *const assignments[] = {
       "=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--", NULL};
-  if (spells_any(p, i + 1, assignments) && !spells(p, i + 1, "==")) return true;
+  if (spells_any(p, i + 1, assignments) && !syntax_spells(&p->syntax, i + 1, "==")) return true;
   bool argument = kind_at(p, i - 2) == '(' || kind_at(p, i - 2) == ',';
   return spells_any(p, i - 2, steps) || (kind_at(p, i - 1) == '&' && argument);
 }
 
 static size_t operand_at(const Parser *p, size_t i) {
   size_t found = 0;
-  while (found < p->formula->count && !token_is(token_at(&p->tokens, i), p->formula->names[found]))
-    found++;
+  while (found < p->formula->count && !token_is(token_of(p, i), p->formula->names[found])) found++;
   return found;
 }
 
@@ -54,6 +49,8 @@ static bool is_operand(const Parser *p, size_t i) {
 static Status add_operand(Formula *formula, Token word, const char *const *names, size_t count) {
   for (size_t i = 0; i < count; i++) {
     if (!token_is(word, names[i])) continue;
+    if (is_reserved_word(word))
+      return fail("'%s' is a reserved word in CUDA C, and cannot name an operand", names[i]);
     if (formula->count == OPERAND_LIMIT) return fail("it has more than %d operands", OPERAND_LIMIT);
     if (!(formula->names[formula->count] = mem_string(names[i]))) return FAILED;
     formula->count++;
@@ -66,22 +63,126 @@ static Status add_operand(Formula *formula, Token word, const char *const *names
 static Status check_brackets(const Parser *p) {
   for (const char *pair = "()[]{}"; *pair; pair += 2) {
     int open = 0;
-    for (size_t i = 0; i < p->tokens.code.count && open >= 0; i++)
+    for (size_t i = 0; i < token_count(p) && open >= 0; i++)
       open += (kind_at(p, i) == pair[0]) - (kind_at(p, i) == pair[1]);
     if (open) return fail("a '%c' has no partner", pair[open < 0]);
   }
   return OK;
 }
 
+static bool is_offered(Token word, const char *const *names, size_t count) {
+  while (count > 0 && !token_is(word, names[count - 1])) count--;
+  return count > 0;
+}
+
+static bool is_mentioned(const Parser *p, Token word) {
+  uint64_t key = token_key(word);
+  for (size_t i = 0; i < token_count(p); i++)
+    if (token_of(p, i).size == word.size && token_key(token_of(p, i)) == key) return true;
+  return false;
+}
+
+/* Whether a comment could be the rest of an expression: values and operators take turns in it, and
+   its names are known. Prose fails on one or the other. */
+static bool reads_as_code(const Parser *p, Lexer comment, const char *const *names, size_t count) {
+  bool after_value = false;
+  Token token = lexer_next(&comment), next;
+  for (; token.kind != TOKEN_END && token.kind != ';'; token = next) {
+    next = lexer_next(&comment);
+    bool value = token.kind == TOKEN_WORD || token.kind == TOKEN_LITERAL;
+    if (value && after_value) return false;
+    if (token.kind == TOKEN_WORD && next.kind != '(' && !token_is(token, "i") &&
+        !is_offered(token, names, count) && !is_mentioned(p, token))
+      return false;
+    after_value = value || token.kind == ')' || token.kind == ']';
+  }
+  return after_value;
+}
+
+/* Lua's x // 2 would silently be x. */
+static Status check_comments(const Parser *p, const char *const *names, size_t count) {
+  for (size_t i = 0; i < token_count(p); i++) {
+    const char *after = token_of(p, i).at + token_of(p, i).size;
+    after += strspn(after, " \t");
+    if (!syntax_ends_value(&p->syntax, i) || strncmp(after, "//", 2) != 0) continue;
+    if (reads_as_code(p, (Lexer){after + 2, after + strcspn(after, "\n"), true}, names, count))
+      return fail("'//' starts a comment in CUDA C: divide with '/' or floor(a / b), or write this "
+                  "comment as /* ... */");
+  }
+  return OK;
+}
+
+static Status check_expression(const Parser *p) {
+  for (size_t i = 0; i < token_count(p); i = token_of(p, i).last + 1)
+    if (kind_at(p, i) == ';' || token_among(token_of(p, i), "if for while do switch return"))
+      return fail("a reduce takes one expression, and no statements or ';'");
+  return OK;
+}
+
+/* Whether the pointer from token `first` to `last` is moved, or has a subscript other than 0. */
+static bool is_offset(const Parser *p, size_t first, size_t last) {
+  while (kind_at(p, first - 1) == '(' && kind_at(p, last + 1) == ')' &&
+         !syntax_ends_value(&p->syntax, first - 2))
+    first--, last++;
+  int before = kind_at(p, first - 1), after = kind_at(p, last + 1);
+  if (after == '[') return !syntax_spells(&p->syntax, last + 1, "[0]");
+  if (before == '*' || before == ')') return false; /* its element, or a cast to smaller parts */
+  return before == '+' || after == '+' || after == '-';
+}
+
+/* An operand is a copy of one element, so it has no neighbours. */
+static Status check_addresses(const Parser *p) {
+  for (size_t i = 1; i < token_count(p); i++) {
+    if (kind_at(p, i - 1) != '&' || kind_at(p, i - 2) == '&' || !is_operand(p, i) ||
+        syntax_ends_value(&p->syntax, i - 2) || kind_at(p, i + 1) == '[')
+      continue;
+    bool offset = is_offset(p, i - 1, i);
+    Token pointer = token_of(p, i - 3);
+    if (kind_at(p, i - 2) == '=' && pointer.kind == TOKEN_WORD)
+      for (size_t j = i; j < token_count(p) && !offset; j++)
+        offset = token_of(p, j).size == pointer.size &&
+                 memcmp(token_of(p, j).at, pointer.at, pointer.size) == 0 && is_offset(p, j, j);
+    if (offset)
+      return fail("'%s' is one element, and its address leads to no others: pass a slice of the "
+                  "buffer as another operand",
+                  p->formula->names[operand_at(p, i)]);
+  }
+  return OK;
+}
+
+/* The token by which the change to the operand at `i` has happened. */
+static size_t change_end(const Parser *p, size_t i) {
+  if (spells_any(p, i + 1, steps) || spells_any(p, i - 2, steps) || kind_at(p, i - 1) == '&')
+    return i;
+  while (i < token_count(p) && (kind_at(p, i) >= TOKEN_WORD || !strchr(";,)]}", kind_at(p, i))))
+    i = token_of(p, i).last + 1;
+  return i;
+}
+
+/* In a loop or a lambda, what is written first may run last. */
+static void find_order(const Parser *p) {
+  Formula *formula = p->formula;
+  bool in_order = true;
+  for (size_t i = 0; i < formula->count; i++) formula->first_change[i] = SIZE_MAX;
+  for (size_t i = 0; i < token_count(p); i++) {
+    in_order &=
+        !token_among(token_of(p, i), "for while goto") && !syntax_spells(&p->syntax, i, "[&");
+    if (!is_operand(p, i) || syntax_is_member(&p->syntax, i)) continue;
+    size_t operand = operand_at(p, i), *first = &formula->first_change[operand];
+    formula->last_use[operand] = i;
+    if (*first == SIZE_MAX && is_assigned(p, i)) *first = change_end(p, i);
+  }
+  for (size_t i = 0; !in_order && i < formula->count; i++) formula->last_use[i] = SIZE_MAX;
+}
+
 static Status find_operands(Parser *p, const char *const *names, size_t count) {
   Formula *formula = p->formula;
   bool assigns = formula->reduction != NO_REDUCTION;
   Token stranger = {0};
-  for (size_t i = 0; i < p->tokens.code.count; i++) {
-    Token token = p->tokens.code.at[i];
+  for (size_t i = 0; i < token_count(p); i++) {
+    Token token = token_of(p, i);
     int before = kind_at(p, i - 1);
-    if (token.kind != TOKEN_WORD || before == '.' || before == TOKEN_ARROW || before == TOKEN_SCOPE)
-      continue;
+    if (token.kind != TOKEN_WORD || syntax_is_member(&p->syntax, i)) continue;
     if (!is_operand(p, i)) TRY(add_operand(formula, token, names, count));
     if (formula->reduction != NO_REDUCTION || !is_assigned(p, i)) continue;
     if (is_operand(p, i)) assigns = formula->assigned[operand_at(p, i)] = true;
@@ -106,12 +207,12 @@ static bool is_plain_literal(Token token, bool *whole) {
   static const char digits[] = "0123456789";
   const char *at = token.at + strspn(token.at, digits), *end = token.at + token.size;
   if ((*whole = at == end)) return token.size < 10 && (token.size == 1 || token.at[0] != '0');
-  if (*at != '.' && *at != 'e') return false;
+  if ((*at != '.' && *at != 'e') || at - token.at > 8) return false;
   if (*at == '.') at += 1 + strspn(at + 1, digits);
   if (*at == 'e') {
     at += 1 + (at[1] == '-' || at[1] == '+');
     size_t exponent = strspn(at, digits);
-    if (exponent == 0 || exponent > 2) return false;
+    if (exponent == 0 || exponent > 2 || (exponent == 2 && *at > '2')) return false;
     at += exponent;
   }
   return at + (*at == 'f') == end;
@@ -123,7 +224,7 @@ static bool term(Parser *p) {
   while (!spells_any(p, p->next, steps) && (take(p, '-') || take(p, '+'))) continue;
   if (take(p, '(')) return expression(p) && take(p, ')');
   size_t i = p->next++;
-  Token token = token_at(&p->tokens, i);
+  Token token = token_of(p, i);
   bool whole = false;
   if (is_operand(p, i)) return true;
   bool known = token.kind == TOKEN_LITERAL ? is_plain_literal(token, &whole) : token_is(token, "i");
@@ -141,8 +242,10 @@ static bool expression(Parser *p) {
   if (++p->depth > PARENTHESES_LIMIT) return false;
   for (size_t size = 1; size; p->next += size) {
     if (!term(p) || spells_any(p, p->next, steps)) return false;
-    if ((size = spells_any(p, p->next, logic))) p->formula->arithmetic = false;
-    else size = spells_any(p, p->next, arithmetic);
+    size = spells_any(p, p->next, logic);
+    p->formula->arithmetic &= !size;
+    p->formula->truth |= size && p->depth == 1;
+    if (!size) size = spells_any(p, p->next, arithmetic);
   }
   p->depth--;
   return true;
@@ -161,22 +264,29 @@ static Status parse(Parser *p, const char *const *names, size_t count) {
   for (size_t i = 0; i < count; i++)
     if (strcmp(names[i], "i") == 0)
       return fail("'i' is the flat index, and cannot name an operand");
-  TRY(tokens_read((Lexer){formula->text, strchr(formula->text, '\0'), true}, &p->tokens));
-  if (p->tokens.directives.count) return fail("it cannot have preprocessor lines");
+  TRY(syntax_read(formula->text, &p->syntax));
+  if (p->syntax.tokens.directives.count) return fail("it cannot have preprocessor lines");
+  TRY(check_comments(p, names, count));
   TRY(check_brackets(p));
+  if (formula->reduction != NO_REDUCTION) TRY(check_expression(p));
   TRY(find_operands(p, names, count));
+  TRY(check_addresses(p));
+  find_order(p);
   formula->arithmetic = true;
   if (formula->reduction != NO_REDUCTION) formula->simple = expression(p);
   else
-    while ((formula->simple = statement(p)) && p->next < p->tokens.code.count) continue;
-  formula->simple &= p->next == p->tokens.code.count;
+    while ((formula->simple = statement(p)) && p->next < token_count(p)) continue;
+  formula->simple &= p->next == token_count(p);
   formula->arithmetic &= formula->simple;
-  formula->bare = p->tokens.code.count == 1 && formula->count == 1;
-  return OK;
+  formula->truth &= formula->simple;
+  formula->bare = token_count(p) == 1 && formula->count == 1;
+  return write_wrapping(&p->syntax, formula);
 }
 
 static void formula_free(Formula *formula) {
-  for (size_t i = 0; formula && i < formula->count; i++) mem_free(formula->names[i]);
+  if (!formula) return;
+  for (size_t i = 0; i < formula->count; i++) mem_free(formula->names[i]);
+  text_free(&formula->wrapping);
   mem_free(formula);
 }
 
@@ -201,7 +311,7 @@ Status formula_find(Context *context, const char *text, Reduction reduction,
   formula->reduction = reduction;
   memcpy(formula->text, text, size + 1);
   Status status = formula_error(parse(&parser, names, count), formula);
-  tokens_free(&parser.tokens);
+  syntax_free(&parser.syntax);
   if (status == OK) status = map_set(&context->formulas, key, formula);
   if (status == OK) *out = formula;
   else formula_free(formula);

@@ -2,6 +2,7 @@
 #ifndef GG_CORE_MAP_FORMULA_H
 #define GG_CORE_MAP_FORMULA_H
 
+#include "base/text.h"
 #include "core/device/context.h"
 
 /* In the order that the kernels know them by. */
@@ -26,9 +27,13 @@ typedef struct Formula {
   bool simple;     /* sure to compile, whatever the dtypes */
   bool arithmetic; /* also, its type is just that of its widest operand */
   bool bare;       /* also, it is nothing but one operand */
+  bool truth;      /* it is simple, and its value is 0 or 1 */
   size_t count;
   char *names[OPERAND_LIMIT]; /* of the operands that it mentions, in that order */
   bool assigned[OPERAND_LIMIT];
+  /* In tokens: where each may first have changed, and where it may last be read. */
+  size_t first_change[OPERAND_LIMIT], last_use[OPERAND_LIMIT];
+  Text wrapping; /* the text as it is compiled, with integers that wrap */
   char text[];
 } Formula;
 

@@ -18,7 +18,8 @@ typedef struct Tiling {
 /* struct gg_job, which the loop's test and then the fields follow. */
 typedef struct Job {
   uint64_t conditional;
-  int64_t length, tiles, aligned;
+  int64_t length, tiles;
+  uint32_t aligned, skipped;
   void *scratch;
 } Job;
 
@@ -87,10 +88,31 @@ static Status compile(Device *device, uint64_t key, Text *text, const char *name
   return status;
 }
 
+static bool is_ascii(const char *text) {
+  while (*text && (unsigned char)*text < 128) text++;
+  return !*text;
+}
+
+/* A compiler quotes the line of a mistake, so a formula that has failed is shown to it again as the
+   user wrote it, if it can read that. If it finds no mistake, the first message stands. */
+static Status explain(Status status, const Op *op, uint64_t key) {
+  const Formula *formula = op->data;
+  bool readable = true;
+  for (size_t i = 0; i < formula->count; i++) readable &= is_ascii(formula->names[i]);
+  if (status == FAILED && readable && !formula->simple &&
+      !builtin_find(op->device->context, ~key)) {
+    Text text = {0};
+    Kernel *unused;
+    verbatim_write_source(op, &text);
+    compile(op->device, ~key, &text, "gg_probe", &unused);
+  }
+  return formula_error(status, formula);
+}
+
 static uint64_t group_key(const Group *group) {
   uint64_t key = group->loop != NULL;
   for (const Member *m = group->members; m < group->members + group->member_count; m++) {
-    key = key_mix(key_mix(key, ((const Formula *)m->op->data)->key), m->phase << 1 | m->runs);
+    key = key_mix(key_mix(key, ((const Formula *)m->op->data)->key), m->phase);
     for (size_t i = 0; i < m->op->count; i++) {
       const Field *field = &group->fields[m->fields[i]];
       key = key_mix(key, (uint64_t)m->fields[i] << 16 | field->kind << 8 | field->dtype);
@@ -105,7 +127,7 @@ Status group_kernel(const Group *group, Kernel **out) {
   if ((*out = builtin_find(first->device->context, key))) return OK;
   Text text = {0};
   group_write_source(group, tiling_of(group).lanes, &text);
-  return formula_error(compile(first->device, key, &text, "gg_elementwise", out), first->data);
+  return explain(compile(first->device, key, &text, "gg_elementwise", out), first, key);
 }
 
 Status formula_dtype(const Op *op, DType *dtype) {
@@ -117,7 +139,7 @@ Status formula_dtype(const Op *op, DType *dtype) {
     Text text = {0};
     probe_write_source(op, &text);
     Status status = compile(op->device, key, &text, "gg_probe", &probe);
-    if (status != OK) return formula_error(status, formula);
+    if (status != OK) return explain(status, op, key);
   }
   const Parameter *result = probe->signature->parameters.at;
   *dtype = result->dtype;
@@ -140,6 +162,14 @@ static bool pack_fields(const Group *group, size_t lanes, char *to) {
   return aligned;
 }
 
+static uint32_t skipped_members(const Group *group) {
+  _Static_assert(MEMBER_LIMIT <= 32, "each member has a bit");
+  uint32_t skipped = 0;
+  for (size_t i = 0; i < group->member_count; i++)
+    skipped |= (uint32_t)!group->members[i].runs << i;
+  return skipped;
+}
+
 Status group_launch(const Group *group, Storage *scratch, Task *task) {
   Device *device = group->members[0].op->device;
   Tiling tiling = tiling_of(group);
@@ -152,8 +182,12 @@ Status group_launch(const Group *group, Storage *scratch, Task *task) {
     TRY(loop_test_arguments(group->loop, !group->loop_runs, task, &test));
     fields = (char *)memcpy(fields, &test, sizeof test) + sizeof test;
   }
-  Job job = {0, (int64_t)group->length, (int64_t)tiling.tiles,
-             pack_fields(group, tiling.lanes, fields), group->joins ? scratch->address : NULL};
+  Job job = {0,
+             (int64_t)group->length,
+             (int64_t)tiling.tiles,
+             pack_fields(group, tiling.lanes, fields),
+             skipped_members(group),
+             group->joins ? scratch->address : NULL};
   memcpy(arguments, &job, sizeof job);
   if (scratch) TRY(task_use_storage(task, scratch, true));
   Kernel *kernel;

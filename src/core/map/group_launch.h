@@ -24,5 +24,6 @@ Status formula_dtype(const Op *op, DType *dtype);
 /* codegen.c. `lanes` is how many neighbouring elements a thread takes at a time. */
 void group_write_source(const Group *group, size_t lanes, Text *text);
 void probe_write_source(const Op *op, Text *text);
+void verbatim_write_source(const Op *op, Text *text); /* only to hear of its mistakes */
 
 #endif

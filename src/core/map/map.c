@@ -61,6 +61,7 @@ static Status check_value(const Op *op, size_t i) {
 }
 
 static Status check_output(const Op *op, size_t i) {
+  const Formula *formula = op->data;
   const Buffer *out = &op->values[i].buffer;
   for (size_t j = 0; j < op->count; j++) {
     const Buffer *other = &op->values[j].buffer;
@@ -72,8 +73,29 @@ static Status check_output(const Op *op, size_t i) {
     if (elementwise_writes(op, j) && out->layout->dtype != other->layout->dtype)
       return fail("outputs '%s' and '%s' overlap with different dtypes", value_name(op, i),
                   value_name(op, j));
+    if (out->layout->dtype != other->layout->dtype &&
+        formula->last_use[j] > formula->first_change[i])
+      return fail("'%s' is used after '%s' is assigned, which overlaps it with another dtype: use "
+                  "two maps",
+                  value_name(op, j), value_name(op, i));
   }
   return OK;
+}
+
+/* A position or a count is bounded by the length, so whether it fits is known beforehand. */
+static Status check_result(const Op *op, size_t length) {
+  const Formula *formula = op->data;
+  const Value *out = &op->values[formula->count];
+  if (out->buffer.layout->count != 1)
+    return fail("'out' must have one element, got %s", value_text(out).text);
+  DType dtype = out->buffer.layout->dtype;
+  bool whole = dtypes[dtype].kind == 'i' || dtypes[dtype].kind == 'u';
+  bool counts = formula->reduction == REDUCE_SUM && whole &&
+                (formula->truth || (formula->bare && elementwise_dtype(op, 0) == DT_BOOL));
+  size_t largest = formula->reduction >= REDUCE_ARGMIN ? length - 1 : counts ? length : 0;
+  if (largest <= dtype_counts_to(dtype)) return OK;
+  return fail("'out' is %s, which cannot hold every %s up to %zu", dtypes[dtype].name,
+              counts ? "count" : "index", largest);
 }
 
 static Status check_operands(const Op *op) {
@@ -92,9 +114,7 @@ static Status check_operands(const Op *op) {
   if (buffers == 0) return fail("it mentions no buffer, and so has no length");
   if (length == 0 && op_reduces(op) && formula->reduction > REDUCE_PROD)
     return fail("an empty buffer has no %s", reduction_names[formula->reduction]);
-  const Value *out = &op->values[formula->count];
-  if (op->count == formula->count || out->buffer.layout->count == 1) return OK;
-  return fail("'out' must have one element, got %s", value_text(out).text);
+  return op->count == formula->count ? OK : check_result(op, length);
 }
 
 static Status use_operands(const Op *op, Task *task) {

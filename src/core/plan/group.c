@@ -89,8 +89,6 @@ Status slot_prepare_group(const Slot *slot, Task *task) {
   if (fits && loop) fits = group_add_loop_test(&group, &loop->op, node_runs(loop));
   if (!fits || group_scratch_bytes(&group) > (slot->scratch ? slot->scratch->bytes : 0))
     return fail("the nodes no longer fit one kernel");
-  /* With nothing to run, the slot is disabled and keeps the kernel that it will need again. */
   task->idle = !any_runs;
-  for (size_t i = 0; task->idle && i < group.member_count; i++) group.members[i].runs = true;
   return group_launch(&group, slot->scratch, task);
 }

@@ -8,6 +8,8 @@
 // Arithmetic is done in double, which is wide enough for rounding twice to be harmless.
 #ifndef __GG_HALVES_H
 #define __GG_HALVES_H
+#include "../convert.h"
+
 namespace __gg {
 
 template <int __fraction> struct __format {
@@ -39,6 +41,13 @@ template <int __fraction> struct __format {
   }
 };
 
+// A double cannot hold every 64-bit integer, and must not round one that will be rounded again.
+template <class _T> double __unrounded(_T x) { return double(x); }
+inline double __unrounded(long x) { return gg_odd_of_signed(x); }
+inline double __unrounded(long long x) { return gg_odd_of_signed(x); }
+inline double __unrounded(unsigned long x) { return gg_odd_of_unsigned(x); }
+inline double __unrounded(unsigned long long x) { return gg_odd_of_unsigned(x); }
+
 template <class _T, class = decltype(_T(0.5)), bool = __compound<_T>> struct __arithmetic {};
 template <class _T> struct __arithmetic<_T, _T, false> { typedef int type; };
 
@@ -54,7 +63,7 @@ struct __GG_H {
   __GG_H() = default;
   constexpr __GG_H(__GG_RAW raw) : __x(raw.x) {}
   template <class _T, typename __gg::__arithmetic<_T>::type = 0>
-  __GG_H(_T x, __gg::__rounding mode = __gg::__rn) : __x(__format::narrow(double(x), mode)) {}
+  __GG_H(_T x, __gg::__rounding mode = __gg::__rn) : __x(__format::narrow(__gg::__unrounded(x), mode)) {}
 
   // Volatile values are read and written by way of their bits.
   __GG_H &operator=(__GG_RAW raw) { return __x = raw.x, *this; }
