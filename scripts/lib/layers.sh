@@ -56,9 +56,11 @@ objection() {
     [[ $file == src/backend/cuda/* ]] || why="only backend/cuda sees CUDA's headers"
   elif [[ ! -f $path && ($name != */* || ! -d src/${name%%/*}) ]]; then
     return 0 # the system's, or gpugraph.h
+  elif [[ $path == src/kernels/convert.h ]]; then
+    [[ $file == src/base/dtype.c ]] || why="the host converts numbers through base/dtype.h"
   elif [[ $path == src/kernels/* ]]; then
     [[ $path == src/kernels/cpu/abi.h && $file == src/backend/cpu/* ]] ||
-      why="of the kernels' files, only cpu/abi.h is for the host, and only for the CPU back end"
+      why="of the kernels' files, the host has only convert.h, and cpu/abi.h only for the CPU back end"
   elif [[ $file == src/cli/* && $path != src/cli/* ]]; then
     why="cli sees only gpugraph.h"
   elif [[ $path =~ ^src/backend/[^/]+/ && $file != "${BASH_REMATCH[0]}"* ]]; then

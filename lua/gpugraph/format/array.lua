@@ -94,9 +94,7 @@ return function(buffer)
     axes[axis] = shown_positions(size, #buffer > THRESHOLD)
     shown = shown * math.min(size, 2 * EDGE)
   end
-  -- Read as they are, the upper half of uint64 would be rounded to floats.
-  local exact <close> = buffer:view(buffer.dtype == "uint64" and "int64" or buffer.dtype)
-  if #axes == 0 then return elements.lone(exact:item(), buffer.dtype) end
+  if #axes == 0 then return elements.lone(buffer:item(), buffer.dtype) end
   if shown > MOST_SHOWN then return "[" .. GAP .. "]" end
-  return nest(axes, elements.align(fetch(exact, axes), buffer.dtype))
+  return nest(axes, elements.align(fetch(buffer, axes), buffer.dtype))
 end

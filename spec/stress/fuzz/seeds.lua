@@ -14,6 +14,7 @@ seeds.npy = {
 
 seeds.formula = {
   "z = a*x + y",
+  "β = α * -(int)q++ // \xff\0β\0q",
   "x * y > 1.5e-3f && -(i + 2) != fmaxf(x, expf(y))",
   "float t = x[0].y; if (t < 0) { z <<= 1; ++y; } sincosf(t, &x, &long_name); // done",
   "z -= ns::f(p->x, 'c', \"s\", R\"x(raw)x\") /* a */ ; y /= 0x10u",

@@ -269,14 +269,18 @@ define("overflow", {
     return {case = pick(OVERFLOWS), args = {x = literal_view(scope), y = literal_view(scope)}}
   end,
   valid = identical_or_apart,
-  issue = function(op, a) return gpu.map(op.case[1], {x = a.x:view "int32", y = a.y:view "int32"}) end,
+  issue = function(op, a)
+    return gpu.map(op.case[1], {x = a.x:view "int32", y = a.y:view "int32"})
+  end,
   apply = function(op, a)
     for i = 1, 4 do set(a.y, i, op.case[2](int32(get(a.x, i)))) end
   end,
 })
 
 -- What each real dtype keeps of a word.
-local function signed(bits) return function(n) return (n + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1) end end
+local function signed(bits)
+  return function(n) return (n + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1) end
+end
 local function unsigned(bits) return function(n) return n % (1 << bits) end end
 local function rounded(digits)
   return function(n)
@@ -308,7 +312,8 @@ define("convert", {
     return gpu.map("t = x * 2654435761u & mask; y = (long long)t", a)
   end,
   apply = function(op, a)
-    for i = 1, 4 do set(a.y, i, op.case[2](get(a.x, i) * 2654435761 & (op.case.mask or 0xffffffff))) end
+    local mask = op.case.mask or 0xffffffff
+    for i = 1, 4 do set(a.y, i, op.case[2](get(a.x, i) * 2654435761 & mask)) end
   end,
 })
 

@@ -21,7 +21,7 @@ Status create_empty(const Scope *scope, const BufferOptions *options, const Shap
 Status create_full(const Scope *scope, const BufferOptions *options, const Shape *shape,
                    Number number, Buffer *out) {
   char element[LARGEST_ELEMENT];
-  TRY(number_store(number, options->dtype, element));
+  TRY(element_store(number, options->dtype, element));
   TRY(create_empty(scope, options, shape, out));
   Value values[] = {value_buffer(*out), value_number(number)};
   Status status = op_issue(&(Op){&fill_op, values, 2, .device = options->device}, scope->stream);

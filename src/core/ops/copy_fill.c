@@ -72,7 +72,7 @@ static Status fill_prepare(const Op *op, Task *task) {
   const Buffer *buffer = &op->values[0].buffer;
   const Layout *layout = buffer->layout;
   uint64_t element[LARGEST_ELEMENT / 8];
-  TRY(error_within(number_store(op->values[1].number, layout->dtype, element), "fill"));
+  TRY(error_within(element_store(op->values[1].number, layout->dtype, element), "fill"));
   TRY(task_use(task, buffer, true, 0));
   if (layout->bytes == 0) return OK;
   /* A node keeps one kind of work whatever its value, so that it can be patched. */

@@ -150,12 +150,25 @@ static Status pack_pointer(const Parameter *parameter, const Value *value, void 
   return OK;
 }
 
+static inline Status pack_scalar(DType dtype, const Value *value, void *to) {
+  if (dtype == DT_UINT64 && value->kind == VALUE_BYTES && value->bytes.size == 8) {
+    memcpy(to, value->bytes.data, 8);
+    return OK;
+  }
+  if (value->kind != VALUE_NUMBER) return fail("expected a number, got %s", value_text(value).text);
+  Number n = value->number;
+  if (n.kind != NUMBER_INTEGER || n.integer >= 0 || dtypes[dtype].kind != 'u')
+    return number_store(n, dtype, to);
+  if (dtype == DT_UINT64)
+    return fail("%s is out of range for uint64; to pass its bits, use string.pack(\"I8\", n)",
+                number_text(n).text);
+  return fail("%s is out of range for %s; to pass its bits, use n & 0x%llx", number_text(n).text,
+              dtypes[dtype].name, (unsigned long long)dtype_counts_to(dtype));
+}
+
 static inline Status pack(const Parameter *parameter, const Value *value, void *to) {
   if (parameter->kind == PARAMETER_POINTER) return pack_pointer(parameter, value, to);
-  if (parameter->kind == PARAMETER_SCALAR) {
-    if (value->kind == VALUE_NUMBER) return number_store(value->number, parameter->dtype, to);
-    return fail("expected a number, got %s", value_text(value).text);
-  }
+  if (parameter->kind == PARAMETER_SCALAR) return pack_scalar(parameter->dtype, value, to);
   if (value->kind == VALUE_BYTES && value->bytes.size == parameter->size) {
     memcpy(to, value->bytes.data, parameter->size);
     return OK;

@@ -54,7 +54,7 @@ static void store_element(lua_State *L, size_t element) {
     refuse(L, "an element must be a number, got %s", type_name(L, index));
   char bytes[LARGEST_ELEMENT];
   check(L, scope_resolve(&scope, &value, &value));
-  check(L, number_store(value.number, dtype, bytes));
+  check(L, element_store(value.number, dtype, bytes));
   write_bytes(L, element * size, bytes, size);
 }
 

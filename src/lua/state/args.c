@@ -128,6 +128,7 @@ bool to_number(lua_State *L, int index, Number *out) {
 
 void push_number(lua_State *L, Number number) {
   switch (number.kind) {
+    case NUMBER_UNSIGNED:
     case NUMBER_INTEGER: lua_pushinteger(L, number.integer); break;
     case NUMBER_FLOAT: lua_pushnumber(L, number.real); break;
     case NUMBER_BOOLEAN: lua_pushboolean(L, (int)number.integer); break;

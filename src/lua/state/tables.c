@@ -49,7 +49,7 @@ static Status pack_element(lua_State *L, Packer *packer) {
   if (lua_istable(L, -1) && dtypes[packer->dtype].kind != 'c')
     return fail("the table is ragged: expected a number, got a table");
   if (!to_number(L, -1, &number)) return fail("expected a number, got %s", type_name(L, -1));
-  TRY(number_store(number, packer->dtype, packer->next));
+  TRY(element_store(number, packer->dtype, packer->next));
   packer->next += dtypes[packer->dtype].size;
   return OK;
 }
