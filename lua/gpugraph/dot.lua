@@ -51,6 +51,7 @@ end
 ---@field rows table<gpugraph.Node, gpugraph.ProfileRow>
 ---@field names table<integer, string> of the buffers, by storage
 ---@field accesses table<gpugraph.Node, gpugraph.Access[]>
+---@field shows_devices boolean?
 ---@field slowest number? the seconds of the slowest node that holds no other
 
 ---How an edge attaches to a node: at a node of the drawing, and to the box around that, if any.
@@ -137,6 +138,15 @@ local function detail(node, row)
   return words.count(row.passes[1], "pass", "passes") .. " · " .. text
 end
 
+---The same, after the node's device where the drawing shows those.
+---@param drawing gpugraph.Drawing
+---@param node gpugraph.Node
+---@return string
+local function subtitle(drawing, node)
+  local device = drawing.shows_devices and node.device
+  return (device and device.name .. " · " or "") .. detail(node, drawing.rows[node])
+end
+
 local draw_body
 
 ---@param drawing gpugraph.Drawing
@@ -154,7 +164,7 @@ local function draw_leaf(drawing, node, depth, enabled)
   end
   local lines, ink = caption(drawing, node), enabled and INK or DISABLED[2]
   for i, line in ipairs(lines) do lines[i] = font("<b>" .. line .. "</b>", 12, ink) end
-  table.insert(lines, font(detail(node, row), 9, enabled and not row and FAINT or ink))
+  table.insert(lines, font(subtitle(drawing, node), 9, enabled and not row and FAINT or ink))
   local label = LINES:format(table.concat(lines, "</td></tr><tr><td>"))
   local outline = row and row.critical and ", penwidth=2" or ""
   put(drawing, depth, '%s [label=<%s>, fillcolor="%s", color="%s"%s]', name, label, fill, border,
@@ -184,7 +194,7 @@ end
 local function draw_box(drawing, node, depth, enabled)
   local colors, bodies = enabled and COLORS[node.kind] or DISABLED, node.bodies
   local label = font(heading(drawing, node), 11, enabled and INK or DISABLED[2]) .. "&#160;&#160; "
-    .. font(detail(node, drawing.rows[node]), 9, enabled and FAINT or DISABLED[2])
+    .. font(subtitle(drawing, node), 9, enabled and FAINT or DISABLED[2])
   local figure = {box = open_box(drawing, depth, label, colors, not enabled), ends = {}}
   for i, body in ipairs(bodies) do
     local branch = (#bodies > 1 or node.kind == "switch") and words.body(node.kind, i)
@@ -264,6 +274,7 @@ function dot.text(graph, options)
   end
   local drawing = {lines = {}, count = 0, rows = {}, slowest = 0}
   drawing.names, drawing.accesses = import "format/nodes".buffers(graph)
+  drawing.shows_devices = import "format/nodes".are_elsewhere(graph)
   local title = {graph.name and font("<b>" .. escape(graph.name) .. "</b>", 15, INK)}
   if profile ~= nil then
     if import "profile".graph_of(profile) ~= graph then

@@ -125,7 +125,9 @@ end
 function profile.graph_of(value) return hidden[value] and hidden[value].graph end
 
 ---@param path string
-function methods:save(path)
+---@param extra nil
+function methods:save(path, extra)
+  if extra ~= nil then probes.refuse "Profile:save(path): too many arguments" end
   if not hidden[self] then probes.refuse "save is a method: write profile:save(path)" end
   probes.write(path, import "trace"(self, hidden[self].spans, hidden[self].cut))
 end

@@ -152,6 +152,7 @@ static int submit_call(lua_State *L) {
 
 static Status check_call(lua_State *L, const gg_call *call) {
   if (!gg_lua_context(L)) return FAILED;
+  drop_trailing_node(L);
   if (!call->name || !call->run) return fail("gg_lua_call: a call needs 'name' and 'run'");
   if (call->reads >= 0 && call->writes >= 0 && call->reads <= lua_gettop(L) - call->writes)
     return OK;

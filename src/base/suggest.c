@@ -1,9 +1,27 @@
 #include "base/suggest.h"
 
 #include <ctype.h>
+#include <stdbool.h>
 #include <string.h>
 
 enum { LONGEST = sizeof((Suggestion *)0)->best - 1 };
+
+/* What other libraries call things. Spelling alone would find nothing, or the wrong name. */
+static const struct {
+  const char *theirs, *ours;
+} synonyms[] = {
+    {"blocks", "grid"},       {"gridDim", "grid"},  {"blockDim", "block"}, {"smem", "shared"},
+    {"shared_mem", "shared"}, {"gpu", "cuda"},      {"host", "cpu"},       {"ones", "full"},
+    {"array", "buffer"},      {"tensor", "buffer"}, {"range", "arange"},   {"rand", "random"},
+    {"synchronize", "sync"},  {"size", "shape"},    {"tolist", "totable"}, {"copy", "clone"},
+    {"free", "close"},        {"launch", "replay"}, {"run", "replay"},     {"type", "dtype"},
+    {"half", "float16"},      {"long", "int64"},    {"byte", "uint8"}};
+
+static bool is_synonym(const char *word, const char *name) {
+  for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
+    if (strcmp(word, synonyms[i].theirs) == 0 && strcmp(name, synonyms[i].ours) == 0) return true;
+  return false;
+}
 
 static int least(int a, int b) { return a < b ? a : b; }
 
@@ -28,7 +46,9 @@ void suggest_offer(Suggestion *suggestion, const char *name) {
   size_t m = strlen(suggestion->word), n = strlen(name);
   if (m > LONGEST || n > LONGEST) return;
   int distance = edits(suggestion->word, (int)m, name, (int)n);
-  if (m > 2 && strstr(name, suggestion->word)) distance = least(distance, 2);
+  if (is_synonym(suggestion->word, name)) distance = -1;
+  else if (m > 2 && strstr(name, suggestion->word)) distance = least(distance, 2);
+  else if (3 * distance > (int)(m > n ? m : n)) return; /* near is one edit in three letters */
   if (suggestion->best[0] &&
       (distance > suggestion->distance ||
        (distance == suggestion->distance && strcmp(name, suggestion->best) > 0)))

@@ -4,7 +4,8 @@
 
 #include "base/error.h"
 
-/* Start from {.word = ...} and offer every known name. */
+/* Start from {.word = ...} and offer every known name. `best` stays empty unless one is near the
+   word, contains it, or is our name for what others call that. */
 typedef struct Suggestion {
   const char *word;
   char best[64];

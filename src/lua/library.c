@@ -27,7 +27,8 @@ static int unknown_function(lua_State *L) {
   if (lua_type(L, 2) != LUA_TSTRING || lua_tostring(L, 2)[0] == '_') return 0;
   Suggestion nearest = {.word = lua_tostring(L, 2)};
   for (size_t i = 0; i < COUNT_OF(bindings); i++)
-    for (const luaL_Reg *function = bindings[i]->functions; function && function->name; function++)
+    for (const Declaration *function = bindings[i]->functions; function && function->name;
+         function++)
       suggest_offer(&nearest, function->name);
   suggest_offer(&nearest, "null");
   check(L, error_within(fail_unknown(&nearest, "field"), "gpugraph"));
@@ -36,7 +37,7 @@ static int unknown_function(lua_State *L) {
 
 /* The module's table is on top. */
 static void add_binding(lua_State *L, const Binding *binding) {
-  if (binding->functions) luaL_setfuncs(L, binding->functions, 0);
+  declare(L, NULL, binding->functions);
   for (size_t i = 0; i < COUNT_OF(binding->classes) && binding->classes[i]; i++)
     class_register(L, binding->classes[i]);
   for (size_t i = 0; i < COUNT_OF(binding->extensions); i++) {

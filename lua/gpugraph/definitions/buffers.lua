@@ -168,16 +168,18 @@ function Buffer:view(dtype) end
 ---print(gpu.empty(4):fill(7))
 ---```
 ---@param value gpugraph.Element|gpugraph.Param
+---@param options? gpugraph.NodeOptions
 ---@return gpugraph.Buffer self
-function Buffer:fill(value) end
+function Buffer:fill(value, options) end
 
 ---Copies into this buffer from another on any device, from a table, or from a string of bytes.
 ---```lua
 ---print(gpu.empty(3):copy_from {1, 2, 3})
 ---```
 ---@param source gpugraph.Buffer|table|string
+---@param options? gpugraph.NodeOptions
 ---@return gpugraph.Buffer self
-function Buffer:copy_from(source) end
+function Buffer:copy_from(source, options) end
 
 ---A copy on the same device.
 ---```lua

@@ -30,8 +30,9 @@ local Buffer = {}
 ---```
 ---@param statements string
 ---@param operands gpugraph.Operands
+---@param options? gpugraph.NodeOptions
 ---@return gpugraph.Node? node while recording
-function gpu.map(statements, operands) end
+function gpu.map(statements, operands, options) end
 
 ---Reduces a CUDA C expression of each element to one, with the same bits on every run. Positions
 ---count from 0, and the first of equals wins.
@@ -43,54 +44,68 @@ function gpu.map(statements, operands) end
 ---@param expression string
 ---@param operands gpugraph.Operands
 ---@param out? gpugraph.Buffer of one element; a new one by default
+---@param options? gpugraph.NodeOptions
 ---@return gpugraph.Buffer out
 ---@return gpugraph.Node? node while recording
-function gpu.reduce(kind, expression, operands, out) end
+---@overload fun(kind: string, expression: string, operands: table, options: table): gpugraph.Buffer
+function gpu.reduce(kind, expression, operands, out, options) end
 
 ---The sum of the elements, in a buffer of one element.
 ---```lua
 ---print(gpu.buffer {3, 1, 4}:sum():item())
 ---```
 ---@param out? gpugraph.Buffer
+---@param options? gpugraph.NodeOptions
 ---@return gpugraph.Buffer out
-function Buffer:sum(out) end
+---@overload fun(self: gpugraph.Buffer, options: gpugraph.NodeOptions): gpugraph.Buffer
+function Buffer:sum(out, options) end
 
 ---The product of the elements, in a buffer of one element.
 ---```lua
 ---print(gpu.buffer {3, 1, 4}:prod():item())
 ---```
 ---@param out? gpugraph.Buffer
+---@param options? gpugraph.NodeOptions
 ---@return gpugraph.Buffer out
-function Buffer:prod(out) end
+---@overload fun(self: gpugraph.Buffer, options: gpugraph.NodeOptions): gpugraph.Buffer
+function Buffer:prod(out, options) end
 
 ---The least element, in a buffer of one element.
 ---```lua
 ---print(gpu.buffer {3, 1, 4}:min():item())
 ---```
 ---@param out? gpugraph.Buffer
+---@param options? gpugraph.NodeOptions
 ---@return gpugraph.Buffer out
-function Buffer:min(out) end
+---@overload fun(self: gpugraph.Buffer, options: gpugraph.NodeOptions): gpugraph.Buffer
+function Buffer:min(out, options) end
 
 ---The greatest element, in a buffer of one element.
 ---```lua
 ---print(gpu.buffer {3, 1, 4}:max():item())
 ---```
 ---@param out? gpugraph.Buffer
+---@param options? gpugraph.NodeOptions
 ---@return gpugraph.Buffer out
-function Buffer:max(out) end
+---@overload fun(self: gpugraph.Buffer, options: gpugraph.NodeOptions): gpugraph.Buffer
+function Buffer:max(out, options) end
 
 ---The flat position of the first least element, from 0, in a buffer of one element.
 ---```lua
 ---print(gpu.buffer {3, 1, 4}:argmin():item())
 ---```
 ---@param out? gpugraph.Buffer
+---@param options? gpugraph.NodeOptions
 ---@return gpugraph.Buffer out
-function Buffer:argmin(out) end
+---@overload fun(self: gpugraph.Buffer, options: gpugraph.NodeOptions): gpugraph.Buffer
+function Buffer:argmin(out, options) end
 
 ---The flat position of the first greatest element, from 0, in a buffer of one element.
 ---```lua
 ---print(gpu.buffer {3, 1, 4}:argmax():item())
 ---```
 ---@param out? gpugraph.Buffer
+---@param options? gpugraph.NodeOptions
 ---@return gpugraph.Buffer out
-function Buffer:argmax(out) end
+---@overload fun(self: gpugraph.Buffer, options: gpugraph.NodeOptions): gpugraph.Buffer
+function Buffer:argmax(out, options) end

@@ -8,7 +8,7 @@ local gpu = {}
 ---Recorded operations. A replay gives what they would give if they ran one by one.
 ---@class gpugraph.Graph: gpugraph.Closable
 ---@field nodes gpugraph.Node[] Those outside any body, in recorded order.
----@field params table<string, number|gpugraph.Buffer> The current value of each param.
+---@field params table<string, number|gpugraph.Buffer> The value of each param. Assign to set one.
 ---@field name string? What other graphs and profilers call it. It can be set.
 local Graph = {}
 
@@ -116,6 +116,7 @@ function gpu.param(name, first) end
 ---@class gpugraph.LoopOptions
 ---@field max? integer|gpugraph.Param The most passes that it makes each time it is entered.
 ---@field count? gpugraph.Buffer One element, which receives the number of passes.
+---@field name? string What its node is called.
 
 ---Repeats `body` on the device for as long as `flag` is not zero, testing first.
 ---```lua
@@ -137,8 +138,9 @@ function gpu.while_(flag, body, options) end
 ---@param flag gpugraph.Buffer one element
 ---@param yes fun()
 ---@param no? fun()
+---@param options? gpugraph.NodeOptions
 ---@return gpugraph.Node? node while a graph records
-function gpu.if_(flag, yes, no) end
+function gpu.if_(flag, yes, no, options) end
 
 ---Runs the case that `index` numbers, from 1, or none. The device decides, at each replay.
 ---```lua
@@ -147,8 +149,9 @@ function gpu.if_(flag, yes, no) end
 ---```
 ---@param index gpugraph.Buffer one element
 ---@param cases fun()[]
+---@param options? gpugraph.NodeOptions
 ---@return gpugraph.Node? node while a graph records
-function gpu.switch(index, cases) end
+function gpu.switch(index, cases, options) end
 
 ---A Lua step: `fn` runs inside each replay, in its turn. With no lists it waits for everything.
 ---```lua
@@ -159,6 +162,6 @@ function gpu.switch(index, cases) end
 ---end):replay()
 ---```
 ---@param fn fun()
----@param uses? {reads: gpugraph.Buffer[]?, writes: gpugraph.Buffer[]?}
+---@param uses? {reads: gpugraph.Buffer[]?, writes: gpugraph.Buffer[]?, name: string?}
 ---@return gpugraph.Node? node while a graph records
 function gpu.host(fn, uses) end

@@ -33,7 +33,7 @@ local gpu = {}
 ---@field name string As in the source.
 ---@field params {name: string, type: string, access: "read"|"write"|nil}[] Its parameters.
 ---@field module gpugraph.Module The module that it is part of.
----@field attributes table<string, integer> A snapshot of the attributes below.
+---@field attributes table<string, integer> All the attributes below, at once.
 ---@field max_threads_per_block integer The largest block that it can be launched with.
 ---@field shared_size_bytes integer Static shared memory for each block.
 ---@field const_size_bytes integer Constant memory.

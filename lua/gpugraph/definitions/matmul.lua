@@ -6,6 +6,7 @@ local gpu = {}
 ---@class gpugraph.MatmulOptions
 ---@field transpose_a? boolean Swaps the last two axes of `a`.
 ---@field transpose_b? boolean Swaps the last two axes of `b`.
+---@field name? string What its node is called.
 ---@field alpha? number|gpugraph.Param Scales the product; 1 by default.
 ---@field beta? number|gpugraph.Param Scales what `out` held; with 0, the default, that is not read.
 ---@field tf32? boolean Lets a GPU round float32 inputs to 11 bits, for its tensor cores.

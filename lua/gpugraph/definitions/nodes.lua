@@ -1,11 +1,16 @@
 ---@meta
 
+---@class gpugraph.NodeOptions
+---@field name? string What its node is called.
+
 ---One operation of a graph. Edits apply from the next replay.
 ---@class gpugraph.Node
 ---@field kind string Such as "kernel", "copy", "fill", "while", "if", "switch", "host" or "graph".
 ---@field name string Its kernel's name or its kind, unless it is set.
 ---@field source string The "file:line" that recorded it.
----@field args table<string|integer, any> Its arguments, by name and by position.
+---@field args table<string|integer, any> Its arguments, by name and by position. Assign to set one.
+---@field config gpugraph.LaunchConfig? Of a launch. Assign to change one part.
+---@field device gpugraph.Device? Where it runs. A Lua step or a nested graph has none.
 ---@field reads string[] The buffers that it reads, described.
 ---@field writes string[] The buffers that it writes, described.
 ---@field enabled boolean Set it to false to skip the node. It keeps its edges.

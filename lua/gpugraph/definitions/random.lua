@@ -11,6 +11,7 @@ local Generator = {}
 ---@class gpugraph.SeedOptions
 ---@field sequence? integer|gpugraph.Param One of the seed's 2^64 separate sequences; 0 by default.
 ---@field offset? integer|gpugraph.Param How many groups of 128 bits to skip; 0 by default.
+---@field name? string What its node is called.
 
 ---@class gpugraph.RandomOptions
 ---@field sequence? integer One of the seed's 2^64 separate sequences; 0 by default.
@@ -32,16 +33,18 @@ function gpu.random(seed, options) end
 ---print(gpu.random(1):uniform(gpu.empty(4, "uint8")))
 ---```
 ---@param buffer gpugraph.Buffer
+---@param options? gpugraph.NodeOptions
 ---@return gpugraph.Buffer buffer
-function Generator:uniform(buffer) end
+function Generator:uniform(buffer, options) end
 
 ---Fills a buffer of floats from the normal distribution with mean 0 and variance 1.
 ---```lua
 ---print(gpu.random(1):normal(gpu.empty {2, 3}))
 ---```
 ---@param buffer gpugraph.Buffer
+---@param options? gpugraph.NodeOptions
 ---@return gpugraph.Buffer buffer
-function Generator:normal(buffer) end
+function Generator:normal(buffer, options) end
 
 ---Starts again from a seed. In a graph this is a node, so each replay starts again.
 ---```lua

@@ -114,6 +114,18 @@ function nodes.buffers(graph)
   return name_buffers(rows), accesses
 end
 
+---Whether a graph's nodes need their devices shown: they do unless all are on the current one.
+---@param graph gpugraph.Graph
+---@return boolean
+function nodes.are_elsewhere(graph)
+  local current = inspect.current()
+  for _, row in ipairs((list_rows(graph))) do
+    local device = row.node and row.node.device
+    if device and device.name ~= current then return true end
+  end
+  return false
+end
+
 ---@param items string[]
 ---@return string
 local function cell(items)
@@ -181,8 +193,14 @@ function nodes.tabulate(graph)
   end
   local grid, names = {{"#", "node", "reads", "writes", "after", "source"}}, name_buffers(rows)
   for i, row in ipairs(rows) do grid[i + 1] = cells_of(row, numbers, names) end
+  if nodes.are_elsewhere(graph) then
+    table.insert(grid[1], 3, "device")
+    for i, row in ipairs(rows) do
+      table.insert(grid[i + 1], 3, tostring(row.node and row.node.device or ""))
+    end
+  end
   local note = runs and "" or "\n(" .. tostring(why_not):gsub("^gpugraph%S*:%d+: ", "") .. ")"
-  return title .. "\n" .. words.columns(grid, "rlllll") .. note
+  return title .. "\n" .. words.columns(grid, "rllllll") .. note
 end
 
 return nodes

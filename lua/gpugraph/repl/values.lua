@@ -10,6 +10,15 @@ local function is_plain_table(value)
   return type(value) == "table" and not rawget(debug.getmetatable(value) or {}, "__tostring")
 end
 
+---What a table holds. One such as g.params is empty itself, and shows its __index through __pairs.
+---@param value table
+---@return table
+local function contents_of(value)
+  local metatable = next(value) == nil and debug.getmetatable(value) or {}
+  local index = rawget(metatable, "__index")
+  return rawget(metatable, "__pairs") and type(index) == "table" and index or value
+end
+
 ---@param text string
 ---@return string
 local function quote(text) return (("%q"):format(text):gsub("\\\n", "\\n")) end
@@ -47,6 +56,7 @@ end
 local function describe(value, depth, open)
   if type(value) == "string" then return quote(value) end
   if not is_plain_table(value) then return tostring(value) end
+  value = contents_of(value)
   if next(value) == nil then return "{}" end
   if open[value] or depth > MOST_DEPTH then return "{...}" end
   local length, keys, entries = 0, {}, {}

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lua/code/code.h"
+#include "lua/state/snapshot.h"
 
 static const Class kernel_class;
 
@@ -47,7 +48,7 @@ static int get_module(lua_State *L) {
 }
 
 /* One that this driver lacks is left out. */
-static int get_attributes(lua_State *L) {
+static int list_attributes(lua_State *L) {
   Device *device = current_device(L);
   Function *function;
   check(L, kernel_function(check_kernel(L, 1), device, &function));
@@ -59,6 +60,18 @@ static int get_attributes(lua_State *L) {
     lua_setfield(L, -2, attribute_names[which]);
   }
   return 1;
+}
+
+static int set_attributes(lua_State *L) {
+  for (lua_pushnil(L); lua_next(L, 2); lua_settable(L, 1)) {
+    lua_pushvalue(L, -2);
+    lua_insert(L, -2);
+  }
+  return 0;
+}
+
+static int get_attributes(lua_State *L) {
+  return push_snapshot(L, list_attributes, set_attributes);
 }
 
 static bool to_attribute(lua_State *L, FunctionAttribute *which) {
@@ -151,7 +164,7 @@ static const Class kernel_class = {
     "kernel",
     sizeof(KernelObject),
     .close = close_kernel,
-    .methods = (const luaL_Reg[]){{"occupancy", occupancy}, {NULL, NULL}},
+    .methods = (const Declaration[]){{"occupancy", occupancy, "block?, shared?"}, {NULL}},
     .getters = (const luaL_Reg[]){{"name", get_name},
                                   {"params", get_params},
                                   {"module", get_module},

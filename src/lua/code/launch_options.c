@@ -1,5 +1,6 @@
-/* Reading the table of k{options} and node:configure. */
+/* The table of k{options}, node:configure and node.config. */
 #include "lua/code/code.h"
+#include "lua/state/tables.h"
 
 enum { THREADS, GRID, BLOCK, SHARED, CLUSTER, COOPERATIVE, NAME, READS, WRITES, OPTION_COUNT };
 
@@ -60,5 +61,64 @@ void launch_table_read(lua_State *L, LaunchTable *table, LaunchOptions *options)
       options->has_cooperative && check_boolean(L, first + COOPERATIVE, names[COOPERATIVE]);
   options->reads = read_declared(L, first, READS, table->items, table->reads);
   options->writes = read_declared(L, first, WRITES, table->items + table->reads, table->writes);
-  options->name = lua_isnil(L, first + NAME) ? NULL : check_text(L, first + NAME, names[NAME]);
+  options->name = optional_text(L, first + NAME, names[NAME]);
+}
+
+/* A number for one size, and a list for more. Ones at the end are left out, down to `least`. */
+static void set_sizes(lua_State *L, int option, const int64_t sizes[3], int least) {
+  int rank = 3;
+  while (rank > least && sizes[rank - 1] == 1) rank--;
+  push_table(L, sizes, DT_INT64, &(Shape){rank > 1, {rank}});
+  lua_setfield(L, -2, names[option]);
+}
+
+/* The op's own config, with what the sizes that follow params are now. */
+static Config current_config(const Op *op) {
+  Config config = op_launcher(op)->config;
+  const Value *followed = op->values + op->count - config_extras(&config);
+  for (int i = 0; i < SIZE_COUNT; i++)
+    if (config.follows >> i & 1) config.sizes[i] = (int64_t)number_real(followed++->number);
+  return config;
+}
+
+/* The `i`th buffer that the op declares for `option`, or null past the last. */
+static const Value *declared_buffer(const Op *op, int option, size_t i) {
+  const Config *config = &op_launcher(op)->config;
+  const Value *writes = op->values + op->count - config->writes;
+  if (option == WRITES) return i < config->writes ? writes + i : NULL;
+  return i < config->reads ? writes - config->reads + i : NULL;
+}
+
+static void set_declared(lua_State *L, int option, const Op *(*launch)(lua_State *)) {
+  lua_Integer count = 0;
+  lua_newtable(L);
+  for (size_t i = 0; declared_buffer(launch(L), option, i); i++) {
+    new_buffer(L);
+    const Value *buffer = declared_buffer(launch(L), option, i);
+    if (!buffer) refuse(L, "a finalizer changed the node meanwhile");
+    settle_value(L, buffer);
+    lua_rawseti(L, -2, ++count);
+  }
+  for (size_t i = 0; i < op_launcher(launch(L))->kernel->signature->parameters.count; i++) {
+    if (op_launcher(launch(L))->overrides[i] != (option == READS ? 'r' : 'w')) continue;
+    lua_pushstring(L, op_value_name(launch(L), i));
+    lua_rawseti(L, -2, ++count);
+  }
+  if (count) lua_setfield(L, -2, names[option]);
+  else lua_pop(L, 1);
+}
+
+void push_launch_table(lua_State *L, const Op *(*launch)(lua_State *)) {
+  Config config = current_config(launch(L));
+  Dim3 cluster = config.cluster;
+  lua_newtable(L);
+  set_sizes(L, config.in_threads ? THREADS : GRID, config.sizes + SIZE_EXTENT, config.rank);
+  if (config.has_block) set_sizes(L, BLOCK, config.sizes + SIZE_BLOCK, 1);
+  if (cluster.x) set_sizes(L, CLUSTER, (int64_t[]){cluster.x, cluster.y, cluster.z}, 1);
+  set_integer(L, names[SHARED], (size_t)config.sizes[SIZE_SHARED]);
+  lua_pushboolean(L, config.cooperative);
+  lua_setfield(L, -2, names[COOPERATIVE]);
+  set_string(L, names[NAME], op_launcher(launch(L))->name);
+  set_declared(L, READS, launch);
+  set_declared(L, WRITES, launch);
 }

@@ -85,6 +85,13 @@ static _Noreturn void refuse_count(lua_State *L, size_t given) {
          signature->parameters.count, given, text_string(text));
 }
 
+/* For a call whose count is not the kernel's, which a node at its end may explain. */
+__attribute__((noinline)) static void recount(lua_State *L, size_t count) {
+  drop_trailing_node(L);
+  size_t given = (size_t)lua_gettop(L) - 1;
+  if (given != count) refuse_count(L, given);
+}
+
 /* False if an argument may first need converting. */
 static bool gather_arguments(lua_State *L, const LauncherObject *object, Value *values) {
   const Signature *signature = object->configured.launcher->kernel->signature;
@@ -104,6 +111,7 @@ static bool gather_arguments(lua_State *L, const LauncherObject *object, Value *
 
 __attribute__((noinline)) static void convert_arguments(lua_State *L, const State *state,
                                                         Value *values, size_t count) {
+  if (object_test(L, state, (int)count + 1, CLASS_NODE)) refuse_count(L, count - 1);
   Device *device = device_of_buffers(L, count);
   for (size_t i = 0; i < count; i++)
     convert_argument(L, (int)i + 2, self(L)->configured.launcher->kernel, i, device);
@@ -116,9 +124,9 @@ static int launch(lua_State *L) {
   LauncherObject *object = object_if_open(L, 1, &launcher_class);
   if (!object) object = self(L);
   const State *state = object->object.state;
-  size_t count = (size_t)lua_gettop(L) - 1, total = count + object->configured.extras.count;
-  if (count != object->configured.launcher->kernel->signature->parameters.count)
-    refuse_count(L, count);
+  size_t count = object->configured.launcher->kernel->signature->parameters.count;
+  size_t total = count + object->configured.extras.count;
+  if ((size_t)lua_gettop(L) - 1 != count) recount(L, count);
   Value local[LOCAL_VALUES], *values = values_room(L, local, total);
   Submission submission;
   submission_begin(L, state, &submission, total);

@@ -5,6 +5,7 @@
 #include "lua/code/code.h"
 #include "lua/state/gc.h"
 #include "lua/state/scripts.h"
+#include "lua/state/snapshot.h"
 
 static const Class module_class;
 
@@ -87,6 +88,7 @@ static Strings check_defines(lua_State *L, int index) {
   lua_newtable(L);
   if (!lua_isnil(L, index)) {
     if (!lua_istable(L, index)) refuse(L, "'defines' must be a table, got %s", type_name(L, index));
+    open_snapshot(L, index);
     lua_Integer count = 0;
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
       push_define(L);
@@ -113,10 +115,11 @@ static const char *check_declarations(lua_State *L, int index) {
   return lua_tostring(L, -1);
 }
 
-/* Pushes the module. `text_index` is where the source's text is, or 0 for a file. */
-static Module *compile(lua_State *L, Source *source, int text_index, int options) {
-  static const char *const names[] = {"defines", "include", "options", "signature"};
-  int first = push_options(L, options, names, COUNT_OF(names));
+static const char *const option_names[] = {"defines", "include", "options", "signature"};
+
+/* Pushes the module. `text_index` is where the source's text is, or 0 for a file. The values of the
+   options start at `first`. */
+static Module *compile(lua_State *L, Source *source, int text_index, int first) {
   source->defines = check_defines(L, first);
   source->include = check_strings(L, first + 1, "'include'");
   source->options = check_strings(L, first + 2, "'options'");
@@ -136,35 +139,37 @@ static Source check_source(lua_State *L, int index) {
 
 static int module(lua_State *L) {
   Source source = check_source(L, 1);
-  compile(L, &source, 1, 2);
+  compile(L, &source, 1, 3);
   return 1;
 }
 
 static int module_file(lua_State *L) {
-  compile(L, &(Source){.file = check_text(L, 1, "a path")}, 0, 2);
+  compile(L, &(Source){.file = check_text(L, 1, "a path")}, 0, 3);
   return 1;
 }
 
 static int kernel(lua_State *L) {
-  Source source = check_source(L, 1);
-  bool named = lua_type(L, 2) == LUA_TSTRING;
-  char *name = named ? (char *)check_text(L, 2, "the name of a kernel") : NULL;
-  source.names = (Strings){&name, named};
-  int options = named || lua_isnil(L, 2) ? 3 : 2;
-  lua_settop(L, 3);
+  enum { SOURCE = 1, NAME, OPTIONS, FIRST_OPTION };
+  Source source = check_source(L, SOURCE);
+  char *name = (char *)optional_text(L, NAME, "the name of a kernel");
+  source.names = (Strings){&name, name != NULL};
   Kernel **made = new_kernel(L);
-  Status status = module_kernel(compile(L, &source, 1, options), name, made);
+  int result = lua_gettop(L);
+  Status status = module_kernel(compile(L, &source, SOURCE, FIRST_OPTION), name, made);
   close_object(L, lua_touserdata(L, -1));
   check(L, status);
-  lua_settop(L, 4);
+  lua_settop(L, result);
   return 1;
 }
 
-static const luaL_Reg functions[] = {
-    {"module", module}, {"module_file", module_file}, {"kernel", kernel}, {NULL, NULL}};
+static const Declaration functions[] = {
+    {"module", module, "source, options?", WITH_OPTIONS(option_names)},
+    {"module_file", module_file, "path, options?", WITH_OPTIONS(option_names)},
+    {"kernel", kernel, "source, name?, options?", WITH_OPTIONS(option_names)},
+    {NULL}};
 
 static int find_kernel(lua_State *L) {
-  const char *name = lua_isnoneornil(L, 2) ? NULL : check_text(L, 2, "the name of a kernel");
+  const char *name = optional_text(L, 2, "the name of a kernel");
   Kernel **made = new_kernel(L);
   check(L, module_kernel(self(L), name, made));
   return 1;
@@ -178,7 +183,9 @@ static int global(lua_State *L) {
   return 1;
 }
 
+/* An edited source often comes straight from string.gsub, and so with a count after it. */
 static int reload(lua_State *L) {
+  luaL_argcheck(L, lua_isnone(L, 3) || lua_isinteger(L, 3), 3, "reload takes only a source");
   Module *reloaded = self(L);
   Source source = lua_isnoneornil(L, 2) ? (Source){0} : check_source(L, 2);
   check_compiled(L, module_reload(reloaded, source.text, source.size), source.text ? 2 : 0);
@@ -240,9 +247,10 @@ static const Class module_class = {
     "module",
     sizeof(ModuleObject),
     .close = close_module,
-    .methods =
-        (const luaL_Reg[]){
-            {"kernel", find_kernel}, {"global", global}, {"reload", reload}, {NULL, NULL}},
+    .methods = (const Declaration[]){{"kernel", find_kernel, "name?"},
+                                     {"global", global, "name"},
+                                     {"reload", reload, "source?, count?"},
+                                     {NULL}},
     .getters =
         (const luaL_Reg[]){
             {"kernels", get_kernels}, {"ptx", get_ptx}, {"log", get_log}, {NULL, NULL}},

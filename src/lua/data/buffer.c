@@ -45,7 +45,7 @@ static void store_element(lua_State *L, size_t element) {
   if (scope.recording) {
     Value *view = new_buffer(L);
     check(L, value_view(check_buffer(L, 1), element * size, dtype, 0, NULL, view));
-    submit_fill(L, index + 1, index);
+    submit_fill(L, index + 1, index, 0);
     close_object(L, lua_touserdata(L, index + 1));
     return;
   }
@@ -126,12 +126,14 @@ static int totable(lua_State *L) {
 }
 
 static int fill(lua_State *L) {
-  luaL_checkany(L, 2);
-  submit_fill(L, 1, 2);
+  enum { SELF = 1, VALUE, OPTIONS, NAME };
+  submit_fill(L, SELF, VALUE, NAME);
   return return_self(L);
 }
 
 static int copy_from(lua_State *L) {
+  enum { NAME = 4 };
+  optional_text(L, NAME, "'name'"); /* refused even where no node is made */
   DType dtype = own_layout(L)->dtype;
   size_t count = own_layout(L)->count, size = own_layout(L)->bytes, given;
   const void *data;
@@ -145,12 +147,12 @@ static int copy_from(lua_State *L) {
   } else {
     if (!object_test(L, state_of(L), 2, CLASS_BUFFER))
       luaL_typeerror(L, 2, "buffer, table or string");
-    submit_copy(L, 1, 2);
+    submit_copy(L, 1, 2, NAME);
     return return_self(L);
   }
   if (scope_now(L).recording) {
     push_constant(L, buffer_device(&check_buffer(L, 1)->buffer), dtype, data, count);
-    submit_copy(L, 1, lua_gettop(L));
+    submit_copy(L, 1, lua_gettop(L), NAME);
     close_object(L, lua_touserdata(L, -1));
   } else {
     write_bytes(L, 0, data, size);
@@ -161,7 +163,7 @@ static int copy_from(lua_State *L) {
 static int push_copy(lua_State *L, Device *device, bool pinned) {
   Shape shape = layout_shape(own_layout(L));
   push_empty(L, &(BufferOptions){own_layout(L)->dtype, device, pinned}, &shape);
-  submit_copy(L, lua_gettop(L), 1);
+  submit_copy(L, lua_gettop(L), 1, 0);
   return 1;
 }
 
@@ -235,10 +237,19 @@ static int tostring(lua_State *L) {
   return script_forward(L, "format", "buffer");
 }
 
-static const luaL_Reg methods[] = {
-    {"get", get},     {"set", set},   {"item", item},           {"totable", totable},
-    {"bytes", bytes}, {"fill", fill}, {"copy_from", copy_from}, {"clone", clone_buffer},
-    {"to", to},       {NULL, NULL}};
+#define SAME_DTYPE "the copy has the same dtype, and gpu.map converts"
+
+static const Declaration methods[] = {
+    {"get", get, "..."},
+    {"set", set, "..."},
+    {"item", item, ""},
+    {"totable", totable, ""},
+    {"bytes", bytes, ""},
+    {"fill", fill, "value, options?", WITH_OPTIONS(name_option)},
+    {"copy_from", copy_from, "source, options?", WITH_OPTIONS(name_option)},
+    {"clone", clone_buffer, "", .hint = SAME_DTYPE},
+    {"to", to, "device", .hint = SAME_DTYPE},
+    {NULL}};
 
 static const luaL_Reg getters[] = {
     {"shape", get_shape},   {"dtype", get_dtype}, {"device", get_device},   {"nbytes", get_nbytes},

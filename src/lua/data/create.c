@@ -8,22 +8,16 @@ BufferOptions buffer_options_at(lua_State *L, int first) {
   int dtype = first, device = first + 1, pinned = first + 2, name = first + 3;
   BufferOptions options = {lua_isnil(L, dtype) ? DT_NONE : check_dtype(L, dtype)};
   options.pinned = !lua_isnil(L, pinned) && check_boolean(L, pinned, "'pinned'");
-  options.name = lua_isnil(L, name) ? NULL : check_text(L, name, "'name'");
+  options.name = optional_text(L, name, "'name'");
   options.device = lua_isnil(L, device) ? current_device(L) : check_device(L, device);
   return options;
 }
 
+static const char *const option_names[] = {BUFFER_OPTION_NAMES};
+
+/* The values of the options follow their table, which is at `index`. */
 static BufferOptions check_options(lua_State *L, int index, DType otherwise) {
-  static const char *const names[] = {BUFFER_OPTION_NAMES};
-  if (lua_gettop(L) > index)
-    refuse(L, "too many arguments: a shape of several sizes is a table, such as {2, 3}");
-  lua_settop(L, index);
-  bool only_dtype = lua_type(L, index) == LUA_TSTRING;
-  if (lua_type(L, index) == LUA_TNUMBER)
-    refuse(L, "expected a dtype or options, got a number: a shape of several sizes is a table");
-  int first = push_options(L, only_dtype ? 0 : index, names, COUNT_OF(names));
-  if (only_dtype) lua_copy(L, index, first);
-  BufferOptions options = buffer_options_at(L, first);
+  BufferOptions options = buffer_options_at(L, index + 1);
   if (options.dtype == DT_NONE) options.dtype = otherwise;
   return options;
 }
@@ -48,17 +42,22 @@ Value *push_constant(lua_State *L, Device *device, DType dtype, const void *data
   return PUSH_CREATED(L, create_constant, &options, &shape, data);
 }
 
-static void submit_pair(lua_State *L, const OpType *type, int first, int second) {
+static void submit_pair(lua_State *L, const OpType *type, int first, int second, int name) {
   int top = lua_gettop(L);
   Submission submission;
   submission_begin(L, state_of(L), &submission, 2);
+  if (name) submission_name(L, &submission, name);
   Value values[] = {*check_buffer(L, first), check_value(L, second, type->kind)};
   submission_run(L, &submission, &(Op){type, values, 2});
   lua_settop(L, top);
 }
 
-void submit_copy(lua_State *L, int to, int from) { submit_pair(L, &copy_op, to, from); }
-void submit_fill(lua_State *L, int buffer, int value) { submit_pair(L, &fill_op, buffer, value); }
+void submit_copy(lua_State *L, int to, int from, int name) {
+  submit_pair(L, &copy_op, to, from, name);
+}
+void submit_fill(lua_State *L, int buffer, int value, int name) {
+  submit_pair(L, &fill_op, buffer, value, name);
+}
 
 static int buffer(lua_State *L) {
   int type = lua_type(L, 1);
@@ -110,7 +109,7 @@ static int full(lua_State *L) {
   if (value.kind != VALUE_NUMBER) luaL_typeerror(L, 2, "number");
   if (!value.expr) return push_full(L, &options, &shape, value.number);
   push_empty(L, &options, &shape);
-  submit_fill(L, lua_gettop(L), 2);
+  submit_fill(L, lua_gettop(L), 2, 0);
   return 1;
 }
 
@@ -121,7 +120,13 @@ static int arange(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg functions[] = {{"buffer", buffer}, {"empty", empty},   {"zeros", zeros},
-                                     {"full", full},     {"arange", arange}, {NULL, NULL}};
+static const Declaration functions[] = {
+    {"buffer", buffer, "values, options?", WITH_OPTIONS(option_names)},
+    {"empty", empty, "shape, options?", WITH_OPTIONS(option_names), .hint = SHAPE_HINT},
+    {"zeros", zeros, "shape, options?", WITH_OPTIONS(option_names), .hint = SHAPE_HINT},
+    {"full", full, "shape, value, options?", WITH_OPTIONS(option_names), .hint = SHAPE_HINT},
+    {"arange", arange, "n, options?", WITH_OPTIONS(option_names),
+     .hint = "it counts from 0 to n - 1"},
+    {NULL}};
 
 const Binding create_binding = {functions};

@@ -38,8 +38,10 @@ BufferOptions buffer_options_at(lua_State *L, int first);
 Value *push_empty(lua_State *L, const BufferOptions *options, const Shape *shape);
 Value *push_constant(lua_State *L, Device *device, DType dtype, const void *data, size_t count);
 
-/* These submit an op on the buffers at those places. */
-void submit_copy(lua_State *L, int to, int from);
-void submit_fill(lua_State *L, int buffer, int value);
+#define SHAPE_HINT "a shape of several sizes is a table, such as {2, 3}"
+
+/* These submit an op on the buffers at those places. `name` is where that option is, or 0. */
+void submit_copy(lua_State *L, int to, int from, int name);
+void submit_fill(lua_State *L, int buffer, int value, int name);
 
 #endif

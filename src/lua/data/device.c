@@ -1,4 +1,6 @@
 /* Devices. Each has one handle, which lasts as long as the state. */
+#include <string.h>
+
 #include "core/device/pool.h"
 #include "lua/data/data.h"
 
@@ -24,8 +26,11 @@ static Device *unopened(lua_State *L, int index) {
 Device *check_device(lua_State *L, int index) {
   Device *device;
   if (lua_type(L, index) == LUA_TSTRING) {
-    check(L, context_device(context_of(L), check_text(L, index, "a device"), &device));
-    return device;
+    const char *name = check_text(L, index, "a device");
+    if (context_device(context_of(L), name, &device) == OK) return device;
+    for (DType dtype = 0; dtype < DT_NONE; dtype++)
+      if (strcmp(name, dtypes[dtype].name) == 0) refuse(L, "'%s' is a dtype, not a device", name);
+    raise_error(L);
   }
   if (!object_test(L, state_of(L), index, CLASS_DEVICE))
     refuse(L, "expected a device or its name, got %s", type_name(L, index));
@@ -98,7 +103,7 @@ static const Class device_class = {
     "gpugraph.Device",
     "device",
     sizeof(Device *),
-    .methods = (const luaL_Reg[]){{"memory", memory}, {"trim", trim}, {NULL, NULL}},
+    .methods = (const Declaration[]){{"memory", memory, ""}, {"trim", trim, ""}, {NULL}},
     .getters = (const luaL_Reg[]){{"name", get_name},
                                   {"model", get_model},
                                   {"attributes", get_attributes},
@@ -138,7 +143,10 @@ static int info(lua_State *L) {
   return settle_text(L);
 }
 
-static const luaL_Reg functions[] = {
-    {"device", device}, {"devices", devices}, {"sync", sync_all}, {"info", info}, {NULL, NULL}};
+static const Declaration functions[] = {{"device", device, "name?"},
+                                        {"devices", devices, ""},
+                                        {"sync", sync_all, ""},
+                                        {"info", info, ""},
+                                        {NULL}};
 
 const Binding device_binding = {functions, {&device_class}};

@@ -102,6 +102,6 @@ static int param(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg functions[] = {{"param", param}, {NULL, NULL}};
+static const Declaration functions[] = {{"param", param, "name, first"}, {NULL}};
 
 const Binding param_binding = {functions, {&param_class}};

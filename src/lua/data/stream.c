@@ -57,8 +57,9 @@ const Class stream_class = {
     "stream",
     sizeof(StreamObject),
     .close = stream_close,
-    .methods =
-        (const luaL_Reg[]){{"sync", stream_sync_method}, {"wait", stream_wait}, {NULL, NULL}},
+    .methods = (const Declaration[]){{"sync", stream_sync_method, ""},
+                                     {"wait", stream_wait, "event"},
+                                     {NULL}},
     .getters = (const luaL_Reg[]){{"device", stream_device}, {NULL, NULL}},
     .metamethods = (const luaL_Reg[]){{"__tostring", stream_tostring}, {NULL, NULL}},
 };
@@ -107,11 +108,11 @@ static const Class event_class = {
     "event",
     sizeof(EventObject),
     .close = event_close,
-    .methods = (const luaL_Reg[]){{"record", event_record_method},
-                                  {"done", event_done_method},
-                                  {"sync", event_sync_method},
-                                  {"seconds_since", event_seconds_since},
-                                  {NULL, NULL}},
+    .methods = (const Declaration[]){{"record", event_record_method, "stream?"},
+                                     {"done", event_done_method, ""},
+                                     {"sync", event_sync_method, ""},
+                                     {"seconds_since", event_seconds_since, "earlier"},
+                                     {NULL}},
     .metamethods = (const luaL_Reg[]){{"__tostring", event_tostring}, {NULL, NULL}},
 };
 
@@ -128,6 +129,7 @@ static int new_event(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg functions[] = {{"stream", new_stream}, {"event", new_event}, {NULL, NULL}};
+static const Declaration functions[] = {
+    {"stream", new_stream, "device?"}, {"event", new_event, ""}, {NULL}};
 
 const Binding stream_binding = {functions, {&stream_class, &event_class}};

@@ -33,6 +33,6 @@ static int use(lua_State *L) {
   return finish_use(L, LUA_OK, 3);
 }
 
-static const luaL_Reg functions[] = {{"use", use}, {NULL, NULL}};
+static const Declaration functions[] = {{"use", use, "target, fn?"}, {NULL}};
 
 const Binding use_binding = {functions};

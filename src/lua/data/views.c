@@ -36,7 +36,6 @@ static int narrow(lua_State *L) {
 static int at(lua_State *L) { return push_rows(L, begin_view(L, 2), -1); }
 
 static int reshape(lua_State *L) {
-  if (lua_gettop(L) > 2) refuse(L, "a shape of several sizes is a table, such as {2, 3}");
   Value *view = begin_view(L, 2);
   const Value *of = check_buffer(L, 1);
   Shape shape;
@@ -56,7 +55,12 @@ static int view_as(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg methods[] = {{"slice", slice},     {"narrow", narrow}, {"at", at},
-                                   {"reshape", reshape}, {"view", view_as},  {NULL, NULL}};
+static const Declaration methods[] = {
+    {"slice", slice, "first, last?", .hint = "it cuts the first axis, with no step"},
+    {"narrow", narrow, "first, count", .hint = "it cuts the first axis"},
+    {"at", at, "position", .hint = "it cuts the first axis, so write b:at(i):at(j)"},
+    {"reshape", reshape, "shape", .hint = SHAPE_HINT},
+    {"view", view_as, "dtype", .hint = "reshape changes the shape"},
+    {NULL}};
 
 const Binding views_binding = {.extensions = {{CLASS_BUFFER, methods}}};

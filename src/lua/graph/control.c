@@ -20,6 +20,7 @@ static int replay_once(lua_State *L, int status, lua_KContext unused) {
 /* Records the call that is under way into a graph of its own, and replays that. */
 static int run_at_once(lua_State *L, lua_CFunction call) {
   int count = lua_gettop(L);
+  luaL_checkstack(L, count + LUA_MINSTACK, NULL);
   new_graph(L);
   lua_toclose(L, -1);
   lua_pushcfunction(L, graph_record);
@@ -55,11 +56,13 @@ static Status begin(lua_State *L, Frame *frame, const Scope *scope, const OpType
   return recording_begin_conditional(&frame->recording, scope, &op, bodies);
 }
 
-/* The list of bodies is on top. */
-static int record_conditional(lua_State *L, const OpType *type, const int places[WHILE_VALUES]) {
+/* The list of bodies is on top, and the option "name" at `name`. */
+static int record_conditional(lua_State *L, const OpType *type, const int places[WHILE_VALUES],
+                              int name) {
   int list = lua_gettop(L);
   Submission submission;
   submission_begin(L, state_of(L), &submission, WHILE_VALUES);
+  submission_name(L, &submission, name);
   if (!submission.scope.recording) refuse(L, "a finalizer ended the recording meanwhile");
   push_graph(L, submission.scope.recording->graph);
   lua_pushvalue(L, list);
@@ -84,39 +87,39 @@ static void push_bodies(lua_State *L, int first, int count) {
   }
 }
 
+static const char *const while_options[] = {"max", "count", "name"};
+
 static int while_(lua_State *L) {
-  static const char *const names[] = {"max", "count"};
-  check_buffer(L, 1);
-  luaL_checktype(L, 2, LUA_TFUNCTION);
-  lua_settop(L, 3);
+  enum { FLAG = 1, BODY, OPTIONS, MAX, COUNT, NAME };
+  check_buffer(L, FLAG);
+  luaL_checktype(L, BODY, LUA_TFUNCTION);
   if (!scope_now(L).recording) return run_at_once(L, while_);
-  int first = push_options(L, 3, names, COUNT_OF(names));
-  push_bodies(L, 2, 1);
-  return record_conditional(L, &while_op, (int[WHILE_VALUES]){1, first, first + 1});
+  push_bodies(L, BODY, 1);
+  return record_conditional(L, &while_op, (int[WHILE_VALUES]){FLAG, MAX, COUNT}, NAME);
 }
 
 static int if_(lua_State *L) {
-  check_buffer(L, 1);
-  lua_settop(L, 3);
-  push_bodies(L, 2, lua_isnil(L, 3) ? 1 : 2);
+  enum { FLAG = 1, YES, NO, OPTIONS, NAME };
+  check_buffer(L, FLAG);
+  push_bodies(L, YES, lua_isnil(L, NO) ? 1 : 2);
   if (!scope_now(L).recording) return run_at_once(L, if_);
-  return record_conditional(L, &if_op, (int[WHILE_VALUES]){1});
+  return record_conditional(L, &if_op, (int[WHILE_VALUES]){FLAG}, NAME);
 }
 
 static int switch_(lua_State *L) {
-  check_buffer(L, 1);
-  lua_settop(L, 2);
+  enum { INDEX = 1, CASES, OPTIONS, NAME };
+  check_buffer(L, INDEX);
   if (!scope_now(L).recording) return run_at_once(L, switch_);
-  size_t count = check_list(L, 2, "the cases of a switch");
+  size_t count = check_list(L, CASES, "the cases of a switch");
   if (count < 1 || count > BRANCH_LIMIT)
     refuse(L, "a switch has 1 to %d cases, got %zu", BRANCH_LIMIT, count);
   lua_createtable(L, (int)count, 0);
   for (int i = 1; i <= (int)count; i++) {
-    if (lua_rawgeti(L, 2, i) != LUA_TFUNCTION)
+    if (lua_rawgeti(L, CASES, i) != LUA_TFUNCTION)
       refuse(L, "case %d of the switch must be a function, got %s", i, type_name(L, -1));
     lua_rawseti(L, -2, i);
   }
-  return record_conditional(L, &switch_op, (int[WHILE_VALUES]){1});
+  return record_conditional(L, &switch_op, (int[WHILE_VALUES]){INDEX}, NAME);
 }
 
 static void gather_buffers(lua_State *L, int index, const char *what, Value *values, size_t count) {
@@ -130,36 +133,41 @@ static void gather_buffers(lua_State *L, int index, const char *what, Value *val
 
 static int finish_host(lua_State *L, int status, lua_KContext unused) { return 0; }
 
+static const char *const host_options[] = {"reads", "writes", "name"};
+
 static int host(lua_State *L) {
-  static const char *const names[] = {"reads", "writes"};
-  luaL_checktype(L, 1, LUA_TFUNCTION);
-  lua_settop(L, 2);
-  int first = push_options(L, 2, names, COUNT_OF(names));
-  size_t reads = optional_list(L, first, names[0]),
-         count = reads + optional_list(L, first + 1, names[1]);
+  enum { STEP = 1, OPTIONS, READS, WRITES, NAME };
+  luaL_checktype(L, STEP, LUA_TFUNCTION);
+  size_t reads = optional_list(L, READS, "reads"),
+         count = reads + optional_list(L, WRITES, "writes");
   Value local[LOCAL_VALUES], *values = values_room(L, local, count);
   Submission submission;
   submission_begin(L, state_of(L), &submission, count);
-  gather_buffers(L, first, names[0], values, reads);
-  gather_buffers(L, first + 1, names[1], values + reads, count - reads);
-  bool listed = !lua_isnil(L, first) || !lua_isnil(L, first + 1);
+  submission_name(L, &submission, NAME);
+  gather_buffers(L, READS, "reads", values, reads);
+  gather_buffers(L, WRITES, "writes", values + reads, count - reads);
+  bool listed = !lua_isnil(L, READS) || !lua_isnil(L, WRITES);
   Node *node;
   check(L, host_step_submit(&submission.scope, listed ? &(StepLists){values, count, reads} : NULL,
                             &node));
   if (!node) {
-    lua_pushvalue(L, 1);
+    lua_pushvalue(L, STEP);
     lua_callk(L, 0, 0, 0, finish_host);
     return 0;
   }
   if (push_graph(L, node->graph)) {
     lua_getiuservalue(L, -1, GRAPH_STEPS);
-    lua_pushvalue(L, 1);
+    lua_pushvalue(L, STEP);
     lua_rawseti(L, -2, (lua_Integer)node->id);
   }
   return submission_finish(L, &submission, node);
 }
 
-static const luaL_Reg functions[] = {
-    {"while_", while_}, {"if_", if_}, {"switch", switch_}, {"host", host}, {NULL, NULL}};
+static const Declaration functions[] = {
+    {"while_", while_, "flag, body, options?", WITH_OPTIONS(while_options)},
+    {"if_", if_, "flag, yes, no?, options?", WITH_OPTIONS(name_option)},
+    {"switch", switch_, "index, cases, options?", WITH_OPTIONS(name_option)},
+    {"host", host, "fn, options?", WITH_OPTIONS(host_options)},
+    {NULL}};
 
 const Binding control_binding = {functions};

@@ -6,6 +6,7 @@
 #include "lua/graph/graph.h"
 #include "lua/state/gc.h"
 #include "lua/state/scripts.h"
+#include "lua/state/snapshot.h"
 
 GraphObject *new_graph(lua_State *L) {
   gc_pace(L);
@@ -103,18 +104,18 @@ static int stats(lua_State *L) {
 static int get_nodes(lua_State *L) {
   uint64_t version = check_graph(L, 1)->version;
   GraphObject *object = lua_touserdata(L, 1);
-  if (lua_getiuservalue(L, 1, GRAPH_NODE_LIST) == LUA_TTABLE && object->listed_version == version &&
-      lua_rawlen(L, -1) == object->listed_count)
-    return 1;
-  push_nodes(L, 1, NULL);
-  lua_pushvalue(L, -1);
-  lua_setiuservalue(L, 1, GRAPH_NODE_LIST);
-  object->listed_version = version;
-  object->listed_count = lua_rawlen(L, -1);
+  if (lua_getiuservalue(L, 1, GRAPH_NODE_LIST) != LUA_TTABLE || object->listed_version != version) {
+    push_nodes(L, 1, NULL);
+    make_original(L);
+    lua_pushvalue(L, -1);
+    lua_setiuservalue(L, 1, GRAPH_NODE_LIST);
+    object->listed_version = version;
+  }
+  copy_original(L);
   return 1;
 }
 
-static int get_params(lua_State *L) {
+static int list_params(lua_State *L) {
   uint64_t version = check_graph(L, 1)->version;
   lua_newtable(L);
   for (size_t i = 0; i < check_graph(L, 1)->params.count; i++) {
@@ -126,6 +127,8 @@ static int get_params(lua_State *L) {
   }
   return 1;
 }
+
+static int get_params(lua_State *L) { return push_snapshot(L, list_params, graph_set); }
 
 static int get_name(lua_State *L) {
   lua_pushstring(L, check_graph(L, 1)->name);
@@ -156,9 +159,10 @@ const Class graph_class = {
     sizeof(GraphObject),
     GRAPH_NODE_LIST,
     close_graph,
-    .methods =
-        (const luaL_Reg[]){
-            {"record", graph_record}, {"node", find_node}, {"stats", stats}, {NULL, NULL}},
+    .methods = (const Declaration[]){{"record", graph_record, "fn, ..."},
+                                     {"node", find_node, "name"},
+                                     {"stats", stats, ""},
+                                     {NULL}},
     .getters =
         (const luaL_Reg[]){
             {"nodes", get_nodes}, {"params", get_params}, {"name", get_name}, {NULL, NULL}},
@@ -166,24 +170,21 @@ const Class graph_class = {
     .metamethods = (const luaL_Reg[]){{"__tostring", tostring}, {NULL, NULL}},
 };
 
+static const char *const option_names[] = {"name", "optimize"};
+
 static int graph(lua_State *L) {
-  static const char *const names[] = {"name", "optimize"};
-  if (lua_istable(L, 1) && lua_gettop(L) == 1) {
-    lua_pushnil(L);
-    lua_insert(L, 1);
-  }
-  if (!lua_isnoneornil(L, 1)) luaL_checktype(L, 1, LUA_TFUNCTION);
-  lua_settop(L, 2);
-  int first = push_options(L, 2, names, COUNT_OF(names));
+  enum { BODY = 1, OPTIONS, NAME, OPTIMIZE };
+  if (!lua_isnil(L, BODY)) luaL_checktype(L, BODY, LUA_TFUNCTION);
   Graph *made = new_graph(L)->graph;
-  rename_graph(L, made, first);
-  made->no_optimize = !lua_isnil(L, first + 1) && !check_boolean(L, first + 1, "'optimize'");
-  if (lua_isnil(L, 1)) return 1;
+  rename_graph(L, made, NAME);
+  made->no_optimize = !lua_isnil(L, OPTIMIZE) && !check_boolean(L, OPTIMIZE, "'optimize'");
+  if (lua_isnil(L, BODY)) return 1;
   lua_insert(L, 1);
   lua_settop(L, 2);
   return graph_record(L);
 }
 
-static const luaL_Reg functions[] = {{"graph", graph}, {NULL, NULL}};
+static const Declaration functions[] = {
+    {"graph", graph, "fn?, options?", WITH_OPTIONS(option_names)}, {NULL}};
 
 const Binding graph_binding = {functions, {&graph_class}};

@@ -15,9 +15,10 @@ static inline Graph *check_graph(lua_State *L, int index) {
 /* Raises if a finalizer has closed the graph, or added or removed nodes, since it had `version`. */
 void check_unchanged(lua_State *L, int index, uint64_t version);
 
-/* The methods g:record and g:replay. */
+/* The methods g:record, g:replay and g:set. */
 int graph_record(lua_State *L);
 int graph_replay(lua_State *L);
+int graph_set(lua_State *L);
 
 Node *check_node(lua_State *L, int index);
 

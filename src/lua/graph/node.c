@@ -9,6 +9,7 @@
 #include "lua/graph/graph.h"
 #include "lua/state/refs.h"
 #include "lua/state/scripts.h"
+#include "lua/state/snapshot.h"
 #include "lua/state/tables.h"
 
 Node *check_node(lua_State *L, int index) {
@@ -108,6 +109,12 @@ static int get_source(lua_State *L) {
   return 1;
 }
 
+static int get_device(lua_State *L) {
+  if (self(L)->op.type->spans_devices) return 0;
+  push_device(L, self(L)->op.device);
+  return 1;
+}
+
 static int push_uses(lua_State *L, bool written) {
   lua_settop(L, 1);
   lua_pushboolean(L, written);
@@ -158,7 +165,7 @@ static bool push_argument(lua_State *L, size_t i) {
   return true;
 }
 
-static int get_args(lua_State *L) {
+static int list_args(lua_State *L) {
   lua_newtable(L);
   int table = lua_gettop(L);
   for (size_t i = 0; i < self(L)->op.count; i++, lua_settop(L, table)) {
@@ -201,7 +208,7 @@ static int set(lua_State *L) {
   enum { GIVEN = 2, CHANGES };
   size_t count = self(L)->op.count;
   luaL_checktype(L, GIVEN, LUA_TTABLE);
-  lua_settop(L, GIVEN);
+  open_snapshot(L, GIVEN);
   lua_newtable(L);
   for (lua_pushnil(L); lua_next(L, GIVEN);) {
     const Op *op = &self(L)->op;
@@ -224,6 +231,8 @@ static int set(lua_State *L) {
   return 1;
 }
 
+static int get_args(lua_State *L) { return push_snapshot(L, list_args, set); }
+
 /* Gives the node a new launcher. The indices are on the stack, or 0 to keep what it has. */
 static void relaunch(lua_State *L, int kernel_index, int options_index, const char *what) {
   own_launcher(L, what);
@@ -244,7 +253,23 @@ static int configure(lua_State *L) {
   return 1;
 }
 
+static const Op *own_launch(lua_State *L) {
+  own_launcher(L, "node.config");
+  return &self(L)->op;
+}
+
+static int list_config(lua_State *L) {
+  push_launch_table(L, own_launch);
+  return 1;
+}
+
+static int get_config(lua_State *L) {
+  return op_launcher(&self(L)->op) ? push_snapshot(L, list_config, configure) : 0;
+}
+
 static int set_kernel(lua_State *L) {
+  if (!object_test(L, state_of(L), 3, CLASS_KERNEL))
+    refuse(L, "node.kernel must be a kernel, got %s", type_name(L, 3));
   relaunch(L, 3, 0, "node.kernel");
   return 0;
 }
@@ -303,13 +328,11 @@ static int tostring(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg getters[] = {{"kind", get_kind},       {"name", get_name},
-                                   {"source", get_source},   {"args", get_args},
-                                   {"enabled", get_enabled}, {"kernel", get_kernel},
-                                   {"nodes", get_nodes},     {"graph", get_graph},
-                                   {"reads", get_reads},     {"writes", get_writes},
-                                   {"bodies", get_bodies},   {"times", get_times},
-                                   {"formula", get_formula}, {NULL, NULL}};
+static const luaL_Reg getters[] = {
+    {"kind", get_kind},       {"name", get_name},     {"source", get_source}, {"args", get_args},
+    {"enabled", get_enabled}, {"kernel", get_kernel}, {"nodes", get_nodes},   {"graph", get_graph},
+    {"reads", get_reads},     {"writes", get_writes}, {"bodies", get_bodies}, {"times", get_times},
+    {"formula", get_formula}, {"device", get_device}, {"config", get_config}, {NULL, NULL}};
 
 const Class node_class = {
     CLASS_NODE,
@@ -317,12 +340,12 @@ const Class node_class = {
     "node",
     sizeof(NodeObject),
     1,
-    .methods = (const luaL_Reg[]){{"set", set},
-                                  {"configure", configure},
-                                  {"after", after},
-                                  {"remove", remove_node},
-                                  {"dependencies", dependencies},
-                                  {NULL, NULL}},
+    .methods = (const Declaration[]){{"set", set, "arguments"},
+                                     {"configure", configure, "config"},
+                                     {"after", after, "earlier"},
+                                     {"remove", remove_node, ""},
+                                     {"dependencies", dependencies, ""},
+                                     {NULL}},
     .getters = getters,
     .setters =
         (const luaL_Reg[]){

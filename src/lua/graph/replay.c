@@ -4,6 +4,7 @@
 #include "lua/graph/graph.h"
 #include "lua/state/gc.h"
 #include "lua/state/refs.h"
+#include "lua/state/snapshot.h"
 
 enum { GRAPH = 1, VALUES, FRAME };
 enum { LOCAL_ASSIGNMENTS = 8 };
@@ -24,8 +25,20 @@ static Assignment check_assignment(lua_State *L, const State *state, const Graph
   return assignment;
 }
 
+/* A graph keeps only the value of a param that it is given, which while recording is the first. */
+static void resolve(lua_State *L, const Scope *scope, Assignment *assignment) {
+  const char *name = assignment->param->origin->name;
+  if (scope->recording)
+    refuse(L,
+           "param '%s' cannot be set to a param while recording, since it would not follow that: "
+           "pass it to the nested replay, as in g:replay {%s = ...}",
+           name, name);
+  check(L, scope_resolve(scope, &assignment->value, &assignment->value));
+}
+
 static void assign(lua_State *L, const GraphObject *object, const Scope *scope) {
   const State *state = object->object.state;
+  open_snapshot(L, VALUES);
   Assignment local[LOCAL_ASSIGNMENTS], *assignments = local;
   size_t room = still_open(L, object)->params.count, count = 0;
   if (room > LOCAL_ASSIGNMENTS) {
@@ -38,7 +51,7 @@ static void assign(lua_State *L, const GraphObject *object, const Scope *scope) 
   for (lua_pushnil(L); lua_next(L, VALUES); count++) {
     Assignment assignment = check_assignment(L, state, graph);
     if (count == room) refuse(L, "a finalizer changed the values meanwhile");
-    if (assignment.value.expr) check(L, scope_resolve(scope, &assignment.value, &assignment.value));
+    if (assignment.value.expr) resolve(L, scope, &assignment);
     assignments[count] = assignment;
   }
   check(L, params_assign(graph, assignments, count));
@@ -52,7 +65,7 @@ static void assign(lua_State *L, const GraphObject *object, const Scope *scope) 
   }
 }
 
-static int set(lua_State *L) {
+int graph_set(lua_State *L) {
   const GraphObject *object = check_graph_object(L, GRAPH);
   luaL_checktype(L, VALUES, LUA_TTABLE);
   Scope scope = scope_now(L);
@@ -95,6 +108,7 @@ static Status nest(lua_State *L, const Submission *submission, Value *values, si
 
 static int replay_nested(lua_State *L, int64_t times) {
   lua_settop(L, VALUES);
+  open_snapshot(L, VALUES);
   size_t count = check_graph(L, GRAPH)->params.count;
   Value local[LOCAL_VALUES], *values = values_room(L, local, count);
   Submission submission;
@@ -199,6 +213,7 @@ int graph_replay(lua_State *L) {
   return run_steps(L, step);
 }
 
-static const luaL_Reg methods[] = {{"replay", graph_replay}, {"set", set}, {NULL, NULL}};
+static const Declaration methods[] = {
+    {"replay", graph_replay, "values?, times?"}, {"set", graph_set, "values"}, {NULL}};
 
 const Binding replay_binding = {.extensions = {{CLASS_GRAPH, methods}}};

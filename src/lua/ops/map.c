@@ -6,6 +6,7 @@
 #include "core/map/map.h"
 #include "lua/data/data.h"
 #include "lua/state/scripts.h"
+#include "lua/state/snapshot.h"
 
 enum { OFFERED_LIMIT = 256 };
 
@@ -14,6 +15,7 @@ static const Formula *check_formula(lua_State *L, int index, Reduction reduction
   const char *text = check_text(L, index, "a formula"), *names[OFFERED_LIMIT];
   if (!lua_istable(L, index + 1))
     refuse(L, "the operands must be a table of names, got %s", type_name(L, index + 1));
+  open_snapshot(L, index + 1);
   size_t count = 0;
   for (lua_pushnil(L); lua_next(L, index + 1); lua_pop(L, 1)) {
     if (count == OFFERED_LIMIT) refuse(L, "the table has more than %d operands", OFFERED_LIMIT);
@@ -44,10 +46,12 @@ static Op gather(lua_State *L, const Formula *formula, int first, Value *values)
 }
 
 static int map(lua_State *L) {
-  const Formula *formula = check_formula(L, 1, NO_REDUCTION);
-  int first = push_operands(L, 2, formula);
+  enum { TEXT = 1, OPERANDS, OPTIONS, NAME };
+  const Formula *formula = check_formula(L, TEXT, NO_REDUCTION);
+  int first = push_operands(L, OPERANDS, formula);
   Submission submission;
   submission_begin(L, state_of(L), &submission, formula->count);
+  submission_name(L, &submission, NAME);
   Value values[OPERAND_LIMIT];
   Op op = gather(L, formula, first, values);
   return submission_run(L, &submission, &op);
@@ -64,8 +68,7 @@ static Reduction check_reduction(lua_State *L, int index) {
 
 /* Returns `out`, and in a recording also the node. */
 static int reduce(lua_State *L) {
-  enum { KIND = 1, TEXT, OPERANDS, OUT };
-  lua_settop(L, OUT);
+  enum { KIND = 1, TEXT, OPERANDS, OUT, OPTIONS, NAME };
   const Formula *formula = check_formula(L, TEXT, check_reduction(L, KIND));
   int first = push_operands(L, OPERANDS, formula);
   Value values[OPERAND_LIMIT + 1];
@@ -80,6 +83,7 @@ static int reduce(lua_State *L) {
   }
   Submission submission;
   submission_begin(L, state_of(L), &submission, formula->count + 1);
+  submission_name(L, &submission, NAME);
   Op op = gather(L, formula, first, values);
   values[op.count++] = *check_buffer(L, OUT);
   int nodes = submission_run(L, &submission, &op);
@@ -88,16 +92,20 @@ static int reduce(lua_State *L) {
   return 1 + nodes;
 }
 
+/* Checks the arguments where the user put them, and then moves them to where `reduce` has them. */
 static int buffer_reduce(lua_State *L, const char *kind) {
-  check_buffer(L, 1);
-  lua_settop(L, 2);
+  enum { SELF = 1, OUT };
+  check_buffer(L, SELF);
+  luaL_argcheck(L, lua_type(L, OUT) != LUA_TNUMBER, OUT,
+                "a buffer for the result expected, got number: a reduction takes no axis");
+  if (!lua_isnil(L, OUT)) check_buffer(L, OUT);
   lua_pushstring(L, kind);
   lua_pushliteral(L, "x");
   lua_createtable(L, 0, 1);
   lua_pushvalue(L, 1);
   lua_setfield(L, -2, "x");
   lua_remove(L, 1);
-  lua_rotate(L, 1, -1);
+  lua_rotate(L, 1, 3);
   return reduce(L);
 }
 
@@ -130,9 +138,14 @@ static int operator_bor(lua_State *L) { return buffer_operator(L, "bor"); }
 static int operator_bxor(lua_State *L) { return buffer_operator(L, "bxor"); }
 static int operator_bnot(lua_State *L) { return buffer_operator(L, "bnot"); }
 
-static const luaL_Reg methods[] = {
-    {"sum", reduce_sum},       {"prod", reduce_prod},     {"min", reduce_min}, {"max", reduce_max},
-    {"argmin", reduce_argmin}, {"argmax", reduce_argmax}, {NULL, NULL}};
+static const Declaration methods[] = {
+    {"sum", reduce_sum, "out?, options?", WITH_OPTIONS(name_option)},
+    {"prod", reduce_prod, "out?, options?", WITH_OPTIONS(name_option)},
+    {"min", reduce_min, "out?, options?", WITH_OPTIONS(name_option)},
+    {"max", reduce_max, "out?, options?", WITH_OPTIONS(name_option)},
+    {"argmin", reduce_argmin, "out?, options?", WITH_OPTIONS(name_option)},
+    {"argmax", reduce_argmax, "out?, options?", WITH_OPTIONS(name_option)},
+    {NULL}};
 
 static const luaL_Reg operators[] = {{"__add", operator_add},
                                      {"__sub", operator_sub},
@@ -148,6 +161,9 @@ static const luaL_Reg operators[] = {{"__add", operator_add},
                                      {"__bnot", operator_bnot},
                                      {NULL, NULL}};
 
-static const luaL_Reg functions[] = {{"map", map}, {"reduce", reduce}, {NULL, NULL}};
+static const Declaration functions[] = {
+    {"map", map, "statements, operands, options?", WITH_OPTIONS(name_option)},
+    {"reduce", reduce, "kind, expression, operands, out?, options?", WITH_OPTIONS(name_option)},
+    {NULL}};
 
 const Binding map_binding = {functions, .extensions = {{CLASS_BUFFER, methods, operators}}};

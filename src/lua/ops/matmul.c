@@ -5,7 +5,9 @@
 #include "lua/state/gc.h"
 
 /* The stack, once the options are spread out. */
-enum { A = 1, B, OUT, OPTIONS, ALPHA, BETA, FIRST_FLAG };
+enum { A = 1, B, OUT, OPTIONS, NAME, ALPHA, BETA, FIRST_FLAG };
+static const char *const option_names[] = {"name",        "alpha",       "beta",
+                                           "transpose_a", "transpose_b", "tf32"};
 
 static uint32_t check_flags(lua_State *L) {
   static const struct {
@@ -50,6 +52,7 @@ static void make_out(lua_State *L) {
 static Status multiply(lua_State *L) {
   Submission submission;
   submission_begin(L, state_of(L), &submission, MATMUL_VALUES);
+  submission_name(L, &submission, NAME);
   Value values[MATMUL_VALUES];
   Op op = gather(L, values);
   Node *node;
@@ -59,16 +62,13 @@ static Status multiply(lua_State *L) {
 }
 
 static int matmul(lua_State *L) {
-  static const char *const names[] = {"alpha", "beta", "transpose_a", "transpose_b", "tf32"};
-  lua_settop(L, OPTIONS);
-  if (lua_istable(L, OUT) && lua_isnil(L, OPTIONS)) lua_rotate(L, OUT, 1);
-  push_options(L, OPTIONS, names, COUNT_OF(names));
   if (lua_isnil(L, OUT)) make_out(L);
   CHECK_RETRYING(L, multiply(L));
   lua_settop(L, OUT);
   return 1;
 }
 
-static const luaL_Reg functions[] = {{"matmul", matmul}, {NULL, NULL}};
+static const Declaration functions[] = {
+    {"matmul", matmul, "a, b, out?, options?", WITH_OPTIONS(option_names)}, {NULL}};
 
 const Binding matmul_binding = {functions};

@@ -9,8 +9,10 @@
 
 static const Class generator_class;
 
+/* Both lists start with the options that go with a seed. */
+enum { SEED_OPTIONS = 2 };
 static const char *const option_names[] = {"offset", "sequence", "device"};
-enum { SEED_OPTIONS = 2 }; /* those that rng:seed takes too */
+static const char *const seed_options[] = {"offset", "sequence", "name"};
 
 static const Value *self(lua_State *L) {
   return &((ValueObject *)object_check(L, 1, &generator_class))->value;
@@ -25,15 +27,14 @@ static void gather_seed(lua_State *L, int seed, int options, Value *values) {
 }
 
 static int draw(lua_State *L, const OpType *type) {
-  if (lua_gettop(L) > 2)
-    refuse(L, "%s takes only a buffer: shift or scale it with map", type->kind);
-  lua_settop(L, 2);
+  enum { BUFFER = 2, OPTIONS, NAME };
   Submission submission;
   submission_begin(L, state_of(L), &submission, 2);
+  submission_name(L, &submission, NAME);
   const Value *generator = self(L);
-  Value values[] = {*check_buffer(L, 2), *generator};
+  Value values[] = {*check_buffer(L, BUFFER), *generator};
   submission_run(L, &submission, &(Op){type, values, 2});
-  lua_settop(L, 2);
+  lua_settop(L, BUFFER);
   return 1;
 }
 
@@ -41,12 +42,12 @@ static int uniform(lua_State *L) { return draw(L, &uniform_op); }
 static int normal(lua_State *L) { return draw(L, &normal_op); }
 
 static int seed(lua_State *L) {
-  lua_settop(L, 3);
-  int options = push_options(L, 3, option_names, SEED_OPTIONS);
+  enum { SEED = 2, OPTIONS, OFFSET, SEQUENCE, NAME };
   Submission submission;
   submission_begin(L, state_of(L), &submission, SEED_VALUES);
+  submission_name(L, &submission, NAME);
   Value values[SEED_VALUES] = {[SEED_GENERATOR] = *self(L)};
-  gather_seed(L, 2, options, values);
+  gather_seed(L, SEED, OFFSET, values);
   submission_run(L, &submission, &(Op){&seed_op, values, SEED_VALUES});
   lua_settop(L, 1);
   return 1;
@@ -71,7 +72,12 @@ static const Class generator_class = {
     sizeof(ValueObject),
     .close = close_value,
     .methods =
-        (const luaL_Reg[]){{"uniform", uniform}, {"normal", normal}, {"seed", seed}, {NULL, NULL}},
+        (const Declaration[]){{"uniform", uniform, "buffer, options?", WITH_OPTIONS(name_option),
+                               .hint = "it takes only a buffer, so shift or scale that with map"},
+                              {"normal", normal, "buffer, options?", WITH_OPTIONS(name_option),
+                               .hint = "it takes only a buffer, so shift or scale that with map"},
+                              {"seed", seed, "seed, options?", WITH_OPTIONS(seed_options)},
+                              {NULL}},
     .getters = (const luaL_Reg[]){{"device", get_device}, {NULL, NULL}},
     .metamethods = (const luaL_Reg[]){{"__tostring", tostring}, {NULL, NULL}},
 };
@@ -84,20 +90,18 @@ static void push_entropy(lua_State *L) {
 }
 
 static int new_generator(lua_State *L) {
-  lua_settop(L, 2);
-  if (lua_isnil(L, 1)) push_entropy(L);
-  else lua_pushvalue(L, 1);
-  int options = push_options(L, 2, option_names, COUNT_OF(option_names));
+  enum { SEED = 1, OPTIONS, OFFSET, SEQUENCE, DEVICE };
+  if (lua_isnil(L, SEED)) push_entropy(L);
+  else lua_pushvalue(L, SEED);
   Value values[SEED_VALUES];
   uint64_t words[GENERATOR_WORDS];
-  gather_seed(L, 3, options, values);
+  gather_seed(L, lua_gettop(L), OFFSET, values);
   for (int i = 0; i < SEED_GENERATOR; i++)
     if (values[i].expr)
       refuse(L, "gpu.random cannot take a param, since it is never a node: use rng:seed");
   check(L, generator_words(values, words));
 
-  int place = options + SEED_OPTIONS;
-  Device *device = lua_isnil(L, place) ? current_device(L) : check_device(L, place);
+  Device *device = lua_isnil(L, DEVICE) ? current_device(L) : check_device(L, DEVICE);
   Value *state = push_constant(L, device, DT_UINT64, words, GENERATOR_WORDS);
   if (!(state->buffer.storage->name = mem_string("generator"))) raise_error(L);
   ValueObject *generator = object_new(L, &generator_class);
@@ -107,6 +111,7 @@ static int new_generator(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg functions[] = {{"random", new_generator}, {NULL, NULL}};
+static const Declaration functions[] = {
+    {"random", new_generator, "seed?, options?", WITH_OPTIONS(option_names)}, {NULL}};
 
 const Binding random_binding = {functions, {&generator_class}};

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/suggest.h"
+#include "lua/state/snapshot.h"
 
 static const char null_key = 0; /* gpu.null */
 
@@ -43,6 +44,10 @@ const char *check_text(lua_State *L, int index, const char *what) {
   return text;
 }
 
+const char *optional_text(lua_State *L, int index, const char *what) {
+  return lua_isnoneornil(L, index) ? NULL : check_text(L, index, what);
+}
+
 DType check_dtype(lua_State *L, int index) {
   DType dtype;
   check(L, dtype_parse(check_text(L, index, "a dtype"), &dtype));
@@ -58,6 +63,15 @@ size_t check_list(lua_State *L, int index, const char *what) {
     in_range &= lua_isinteger(L, -2) && (size_t)lua_tointeger(L, -2) - 1 < length;
   if (!in_range || keys != length)
     refuse(L, "%s must be a list, with no holes or other keys", what);
+  return length;
+}
+
+size_t optional_list(lua_State *L, int index, const char *what) {
+  if (lua_isnil(L, index)) return 0;
+  size_t length = check_list(L, index, what);
+  lua_rawgeti(L, index, (lua_Integer)length);
+  if (drop_trailing_node(L)) return length - 1;
+  lua_pop(L, 1);
   return length;
 }
 
@@ -85,8 +99,10 @@ static int find_option(lua_State *L, const char *const *names, int count) {
     if (strcmp(key, names[i]) == 0) return i;
   Suggestion nearest = {.word = key};
   for (int i = 0; i < count; i++) suggest_offer(&nearest, names[i]);
-  suggest_error(&nearest, "option");
-  raise_error(L);
+  if (nearest.best[0]) check(L, fail_unknown(&nearest, "option"));
+  Text *known = new_text(L);
+  for (int i = 0; i < count; i++) text_format(known, "%s'%s'", i ? ", " : "", names[i]);
+  refuse(L, "unknown option '%s': this takes only %s", key, text_string(known));
 }
 
 int push_options(lua_State *L, int index, const char *const *names, int count) {
@@ -97,8 +113,9 @@ int push_options(lua_State *L, int index, const char *const *names, int count) {
   int first = lua_gettop(L) + 1;
   luaL_checkstack(L, count + LUA_MINSTACK, NULL);
   lua_settop(L, first + count - 1);
-  if (given)
-    for (lua_pushnil(L); lua_next(L, index);) lua_replace(L, first + find_option(L, names, count));
+  if (!given) return first;
+  open_snapshot(L, index);
+  for (lua_pushnil(L); lua_next(L, index);) lua_replace(L, first + find_option(L, names, count));
   return first;
 }
 

@@ -19,21 +19,21 @@ const char *type_name(lua_State *L, int index);
 int64_t check_whole(lua_State *L, int index, const char *what);
 bool check_boolean(lua_State *L, int index, const char *what);
 const char *check_text(lua_State *L, int index, const char *what); /* a string with no NUL in it */
+const char *optional_text(lua_State *L, int index, const char *what); /* null for nil or none */
 DType check_dtype(lua_State *L, int index);
 
 void check_shape(lua_State *L, int index, Shape *shape);
 
 /* Pushes the value of each of `count` options in turn, nil for one that is not given, and refuses
-   any other. `index` may be 0 or hold nil for no options. Returns where the first is. */
+   any other. `index` may be 0 or hold nil for no options. Returns where the first is.
+   A declared function has this done for it: see declare.h. */
 int push_options(lua_State *L, int index, const char *const *names, int count);
 
 /* The length of a table that must be a list with no other keys. */
 size_t check_list(lua_State *L, int index, const char *what);
 
-/* The same for a list that may be nil. */
-static inline size_t optional_list(lua_State *L, int index, const char *what) {
-  return lua_isnil(L, index) ? 0 : check_list(L, index, what);
-}
+/* The same for a list that may be nil. A node at its end, as in {b:sum()}, is not counted. */
+size_t optional_list(lua_State *L, int index, const char *what);
 
 /* The commonest values, with the fewest calls into Lua. A number is written field by field, since
    copying a struct that has just been put together stalls the processor. */

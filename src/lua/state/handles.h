@@ -10,11 +10,11 @@ typedef struct GraphObject {
   Object object;
   Graph *graph;
   uint64_t listed_version; /* of the graph when g.nodes was last made */
-  size_t listed_count;
-  lua_Integer handles; /* how many its nodes have been given */
+  lua_Integer handles;     /* how many its nodes have been given */
 } GraphObject;
 
-/* Its user values: its nodes' handles, its Lua steps' functions by node id, and g.nodes. */
+/* Its user values: its nodes' handles, its Lua steps' functions by node id, and the original of
+   g.nodes. */
 enum { GRAPH_HANDLES = 1, GRAPH_STEPS, GRAPH_NODE_LIST };
 
 typedef struct NodeObject {

@@ -130,6 +130,8 @@ static int close_method(lua_State *L) {
   return 0;
 }
 
+static const Declaration closing[] = {{"close", close_method, ""}, {NULL}};
+
 /* Offers each method and getter of the class, and says whether one is the very word. */
 static bool offer_members(lua_State *L, const Class *class, Suggestion *nearest) {
   bool exact = false;
@@ -201,15 +203,14 @@ void class_register(lua_State *L, const Class *class) {
   lua_setfield(L, metatable, "__name");
   if (class->metamethods) luaL_setfuncs(L, class->metamethods, 0);
   push_members(L, class->getters);
-  if (class->methods) luaL_setfuncs(L, class->methods, 0);
+  declare(L, class, class->methods);
   if (class->close) {
     lua_pushlightuserdata(L, (void *)class);
     lua_pushcclosure(L, close_method, 1);
     lua_pushvalue(L, -1);
     lua_setfield(L, metatable, "__gc");
-    lua_pushvalue(L, -1);
     lua_setfield(L, metatable, "__close");
-    lua_setfield(L, -2, "close");
+    declare(L, class, closing);
   }
   set_dispatcher(L, class, "__index", index_object);
   push_members(L, class->setters);
@@ -226,7 +227,7 @@ void class_extend(lua_State *L, const Extension *extension) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, class);
   if (extension->metamethods) luaL_setfuncs(L, extension->metamethods, 0);
   push_class_members(L, class);
-  if (extension->methods) luaL_setfuncs(L, extension->methods, 0);
+  declare(L, class, extension->methods);
   lua_pop(L, 2);
 }
 

@@ -9,6 +9,7 @@
 #include <lua.h>
 
 #include "core/device/context.h"
+#include "lua/state/declare.h"
 
 typedef enum ClassId {
   CLASS_DEVICE,
@@ -37,7 +38,8 @@ typedef struct Class {
   int user_values;
   /* Copes with a half-built object. With it come :close(), __close and __gc. */
   void (*close)(lua_State *L, void *object);
-  const luaL_Reg *methods, *getters, *setters, *metamethods;
+  const Declaration *methods;
+  const luaL_Reg *getters, *setters, *metamethods;
   /* For other keys. They return -1 for one that they do not know either. */
   lua_CFunction index, newindex;
   const char *const *other_keys; /* for suggestions */
@@ -47,13 +49,14 @@ typedef struct Class {
 /* Methods and metamethods that a file adds to a class from a folder below it. */
 typedef struct Extension {
   ClassId id;
-  const luaL_Reg *methods, *metamethods;
+  const Declaration *methods;
+  const luaL_Reg *metamethods;
 } Extension;
 
 /* All that one file adds to the module. library.c has the list of these. Any part may be missing.
  */
 typedef struct Binding {
-  const luaL_Reg *functions; /* of the module's table */
+  const Declaration *functions; /* of the module's table */
   const Class *classes[2];
   Extension extensions[2];
   void (*open)(lua_State *L); /* for anything else; the module's table is on top */

@@ -1,5 +1,6 @@
 #include "lua/state/scope.h"
 
+#include "lua/state/args.h"
 #include "lua/state/refs.h"
 
 enum { FRAME_THREAD = 1, FRAME_GRAPH };
@@ -180,6 +181,10 @@ void submission_begin_node(lua_State *L, const State *state, Submission *submiss
   Scope *scope = &submission->scope;
   if (find_caller(L, &call))
     check(L, context_place(scope->context, call.short_src, call.currentline, &scope->source));
+}
+
+void submission_name(lua_State *L, Submission *submission, int index) {
+  submission->scope.name = optional_text(L, index, "'name'");
 }
 
 int submission_finish(lua_State *L, const Submission *submission, Node *node) {

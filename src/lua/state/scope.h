@@ -74,6 +74,12 @@ static inline void submission_begin(lua_State *L, const State *state, Submission
   if (submission->scope.recording) submission_begin_node(L, state, submission, values);
 }
 
+/* Gives the node to be the value of the option "name", which is at `index` and stays there. */
+void submission_name(lua_State *L, Submission *submission, int index);
+
+/* For a call that has no other option. */
+static const char *const name_option[] = {"name"};
+
 /* Pushes the node's handle and returns 1; returns 0 for the null node of an op that was issued. */
 int submission_finish(lua_State *L, const Submission *submission, Node *node);
 

@@ -72,6 +72,6 @@ static int holders(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg methods[] = {{"holders", holders}, {NULL, NULL}};
+static const Declaration methods[] = {{"holders", holders, ""}, {NULL}};
 
 const Binding holders_binding = {.extensions = {{CLASS_BUFFER, methods}}};

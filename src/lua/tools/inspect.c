@@ -96,6 +96,14 @@ static int causes(lua_State *L) {
   return settle_text(L);
 }
 
+/* The name of the current device, or nothing where finding out would start a driver. */
+static int current(lua_State *L) {
+  Scope scope = scope_now(L);
+  const Device *device = scope.stream ? scope.stream->device : scope.context->default_device;
+  lua_pushstring(L, device ? device->name : NULL);
+  return 1;
+}
+
 static int is_terminal(lua_State *L) {
   const luaL_Stream *stream = luaL_testudata(L, 1, LUA_FILEHANDLE);
   lua_pushboolean(L, stream && stream->closef && isatty(fileno(stream->f)));
@@ -103,9 +111,10 @@ static int is_terminal(lua_State *L) {
 }
 
 static void provide(lua_State *L) {
-  static const luaL_Reg functions[] = {{"classes", classes},         {"definitions", definitions},
-                                       {"accesses", accesses},       {"causes", causes},
-                                       {"is_terminal", is_terminal}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"classes", classes}, {"definitions", definitions}, {"accesses", accesses},
+      {"causes", causes},   {"current", current},         {"is_terminal", is_terminal},
+      {NULL, NULL}};
   luaL_newlib(L, functions);
   script_provide(L, "inspect");
 }

@@ -11,6 +11,7 @@ static int repl(lua_State *L) {
 
 static int help(lua_State *L) { return script_forward(L, "help", "show"); }
 
-static const luaL_Reg functions[] = {{"repl", repl}, {"help", help}, {NULL, NULL}};
+static const Declaration functions[] = {
+    {"repl", repl, "variables?"}, {"help", help, "subject"}, {NULL}};
 
 const Binding repl_binding = {functions};

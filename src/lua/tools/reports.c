@@ -46,7 +46,7 @@ static int benchmark(lua_State *L) {
   return script_forward(L, "benchmark", "run");
 }
 
-static const luaL_Reg functions[] = {{"benchmark", benchmark}, {NULL, NULL}};
+static const Declaration functions[] = {{"benchmark", benchmark, "subject, options?"}, {NULL}};
 
 /* refuse(message) raises at the user's line. */
 static int refuse_for_script(lua_State *L) { refuse(L, "%s", luaL_checkstring(L, 1)); }
@@ -172,9 +172,11 @@ static void provide(lua_State *L) {
   script_provide(L, "probes");
 }
 
-static const luaL_Reg buffer_methods[] = {{"show", show}, {NULL, NULL}};
-static const luaL_Reg graph_methods[] = {
-    {"dot", dot}, {"draw", draw}, {"profile", profile}, {NULL, NULL}};
+static const Declaration buffer_methods[] = {{"show", show, "options?"}, {NULL}};
+static const Declaration graph_methods[] = {{"dot", dot, "options?"},
+                                            {"draw", draw, "path, options?"},
+                                            {"profile", profile, "options?"},
+                                            {NULL}};
 
 const Binding reports_binding = {
     functions, .extensions = {{CLASS_BUFFER, buffer_methods}, {CLASS_GRAPH, graph_methods}},
