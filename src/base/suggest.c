@@ -42,13 +42,20 @@ static int edits(const char *a, int m, const char *b, int n) {
   return cost[m][n];
 }
 
+/* One edit that leaves a letter, or else one in every three letters. */
+static bool is_near(int distance, int letters) {
+  return distance == 1 ? letters > 1 : 3 * distance <= letters;
+}
+
 void suggest_offer(Suggestion *suggestion, const char *name) {
   size_t m = strlen(suggestion->word), n = strlen(name);
   if (m > LONGEST || n > LONGEST) return;
-  int distance = edits(suggestion->word, (int)m, name, (int)n);
+  const char *colon = strchr(suggestion->word, ':') ? NULL : strrchr(name, ':');
+  const char *own = colon ? colon + 1 : name; /* a word with no namespace may be in any */
+  int length = (int)strlen(own), distance = edits(suggestion->word, (int)m, own, length);
   if (is_synonym(suggestion->word, name)) distance = -1;
   else if (m > 2 && strstr(name, suggestion->word)) distance = least(distance, 2);
-  else if (3 * distance > (int)(m > n ? m : n)) return; /* near is one edit in three letters */
+  else if (!is_near(distance, length > (int)m ? length : (int)m)) return;
   if (suggestion->best[0] &&
       (distance > suggestion->distance ||
        (distance == suggestion->distance && strcmp(name, suggestion->best) > 0)))

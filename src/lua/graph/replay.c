@@ -38,7 +38,6 @@ static void resolve(lua_State *L, const Scope *scope, Assignment *assignment) {
 
 static void assign(lua_State *L, const GraphObject *object, const Scope *scope) {
   const State *state = object->object.state;
-  open_snapshot(L, VALUES);
   Assignment local[LOCAL_ASSIGNMENTS], *assignments = local;
   size_t room = still_open(L, object)->params.count, count = 0;
   if (room > LOCAL_ASSIGNMENTS) {
@@ -54,6 +53,7 @@ static void assign(lua_State *L, const GraphObject *object, const Scope *scope) 
     if (assignment.value.expr) resolve(L, scope, &assignment);
     assignments[count] = assignment;
   }
+  if (count == 0 && open_snapshot(L, VALUES)) assign(L, object, scope); /* it only looked empty */
   check(L, params_assign(graph, assignments, count));
   uint64_t round = context_id(graph->context);
   for (size_t i = 0; i < count; i++) {

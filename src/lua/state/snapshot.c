@@ -4,10 +4,12 @@ enum { SHORT_LIST = 32 };
 
 static const char contents_key = 0; /* in the metatable, where it also marks a snapshot */
 
-void open_snapshot(lua_State *L, int index) {
-  if (!lua_getmetatable(L, index)) return;
-  if (lua_rawgetp(L, -1, &contents_key) == LUA_TTABLE) lua_copy(L, -1, index);
+bool open_snapshot(lua_State *L, int index) {
+  if (!lua_getmetatable(L, index)) return false;
+  bool found = lua_rawgetp(L, -1, &contents_key) == LUA_TTABLE;
+  if (found) lua_copy(L, -1, index);
   lua_pop(L, 2);
+  return found;
 }
 
 static void open_self(lua_State *L) {

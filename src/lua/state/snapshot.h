@@ -16,7 +16,8 @@ int push_snapshot(lua_State *L, lua_CFunction get, lua_CFunction set);
 void make_original(lua_State *L);
 void copy_original(lua_State *L);
 
-/* Replaces a snapshot by its contents, for code that reads tables raw. Runs no finalizer. */
-void open_snapshot(lua_State *L, int index);
+/* Replaces a snapshot by its contents, for code that reads tables raw, and says whether it was
+   one. Runs no finalizer. */
+bool open_snapshot(lua_State *L, int index);
 
 #endif
