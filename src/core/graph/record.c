@@ -70,7 +70,10 @@ static Status append(const Scope *scope, Op *op, Node **out) {
   Task *task;
   TRY(op_prepare(op, scope->context, &task));
   TRY(graph_note_writes(graph, task));
-  return node_append(graph, recording->conditional, recording->body, op, scope->source, out);
+  TRY(node_append(graph, recording->conditional, recording->body, op, scope->source, out));
+  if (!scope->name || ((*out)->name = mem_string(scope->name))) return OK;
+  node_delete(*out);
+  return FAILED;
 }
 
 Status record_op(const Scope *scope, Op *op, Status (*finish)(Node *), Node **node) {

@@ -22,6 +22,7 @@ typedef struct Scope {
   Recording *recording; /* or null, to run at once */
   const Map *params;    /* those of the graph whose Lua step is running, or null */
   const char *source;   /* where the script is, while recording */
+  const char *name;     /* for the node that is recorded next, or null */
 } Scope;
 
 Status scope_device(const Scope *scope, Device **out);

@@ -122,8 +122,8 @@ static int save(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg functions[] = {{"load", load}, {NULL, NULL}};
+static const Declaration functions[] = {{"load", load, "path, options?"}, {NULL}};
 
-static const luaL_Reg methods[] = {{"save", save}, {NULL, NULL}};
+static const Declaration methods[] = {{"save", save, "path, options?"}, {NULL}};
 
 const Binding file_binding = {functions, {&input_class}, {{CLASS_BUFFER, methods}}};

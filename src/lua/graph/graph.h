@@ -15,7 +15,7 @@ static inline Graph *check_graph(lua_State *L, int index) {
 /* Raises if a finalizer has closed the graph, or added or removed nodes, since it had `version`. */
 void check_unchanged(lua_State *L, int index, uint64_t version);
 
-/* The methods g:record, g:replay and g:set. */
+/* The methods g:record, g:replay and g:set. C may give graph_replay only the graph. */
 int graph_record(lua_State *L);
 int graph_replay(lua_State *L);
 int graph_set(lua_State *L);

@@ -174,6 +174,7 @@ static int finish_step(lua_State *L, int status, lua_KContext unused) {
 }
 
 static int64_t check_times(lua_State *L) {
+  admit(L);
   if (!lua_isnoneornil(L, VALUES) && !lua_istable(L, VALUES)) {
     if (lua_type(L, VALUES) != LUA_TNUMBER && !object_test(L, state_of(L), VALUES, CLASS_PARAM))
       luaL_typeerror(L, VALUES, "table of values or number of times");
@@ -214,6 +215,6 @@ int graph_replay(lua_State *L) {
 }
 
 static const Declaration methods[] = {
-    {"replay", graph_replay, "values?, times?"}, {"set", graph_set, "values"}, {NULL}};
+    {"replay", graph_replay, "values?, times?", .hot = true}, {"set", graph_set, "values"}, {NULL}};
 
 const Binding replay_binding = {.extensions = {{CLASS_GRAPH, methods}}};

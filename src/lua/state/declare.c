@@ -80,12 +80,20 @@ static void spread_options(lua_State *L, const Gate *gate, int given) {
   if (given == place && type == LUA_TSTRING) lua_copy(L, place, place + 1 + gate->dtype);
 }
 
-/* The function runs in this call's own frame, so that it can yield and Lua's errors name it. */
-static int enter(lua_State *L) {
-  const Gate *gate = lua_touserdata(L, lua_upvalueindex(2));
+static const Gate *own_gate(lua_State *L) { return lua_touserdata(L, lua_upvalueindex(2)); }
+
+static void pass(lua_State *L, const Gate *gate) {
   int given = lua_gettop(L);
   if (given > gate->required) given = trim(L, gate, given);
   if (gate->declared->options) spread_options(L, gate, given);
+}
+
+void admit(lua_State *L) { pass(L, own_gate(L)); }
+
+/* The function runs in this call's own frame, so that it can yield and Lua's errors name it. */
+static int enter(lua_State *L) {
+  const Gate *gate = own_gate(L);
+  pass(L, gate);
   return gate->declared->call(L);
 }
 
@@ -93,7 +101,7 @@ void declare(lua_State *L, const Class *class, const Declaration *list) {
   for (; list && list->name; list++) {
     lua_pushlightuserdata(L, (void *)class);
     *(Gate *)lua_newuserdatauv(L, sizeof(Gate), 0) = make_gate(class, list);
-    lua_pushcclosure(L, enter, 2);
+    lua_pushcclosure(L, list->hot ? list->call : enter, 2);
     lua_setfield(L, -2, list->name);
   }
 }

@@ -23,6 +23,7 @@ typedef struct Declaration {
   const char *const *options;
   int option_count;
   const char *hint; /* for a caller who gave too much */
+  bool hot; /* it is called directly, and calls `admit` unless it knows its arguments at a glance */
 } Declaration;
 
 #define WITH_OPTIONS(names) .options = (names), .option_count = (int)COUNT_OF(names)
@@ -30,6 +31,9 @@ typedef struct Declaration {
 /* Adds a list that ends in {NULL}, or none, to the table on top. They are methods of `class`, or
    the module's functions if that is null. Each has the class as its first upvalue. */
 void declare(lua_State *L, const struct Class *class, const Declaration *list);
+
+/* Holds the running function's arguments to its declaration. */
+void admit(lua_State *L);
 
 /* For a call that counts its own arguments: pops a node from the top, and says whether it did. */
 bool drop_trailing_node(lua_State *L);
