@@ -1,9 +1,27 @@
 #include "base/suggest.h"
 
 #include <ctype.h>
+#include <stdbool.h>
 #include <string.h>
 
 enum { LONGEST = sizeof((Suggestion *)0)->best - 1 };
+
+/* What other libraries call things. Spelling alone would find nothing, or the wrong name. */
+static const struct {
+  const char *theirs, *ours;
+} synonyms[] = {
+    {"blocks", "grid"},       {"gridDim", "grid"},  {"blockDim", "block"}, {"smem", "shared"},
+    {"shared_mem", "shared"}, {"gpu", "cuda"},      {"host", "cpu"},       {"ones", "full"},
+    {"array", "buffer"},      {"tensor", "buffer"}, {"range", "arange"},   {"rand", "random"},
+    {"synchronize", "sync"},  {"size", "shape"},    {"tolist", "totable"}, {"copy", "clone"},
+    {"free", "close"},        {"launch", "replay"}, {"run", "replay"},     {"type", "dtype"},
+    {"half", "float16"},      {"long", "int64"},    {"byte", "uint8"}};
+
+static bool is_synonym(const char *word, const char *name) {
+  for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
+    if (strcmp(word, synonyms[i].theirs) == 0 && strcmp(name, synonyms[i].ours) == 0) return true;
+  return false;
+}
 
 static int least(int a, int b) { return a < b ? a : b; }
 
@@ -24,11 +42,20 @@ static int edits(const char *a, int m, const char *b, int n) {
   return cost[m][n];
 }
 
+/* One edit that leaves a letter, or else one in every three letters. */
+static bool is_near(int distance, int letters) {
+  return distance == 1 ? letters > 1 : 3 * distance <= letters;
+}
+
 void suggest_offer(Suggestion *suggestion, const char *name) {
   size_t m = strlen(suggestion->word), n = strlen(name);
   if (m > LONGEST || n > LONGEST) return;
-  int distance = edits(suggestion->word, (int)m, name, (int)n);
-  if (m > 2 && strstr(name, suggestion->word)) distance = least(distance, 2);
+  const char *colon = strchr(suggestion->word, ':') ? NULL : strrchr(name, ':');
+  const char *own = colon ? colon + 1 : name; /* a word with no namespace may be in any */
+  int length = (int)strlen(own), distance = edits(suggestion->word, (int)m, own, length);
+  if (is_synonym(suggestion->word, name)) distance = -1;
+  else if (m > 2 && strstr(name, suggestion->word)) distance = least(distance, 2);
+  else if (!is_near(distance, length > (int)m ? length : (int)m)) return;
   if (suggestion->best[0] &&
       (distance > suggestion->distance ||
        (distance == suggestion->distance && strcmp(name, suggestion->best) > 0)))

@@ -92,6 +92,7 @@ static Status append(const Scope *scope, Op *op, Node **out) {
   Task *task;
   TRY(op_prepare(op, scope->context, &task));
   TRY(node_append(graph, recording->conditional, recording->body, op, scope->source, out));
+  if (scope->name && !((*out)->name = mem_string(scope->name))) return FAILED;
   return node_note_writes(*out, task);
 }
 

@@ -1,7 +1,7 @@
 #include "lua/state/scope.h"
 
+#include "lua/state/args.h"
 #include "lua/state/gc.h"
-
 #include "lua/state/refs.h"
 
 enum { FRAME_THREAD = 1, FRAME_GRAPH };
@@ -196,6 +196,10 @@ Status issue_again(lua_State *L, const Op *op) {
   stream_release(scope.stream);
   op_clear(&kept);
   return status;
+}
+
+void submission_name(lua_State *L, Submission *submission, int index) {
+  submission->scope.name = optional_text(L, index, "'name'");
 }
 
 int submission_finish(lua_State *L, const Submission *submission, Node *node) {
