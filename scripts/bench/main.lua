@@ -69,7 +69,7 @@ end
 local function worker_of(workload, case)
   if case.peer then return peers[case.peer] end
   if workload.on_cpu then return cpu end
-  return (on_gpu or quick and not case.request:find "^c%.") and main or nil
+  return (on_gpu or workload.anywhere or quick and not case.request:find "^c%.") and main or nil
 end
 
 ---@param workload bench.Workload

@@ -8,12 +8,12 @@ local PATIENCE = 60
 local samplers = {}
 local verbs = {}
 
----@param case string "module.name", then whole numbers
+---@param case string "module.name", then its arguments
 function verbs.prepare(case)
   local module, name, rest = case:match "^(%w+)%.(%S+)(.*)"
-  local numbers = {}
-  for word in rest:gmatch "%d+" do numbers[#numbers + 1] = tonumber(word) end
-  samplers[case] = require("cases." .. module)[name](table.unpack(numbers))
+  local arguments = {}
+  for word in rest:gmatch "%S+" do arguments[#arguments + 1] = tonumber(word) or word end
+  samplers[case] = require("cases." .. module)[name](table.unpack(arguments))
   return ""
 end
 

@@ -29,6 +29,7 @@
 ---@field bytes integer? moved by one pass, which makes the measure a rate
 ---@field cold boolean? it has no round to warm up
 ---@field on_cpu boolean?
+---@field anywhere boolean? it runs on the CPU if there is no GPU
 
 local SMALL = 1024 -- the floats that a saxpy works on
 
@@ -181,6 +182,15 @@ local function start()
     targets = {{"Process start to first result, without NVRTC", to = "C", at_most = 1.15}}}
 end
 
+local function frames(title, work, mode, mebibytes, length)
+  local function timing(label, clock)
+    return case(label, "ours.frames", {work, mode, clock, mebibytes, length})
+  end
+  return {name = "frames", unit = "ms", rounds = 1, cold = true, anywhere = true, expected = length,
+    cases = {timing("gpugraph", "ours"), timing("longest whole frame", "whole")},
+    targets = {{"Longest stall by our collecting: " .. title, at_most = 5}}}
+end
+
 local function on_cpu(name, numbers, workload, ...)
   workload.name, workload.on_cpu = workload.name or "cpu", true
   workload.cases = {case("gpugraph", "cpu." .. name, numbers), ...}
@@ -193,6 +203,7 @@ return function(quick)
   local function size(full, small) return quick and small or full end
   local large, floats, nodes = size(1 << 28, 40000), size(1 << 24, 1 << 16), size(100000, 1000)
   local blocks = size(256, 4)
+  local heap, view_frames, temporary_frames = size(200, 2), size(40000, 50), size(2000, 20)
   return {
     launch(size(500, 20)),
     patch(size(100, 5)),
@@ -210,6 +221,11 @@ return function(quick)
     cold_fuse(large // 4),
     allocate(size(1000, 10)),
     start(),
+    frames("64 views a frame, incremental", "views", "incremental", heap, view_frames),
+    frames("the same, generational", "views", "generational", heap, view_frames),
+    frames("4 MiB a frame, incremental", "temporary", "incremental", heap, temporary_frames),
+    frames("the same, generational", "temporary", "generational", heap, temporary_frames),
+    frames("the same, just after the heap grew", "temporary", "grown", heap, temporary_frames),
     on_cpu("saxpy", {floats}, {unit = "ms", rounds = 7, expected = 2 * floats,
       targets = {{"CPU, one thread: saxpy on 16M floats", to = "C", at_most = 4}}},
       case("C", "cpu.plain_loop", {floats})),

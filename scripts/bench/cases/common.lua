@@ -7,7 +7,7 @@ local paths = require "paths"
 local common = {SMALL = 1024, kernels = gpu.module_file(paths.source .. "/kernels.cu")}
 
 -- These stand apart from map and reduce, whose results they check.
-local tools = gpu.module [[
+local tools = gpu.module [=[
   #define EACH(i) \
     for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
   __global__ void sawtooth(int n, int period, float step, float *y) {
@@ -17,7 +17,7 @@ local tools = gpu.module [[
     double own = 0;
     EACH(i) own += x[i];
     atomicAdd(sum, own);
-  }]]
+  }]=]
 
 local function strided(name, buffer)
   return tools:kernel(name) {threads = math.min(#buffer, 1 << 17)}
@@ -94,7 +94,7 @@ end
 
 ---A sampler of a script in fresh/, which times itself, in a process with no cache to read.
 ---@param script string
----@param ... integer
+---@param ... integer|string
 function common.cold(script, ...)
   local command = paths.command(paths.program, paths.source .. "/fresh/" .. script, ...)
   return function()

@@ -22,13 +22,13 @@ end
 
 function cpu.barrier(blocks, barriers)
   -- The threads count in turns, which without the barriers would come out of order.
-  local relay = gpu.kernel [[
+  local relay = gpu.kernel [=[
     __global__ void relay(int barriers, float *counts) {
       for (int turn = 0; turn < barriers; turn++) {
         if (threadIdx.x == barriers - turn && counts[blockIdx.x] == turn) counts[blockIdx.x]++;
         __syncthreads();
       }
-    }]] {grid = blocks, block = 256}
+    }]=] {grid = blocks, block = 256}
   local counts = gpu.empty(blocks)
   return common.accumulating(counts, blocks * 256 * barriers, function()
     relay(barriers, counts)

@@ -139,6 +139,9 @@ end
 
 function ours.cold_fuse(n) return common.cold("fuse.lua", n) end
 
+-- The collector's past decides what it does next, so each sample has a process of its own.
+function ours.frames(...) return common.cold("frames.lua", ...) end
+
 function ours.allocate(bytes, burst)
   local device = gpu.device()
   return function()

@@ -4,13 +4,22 @@
 
 #include "lua/state/object.h"
 
-/* Collects if the bytes held have passed a moving watermark. Call it before allocating. */
+/* Takes a step if the bytes held have grown, and collects in full under real pressure. Call it
+   before allocating. */
 void gc_pace(lua_State *L);
 
-/* Collects if the heap has outgrown the collector. Call it now and then, as objects are made. */
+/* Takes a step if objects are outgrowing the collector. Call it now and then, as they are made. */
 void gc_watch_heap(lua_State *L);
 
 void gc_reclaim(lua_State *L);
+
+/* All that these functions have asked of the collector. The time includes finalizers. */
+typedef struct Collecting {
+  size_t steps, full;
+  uint64_t nanoseconds;
+} Collecting;
+
+Collecting gc_done(lua_State *L);
 
 /* Checks a call that may run out of device memory, giving it a second try after collecting. The
    call is evaluated again, and must fetch anew whatever a finalizer could close. */
