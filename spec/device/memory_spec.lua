@@ -99,6 +99,22 @@ describe("with no limit", function()
     support.holds(gpu.full(1, 1), {1})
   end)
 
+  it("small buffers of the CPU take little address space", function()
+    support.only_on "cpu"
+    local kibibytes = support.output_of(support.run [[
+      local function size() return io.open "/proc/self/status":read "a":match "VmSize:%s*(%d+)" end
+      local kept = {gpu.empty(1)}
+      local before = size()
+      for i = 1, 5000 do kept[i] = gpu.empty(1) end
+      local most = size() - before
+      for _, b in ipairs(kept) do b:close() end
+      gpu.device():trim()
+      print(most, size() - before)]])
+    local most, left = kibibytes:match "(%S+)\t(%S+)"
+    assert.is_true(tonumber(most) < 1024 * 1024, most)
+    assert.is_true(tonumber(left) < 64 * 1024, left)
+  end)
+
   it("device bytes pace the collector", function()
     assert.is_true(most_live(1000, function() gpu.empty(16 * MiB, "uint8") end) < 1024 * MiB)
   end)

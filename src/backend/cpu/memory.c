@@ -1,5 +1,6 @@
 /* Device memory. An allocation ends against guard pages, so that an overrun faults. Each costs the
-   process two of its few thousand mappings, so small ones move to the heap once there are many. */
+   process two of its few thousand mappings, and address space that a limit may count. So as
+   small ones multiply, their guards first narrow, and then they move to the heap. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +11,9 @@
 
 #include "backend/cpu/device.h"
 
-enum { ALIGNMENT = 256, GUARD = 1 << 20, GUARDED_LIMIT = 4096, LARGE = 4 << 20 };
+enum { ALIGNMENT = 256, LARGE = 4 << 20 };
+enum { WIDE_GUARD = 1 << 20, NARROW_GUARD = 16 << 10 };
+enum { WIDE_LIMIT = 128, GUARDED_LIMIT = 4096 }; /* guarded allocations */
 enum { JUNK = 0x7B, POISON = 0xFB }; /* huge as integers and as floats */
 
 static size_t page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
@@ -21,17 +24,43 @@ static bool ends_a_page(const char *address, size_t size) {
   return (uintptr_t)(address + size) % page_size() == 0;
 }
 
-static char *alloc_guarded(CpuDevice *device, size_t size) {
-  size_t span = round_up(size, page_size()), whole = GUARD + span + GUARD;
-  char *mapping = mmap(NULL, whole, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+/* Likewise, an allocation with wide guards starts on an even page, and any other on an odd one. */
+static bool is_even_page(const char *page) { return (uintptr_t)page / page_size() % 2 == 0; }
+
+static size_t guard_size(bool wide) {
+  return round_up(wide ? WIDE_GUARD : NARROW_GUARD, page_size());
+}
+
+/* Maps a spare page, and sheds it from whichever end makes the allocation start as it must. */
+static char *reserve(size_t size, bool wide) {
+  size_t page = page_size();
+  char *mapping = mmap(NULL, size + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) return NULL;
-  if (mprotect(mapping + GUARD, span, PROT_READ | PROT_WRITE)) {
+  bool fits = is_even_page(mapping + guard_size(wide)) == wide;
+  munmap(fits ? mapping + size : mapping, page);
+  return fits ? mapping : mapping + page;
+}
+
+static char *alloc_guarded(CpuDevice *device, size_t size) {
+  bool wide = size >= LARGE || device->guarded < WIDE_LIMIT;
+  size_t guard = guard_size(wide), span = round_up(size, page_size()), whole = guard + span + guard;
+  char *mapping = reserve(whole, wide);
+  if (!mapping) return NULL;
+  if (mprotect(mapping + guard, span, PROT_READ | PROT_WRITE)) {
     munmap(mapping, whole);
     return NULL;
   }
-  if (size >= LARGE) madvise(mapping + GUARD, span, MADV_HUGEPAGE);
+  if (size >= LARGE) madvise(mapping + guard, span, MADV_HUGEPAGE);
   device->guarded++;
-  return mapping + GUARD + span - size;
+  return mapping + guard + span - size;
+}
+
+static void free_guarded(CpuDevice *device, char *memory, size_t size) {
+  size_t span = round_up(size, page_size());
+  char *first = memory + size - span;
+  size_t guard = guard_size(is_even_page(first));
+  munmap(first - guard, guard + span + guard);
+  device->guarded--;
 }
 
 static char *alloc_on_heap(size_t size) {
@@ -62,9 +91,7 @@ void cpu_free(Handle handle, void *address, size_t bytes, bool pinned) {
   size_t size = round_up(bytes ? bytes : 1, ALIGNMENT);
   device->allocated -= bytes;
   if (ends_a_page(memory, size)) {
-    size_t span = round_up(size, page_size());
-    munmap(memory + size - span - GUARD, GUARD + span + GUARD);
-    device->guarded--;
+    free_guarded(device, memory, size);
     return;
   }
   if (device->shuffle) {
