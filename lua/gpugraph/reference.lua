@@ -147,7 +147,7 @@ end
 ---@return string? name of its class, if the definitions have that
 function reference.class_of(value)
   if rawequal(value, gpu) then return "gpugraph" end
-  local metatable = (debug or _G).getmetatable(value)
+  local metatable = debug.getmetatable(value)
   local name = type(metatable) == "table" and rawget(metatable, "__name")
   return reference.classes[name] and name or nil
 end

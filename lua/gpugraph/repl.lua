@@ -4,6 +4,7 @@
 local gpu, import = ...
 local inspect, source = import "inspect", import "repl/source"
 local new_locals, show = import "repl/locals", import "repl/values"
+local with_hint = import "repl/hint"
 
 local CHUNK = "=stdin"
 local MOST_FRAMES = 8
@@ -142,7 +143,7 @@ function Session:evaluate(code, first_line)
     return write_line(io.stdout, DIM, "Ctrl-D leaves.")
   end
   local chunk, message = self.locals:compile(source.interpret(code), CHUNK, first_line)
-  if not chunk then return self:complain(tostring(message)) end
+  if not chunk then return self:complain(with_hint(tostring(message), code)) end
   self:protect(function() print_values(chunk()) end)
 end
 
@@ -179,7 +180,7 @@ local repl = {}
 ---@param console gpugraph.Console?
 ---@return boolean
 function repl.run(variables, console)
-  assert(io and os and debug and load, "the REPL needs Lua's standard libraries")
+  assert(io, "the REPL needs Lua's io library")
   local locals = new_locals()
   for name, value in pairs {gpu = gpu, help = gpu.help} do
     if rawget(_G, name) == nil then locals:define(name, value) end

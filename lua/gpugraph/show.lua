@@ -147,7 +147,7 @@ end
 ---@return string
 local function heat(layer, fraction)
   local red, green, blue = words.blend(HEAT, fraction)
-  local depth = os and os.getenv "COLORTERM"
+  local depth = os.getenv "COLORTERM"
   if depth == "truecolor" or depth == "24bit" then
     return ("\27[%d;2;%d;%d;%dm"):format(layer, red, green, blue)
   end

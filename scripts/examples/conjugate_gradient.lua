@@ -6,14 +6,14 @@ local gpu = require "gpugraph"
 local n = math.tointeger(arg[1] or 256) or error "n must be a whole number"
 local tolerance = 1e-8
 
-local laplacian = gpu.kernel [[
+local laplacian = gpu.kernel [=[
   __global__ void laplacian(int n, const double *u, double *out) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x >= n || y >= n) return;
     int i = y * n + x;
     out[i] = 4 * u[i] - (x > 0 ? u[i - 1] : 0) - (x < n - 1 ? u[i + 1] : 0)
                       - (y > 0 ? u[i - n] : 0) - (y < n - 1 ? u[i + n] : 0);
-  }]] {threads = {n, n}}
+  }]=] {threads = {n, n}}
 
 local function grid() return gpu.empty({n, n}, "float64") end
 local function scalar() return gpu.empty(1, "float64") end

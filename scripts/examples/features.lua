@@ -6,7 +6,7 @@ local gpu = require "gpugraph"
 local n = math.tointeger(arg[1] or 1024) or error "n must be a whole number"
 assert(n >= 16, "n must be at least 16")
 
-local filters = gpu.module [[
+local filters = gpu.module [=[
   // The pixel at an offset from this thread's own; black outside the frame.
   __device__ float pixel(int n, const float *image, int right, int down) {
     int i = blockIdx.x * blockDim.x + threadIdx.x, x = i % n + right, y = i / n + down;
@@ -23,7 +23,7 @@ local filters = gpu.module [[
   __global__ void slope(int n, int right, int down, const float *image, float *out) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n * n) out[i] = pixel(n, image, right, down) - image[i];
-  }]]
+  }]=]
 local blur = filters:kernel "blur" {threads = n * n}
 local slope = filters:kernel "slope" {threads = n * n}
 
@@ -56,8 +56,8 @@ end
 -- A white square on black, whose features are known.
 local function square(left, top, side)
   local frame = gpu.empty({n, n}, "uint8")
-  gpu.map([[int x = i % n - left, y = i / n - top;
-            frame = x >= 0 && x < side && y >= 0 && y < side ? 255 : 0]],
+  gpu.map([=[int x = i % n - left, y = i / n - top;
+            frame = x >= 0 && x < side && y >= 0 && y < side ? 255 : 0]=],
     {frame = frame, n = n, left = left, top = top, side = side})
   return frame
 end

@@ -12,8 +12,8 @@ local w1, w2 = rng:normal(gpu.empty {width, 3}), gpu.zeros {1, width}
 -- Draws points and classifies them. A column holds x, y and a constant 1, which carries the biases.
 local function forward(count)
   local input, label = rng:uniform(gpu.empty {3, count}), gpu.empty {1, count}
-  gpu.map([[x = 4 * x - 2; y = 4 * y - 2; one = 1;
-            label = fabsf(hypotf(x, y) - 1.2f) < 0.4f]],
+  gpu.map([=[x = 4 * x - 2; y = 4 * y - 2; one = 1;
+            label = fabsf(hypotf(x, y) - 1.2f) < 0.4f]=],
     {x = input:at(1), y = input:at(2), one = input:at(3), label = label})
   local hidden = gpu.matmul(w1, input)
   gpu.map("h = fmaxf(h, 0)", {h = hidden})

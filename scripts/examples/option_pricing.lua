@@ -18,8 +18,8 @@ local sums = gpu.empty({#options, 2}, "float64") -- of the payoffs, and of their
 
 local simulate = gpu.graph(function()
   local z, payoff = rng:normal(gpu.empty(paths)), gpu.empty(paths)
-  gpu.map([[float price = spot * expf(rate - sigma * sigma / 2 + sigma * z);
-            payoff = expf(-rate) * fmaxf(price - strike, 0)]],
+  gpu.map([=[float price = spot * expf(rate - sigma * sigma / 2 + sigma * z);
+            payoff = expf(-rate) * fmaxf(price - strike, 0)]=],
     {payoff = payoff, z = z, spot = spot, rate = rate,
       sigma = gpu.param("volatility", 0.2), strike = gpu.param("strike", spot)})
   local row = sums:at(gpu.param("row", 1))

@@ -6,7 +6,7 @@ local gpu = require "gpugraph"
 local n = math.tointeger(arg[1] or 128) or error "n must be a whole number"
 assert(n >= 32, "n must be at least 32")
 
-local react = gpu.kernel [[
+local react = gpu.kernel [=[
   __device__ float laplacian(int n, int x, int y, const float *a) {
     int left = x ? x - 1 : n - 1, right = x < n - 1 ? x + 1 : 0;
     int up = y ? y - 1 : n - 1, down = y < n - 1 ? y + 1 : 0;
@@ -21,7 +21,7 @@ local react = gpu.kernel [[
     float eaten = u[i] * v[i] * v[i];
     next_u[i] = u[i] + 0.16f * laplacian(n, x, y, u) - eaten + feed * (1 - u[i]);
     next_v[i] = v[i] + 0.08f * laplacian(n, x, y, v) + eaten - (feed + kill) * v[i];
-  }]] {threads = {n, n}}
+  }]=] {threads = {n, n}}
 
 local u, v = gpu.full({n, n}, 1), gpu.empty {n, n}
 gpu.random(1):uniform(v)

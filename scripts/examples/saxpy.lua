@@ -1,11 +1,11 @@
 -- Compiles a kernel, records it in a graph, and replays the graph with two values of `a`.
 local gpu = require "gpugraph"
 
-local saxpy = gpu.kernel [[
+local saxpy = gpu.kernel [=[
   __global__ void saxpy(int n, float a, const float *x, float *y) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) y[i] += a * x[i];
-  }]]
+  }]=]
 
 local y = gpu.zeros(4)
 local g = gpu.graph(function()

@@ -6,7 +6,7 @@ local gpu = require "gpugraph"
 local n = math.tointeger(arg[1] or 512) or error "n must be a whole number"
 local depth = 256
 
-local tiled = gpu.kernel([[
+local tiled = gpu.kernel([=[
   // A square block makes a tile of c, from strips of a and b that are DEPTH long.
   __global__ void tiled(int n, const float *a, const float *b, float *c) {
     extern __shared__ float strips[];
@@ -23,7 +23,7 @@ local tiled = gpu.kernel([[
       __syncthreads();
     }
     if (row < n && column < n) c[row * n + column] = sum;
-  }]], {defines = {DEPTH = depth}})
+  }]=], {defines = {DEPTH = depth}})
 
 local device = gpu.device()
 tiled.max_dynamic_shared_size_bytes = device.attributes.max_shared_memory_per_block_optin

@@ -47,6 +47,25 @@ describe("the gpugraph program", function()
       output_of(gpugraph({"--device", "cpu:1", "-e", code}, {env = {GPUGRAPH_DEVICE = "cpu:0"}})))
   end)
 
+  it("hints at [=[ when an index has ended a long string, and only then", function()
+    local cut = "local source = [[\n  y[i] = x[idx[i]];\n}]]"
+    local piped = gpugraph({"-"}, {stdin = cut})
+    for _, run in ipairs {gpugraph {script(cut)}, support.run(cut), piped} do
+      assert.equal(1, run.status)
+      contains(run.stderr, ":3:", "use [=[ and ]=]")
+    end
+    local other = support.run "local s, t = [[x[i] ]], a[b[1]] +"
+    contains(other.stderr, "near <eof>")
+    assert.is_nil(other.stderr:find("[=[", 1, true))
+  end)
+
+  it("skips a byte order mark and a #! line, and runs compiled scripts", function()
+    local text = "print(debug.getinfo(1, 'l').currentline)"
+    assert.equal("2\n", output_of(gpugraph {script("\xEF\xBB\xBF#!/bin/gpugraph\n" .. text)}))
+    assert.equal("1\n", output_of(gpugraph {script("#!\n" .. string.dump(assert(load(text))))}))
+    contains(gpugraph {support.temp_dir()}.stderr, "cannot read")
+  end)
+
   it("collects generationally", function()
     assert.equal("generational\n", output_of(support.run "print(collectgarbage 'incremental')"))
   end)

@@ -6,6 +6,13 @@ local contains, output_of = support.contains, support.output_of
 local function pipe(input, ...) return support.gpugraph({"-d", "cpu", ...}, {stdin = input}) end
 
 describe("the REPL on a pipe", function()
+  it("hints at [=[ when an index has ended a long string, and only then", function()
+    contains(pipe "source = [[\ny[i] = x[idx[i]]; }]]".stderr, "stdin:2:", "use [=[ and ]=]")
+    local other = pipe "s = [[x[i] ]] )".stderr
+    contains(other, "stdin:1:")
+    assert.is_nil(other:find("[=[", 1, true))
+  end)
+
   local sessions = {
     {"prints values, and nothing else", "1 + 1\nx = 2\n'a', nil, x\n\n-- note\nx = 3; x * 2",
       "2\na\tnil\t2\n6\n"},

@@ -10,6 +10,7 @@
 #include <lua.h>
 #include <lualib.h>
 
+#include "chunks.h"
 #include "console.h"
 #include "gpugraph.h"
 #include "signals.h"
@@ -87,13 +88,13 @@ static void call_module(lua_State *L, const char *function, const char *argument
 static void run_snippet(lua_State *L, const char *code) {
   push_module(L);
   lua_setglobal(L, "gpu");
-  if (luaL_loadbuffer(L, code, strlen(code), "=(command line)") != LUA_OK) lua_error(L);
+  load_snippet(L, code);
   call_traced(L, 0);
 }
 
 /* A null path is standard input. */
 static void run_script(lua_State *L, const char *path, char **arguments, int count) {
-  if (luaL_loadfile(L, path) != LUA_OK) lua_error(L);
+  load_script(L, path);
   luaL_checkstack(L, count + 1, "too many arguments to the script");
   for (int i = 0; i < count; i++) lua_pushstring(L, arguments[i]);
   call_traced(L, count);

@@ -3,6 +3,7 @@
 #include "gpugraph.h"
 #include "lua/state/args.h"
 #include "lua/state/scripts.h"
+#include "lua/state/version.h"
 
 /* Each file of the binding defines one `const Binding <name>_binding`, and is named here after any
    whose class it extends. */
@@ -48,7 +49,7 @@ static void add_binding(lua_State *L, const Binding *binding) {
 
 int luaopen_gpugraph(lua_State *L) {
   static const char library_key = 0;
-  luaL_checkversion(L);
+  check_lua_version(L);
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &library_key) == LUA_TTABLE) return 1;
   state_open(L);
   lua_newtable(L);

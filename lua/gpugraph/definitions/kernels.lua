@@ -61,11 +61,11 @@ local Kernel = {}
 
 ---Compiles CUDA C, and gives its only kernel, or the named one.
 ---```lua
----local scale = gpu.kernel [[
+---local scale = gpu.kernel [=[
 ---  __global__ void scale(int n, float a, float *x) {
 ---    int i = blockIdx.x * blockDim.x + threadIdx.x;
 ---    if (i < n) x[i] *= a;
----  }]]
+---  }]=]
 ---local x = gpu.arange(4)
 ---scale {threads = #x} (#x, 10, x)
 ---print(x)

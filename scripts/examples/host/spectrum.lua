@@ -4,7 +4,7 @@ local gpu = require "gpugraph"
 ---@type {samples: gpugraph.Buffer, levels: gpugraph.Buffer, fft: fun(from, to)}
 local host = ...
 
-local stages = gpu.module [[
+local stages = gpu.module [=[
   __global__ void window(int n, float gain, const float *samples, float *windowed) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) windowed[i] = gain * samples[i] * (1 - cospif(2.0f * i / n));
@@ -13,7 +13,7 @@ local stages = gpu.module [[
   __global__ void level(int n, float scale, float memory, const float2 *bins, float *levels) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) levels[i] = fmaxf(scale * hypotf(bins[i].x, bins[i].y), memory * levels[i]);
-  }]]
+  }]=]
 
 local n, bin_count = #host.samples, #host.levels
 

@@ -73,7 +73,6 @@ typedef struct State {
   Object objects;
   struct Frame *uses, *modes; /* the open frames of gpu.use, and those that record or replay */
   size_t spare_proxies, objects_made;
-  size_t held_after_collection, heap_after_collection;
 } State;
 
 /* Makes the state unless there is one. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/embedded.h"
+#include "lua/state/environment.h"
 
 static const char scripts_key = 0; /* all that has been imported or provided, by name */
 
@@ -21,6 +22,7 @@ static int import(lua_State *L) {
 /* A chunk gets the module's table and `import`, which is its `require`: the host may have no
    package library, and the user's path must not shadow these files. */
 void push_script(lua_State *L, const char *name) {
+  secure_string_methods(L);
   push_registry_table(L, &scripts_key, NULL);
   int scripts = lua_gettop(L);
   if (lua_getfield(L, scripts, name) == LUA_TNIL) {
@@ -28,6 +30,8 @@ void push_script(lua_State *L, const char *name) {
     if (!text) refuse(L, "the library has no script '%s'", name);
     const char *chunk = lua_pushfstring(L, "=gpugraph.%s", name);
     if (luaL_loadbufferx(L, text, strlen(text), chunk, "t") != LUA_OK) lua_error(L);
+    push_environment(L);
+    lua_setupvalue(L, -2, 1);
     lua_getfield(L, scripts, "gpugraph");
     lua_pushcfunction(L, import);
     lua_call(L, 2, 1);

@@ -1,6 +1,7 @@
 /* require "gpugraph.testing": what the specs need to see inside. It is no part of the interface. */
 #include "core/plan/lower.h"
 #include "lua/graph/graph.h"
+#include "lua/state/gc.h"
 
 static int counts(lua_State *L) {
   const Object *objects = &state_of(L)->objects;
@@ -10,6 +11,16 @@ static int counts(lua_State *L) {
   lua_createtable(L, 0, 2);
   set_integer(L, "objects", open);
   set_integer(L, "blocks", blocks);
+  return 1;
+}
+
+static int collecting(lua_State *L) {
+  Collecting done = gc_done(L);
+  lua_createtable(L, 0, 3);
+  set_integer(L, "steps", done.steps);
+  set_integer(L, "full", done.full);
+  lua_pushnumber(L, (double)done.nanoseconds * 1e-9);
+  lua_setfield(L, -2, "seconds");
   return 1;
 }
 
@@ -43,9 +54,13 @@ static int lowered(lua_State *L) {
 }
 
 static int open_testing(lua_State *L) {
-  static const luaL_Reg functions[] = {{"counts", counts},         {"fail_at", fail_at},
-                                       {"break_rule", break_rule}, {"early_steps", early_steps},
-                                       {"lowered", lowered},       {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"counts", counts},
+                                       {"fail_at", fail_at},
+                                       {"break_rule", break_rule},
+                                       {"early_steps", early_steps},
+                                       {"lowered", lowered},
+                                       {"collecting", collecting},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   lua_pushboolean(L, ASSERTIONS);
   lua_setfield(L, -2, "assertions");
