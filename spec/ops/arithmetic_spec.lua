@@ -64,6 +64,7 @@ describe("integers in a formula", function()
     for k, case in ipairs(OVERFLOWS) do
       assert(ptx:find(tostring(7654300 + k), 1, true), "assumed false: " .. case[1])
     end
+    assert.is_nil(ptx:find("abs.s", 1, true))
   end)
 
   it("wrap from one fused map to the next", function()

@@ -96,9 +96,16 @@ template <class A, class B> GG_INLINE auto max(A a, B b) {
   return ::max(R(a), R(b));
 }
 
+// ptxas takes the result of its abs instruction for never negative, though the least integer's is.
+// So this multiplies by a sign whose origin the compiler cannot see.
 template <class T> GG_INLINE auto abs(T x) {
-  if constexpr (!gg_is_whole<decltype(+x)>) return fabs(+x);
-  else return x > 0 ? +x : gg_negate(x);
+  if constexpr (gg_is_whole<decltype(+x)>) {
+    int sign = x > 0 ? 1 : -1;
+    asm("" : "+r"(sign));
+    return x * gg_wrap() * (T(-1) < 0 ? sign : 1);
+  } else {
+    return fabs(+x);
+  }
 }
 
 template <class A, class B> GG_INLINE auto pow(A a, B b) {
