@@ -23,6 +23,7 @@ layers=(
   core/ops
   core/map
   core/graph
+  core/array
   core/plan
   core/profile
   core

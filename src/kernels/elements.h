@@ -116,13 +116,6 @@ template <class T, int N> struct gg_pack {
   }
 };
 
-struct gg_job {
-  unsigned long long conditional;
-  long long length, tiles;
-  unsigned aligned, skipped; // `skipped` has a bit for each member that is disabled
-  void *scratch;             // null unless the blocks join
-};
-
 enum { gg_sum, gg_prod, gg_min, gg_max, gg_argmin, gg_argmax };
 
 // The running result of a reduce over values of type T. As in NumPy, a NaN is both the least and

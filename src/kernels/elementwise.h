@@ -1,5 +1,5 @@
-// The kernel of a group of maps and reduces. It comes after the generated gg_arguments, gg_scalars,
-// gg_elements, gg_total, gg_begin and gg_end.
+// The kernel of a flat group of maps and reduces. It comes after the generated gg_arguments,
+// gg_scalars, gg_elements, gg_total, gg_begin and gg_end.
 //
 // A block takes a run of tiles in order, and a thread takes gg_lanes neighbouring elements of each
 // tile. A reduce needs only this one launch, and has three levels:
@@ -11,7 +11,7 @@
 // Floating-point addition is not associative, so no total is accumulated with atomics, and the CPU
 // follows the same tree. The order of the additions thus depends on the length alone: not on
 // timing, alignment or the device. The scratch memory is left ready for the next launch.
-enum { gg_threads = 256, gg_tile = gg_threads * gg_lanes };
+enum { gg_tile = gg_threads * gg_lanes };
 
 #ifdef __CUDACC_RTC__
 #define GG_EACH_THREAD(t) for (int t = threadIdx.x, once = 1; once; once = 0)
@@ -35,19 +35,22 @@ GG_INLINE void gg_process(const gg_arguments &a, const gg_scalars &s, long long 
   for (int tile = 0; tile < Tiles; tile++) {
 #pragma unroll
     for (int k = 0; k < N; k++) elements[tile].run(a, s, i + tile * gg_tile, k, total, skipped);
-    elements[tile].store(a, i + tile * gg_tile);
+    if (!gg_tables) elements[tile].store(a, i + tile * gg_tile);
   }
+  // A table is loaded as the formula runs, and no load can move above a store.
+#pragma unroll
+  for (int tile = 0; gg_tables && tile < Tiles; tile++) elements[tile].store(a, i + tile * gg_tile);
 }
 
 GG_INLINE void gg_process_block(const gg_arguments &a, const gg_scalars &s, gg_total *totals) {
   long long i = blockIdx.x * a.job.tiles * gg_tile, end = i + a.job.tiles * gg_tile;
   if (end > a.job.length) end = a.job.length;
   // Only the last loop can skip members, since that means loading what they would overwrite.
-  bool skips = gg_can_skip && a.job.skipped;
+  bool skips = gg_guards && a.job.skipped;
   if (a.job.aligned && !skips) {
 #pragma unroll 1
-    for (; gg_batch > 1 && i + gg_batch * gg_tile <= end; i += gg_batch * gg_tile)
-      GG_EACH_THREAD(t) gg_process<gg_batch, gg_lanes>(a, s, i + t * gg_lanes, GG_OWN(totals, t));
+    for (; gg_packs > 1 && i + gg_packs * gg_tile <= end; i += gg_packs * gg_tile)
+      GG_EACH_THREAD(t) gg_process<gg_packs, gg_lanes>(a, s, i + t * gg_lanes, GG_OWN(totals, t));
 #pragma unroll 1
     for (; i + gg_tile <= end; i += gg_tile)
       GG_EACH_THREAD(t) gg_process<1, gg_lanes>(a, s, i + t * gg_lanes, GG_OWN(totals, t));
@@ -63,6 +66,43 @@ GG_INLINE void gg_process_block(const gg_arguments &a, const gg_scalars &s, gg_t
         else gg_process<1, 1>(a, s, at, GG_OWN(totals, t));
       }
     }
+}
+
+// The elements are seen as [outer][job.rows][middle][job.columns], and a block takes a rectangle of
+// rows and columns. Its warps lie four by two. Each takes a patch that is gg_width packs wide, and
+// then those below it.
+GG_INLINE void gg_process_rectangle(const gg_arguments &a, const gg_scalars &s, gg_total *totals) {
+  enum {
+    warp_rows = 32 / gg_width,
+    wide = 4 * gg_width * gg_lanes,
+    high = 2 * warp_rows * gg_packs
+  };
+  const gg_index rows = a.job.rows, columns = a.job.columns, step = a.job.step;
+  unsigned across = (columns + wide - 1) / wide, down = (rows + high - 1) / high;
+  unsigned middles = a.job.splits, plane = blockIdx.x / across / down;
+  long long first =
+      (long long)(plane / middles) * rows * step + (long long)(plane % middles) * columns;
+  if (first >= a.job.length) return; // the epilogue's own block
+  GG_EACH_THREAD(t) {
+    gg_index column =
+        gg_index(blockIdx.x % across) * wide + (t / 32 % 4 * gg_width + t % gg_width) * gg_lanes;
+    gg_index row =
+        gg_index(blockIdx.x / across % down) * high + t / 128 * (high / 2) + t % 32 / gg_width;
+    gg_index i = gg_index(first) + (row < rows ? row : 0) * step + column,
+             end = column < columns ? rows - row : 0;
+    gg_elements<gg_lanes> elements[gg_packs];
+#pragma unroll
+    for (int p = 0; p < gg_packs; p++)
+      if (p * warp_rows < end) elements[p].load(a, i + p * warp_rows * step);
+#pragma unroll
+    for (int p = 0; p < gg_packs; p++) {
+      if (p * warp_rows >= end) break;
+#pragma unroll
+      for (int k = 0; k < gg_lanes; k++)
+        elements[p].run(a, s, i + p * warp_rows * step, k, totals[0], a.job.skipped);
+      elements[p].store(a, i + p * warp_rows * step);
+    }
+  }
 }
 
 // Leaves the block's total with its first thread: halves of each warp, then warp by warp.
@@ -198,6 +238,8 @@ __global__ void __launch_bounds__(gg_threads) gg_elementwise(const gg_arguments 
   gg_total totals[gg_emulated];
   gg_begin(a, s);
   for (gg_total &total : totals) total.clear();
-  gg_process_block(a, s, totals);
+  if constexpr (gg_tiled) gg_process_rectangle(a, s, totals);
+  else gg_process_block(a, s, totals);
   if (gg_finish(a.job, totals) && threadIdx.x == 0) gg_end(a, s, totals[0]);
+  if (gg_tables) gg_send_fault(a.job.report, s.fault);
 }

@@ -1,40 +1,14 @@
-/* Typed, shaped, contiguous views of storage, and the host's way to their contents. */
+/* Typed, shaped, strided views of storage, and the host's way to their contents. */
 #ifndef GG_CORE_BUFFER_BUFFER_H
 #define GG_CORE_BUFFER_BUFFER_H
 
+#include "core/buffer/layout.h"
 #include "core/device/storage.h"
-
-enum { RANK_LIMIT = 32 };
-
-typedef struct Shape {
-  int rank;
-  int64_t sizes[RANK_LIMIT];
-} Shape;
-
-/* A dtype and a shape. Immutable, and shared between buffers. */
-typedef struct Layout {
-  Refs refs;
-  DType dtype;
-  int rank;
-  size_t count, bytes;
-  int64_t shape[];
-} Layout;
-
-Status layout_new(DType dtype, int rank, const int64_t *shape, Layout **out);
-void layout_release(Layout *layout);
-bool layout_equal(const Layout *a, const Layout *b);
-Shape layout_shape(const Layout *layout);
-
-typedef struct LayoutText {
-  char text[96];
-} LayoutText;
-
-LayoutText layout_text(const Layout *layout); /* "float32[2, 3]" */
 
 /* A plain struct. Whoever keeps one holds a count on both of its parts. */
 typedef struct Buffer {
   Storage *storage;
-  size_t offset;
+  size_t offset; /* of the first element, in bytes */
   Layout *layout;
 } Buffer;
 
@@ -50,13 +24,41 @@ void buffer_retain(const Buffer *buffer);
 void buffer_clear(Buffer *buffer); /* copes with all zeros, and leaves that */
 
 static inline Device *buffer_device(const Buffer *buffer) { return buffer->storage->device; }
+
+/* A temporary has no address, so its views are offsets from null, which show their alignment. */
 static inline char *buffer_address(const Buffer *buffer) {
-  return buffer->offset ? buffer->storage->address + buffer->offset : buffer->storage->address;
+  return (char *)((uintptr_t)buffer->storage->address + buffer->offset); /* NOLINT(*-int-to-ptr) */
 }
+
+/* The bytes of its storage that it spans are [start, end). */
+static inline size_t buffer_start(const Buffer *buffer) {
+  return buffer->offset - buffer->layout->before;
+}
+static inline size_t buffer_end(const Buffer *buffer) {
+  return buffer->offset + buffer->layout->after;
+}
+
+/* Whether they share a byte. Views that only interleave do not. For strides too tangled to settle
+   quickly, the answer is true. */
 bool buffers_overlap(const Buffer *a, const Buffer *b);
 
-/* Waits for queued writers. `at` counts bytes from the start of the buffer. */
+/* Whether they are the same bytes for each element, in the same order, whatever their shapes. */
+bool buffers_coincide(const Buffer *a, const Buffer *b);
+
+/* The host sees a buffer as its elements in row-major order, with no gaps, and `at` counts bytes of
+   that. Reading waits for queued writers. */
 Status buffer_read(const Buffer *buffer, size_t at, void *to, size_t bytes);
+
+Status buffer_refuse_write(const Buffer *buffer);
+static inline Status buffer_check_writable(const Buffer *buffer) {
+  return buffer->storage->read_only || buffer->layout->repeats ? buffer_refuse_write(buffer) : OK;
+}
+
+/* For what takes a bare pointer. */
+Status buffer_refuse_gaps(const Buffer *buffer);
+static inline Status buffer_check_contiguous(const Buffer *buffer) {
+  return buffer->layout->contiguous ? OK : buffer_refuse_gaps(buffer);
+}
 
 /* Ordered after all queued work on the buffer. `from` is not needed once it returns. */
 Status buffer_write(const Buffer *buffer, size_t at, const void *from, size_t bytes,

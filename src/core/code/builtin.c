@@ -41,7 +41,7 @@ Status builtin_launch(Task *task, Kernel *kernel, Device *device, uint32_t block
   TRY(kernel_function(kernel, device, &function));
   task->work.launch.grid = (Dim3){blocks, 1, 1};
   task->work.launch.block = (Dim3){threads, 1, 1};
-  for (size_t i = 0; i < kernel->signature->parameters.count; i++) {
+  for (size_t i = 0; arguments && i < kernel->signature->parameters.count; i++) {
     const Parameter *parameter = &kernel->signature->parameters.at[i];
     memcpy(task->arguments + parameter->offset, arguments[i], parameter->size);
   }

@@ -12,7 +12,8 @@ Kernel *builtin_find(Context *context, uint64_t key);
 Status builtin_compile(Device *device, uint64_t key, const Source *source, const char *name,
                        Kernel **out);
 
-/* Makes the task a launch of `blocks` blocks. `arguments` points at each argument's bytes. */
+/* Makes the task a launch of `blocks` blocks. `arguments` points at each argument's bytes, or is
+   null if the task has them already. */
 Status builtin_launch(Task *task, Kernel *kernel, Device *device, uint32_t blocks, uint32_t threads,
                       const void *const *arguments);
 

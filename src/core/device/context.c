@@ -11,6 +11,15 @@
 
 static const Backend *const backends[] = {&cuda_backend, &cpu_backend};
 
+Status context_intern(Context *context, const char *text, const char **out) {
+  uint64_t key = key_of_string(text);
+  if ((*out = map_get(&context->places, key))) return OK;
+  char *copy = mem_string(text);
+  if (copy && map_set(&context->places, key, copy) == OK) return *out = copy, OK;
+  mem_free(copy);
+  return FAILED;
+}
+
 Status context_place(Context *context, const char *file, int line, const char **out) {
   uint64_t key = key_mix(key_of_string(file), (uint64_t)line);
   if ((*out = map_get(&context->places, key))) return OK;

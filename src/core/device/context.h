@@ -20,7 +20,7 @@ typedef struct Context {
   struct Task *task; /* reused by every operation, so that a launch allocates nothing */
   Map builtins;      /* our own kernels, by a key of their source */
   Map formulas;      /* of maps and reduces */
-  Map places;        /* "file:line" of recorded nodes */
+  Map places;        /* interned text, such as "file:line" of recorded nodes */
   uint64_t ids;      /* the last one given out */
   /* A clock for changes that outdate plans without an edit of their graph: a reload, a new kernel
      attribute, or a write that a Lua step was seen to make. A plan that has seen the current epoch
@@ -34,6 +34,9 @@ typedef struct Context {
 
 /* A number that nothing else in the context has had. */
 static inline uint64_t context_id(Context *context) { return ++context->ids; }
+
+/* Gives a copy of the text that lasts as long as the context. */
+Status context_intern(Context *context, const char *text, const char **out);
 
 /* Gives "file:line", which lasts as long as the context. */
 Status context_place(Context *context, const char *file, int line, const char **out);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "core/device/index_fault.h"
 #include "core/device/pool.h"
 
 enum { SPARE_BYTES = 4 };
@@ -38,7 +39,7 @@ Status device_open(Device *device) {
 }
 
 void device_finish(Device *device) {
-  device->properties.checks = false; /* a report would cut the wait short */
+  device->finishing = true; /* a report would cut the wait short */
   /* An interrupt stops the loops; the memory cannot go before they have ended. */
   while (device->handle && device_sync(device) == INTERRUPTED) continue;
 }
@@ -52,6 +53,7 @@ void device_free(Device *device) {
   if (device->handle && !device_foreign(device)) {
     if (device->stop) device->backend->free(device->handle, device->stop, sizeof(StopFlag), true);
     if (device->spare) device->backend->free(device->handle, device->spare, SPARE_BYTES, false);
+    device_free_index_report(device);
     device->backend->close(device->handle);
   }
   pthread_mutex_destroy(&device->pool.lock);

@@ -42,11 +42,14 @@ struct Device {
   Stream *streams; /* all that it ever had, since timepoints may outlive their owners */
   atomic_int open_streams;
   Pool pool;
-  Storage *scratch;       /* for reduces outside graphs */
-  StopFlag *stop;         /* null until a loop needs it */
-  void *spare;            /* see device_spare_bytes */
-  int forks;              /* process_forks when it was opened */
+  Storage *scratch;               /* for reduces outside graphs */
+  StopFlag *stop;                 /* null until a loop needs it */
+  void *spare;                    /* see device_spare_bytes */
+  int forks;                      /* process_forks when it was opened */
+  struct IndexFault *index_fault; /* null until a kernel may need it: see index_fault.h */
+  unsigned *index_claim;
   atomic_long starves_in; /* see device_starve_at */
+  bool finishing;         /* its waits report nothing */
   bool faulted;
   char fault[1024];
 };
@@ -105,11 +108,13 @@ __attribute__((cold)) Status device_make_room(Device *device);
 #define DEVICE_CALL(device, slot, ...)                                                             \
   WITH_ROOM(device, DEVICE_CALL_ONCE(device, slot, __VA_ARGS__))
 
-/* Raises, once, what check mode has found. Every wait of the user's ends with it. */
+/* Raises, once, an index that was out of range, or what check mode has found. Every wait of the
+   user's ends with it. */
+Status device_raise_index_fault(Device *device);
 static inline Status device_findings(Device *device) {
-  return device->properties.checks && !device_lost(device)
-             ? device->backend->findings(device->handle)
-             : OK;
+  if (device->index_fault) TRY(device_raise_index_fault(device));
+  bool checks = device->properties.checks && !device_lost(device) && !device->finishing;
+  return checks ? device->backend->findings(device->handle) : OK;
 }
 
 Status device_sync(Device *device);

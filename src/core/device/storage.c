@@ -49,7 +49,16 @@ Status storage_order_slowly(Storage *storage, Stream *stream, bool write) {
   return OK;
 }
 
+Status storage_refuse_temporary(const Storage *storage, const char *why) {
+  return fail(
+      "the temporary made at %s %s: keep its value in a buffer, with b:assign(t) or t:clone()",
+      storage->made_at, why);
+}
+
 Status storage_wait(Storage *storage, bool write) {
+  if (storage_is_temporary(storage))
+    return storage_refuse_temporary(storage,
+                                    "exists only inside its graph, and the host cannot reach it");
   TRY(device_usable(storage->device));
   if (write) TRY(announce_write(storage));
   TRY(timepoint_wait(storage->write));

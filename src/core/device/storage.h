@@ -28,6 +28,10 @@ struct Storage {
   Storage *neighbour, **listed; /* the links of Pool.listed */
   char *name;
   uint64_t changed; /* the context's epoch when it last moved, or its code changed */
+  /* A temporary has no memory: see core/graph/temporary.h. These are 0 in any other storage. */
+  uint64_t made_in;    /* the id of the body that was being recorded */
+  const char *made_at; /* the script's line */
+  bool defined;        /* a node has given it its value */
   atomic_int exports;
   bool pinned, is_code, read_only;
   bool watched; /* writes to it go through Context.before_write first */
@@ -47,6 +51,11 @@ Status storage_wrap(Device *device, void *address, size_t bytes, void (*release)
                     void *owner, Storage **out);
 static inline void storage_retain(Storage *storage) { refs_add(&storage->refs); }
 void storage_release(Storage *storage); /* any thread */
+
+static inline bool storage_is_temporary(const Storage *storage) { return storage->made_in != 0; }
+
+/* Fails, for a temporary that cannot be used as asked. `why` goes on from its name. */
+Status storage_refuse_temporary(const Storage *storage, const char *why);
 
 /* An estimate of what a driver keeps for it. It paces the collector, and is in no other count. */
 void storage_add_overhead(Storage *storage, size_t bytes);

@@ -1,7 +1,7 @@
 #include "core/graph/edit.h"
 
 #include "core/graph/params.h"
-#include "core/graph/record.h"
+#include "core/graph/temporary.h"
 
 static bool has_expr(const Op *op, const Expr *expr) {
   for (size_t i = 0; i < op->count; i++)
@@ -16,6 +16,9 @@ static Status admit(Node *node, Op *op, ParamUse **list) {
     TRY(params_declare(node->graph, value));
     TRY(value_refresh(value, &node->graph->by_name));
   }
+  bool moved;
+  TRY(temporaries_check_edit(node, op, &moved));
+  if (moved) graph_forget_plan(node->graph, "an edit replaced a temporary");
   TRY(op_place(op));
   if (op->device != node->op.device && !op->type->spans_devices)
     return fail("it runs on device %s, and cannot move to %s", node->op.device->name,
@@ -81,6 +84,8 @@ void node_enable(Node *node, bool enabled) {
   if (node->disabled != enabled) return;
   node->disabled = !enabled;
   node_touch(node);
+  if (node->op.defines)
+    graph_forget_plan(node->graph, "a node that makes a temporary was switched on or off");
   if (!node->inner) return;
   FOR_SUBTREE(part, node) node_touch(part);
 }
@@ -109,7 +114,7 @@ Status node_after(Node *node, Node *earlier) {
 
 Status node_check_removal(Node *node) {
   const Graph *root = graph_root(node->graph);
-  if (!root->recording && !root->replaying) return OK;
+  if (!root->recording && !root->replaying) return temporaries_check_removal(node);
   return fail("a node cannot be removed while its graph is being %s",
               root->recording ? "recorded" : "replayed");
 }

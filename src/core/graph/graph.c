@@ -58,7 +58,9 @@ Node *node_walk(const Node *node, const Node *top) {
   return next;
 }
 
-const char *node_name(const Node *node) { return node->name ? node->name : op_name(&node->op); }
+const char *node_name(const Node *node) {
+  return node->origin.name ? node->origin.name : op_name(&node->op);
+}
 
 int node_depth(const Node *node) {
   int depth = 0;
@@ -67,12 +69,19 @@ int node_depth(const Node *node) {
 }
 
 Status node_error(Status status, const Node *node) {
-  return error_within(status, "node '%s' from %s", node_name(node), node->source);
+  return error_within(status, "node '%s' from %s", node_name(node), node->origin.source);
 }
 
 static void free_body(Body *body);
 
+static void release_kept_temporaries(Graph *graph) {
+  for (size_t i = 0; i < graph->kept_temporaries.capacity; i++)
+    storage_release(graph->kept_temporaries.slots[i].value);
+  map_free(&graph->kept_temporaries);
+}
+
 static void free_graph(Graph *graph) {
+  release_kept_temporaries(graph);
   free_body(&graph->body);
   params_free(graph);
   mem_free(graph->name);
@@ -92,7 +101,7 @@ static void free_node(Node *node) {
   op_clear(&node->op);
   mem_free(node->after.at);
   mem_free(node->followers.at);
-  mem_free(node->name);
+  mem_free(node->origin.name);
   mem_free(node);
 }
 
@@ -120,7 +129,7 @@ Status node_append(Graph *graph, Node *parent, Body *body, const Op *op, const c
   node->parent = parent;
   node->body = body;
   node->previous = body->last;
-  node->source = source;
+  node->origin.source = source;
   if (op_copy(op, node->room, &node->op) != OK ||
       params_subscribe(node, &node->op, &node->param_uses) != OK) {
     free_node(node);
@@ -128,6 +137,7 @@ Status node_append(Graph *graph, Node *parent, Body *body, const Op *op, const c
   }
   node->id = context_id(graph->context);
   node->op.recorded = true;
+  node->op.origin = &node->origin;
   *(body->last ? &body->last->next : &body->first) = node;
   body->last = node;
   root->has_restore_points |= op->type->form == FORM_RESTORE;
@@ -160,6 +170,7 @@ static void take_out(Nodes *nodes, const Node *node) {
 void node_delete(Node *node) {
   Graph *root = graph_root(node->graph);
   graph_forget_plan(root, "a node was removed");
+  release_kept_temporaries(root);
   root->version++;
   FOR_SUBTREE(part, node) root->size--;
   for (size_t i = 0; i < node->followers.count; i++) take_out(&node->followers.at[i]->after, node);
@@ -173,10 +184,10 @@ static Status copy_body(const Body *from, Graph *graph, Node *parent, Body *to);
 
 static Status copy_node(Node *from, Graph *graph, Node *parent, Body *body, Map *twins) {
   Node *node;
-  TRY(node_append(graph, parent, body, &from->op, from->source, &node));
+  TRY(node_append(graph, parent, body, &from->op, from->origin.source, &node));
   node->disabled = from->disabled;
   node->times = from->times;
-  if (from->name && !(node->name = mem_string(from->name))) return FAILED;
+  if (from->origin.name && !(node->origin.name = mem_string(from->origin.name))) return FAILED;
   if (from->followers.count) TRY(map_set(twins, from->id, node));
   for (size_t i = 0; i < from->after.count; i++)
     TRY(node_follow(node, map_get(twins, from->after.at[i]->id)));

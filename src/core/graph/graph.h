@@ -25,9 +25,8 @@ struct Node {
   Body *body;
   Node *previous, *next;
   Body *bodies;
-  Graph *inner;         /* a nested graph's own copy; `bodies` is then its body */
-  char *name;           /* if the user gave it one */
-  const char *source;   /* see context_place */
+  Graph *inner; /* a nested graph's own copy; `bodies` is then its body */
+  Origin origin;
   Nodes after;          /* earlier nodes of the same body */
   Nodes followers;      /* those that have it in `after` */
   uint64_t visited;     /* see node_visit */
@@ -82,7 +81,8 @@ struct Graph {
   bool no_optimize;        /* its plan neither fuses nodes nor uses PDL */
   bool has_restore_points; /* or has had */
   bool restore_points_known;
-  Map restore_points; /* the first for each storage, by its id: see graph_index_restore_points */
+  Map restore_points;   /* the first for each storage, by its id: see graph_index_restore_points */
+  Map kept_temporaries; /* the memory of those that outlast a Lua step, and so maybe a plan */
   size_t size;
   uint64_t version;  /* rises when nodes come or go */
   uint64_t edits;    /* rises with any change */

@@ -116,7 +116,15 @@ Status param_accepts(const Param *param, const Value *value) {
     return value->kind == VALUE_NUMBER
                ? OK
                : fail("param '%s' takes a number, got %s", name, value_text(value).text);
-  if (value->kind != VALUE_BUFFER || !layout_equal(value->buffer.layout, now->buffer.layout))
+  const Layout *wanted = now->buffer.layout,
+               *given = value->kind == VALUE_BUFFER ? value->buffer.layout : NULL;
+  if (given && given->dtype == wanted->dtype &&
+      layout_has_shape(given, wanted->rank, wanted->shape) && !layout_equal(given, wanted))
+    return fail("param '%s' takes a buffer with the strides of its first value, %s, got %s%s", name,
+                shape_text("", wanted->rank, wanted->strides).text,
+                shape_text("", given->rank, given->strides).text,
+                wanted->contiguous ? ": use b:contiguous()" : "");
+  if (!given || !layout_equal(given, wanted))
     return fail("param '%s' takes a buffer of the same dtype and shape, %s, got %s", name,
                 layout_text(now->buffer.layout).text, value_text(value).text);
   const Device *device = buffer_device(&now->buffer), *other = buffer_device(&value->buffer);
@@ -177,7 +185,11 @@ Status node_refresh(Node *node, bool check) {
 
 Status params_assign(Graph *graph, Assignment *assignments, size_t count) {
   Assignment *end = assignments + count;
-  for (Assignment *a = assignments; a < end; a++) TRY(param_accepts(a->param, &a->value));
+  for (Assignment *a = assignments; a < end; a++) {
+    TRY(param_accepts(a->param, &a->value));
+    if (value_is_temporary(&a->value))
+      return storage_refuse_temporary(a->value.buffer.storage, "cannot be the value of a param");
+  }
   for (Assignment *a = assignments; a < end; a++) {
     a->param->changed = !value_equal(&a->param->value, &a->value);
     a->old = exchange(a->param, &a->value);

@@ -3,6 +3,7 @@
 #include "core/graph/hazards.h"
 #include "core/graph/params.h"
 #include "core/graph/restore.h"
+#include "core/graph/temporary.h"
 #include "core/graph/workspace.h"
 #include "core/ops/conditional.h"
 
@@ -52,8 +53,11 @@ Status node_note_writes(const Node *node, const Task *task) {
 }
 
 bool graph_has_written(const Graph *graph, const Buffer *buffer, size_t at, size_t bytes) {
-  if (!map_get(&graph->written_ids, buffer->storage->id)) return false;
-  size_t lo = buffer->offset + at, hi = lo + bytes;
+  if (storage_is_temporary(buffer->storage) || !map_get(&graph->written_ids, buffer->storage->id))
+    return false;
+  bool whole = !buffer->layout->contiguous; /* edges take such a view for all that it spans, too */
+  size_t lo = whole ? buffer_start(buffer) : buffer->offset + at,
+         hi = whole ? buffer_end(buffer) : lo + bytes;
   for (size_t i = graph->written.count; bytes && i-- > 0;) {
     const Range *range = &graph->written.at[i].range;
     if (range->id == buffer->storage->id && range->lo < hi && lo < range->hi) return true;
@@ -85,29 +89,39 @@ static Status append(const Scope *scope, Op *op, Node **out) {
     TRY(value_resolve(&op->values[i], &graph->by_name, &op->values[i]));
   }
   if (recording->conditional) op->device = recording->conditional->op.device;
+  op->recorded = true;
+  TRY(temporaries_admit(recording, op));
   TRY(op_place(op));
   if (!op->device && !op->type->spans_devices) TRY(scope_device(scope, &op->device));
   TRY(node_check_place(recording->conditional, op));
-  op->recorded = true;
   Task *task;
   TRY(op_prepare(op, scope->context, &task));
   TRY(node_append(graph, recording->conditional, recording->body, op, scope->source, out));
-  if (scope->name && !((*out)->name = mem_string(scope->name))) return FAILED;
+  if (scope->name && !((*out)->origin.name = mem_string(scope->name))) return FAILED;
   return node_note_writes(*out, task);
 }
 
-Status record_op(const Scope *scope, Op *op, Status (*finish)(Node *), Node **node) {
-  Graph *graph = scope->recording->graph;
+Status recording_mark(const Recording *recording, RecordingMark *mark) {
+  const Graph *graph = recording->graph;
   if (!graph) return fail("the recording that this belongs to has ended");
-  size_t params = graph->params.count, written = graph->written.count;
-  *node = NULL;
+  *mark = (RecordingMark){recording->body->last, graph->params.count, graph->written.count};
+  return OK;
+}
+
+void recording_roll_back(Recording *recording, const RecordingMark *mark) {
+  while (recording->body->last != mark->last) node_delete(recording->body->last);
+  params_truncate(recording->graph, mark->params);
+  recording->graph->written.count = mark->written;
+}
+
+Status record_op(const Scope *scope, Op *op, Status (*finish)(Node *), Node **node) {
+  RecordingMark mark;
+  TRY(recording_mark(scope->recording, &mark));
   Status status = append(scope, op, node);
   if (status == OK && finish) status = finish(*node);
   if (status == OK) return OK;
-  if (*node) node_delete(*node);
+  recording_roll_back(scope->recording, &mark);
   *node = NULL;
-  params_truncate(graph, params);
-  graph->written.count = written;
   return status;
 }
 
@@ -125,6 +139,7 @@ __attribute__((noinline)) static Status submit_with_workspace(const Scope *scope
                                                               Node **node) {
   Value workspace, *last = &op->values[op->count - 1];
   ASSERT(last->kind == VALUE_NULL);
+  op->recorded = scope->recording != NULL;
   TRY(workspace_obtain(scope, op, &workspace));
   *last = workspace;
   Status status = issue_or_record(scope, op, node);
@@ -141,7 +156,8 @@ Status submit(const Scope *scope, Op *op, Node **node) {
 
 static void push(Recording *recording, Graph *graph, Node *conditional, size_t params) {
   Body *body = &graph->body;
-  *recording = (Recording){graph, graph->recording, conditional, body, body->last, params};
+  *recording = (Recording){graph,      graph->recording,           conditional, body,
+                           body->last, context_id(graph->context), params};
   graph->recording = recording;
 }
 
@@ -192,6 +208,11 @@ Status recording_begin_conditional(Recording *recording, const Scope *scope, Op 
   recording->body = node->bodies;
   if (status != OK) recording_abort(recording);
   return status;
+}
+
+void recording_next_body(Recording *recording) {
+  recording->body++;
+  recording->body_id = context_id(recording->graph->context);
 }
 
 bool recording_is_within(const Recording *recording, const Recording *outer) {

@@ -12,8 +12,9 @@ typedef struct Recording {
   struct Recording *below;
   Node *conditional; /* or null */
   Body *body;
-  Node *before;  /* the graph's last node at the start */
-  size_t params; /* how many it had then */
+  Node *before;     /* the graph's last node at the start */
+  uint64_t body_id; /* new for each body, and each time that a graph is recorded into */
+  size_t params;    /* how many it had then */
 } Recording;
 
 typedef struct Scope {
@@ -38,12 +39,22 @@ Status submit(const Scope *scope, Op *op, Node **node);
    it fails, the graph is left as it was. */
 Status record_op(const Scope *scope, Op *op, Status (*finish)(Node *), Node **node);
 
+/* How far a recording has got, for an operation that fails part of the way to go back to. */
+typedef struct RecordingMark {
+  Node *last;
+  size_t params, written;
+} RecordingMark;
+
+Status recording_mark(const Recording *recording,
+                      RecordingMark *mark); /* fails once it has ended */
+void recording_roll_back(Recording *recording, const RecordingMark *mark);
+
 Status recording_begin(Recording *recording, Graph *graph);
 
 /* Records a conditional, and opens its first body. A loop's own counter is added to its values. */
 Status recording_begin_conditional(Recording *recording, const Scope *scope, Op *op,
                                    uint32_t bodies);
-static inline void recording_next_body(Recording *recording) { recording->body++; }
+void recording_next_body(Recording *recording);
 
 bool recording_is_within(const Recording *recording, const Recording *outer);
 

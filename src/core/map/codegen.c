@@ -1,17 +1,25 @@
-/* The source of a group's kernel: the user's formulas, and what kernels/elementwise.h asks for. */
+/* The user's formulas, and what kernels/elementwise.h asks for around them. */
+#include "core/map/codegen.h"
+
 #include "base/embedded.h"
-#include "core/map/group_launch.h"
 #include "core/map/wrapping.h"
 
-static const char *type_name(DType dtype) {
-  if (dtype == DT_FLOAT16) return "gg_float16";
-  return dtype == DT_BFLOAT16 ? "gg_bfloat16" : dtypes[dtype].c_name;
+#define FOR_MEMBERS(m, group)                                                                      \
+  for (const Member *m = (group)->members; m < (group)->members + (group)->member_count; m++)
+
+static void write_headers(Text *text, bool wide) {
+  static const char *const headers[] = {"kernels/convert.h", "kernels/elements.h",
+                                        "kernels/arithmetic.h", "kernels/bounds.h",
+                                        "kernels/indexing.h"};
+  text_format(text, "typedef %s gg_index;\n", wide ? "long long" : "int");
+  for (size_t i = 0; i < COUNT_OF(headers); i++) text_put(text, embedded_find(headers[i]));
 }
 
-static void write_headers(Text *text) {
-  text_put(text, embedded_find("kernels/convert.h"));
-  text_put(text, embedded_find("kernels/elements.h"));
-  text_put(text, embedded_find("kernels/arithmetic.h"));
+/* --- Formulas --- */
+
+static void write_operand_type(Text *text, const Op *op, size_t i) {
+  text_format(text, elementwise_subscripts(op, i) ? "gg_table<%s>" : "%s",
+              type_name_in_kernel(elementwise_dtype(op, i)));
 }
 
 /* Operands are references, so that two names for one buffer see each other's assignments. */
@@ -23,10 +31,12 @@ static void write_formula(Text *text, const Op *op, size_t number, bool verbatim
   text_format(text, "namespace gg_formulas { GG_INLINE %s gg_formula%zu(const long long i",
               reduces ? "auto" : "void", number);
   for (size_t i = 0; i < formula->count; i++) {
-    text_format(text, ", %s%s &", formula->assigned[i] ? "" : "const ",
-                type_name(elementwise_dtype(op, i)));
-    if (verbatim) text_format(text, "\n#undef %s\n%s", formula->names[i], formula->names[i]);
-    else write_operand_name(text, formula->names[i]);
+    const char *name = formula->names[i];
+    text_put(text, formula->assigned[i] ? ", " : ", const ");
+    write_operand_type(text, op, i);
+    text_put(text, " &");
+    if (verbatim) text_format(text, "\n#undef %s\n%s", name, name);
+    else write_operand_name(text, name);
   }
   text_format(text, ") { %s\n#line 1 \"%s\"\n%s\n#line %d\n%s; }}\n#line 1 \"generated\"\n",
               reduces ? "return +(" : "", op->type->kind,
@@ -34,143 +44,235 @@ static void write_formula(Text *text, const Op *op, size_t number, bool verbatim
               reduces ? ")" : "");
 }
 
-/* Disabling a member changes an argument, and not the kernel. One that is alone is never launched
-   disabled. */
-static bool can_skip(const Group *group) { return group->member_count > 1 || group->loop; }
-
-static void write_guard(Text *text, const Group *group, const Member *member, const char *mask) {
-  if (can_skip(group)) text_format(text, "if (!(%s >> %td & 1)) ", mask, member - group->members);
+static void write_result_type(Text *text, const Op *op, size_t number) {
+  text_format(text, "typedef decltype(gg_formulas::gg_formula%zu(0", number);
+  for (size_t i = 0; i < ((const Formula *)op->data)->count; i++) {
+    text_put(text, ", gg_any<");
+    write_operand_type(text, op, i);
+    text_put(text, ">()");
+  }
+  text_format(text, ")) gg_result%zu;\n", number);
 }
 
-static void write_call(Text *text, const Group *group, const Member *member) {
-  static const char *const forms[] = {
-      [FIELD_NUMBER] = ", a.v%d", [FIELD_ARRAY] = ", v%d.at[k]", [FIELD_SCALAR] = ", s.v%d"};
-  text_format(text, "gg_formulas::gg_formula%td(%s", member - group->members,
-              member->phase == MAIN ? "i + k" : "0");
-  for (size_t i = 0; i < ((const Formula *)member->op->data)->count; i++)
-    text_format(text, forms[group->fields[member->fields[i]].kind], member->fields[i]);
-  text_put(text, ")");
+void probe_write_source(const Op *op, Text *text) {
+  write_headers(text, false);
+  write_formula(text, op, 0, false);
+  write_result_type(text, op, 0);
+  text_put(text, "__global__ void gg_probe(gg_result0 result) {}\n");
 }
 
-/* In `form`, $ stands for the field's number and @ for its type. */
-static void write_field(Text *text, const Group *group, size_t i, const char *form) {
+void verbatim_write_source(const Op *op, Text *text) {
+  write_headers(text, false);
+  write_formula(text, op, 0, true);
+  text_put(text, "__global__ void gg_probe() {}\n");
+}
+
+/* --- Fields and members --- */
+
+void write_field(const Writer *w, size_t field, const char *form) {
   for (; *form; form++) {
-    if (*form == '$') text_format(text, "%zu", i);
-    else if (*form == '@') text_put(text, type_name(group->fields[i].dtype));
-    else text_add(text, form, 1);
+    if (*form == '$') text_format(w->text, "%zu", field);
+    else if (*form == '@') text_put(w->text, type_name_in_kernel(w->group->fields[field].dtype));
+    else text_add(w->text, form, 1);
   }
 }
 
-static void write_fields(Text *text, const Group *group, FieldKind kind, bool only_written,
-                         const char *form) {
+static int rank_of(const Writer *w, IndexMap map) {
+  return map == MAP_CONTIGUOUS ? -1 : index_map_rank(&w->group->maps, map);
+}
+
+static int start_of(const Writer *w, IndexMap map) { return index_map_start(&w->group->maps, map); }
+
+static IndexMap other_map(const Writer *w, Indexing indexing) {
+  return w->schedule->variant.across ? indexing.columns : indexing.rows;
+}
+
+void write_offset(const Writer *w, IndexMap map, const char *number) {
+  text_format(w->text, "gg_offset<%d>(a.axes + %d, %s)", rank_of(w, map), start_of(w, map), number);
+}
+
+/* What a disabled member would have overwritten must be kept. */
+bool field_is_loaded(const Writer *w, const Field *field) {
+  return field_is_stored(field) && (field->read || w->schedule->variant.guards);
+}
+
+void write_move(const Writer *w, const char *function, size_t field, const char *pack,
+                const char *along, const char *other) {
+  Indexing indexing = w->group->fields[field].indexing;
+  IndexMap map = lanes_map(w->group, indexing);
+  text_format(w->text, "%s<%d, %d>(", function, w->schedule->spacings[field], rank_of(w, map));
+  write_field(w, field, pack);
+  write_field(w, field, ", a.v$ + ");
+  write_offset(w, other_map(w, indexing), other);
+  text_format(w->text, ", a.axes + %d, %s);\n", start_of(w, map), along);
+}
+
+static void write_table(const Writer *w, size_t field, const Names *names) {
+  Indexing indexing = w->group->fields[field].indexing;
+  IndexMap map = lanes_map(w->group, indexing);
+  write_field(w, field, "gg_table<@>(a.v$, ");
+  write_offset(w, other_map(w, indexing), names->other);
+  text_format(w->text, " + gg_lane_offset<%d, %d>(a.axes + %d, %s, %s), s.fault)",
+              w->schedule->spacings[field], rank_of(w, map), start_of(w, map), names->along,
+              names->lane);
+}
+
+void write_guard(const Writer *w, const Member *member, const Names *names) {
+  if (w->schedule->variant.guards)
+    text_format(w->text, "if (!(%s >> %td & 1)) ", names->skipped, member - w->group->members);
+}
+
+void write_call(const Writer *w, const Member *member, const Names *names) {
+  text_format(w->text, "gg_formulas::gg_formula%td(%s", member - w->group->members, names->number);
+  for (size_t i = 0; i < ((const Formula *)member->op->data)->count; i++) {
+    FieldKind kind = w->group->fields[member->fields[i]].kind;
+    text_put(w->text, ", ");
+    if (kind == FIELD_TABLE) write_table(w, member->fields[i], names);
+    else write_field(w, member->fields[i], names->forms[kind]);
+  }
+  text_put(w->text, ")");
+}
+
+void write_map(const Writer *w, const Member *member, const Names *names) {
+  write_guard(w, member, names);
+  write_call(w, member, names);
+  text_put(w->text, ";\n");
+  for (size_t i = 0; i < member->op->count; i++) {
+    if (!elementwise_writes(member->op, i)) continue;
+    text_put(w->text, "gg_settle(");
+    write_field(w, member->fields[i], names->forms[w->group->fields[member->fields[i]].kind]);
+    text_put(w->text, ");");
+  }
+}
+
+static void write_arguments(const Writer *w) {
+  static const char *const forms[] = {[FIELD_NUMBER] = "alignas(8) @ v$;",
+                                      [FIELD_ARRAY] = "@ *v$;",
+                                      [FIELD_SCALAR] = "@ *v$;",
+                                      [FIELD_ROW] = "@ *v$;",
+                                      [FIELD_TABLE] = "gg_table_argument<@> v$;"};
+  const Group *group = w->group;
+  int axes = start_of(w, (IndexMap)group->maps.count);
+  text_format(w->text, "struct gg_arguments { gg_job job; %s\n",
+              group->loop ? "gg_loop loop;" : "");
+  if (axes) text_format(w->text, "gg_axis axes[%d];", axes);
+  else text_put(w->text, "static constexpr const gg_axis *axes = nullptr;");
+  for (size_t i = 0; i < group->field_count; i++) {
+    const Field *field = &group->fields[i];
+    if (field->kind == FIELD_NUMBER || field_is_stored(field))
+      write_field(w, i, forms[field->kind]);
+  }
+  text_put(w->text, "};\nstruct gg_scalars { mutable gg_fault fault = {};");
   for (size_t i = 0; i < group->field_count; i++)
-    if (group->fields[i].kind == kind && (!only_written || group->fields[i].written))
-      write_field(text, group, i, form);
+    if (group->fields[i].kind == FIELD_SCALAR) write_field(w, i, "@ v$;");
+  text_put(w->text, "};\n");
 }
 
-static void write_map(Text *text, const Group *group, const Member *member) {
-  write_guard(text, group, member, member->phase == MAIN ? "skipped" : "a.job.skipped");
-  write_call(text, group, member);
-  text_put(text, ";\n");
-  for (size_t i = 0; i < member->op->count; i++)
-    if (elementwise_writes(member->op, i))
-      write_field(text, group, member->fields[i],
-                  member->phase == MAIN ? "gg_settle(v$.at[k]);" : "gg_settle(s.v$);");
+/* --- The flat kernel --- */
+
+static const Names main_names = {
+    {[FIELD_NUMBER] = "a.v$", [FIELD_ARRAY] = "v$.at[k]", [FIELD_SCALAR] = "s.v$"},
+    "i + k",
+    "i",
+    "k",
+    "0",
+    "skipped"};
+static const Names scalar_names = {
+    {[FIELD_NUMBER] = "a.v$", [FIELD_SCALAR] = "s.v$"}, "0", "0", "0", "0", "a.job.skipped"};
+
+static void write_phase(const Writer *w, Phase phase) {
+  FOR_MEMBERS(m, w->group) {
+    if (m->phase == phase && !op_reduces(m->op))
+      write_map(w, m, phase == MAIN ? &main_names : &scalar_names);
+  }
 }
 
-static void write_phase(Text *text, const Group *group, Phase phase) {
-  for (const Member *m = group->members; m < group->members + group->member_count; m++)
-    if (m->phase == phase && m != group->reducer) write_map(text, group, m);
+static void write_moves(const Writer *w, FieldKind kind, bool stores) {
+  for (size_t i = 0; i < w->group->field_count; i++) {
+    const Field *field = &w->group->fields[i];
+    if (field->kind != kind ||
+        !(stores ? field->written && field_is_stored(field) : field_is_loaded(w, field)))
+      continue;
+    if (kind == FIELD_SCALAR) write_field(w, i, stores ? "*a.v$ = s.v$;" : "s.v$ = *a.v$;");
+    else write_move(w, stores ? "gg_store" : "gg_load", i, "v$", "i", "0");
+  }
 }
 
-static void write_result_type(Text *text, const Op *op, size_t number) {
-  text_format(text, "typedef decltype(gg_formulas::gg_formula%zu(0", number);
-  for (size_t i = 0; i < ((const Formula *)op->data)->count; i++)
-    text_format(text, ", gg_any<%s>()", type_name(elementwise_dtype(op, i)));
-  text_put(text, ")) gg_result;\n");
-}
-
-static void write_arguments(Text *text, const Group *group) {
-  text_format(text, "struct gg_arguments { gg_job job; %s\n", group->loop ? "gg_loop loop;" : "");
-  for (size_t i = 0; i < group->field_count; i++)
-    write_field(text, group, i,
-                group->fields[i].kind == FIELD_NUMBER ? "alignas(8) @ v$;" : "@ *v$;");
-  text_put(text, "};\nstruct gg_scalars {");
-  write_fields(text, group, FIELD_SCALAR, false, "@ v$;");
-  text_put(text, "};\n");
-}
-
-static void write_elements(Text *text, const Group *group, const Member *reducer) {
+static void write_elements(const Writer *w, const Member *reducer) {
+  Text *text = w->text;
   text_put(text, "template <int N> struct gg_elements {\n");
-  write_fields(text, group, FIELD_ARRAY, false, "gg_pack<@, N> v$;");
+  for (size_t i = 0; i < w->group->field_count; i++)
+    if (w->group->fields[i].kind == FIELD_ARRAY) write_field(w, i, "gg_pack<@, N> v$;");
   text_put(text, "GG_INLINE void load(const gg_arguments &a, long long i) {");
-  write_fields(text, group, FIELD_ARRAY, false, "v$.load(a.v$ + i);");
+  write_moves(w, FIELD_ARRAY, false);
   text_put(text, "}\nGG_INLINE void store(const gg_arguments &a, long long i) {");
-  write_fields(text, group, FIELD_ARRAY, true, "v$.store(a.v$ + i);");
+  write_moves(w, FIELD_ARRAY, true);
   text_put(text, "}\nGG_INLINE void run(const gg_arguments &a, const gg_scalars &s, long long i, "
                  "int k, gg_total &total, unsigned skipped) {\n");
-  write_phase(text, group, MAIN);
+  write_phase(w, MAIN);
   if (reducer) {
-    write_guard(text, group, reducer, "skipped");
+    write_guard(w, reducer, &main_names);
     text_put(text, "total.add(");
-    write_call(text, group, reducer);
+    write_call(w, reducer, &main_names);
     text_put(text, ", i + k);");
   }
   text_put(text, "}};\n");
 }
 
-static void write_ends(Text *text, const Group *group, const Member *reducer) {
-  text_put(text, "GG_INLINE void gg_begin(const gg_arguments &a, gg_scalars &s) {");
-  write_fields(text, group, FIELD_SCALAR, false, "s.v$ = *a.v$;");
-  write_phase(text, group, PROLOGUE);
+static void write_ends(const Writer *w, const Member *reducer) {
+  text_put(w->text, "GG_INLINE void gg_begin(const gg_arguments &a, gg_scalars &s) {");
+  write_moves(w, FIELD_SCALAR, false);
+  write_phase(w, PROLOGUE);
   text_put(
-      text,
+      w->text,
       "}\nGG_INLINE void gg_end(const gg_arguments &a, gg_scalars &s, const gg_total &total) {");
   if (reducer) {
-    write_guard(text, group, reducer, "a.job.skipped");
-    write_field(text, group, reducer->fields[reducer->op->count - 1], "s.v$ = total.result();");
+    write_guard(w, reducer, &scalar_names);
+    write_field(w, reducer->fields[reducer->op->count - 1],
+                "s.v$ = total.result(); gg_settle(s.v$);");
   }
-  write_phase(text, group, EPILOGUE);
-  write_fields(text, group, FIELD_SCALAR, true, "*a.v$ = s.v$;");
-  text_format(text, "%s}\n", group->loop ? "gg_test(a.job.conditional, a.loop, false);" : "");
+  write_phase(w, EPILOGUE);
+  write_moves(w, FIELD_SCALAR, true);
+  text_format(w->text, "%s}\n", w->group->loop ? "gg_test(a.job.conditional, a.loop, false);" : "");
 }
 
-void group_write_source(const Group *group, size_t lanes, Text *text) {
-  const Member *reducer = group->reducer;
-  write_headers(text);
+static void write_flat_kernel(const Writer *w) {
+  const Member *reducer = group_reducer(w->group);
+  if (reducer) text_format(w->text, "typedef gg_total%td gg_total;\n", reducer - w->group->members);
+  else text_put(w->text, "typedef gg_no_reduction gg_total;\n");
+  write_elements(w, reducer);
+  write_ends(w, reducer);
+  text_put(w->text, embedded_find("kernels/elementwise.h"));
+}
+
+static void write_constants(const Writer *w) {
+  const Variant *v = &w->schedule->variant;
+  text_format(w->text,
+              "constexpr int gg_threads = %d, gg_width = %d, gg_lanes = %d, gg_packs = %d, "
+              "gg_reduces = %zu, gg_partials_at = %d;\n"
+              "constexpr bool gg_tiled = %d, gg_guards = %d, gg_across = %d, gg_resident = %d, "
+              "gg_tables = %d;\n",
+              v->threads, v->width ? v->width : 1, v->lanes, v->packs, w->group->reduce_count,
+              PARTIALS_AT, v->order == ORDER_TILED, v->guards, v->across, v->resident,
+              w->group->has_tables);
+}
+
+void group_write_source(const Group *group, const Schedule *schedule, Text *text) {
+  Writer w = {group, schedule, text};
+  write_headers(text, schedule->variant.wide);
   if (group->loop) text_put(text, embedded_find("kernels/control.cu"));
-  for (size_t i = 0; i < group->member_count; i++)
-    write_formula(text, group->members[i].op, i, false);
-  if (reducer) {
-    const Op *op = reducer->op;
-    write_result_type(text, op, (size_t)(reducer - group->members));
-    text_format(text, "typedef gg_reduction<%d, gg_result, %s> gg_total;\n",
-                ((const Formula *)op->data)->reduction,
-                type_name(elementwise_dtype(op, op->count - 1)));
-  } else {
-    text_put(text, "typedef gg_no_reduction gg_total;\n");
+  FOR_MEMBERS(m, group) {
+    const Op *op = m->op;
+    size_t number = (size_t)(m - group->members);
+    write_formula(text, op, number, false);
+    if (!op_reduces(op)) continue;
+    write_result_type(text, op, number);
+    text_format(text, "typedef gg_reduction<%d, gg_result%zu, %s> gg_total%zu;\n",
+                ((const Formula *)op->data)->reduction, number,
+                type_name_in_kernel(elementwise_dtype(op, op->count - 1)), number);
   }
-  /* As many tiles at a time as hide the memory's latency without crowding the registers. */
-  size_t batch = lanes * group->array_count > 16            ? 1
-                 : group->reducer && group->array_count < 3 ? 4
-                                                            : 2;
-  text_format(text, "enum { gg_lanes = %zu, gg_batch = %zu };\n", lanes, lanes > 8 ? 1 : batch);
-  text_format(text, "enum { gg_can_skip = %d };\n", can_skip(group));
-  write_arguments(text, group);
-  write_elements(text, group, reducer);
-  write_ends(text, group, reducer);
-  text_put(text, embedded_find("kernels/elementwise.h"));
-}
-
-void verbatim_write_source(const Op *op, Text *text) {
-  write_headers(text);
-  write_formula(text, op, 0, true);
-  text_put(text, "__global__ void gg_probe() {}\n");
-}
-
-void probe_write_source(const Op *op, Text *text) {
-  write_headers(text);
-  write_formula(text, op, 0, false);
-  write_result_type(text, op, 0);
-  text_put(text, "__global__ void gg_probe(gg_result result) {}\n");
+  write_constants(&w);
+  write_arguments(&w);
+  if (group->by_rows) write_rows_kernel(&w);
+  else write_flat_kernel(&w);
 }

@@ -175,6 +175,30 @@ static void find_order(const Parser *p) {
   for (size_t i = 0; !in_order && i < formula->count; i++) formula->last_use[i] = SIZE_MAX;
 }
 
+/* Whether the operand's first mention, at `i`, starts a plain assignment that does not read it. */
+static bool is_overwritten(const Parser *p, size_t i) {
+  if ((i > 0 && kind_at(p, i - 1) != ';') || kind_at(p, i + 1) != '=' ||
+      syntax_spells(&p->syntax, i + 1, "=="))
+    return false;
+  for (size_t j = i + 1; j < token_count(p) && kind_at(p, j) != ';'; j++)
+    if (kind_at(p, j) == '{' || operand_at(p, j) == operand_at(p, i)) return false;
+  return true;
+}
+
+static void find_kinds_of_use(const Parser *p) {
+  Formula *formula = p->formula;
+  bool certain = true, seen[OPERAND_LIMIT] = {0}; /* nothing so far can skip what follows */
+  for (size_t i = 0; i < token_count(p); i++) {
+    certain &=
+        kind_at(p, i) != '{' && !token_among(token_of(p, i), "for if return goto while switch");
+    if (!is_operand(p, i) || syntax_is_member(&p->syntax, i)) continue;
+    size_t operand = operand_at(p, i);
+    formula->subscripted[operand] |= kind_at(p, i + 1) == '[';
+    if (!seen[operand]) formula->overwritten[operand] = certain && is_overwritten(p, i);
+    seen[operand] = true;
+  }
+}
+
 static Status find_operands(Parser *p, const char *const *names, size_t count) {
   Formula *formula = p->formula;
   bool assigns = formula->reduction != NO_REDUCTION;
@@ -272,6 +296,7 @@ static Status parse(Parser *p, const char *const *names, size_t count) {
   TRY(find_operands(p, names, count));
   TRY(check_addresses(p));
   find_order(p);
+  find_kinds_of_use(p);
   formula->arithmetic = true;
   if (formula->reduction != NO_REDUCTION) formula->simple = expression(p);
   else
@@ -293,21 +318,19 @@ static void formula_free(Formula *formula) {
 Status formula_error(Status status, const Formula *formula) {
   if (status == OK) return OK;
   const char *kind = formula->reduction == NO_REDUCTION ? "map" : "reduce";
+  if (formula->name) return error_within(status, "%s", formula->name);
   return error_within(status, "%s \"%.200s\"", kind, formula->text);
 }
 
-Status formula_find(Context *context, const char *text, Reduction reduction,
-                    const char *const *names, size_t count, const Formula **out) {
-  uint64_t offered = 0;
-  for (size_t i = 0; i < count; i++) offered += key_of_string(names[i]);
-  uint64_t key = key_mix(key_mix(key_of_string(text), reduction), offered);
-  if ((*out = map_get(&context->formulas, key))) return OK;
+static Status formula_new(Context *context, uint64_t key, const char *text, Reduction reduction,
+                          const char *const *names, size_t count, Formula **out) {
   size_t size = strlen(text);
   if (size > FORMULA_LIMIT) return fail("a formula has at most %d bytes", FORMULA_LIMIT);
   Parser parser = {mem_alloc(sizeof(Formula) + size + 1)};
   Formula *formula = parser.formula;
   if (!formula) return FAILED;
   formula->key = key;
+  formula->number_dtype = DT_NONE;
   formula->reduction = reduction;
   memcpy(formula->text, text, size + 1);
   Status status = formula_error(parse(&parser, names, count), formula);
@@ -316,6 +339,53 @@ Status formula_find(Context *context, const char *text, Reduction reduction,
   if (status == OK) *out = formula;
   else formula_free(formula);
   return status;
+}
+
+Status formula_find(Context *context, const char *text, Reduction reduction,
+                    const char *const *names, size_t count, const Formula **out) {
+  uint64_t offered = 0;
+  for (size_t i = 0; i < count; i++) offered += key_of_string(names[i]);
+  uint64_t key = key_mix(key_mix(key_of_string(text), reduction), offered);
+  Formula *formula = map_get(&context->formulas, key);
+  if (!formula) TRY(formula_new(context, key, text, reduction, names, count, &formula));
+  *out = formula;
+  return OK;
+}
+
+const char *type_name_in_kernel(DType dtype) {
+  static const char *const own[DT_NONE] = {[DT_FLOAT16] = "gg_float16",
+                                           [DT_BFLOAT16] = "gg_bfloat16",
+                                           [DT_COMPLEX64] = "gg_complex64",
+                                           [DT_COMPLEX128] = "gg_complex128"};
+  return own[dtype] ? own[dtype] : dtypes[dtype].c_name;
+}
+
+/* Halves compute as floats. */
+static DType arithmetic_dtype(DType dtype) {
+  return dtype == DT_FLOAT16 || dtype == DT_BFLOAT16 ? DT_FLOAT32 : dtype;
+}
+
+Status formula_own(Context *context, const char *name, const char *text, Reduction reduction,
+                   DType dtype, const Formula **out) {
+  static const char *const names[] = {"x", "y", "w", "z"};
+  uint64_t key =
+      key_mix(key_mix(key_of_pointer(name), key_of_pointer(text)), reduction << 8 | dtype);
+  if ((*out = map_get(&context->formulas, key))) return OK;
+  Text typed = {0};
+  for (const char *c = text; *c; c++)
+    if (*c == '@') text_put(&typed, type_name_in_kernel(arithmetic_dtype(dtype)));
+    else text_add(&typed, c, 1);
+  Formula *formula;
+  Status status = text_status(&typed);
+  if (status == OK)
+    status = formula_new(context, key, typed.data, reduction, names, COUNT_OF(names), &formula);
+  text_free(&typed);
+  TRY(status);
+  formula->name = name;
+  formula->number_dtype = strchr(text, '@') ? arithmetic_dtype(dtype) : dtype;
+  formula->simple = true;
+  *out = formula;
+  return OK;
 }
 
 void formulas_release(Context *context) {

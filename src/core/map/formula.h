@@ -2,6 +2,7 @@
 #ifndef GG_CORE_MAP_FORMULA_H
 #define GG_CORE_MAP_FORMULA_H
 
+#include "base/dtype.h"
 #include "base/text.h"
 #include "core/device/context.h"
 
@@ -31,6 +32,11 @@ typedef struct Formula {
   size_t count;
   char *names[OPERAND_LIMIT]; /* of the operands that it mentions, in that order */
   bool assigned[OPERAND_LIMIT];
+  bool overwritten[OPERAND_LIMIT]; /* sure to be assigned before it is read */
+  bool subscripted[OPERAND_LIMIT]; /* and so a whole array, rather than one element */
+  /* The library's own have a name, and a dtype that their numbers are converted to. */
+  const char *name;
+  DType number_dtype;
   /* In tokens: where each may first have changed, and where it may last be read. */
   size_t first_change[OPERAND_LIMIT], last_use[OPERAND_LIMIT];
   Text wrapping; /* the text as it is compiled, with integers that wrap */
@@ -40,6 +46,15 @@ typedef struct Formula {
 /* `names` are those of all the operands on offer, in any order. */
 Status formula_find(Context *context, const char *text, Reduction reduction,
                     const char *const *names, size_t count, const Formula **out);
+
+/* One of the library's own, which is trusted to compile. Its operands are x, y and w, and its
+   output z. In `text`, @ is the C type that arithmetic on `dtype` is done in. The strings must be
+   constants, since they are known by their addresses. */
+Status formula_own(Context *context, const char *name, const char *text, Reduction reduction,
+                   DType dtype, const Formula **out);
+
+/* What generated code calls a dtype. */
+const char *type_name_in_kernel(DType dtype);
 
 /* Puts the formula's kind and text before the message of a failure. */
 Status formula_error(Status status, const Formula *formula);

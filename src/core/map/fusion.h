@@ -4,35 +4,52 @@
    its elements once, and keeps them in registers from formula to formula. That is right only if no
    thread needs what another has written. So two operands that overlap, where either is written,
    must be the very same elements. They then share one field, which is one argument of the kernel.
+   A field whose storage is a temporary is only ever in registers.
 
    Solvers also have maps of one element, such as alpha = rr / pq, and each would cost a launch. So
-   a group runs in three phases. Every thread works out the prologue, of one-element maps, for
-   itself. The main phase is maps of one length, and perhaps a reduce at their end. One thread then
-   runs the epilogue: more one-element maps, and perhaps the test of the loop around the group.
-   That thread stores all the scalars. If it needs a reduce's result, or stores a scalar that other
-   blocks read, then it must go last: the blocks "join" by counting themselves on an atomic.
+   a flat group runs in three phases. Every thread works out the prologue, of one-element maps, for
+   itself. The main phase is maps of one length, and perhaps a reduce of all elements at their end.
+   One thread then runs the epilogue: more one-element maps, and perhaps the test of the loop around
+   the group. That thread stores all the scalars. If it needs a reduce's result, or stores a scalar
+   that other blocks read, then it must go last: the blocks "join" by counting themselves.
 
-   Groups are grown greedily, in recorded order. Nothing is reordered, and no store is left out. */
+   A reduce along axes makes its group go by rows instead, with a row for each element of its
+   result. Members then cover either all elements (the main phase), or one for each row. If a row
+   fits the registers of one block, they can come in any order, and with more reduces of the same
+   rows: that is how a softmax is one kernel. Otherwise the main phase ends at the first reduce.
+
+   Groups are grown in order, one member at a time. */
 #ifndef GG_CORE_MAP_FUSION_H
 #define GG_CORE_MAP_FUSION_H
 
+#include "core/map/index_map.h"
 #include "core/map/map.h"
 
 enum { MEMBER_LIMIT = 32, FIELD_LIMIT = 96 };
 
-typedef enum Phase { PROLOGUE, MAIN, EPILOGUE } Phase;
+typedef enum Phase { PROLOGUE, MAIN, EPILOGUE, PER_ROW } Phase;
 
 typedef enum FieldKind {
   FIELD_NUMBER,
-  FIELD_ARRAY, /* each thread keeps its own elements in registers, from map to map */
-  FIELD_SCALAR /* each thread loads a copy at the start, and one stores it at the end */
+  FIELD_ARRAY,  /* each thread keeps its own elements in registers, from map to map */
+  FIELD_SCALAR, /* each thread loads a copy at the start, and one stores it at the end */
+  FIELD_ROW,    /* likewise, for each row */
+  FIELD_TABLE   /* a formula subscripts it, and it stays in memory */
 } FieldKind;
+
+/* Where the elements are, by row and by column. A flat group is one row. */
+typedef struct Indexing {
+  IndexMap rows, columns;
+} Indexing;
 
 /* One argument of the kernel. Operands that are the same memory share one. */
 typedef struct Field {
   const Value *value;
   FieldKind kind;
   DType dtype;
+  Indexing indexing;
+  uint8_t first_user; /* a member */
+  bool read;          /* something may see what it held at the start */
   bool written;
   bool shared; /* every block uses it */
 } Field;
@@ -46,22 +63,34 @@ typedef struct Member {
 
 /* Borrows its ops. */
 typedef struct Group {
-  size_t member_count, field_count, array_count;
-  size_t length;         /* of the main phase */
-  const Member *reducer; /* or null */
-  bool has_main;
+  size_t member_count, field_count, array_count, reduce_count;
+  size_t length; /* of the main phase */
+  bool has_main, has_tables;
+  bool by_rows;
   bool joins;     /* the epilogue must wait for every block */
   const Op *loop; /* or null */
   bool loop_runs;
   Member members[MEMBER_LIMIT];
   Field fields[FIELD_LIMIT];
+  IndexMaps maps;
+  Fold fold;        /* if it goes by rows */
+  Indexing numbers; /* likewise: gives the `i` of the main phase */
 } Group;
 
 void group_begin(Group *group);
 
-/* Both leave the group as it was, and return false, if the op must have its own kernel. A valid op
-   always fits an empty group. */
+/* Both leave the group as it was, and return false, if the op must have another kernel. */
 bool group_add(Group *group, const Op *op, bool runs);
 bool group_add_loop_test(Group *group, const Op *loop, bool runs);
+
+/* Begins a group with one op. That fails only for strides that no kernel could follow. */
+Status group_begin_with(Group *group, const Op *op, bool runs);
+
+/* A flat group's only reduce, or null. */
+const Member *group_reducer(const Group *group);
+
+static inline bool field_is_stored(const Field *field) {
+  return field->kind != FIELD_NUMBER && !storage_is_temporary(field->value->buffer.storage);
+}
 
 #endif

@@ -3,54 +3,40 @@
 #include <string.h>
 
 #include "core/code/builtin.h"
+#include "core/device/index_fault.h"
 #include "core/device/pool.h"
+#include "core/map/codegen.h"
 #include "core/ops/conditional.h"
 
-/* These agree with kernels/elementwise.h. */
-enum { THREADS = 256, TOTAL_BYTES = 16 };
-enum { BLOCK_LIMIT = 4096, SCRATCH_LIMIT = (1 + BLOCK_LIMIT) * TOTAL_BYTES };
-
-/* A tile is `lanes` elements for each thread, and a block takes `tiles` of them in a row. */
-typedef struct Tiling {
-  size_t lanes, tiles, blocks;
-} Tiling;
-
-/* struct gg_job, which the loop's test and then the fields follow. */
+/* These three are as kernels/indexing.h declares them. */
 typedef struct Job {
   uint64_t conditional;
   int64_t length, tiles;
   uint32_t aligned, skipped;
   void *scratch;
+  int64_t rows, columns, step, splits;
+  IndexReport report;
 } Job;
 
-static size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
+typedef struct AxisArgument {
+  Axis axis;
+  uint64_t magic;
+  int64_t shift;
+} AxisArgument;
 
-/* Enough for 16-byte accesses of the narrowest array. A reduce goes by its own arrays alone, and
-   its blocks by its length alone, so that no neighbour can change the order in which it adds. */
-static Tiling tiling_of(const Group *group) {
-  const Member *reducer = group->reducer;
-  size_t narrowest = 8, count = reducer ? reducer->op->count : group->field_count;
-  for (size_t i = 0; i < count; i++) {
-    const Field *field = &group->fields[reducer ? reducer->fields[i] : i];
-    if (field->kind == FIELD_ARRAY && dtypes[field->dtype].size < narrowest)
-      narrowest = dtypes[field->dtype].size;
-  }
-  Tiling tiling = {16 / narrowest};
-  size_t tiles = divide_up(group->length, THREADS * tiling.lanes);
-  /* While the data may fit the cache, maps cut it as reduces do, and so find it nearby. */
-  tiling.tiles = tiles <= 512 ? 1 : reducer || tiles <= 4096 ? 4 : 2;
-  if (reducer && tiles > tiling.tiles * BLOCK_LIMIT) tiling.tiles = divide_up(tiles, BLOCK_LIMIT);
-  tiling.blocks = tiles ? divide_up(tiles, tiling.tiles) : 1;
-  /* An epilogue that need not wait gets a block to itself, and runs beside the others. */
-  bool epilogue = group->loop || group->members[group->member_count - 1].phase == EPILOGUE;
-  tiling.blocks += epilogue && group->length > 0 && !group->joins;
-  return tiling;
-}
+typedef struct TableArgument {
+  const void *base;
+  int64_t stride, bound;
+  const char *origin;
+} TableArgument;
+
+/* --- Scratch memory --- */
 
 size_t group_scratch_bytes(const Group *group) {
-  size_t blocks = tiling_of(group).blocks;
-  if (!group->joins) return 0;
-  return (1 + (group->reducer ? blocks : 0)) * TOTAL_BYTES;
+  if (!group->joins && !group->by_rows) return 0;
+  Schedule schedule;
+  schedule_group(group, &schedule);
+  return schedule.scratch_bytes;
 }
 
 static Status clear_scratch(Storage **scratch) {
@@ -69,14 +55,20 @@ Status scratch_new(Device *device, size_t bytes, Storage **out) {
   return clear_scratch(out);
 }
 
-Status shared_scratch(Device *device, Storage **out) {
-  if (!device->scratch) {
-    TRY(pool_alloc_uncounted(device, SCRATCH_LIMIT, false, &device->scratch));
+/* It only grows, and in large steps, since it does not come from the pool's cache. */
+static Status shared_scratch(Device *device, size_t bytes, Storage **out) {
+  if (!device->scratch || device->scratch->bytes < bytes) {
+    storage_release(device->scratch);
+    device->scratch = NULL;
+    TRY(pool_alloc_uncounted(device, bytes <= PARTIALS_AT ? PARTIALS_AT : round_up(bytes, 1 << 20),
+                             false, &device->scratch));
     TRY(clear_scratch(&device->scratch));
   }
   *out = device->scratch;
   return OK;
 }
+
+/* --- Kernels --- */
 
 /* Contraction to FMA would depend on which formulas meet in a kernel. */
 static Status compile(Device *device, uint64_t key, Text *text, const char *name, Kernel **out) {
@@ -109,25 +101,45 @@ static Status explain(Status status, const Op *op, uint64_t key) {
   return formula_error(status, formula);
 }
 
-static uint64_t group_key(const Group *group) {
-  uint64_t key = group->loop != NULL;
-  for (const Member *m = group->members; m < group->members + group->member_count; m++) {
-    key = key_mix(key_mix(key, ((const Formula *)m->op->data)->key), m->phase);
-    for (size_t i = 0; i < m->op->count; i++) {
-      const Field *field = &group->fields[m->fields[i]];
-      key = key_mix(key, (uint64_t)m->fields[i] << 16 | field->kind << 8 | field->dtype);
-    }
-  }
+static uint64_t field_key(const Group *group, const Schedule *schedule, size_t i) {
+  const Field *field = &group->fields[i];
+  uint8_t parts[8] = {(uint8_t)field->kind,    (uint8_t)field->dtype, field->indexing.rows,
+                      field->indexing.columns, schedule->spacings[i], field_is_stored(field)};
+  uint64_t key;
+  memcpy(&key, parts, sizeof key);
   return key;
 }
 
-Status group_kernel(const Group *group, Kernel **out) {
+/* A digest of all that the source depends on. Sizes and strides are arguments, and are not in it.
+ */
+static uint64_t group_key(const Group *group, const Schedule *schedule) {
+  uint64_t variant[2] = {0};
+  memcpy(variant, &schedule->variant, sizeof(Variant));
+  uint64_t key = key_mix(key_mix(group->loop != NULL, variant[0]), variant[1]);
+  if (group->by_rows)
+    key = key_mix(key, (uint64_t)group->numbers.rows << 8 | group->numbers.columns);
+  for (const Member *m = group->members; m < group->members + group->member_count; m++) {
+    key = key_mix(key_mix(key, ((const Formula *)m->op->data)->key), m->phase);
+    for (size_t i = 0; i < m->op->count; i++) key = key_mix(key, m->fields[i]);
+  }
+  for (size_t i = 0; i < group->field_count; i++) key = key_mix(key, field_key(group, schedule, i));
+  for (size_t i = FIRST_MAP; i < group->maps.count; i++) key = key_mix(key, group->maps.ends[i]);
+  return key;
+}
+
+static Status find_kernel(const Group *group, const Schedule *schedule, Kernel **out) {
   const Op *first = group->members[0].op;
-  uint64_t key = group_key(group);
+  uint64_t key = group_key(group, schedule);
   if ((*out = builtin_find(first->device->context, key))) return OK;
   Text text = {0};
-  group_write_source(group, tiling_of(group).lanes, &text);
+  group_write_source(group, schedule, &text);
   return explain(compile(first->device, key, &text, "gg_elementwise", out), first, key);
+}
+
+Status group_kernel(const Group *group, Kernel **out) {
+  Schedule schedule;
+  schedule_group(group, &schedule);
+  return find_kernel(group, &schedule, out);
 }
 
 Status formula_dtype(const Op *op, DType *dtype) {
@@ -146,20 +158,49 @@ Status formula_dtype(const Op *op, DType *dtype) {
   return result->kind == PARAMETER_SCALAR ? OK : formula_error(fail("it is not a number"), formula);
 }
 
-/* Returns whether every array allows the widest accesses. Each field has 8 bytes. */
-static bool pack_fields(const Group *group, size_t lanes, char *to) {
-  bool aligned = true;
-  for (const Field *f = group->fields; f < group->fields + group->field_count; f++, to += 8) {
+/* --- Arguments --- */
+
+/* With shift = ceil(log2(size)), n / size is (the high half of n * magic, + n) >> shift, for any n
+   with a clear top bit (Granlund and Montgomery, 1994). */
+static AxisArgument axis_argument(Axis axis, bool wide) {
+  int shift = 64 - __builtin_clzll((uint64_t)axis.size - 1);
+  __uint128_t excess = ((uint64_t)1 << shift) - (uint64_t)axis.size;
+  return (AxisArgument){axis, (uint64_t)((excess << (wide ? 64 : 32)) / (uint64_t)axis.size) + 1,
+                        shift};
+}
+
+static char *put(char *to, const void *data, size_t size) {
+  return (char *)memcpy(to, data, size) + size;
+}
+
+static Status pack_table(const Group *group, const Field *field, char **to) {
+  const Op *op = group->members[field->first_user].op;
+  size_t i = (size_t)(field->value - op->values);
+  Axis subscript = table_subscript(op, i);
+  TableArgument table = {buffer_address(&field->value->buffer), subscript.stride, subscript.size};
+  TRY(op_index_origin(op, layout_text(field->value->buffer.layout).text, &table.origin));
+  *to = put(*to, &table, sizeof table);
+  return OK;
+}
+
+/* Clears job->aligned unless every contiguous array allows the widest accesses. */
+static Status pack_fields(const Group *group, size_t lanes, Job *job, char *to) {
+  for (const Field *f = group->fields; f < group->fields + group->field_count; f++) {
+    size_t size = dtypes[f->dtype].size;
     if (f->kind == FIELD_NUMBER) {
-      number_store(f->value->number, f->dtype, to);
-      continue;
+      memset(to, 0, 8);
+      element_store(f->value->number, f->dtype, to);
+      to += round_up(size, 8);
+    } else if (f->kind == FIELD_TABLE && field_is_stored(f)) {
+      TRY(pack_table(group, f, &to));
+    } else if (field_is_stored(f)) {
+      char *address = buffer_address(&f->value->buffer);
+      if (f->indexing.columns == MAP_CONTIGUOUS)
+        job->aligned &= (uintptr_t)address % (lanes * size < 16 ? lanes * size : 16) == 0;
+      to = put(to, &address, sizeof address);
     }
-    char *address = buffer_address(&f->value->buffer);
-    size_t width = lanes * dtypes[f->dtype].size;
-    if (f->kind == FIELD_ARRAY) aligned &= (uintptr_t)address % (width < 16 ? width : 16) == 0;
-    memcpy(to, &address, sizeof address);
   }
-  return aligned;
+  return OK;
 }
 
 static uint32_t skipped_members(const Group *group) {
@@ -170,32 +211,58 @@ static uint32_t skipped_members(const Group *group) {
   return skipped;
 }
 
-Status group_launch(const Group *group, Storage *scratch, Task *task) {
-  Device *device = group->members[0].op->device;
-  Tiling tiling = tiling_of(group);
-  if (tiling.blocks > device->properties.max_grid.x)
-    return fail("the buffers are too long for a grid");
-  char arguments[sizeof(Job) + sizeof(LoopTest) + 8 * (size_t)FIELD_LIMIT] = {0};
-  char *fields = arguments + sizeof(Job);
+static Status pack_arguments(const Group *group, const Schedule *s, const Storage *scratch,
+                             Task *task) {
+  Job job = {0,
+             (int64_t)group->length,
+             (int64_t)s->tiles,
+             true,
+             skipped_members(group),
+             s->scratch_bytes ? scratch->address : NULL,
+             (int64_t)s->rows,
+             (int64_t)s->columns,
+             (int64_t)s->step,
+             (int64_t)s->splits};
+  if (group->has_tables) TRY(device_index_report(group->members[0].op->device, &job.report));
+  char *to = task->arguments + sizeof job;
   if (group->loop) {
     LoopTest test;
     TRY(loop_test_arguments(group->loop, !group->loop_runs, task, &test));
-    fields = (char *)memcpy(fields, &test, sizeof test) + sizeof test;
+    to = put(to, &test, sizeof test);
   }
-  Job job = {0,
-             (int64_t)group->length,
-             (int64_t)tiling.tiles,
-             pack_fields(group, tiling.lanes, fields),
-             skipped_members(group),
-             group->joins ? scratch->address : NULL};
-  memcpy(arguments, &job, sizeof job);
-  if (scratch) TRY(task_use_storage(task, scratch, true));
+  for (int i = 0; i < index_map_start(&group->maps, (IndexMap)group->maps.count); i++) {
+    AxisArgument axis = axis_argument(group->maps.axes[i], s->variant.wide);
+    to = put(to, &axis, sizeof axis);
+  }
+  TRY(pack_fields(group, s->variant.lanes, &job, to));
+  put(task->arguments, &job, sizeof job);
+  return OK;
+}
+
+/* What stays in registers is no access. */
+static void drop_temporaries(Task *task) {
+  size_t kept = 0;
+  for (size_t i = 0; i < task->accesses.count; i++)
+    if (!storage_is_temporary(task->accesses.at[i].storage))
+      task->accesses.at[kept++] = task->accesses.at[i];
+  task->accesses.count = kept;
+}
+
+Status group_launch(const Group *group, Storage *scratch, Task *task) {
+  Device *device = group->members[0].op->device;
+  Schedule schedule;
+  schedule_group(group, &schedule);
+  if (schedule.blocks > device->properties.max_grid.x)
+    return fail("the buffers are too long for a grid");
+  if (schedule.scratch_bytes && !scratch)
+    TRY(shared_scratch(device, schedule.scratch_bytes, &scratch));
   Kernel *kernel;
-  TRY(group_kernel(group, &kernel));
-  /* On the CPU one thread plays all those of a block, in the same order. */
-  uint32_t threads = device->backend->host_memory || !group->has_main ? 1 : THREADS;
-  TRY(builtin_launch(task, kernel, device, (uint32_t)tiling.blocks, threads,
-                     (const void *[]){arguments}));
-  task->label = group->reducer ? "reduce" : "map";
+  TRY(find_kernel(group, &schedule, &kernel));
+  TRY(pack_arguments(group, &schedule, scratch, task));
+  if (scratch) TRY(task_use_storage(task, scratch, true));
+  TRY(builtin_launch(task, kernel, device, (uint32_t)schedule.blocks, (uint32_t)schedule.threads,
+                     NULL));
+  drop_temporaries(task);
+  task->label = group->reduce_count ? "reduce" : "map";
   return OK;
 }

@@ -12,18 +12,11 @@ Status group_kernel(const Group *group, Kernel **out);
 size_t group_scratch_bytes(const Group *group);
 Status scratch_new(Device *device, size_t bytes, Storage **out);
 
-/* The scratch memory of all that runs outside graphs. The device holds it. */
-Status shared_scratch(Device *device, Storage **out);
-
-/* Fills in the task's work, and adds the accesses that are not its members' own. */
+/* Fills in the task's work, and adds the accesses that are not its members' own. Outside a graph
+   `scratch` is null, and the device's own serves. */
 Status group_launch(const Group *group, Storage *scratch, Task *task);
 
 /* Asks the compiler for the type of a reduce's expression. */
 Status formula_dtype(const Op *op, DType *dtype);
-
-/* codegen.c. `lanes` is how many neighbouring elements a thread takes at a time. */
-void group_write_source(const Group *group, size_t lanes, Text *text);
-void probe_write_source(const Op *op, Text *text);
-void verbatim_write_source(const Op *op, Text *text); /* only to hear of its mistakes */
 
 #endif

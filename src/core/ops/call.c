@@ -39,7 +39,11 @@ static Status call_prepare(const Op *op, Task *task) {
   for (size_t i = 0; i < op->count; i++) {
     const Value *value = &op->values[i];
     Argument argument = {0};
-    if (value->kind == VALUE_BUFFER) argument.address = buffer_address(&value->buffer);
+    if (value->kind == VALUE_BUFFER) {
+      TRY(error_within(buffer_check_contiguous(&value->buffer), "%s: argument %zu",
+                       routine_of(op)->name, i + 1));
+      argument.address = buffer_address(&value->buffer);
+    }
     if (value->kind == VALUE_NUMBER) argument.number = number_real(value->number);
     memcpy(task->arguments + i * sizeof argument, &argument, sizeof argument);
   }

@@ -14,17 +14,22 @@ static bool pageable(const Op *op, const Buffer *buffer) {
   return buffer_device(buffer)->backend != op->device->backend;
 }
 
-static Status copy_prepare(const Op *op, Task *task) {
-  TRY(expect(op, 0, VALUE_BUFFER));
-  TRY(expect(op, 1, VALUE_BUFFER));
-  const Buffer *to = &op->values[0].buffer, *from = &op->values[1].buffer;
+Status copy_check(const Buffer *to, const Buffer *from) {
   if (to->layout->dtype != from->layout->dtype || to->layout->count != from->layout->count)
     return fail("cannot copy %s into %s: the %s differs", layout_text(from->layout).text,
                 layout_text(to->layout).text,
                 to->layout->dtype != from->layout->dtype ? "dtype" : "number of elements");
-  bool same = to->storage == from->storage && to->offset == from->offset;
-  if (!same && buffers_overlap(to, from))
+  if (buffers_overlap(to, from) && !buffers_coincide(to, from))
     return fail("cannot copy between views that overlap: clone the source first");
+  return OK;
+}
+
+static Status copy_prepare(const Op *op, Task *task) {
+  TRY(expect(op, 0, VALUE_BUFFER));
+  TRY(expect(op, 1, VALUE_BUFFER));
+  const Buffer *to = &op->values[0].buffer, *from = &op->values[1].buffer;
+  TRY(copy_check(to, from));
+  bool same = to->storage == from->storage && to->offset == from->offset;
   TRY(task_use(task, from, false, 1));
   TRY(task_use(task, to, true, 0));
   if (same || to->layout->bytes == 0) return OK;

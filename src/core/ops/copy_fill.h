@@ -7,6 +7,9 @@
 extern const OpType copy_op; /* values: to, from */
 extern const OpType fill_op; /* values: buffer, value */
 
+/* What any copy asks of its two ends, whatever their strides. */
+Status copy_check(const Buffer *to, const Buffer *from);
+
 /* The work that fills `bytes` with an element, if that repeats within 4 bytes. */
 bool fill_pattern(const void *element, size_t size, size_t bytes, Fill *fill);
 

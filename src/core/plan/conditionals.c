@@ -9,6 +9,7 @@
 static Status add_decider(Items *items, const Item *conditional, Role role, int only) {
   Item decider = item_of(conditional->slot.node, role);
   decider.slot.only = (int16_t)only;
+  decider.slot.bindings = conditional->slot.bindings;
   decider.constraints = conditional->constraints;
   return VECTOR_PUSH(*items, decider);
 }
@@ -34,14 +35,22 @@ static Status add_ifs(Items *items, const Item *branch) {
   return OK;
 }
 
-static Status expand(Items *items, const Item *item) {
+static Status add_loop(const Lowering *lowering, Items *items, const Item *loop) {
+  Item test = item_of(loop->slot.node, ROLE_REPEAT_LOOP);
+  test.slot.bindings = loop->slot.bindings;
+  test.after_all = true;
+  TRY(VECTOR_PUSH(lowering->blocks.at[loop->first_body]->items, test));
+  TRY(add_decider(items, loop, ROLE_ENTER_LOOP, 0));
+  return add_conditional(items, *loop, WORK_WHILE, items->count - 1);
+}
+
+static Status expand(const Lowering *lowering, Items *items, const Item *item) {
   if (item->slot.role != ROLE_CONDITIONAL) return VECTOR_PUSH(*items, *item);
   const Op *op = &item->slot.node->op;
-  bool loops = op->type->form == FORM_WHILE;
-  if (!loops && (item->body_count == 1 || !op->device->properties.switches))
-    return add_ifs(items, item);
-  TRY(add_decider(items, item, loops ? ROLE_ENTER_LOOP : ROLE_CHOOSE, -1));
-  return add_conditional(items, *item, loops ? WORK_WHILE : WORK_SWITCH, items->count - 1);
+  if (op->type->form == FORM_WHILE) return add_loop(lowering, items, item);
+  if (item->body_count == 1 || !op->device->properties.switches) return add_ifs(items, item);
+  TRY(add_decider(items, item, ROLE_CHOOSE, -1));
+  return add_conditional(items, *item, WORK_SWITCH, items->count - 1);
 }
 
 static bool has_conditional(const Block *block) {
@@ -50,11 +59,12 @@ static bool has_conditional(const Block *block) {
   return false;
 }
 
-static Status expand_block(Block *block) {
+static Status expand_block(const Lowering *lowering, Block *block) {
   Items old = block->items;
   block->items = (Items){0};
   Status status = OK;
-  for (size_t i = 0; i < old.count && status == OK; i++) status = expand(&block->items, &old.at[i]);
+  for (size_t i = 0; i < old.count && status == OK; i++)
+    status = expand(lowering, &block->items, &old.at[i]);
   mem_free(old.at);
   return status;
 }
@@ -62,11 +72,7 @@ static Status expand_block(Block *block) {
 Status pass_decide_conditionals(Lowering *lowering) {
   for (size_t i = 0; i < lowering->blocks.count; i++) {
     Block *block = lowering->blocks.at[i];
-    if (has_conditional(block)) TRY(expand_block(block));
-    if (!block_is_loop(block)) continue;
-    Item test = item_of(block->conditional, ROLE_REPEAT_LOOP);
-    test.after_all = true;
-    TRY(VECTOR_PUSH(block->items, test));
+    if (has_conditional(block)) TRY(expand_block(lowering, block));
   }
   return OK;
 }

@@ -100,8 +100,8 @@ static Status place_loop_test(Lowering *lowering, Block *body, Exposure *exposur
     Item *item = &items->at[i];
     if (i + 1 == items->count && item->slot.role == ROLE_GROUP && exposure->launches &&
         !exposure->exposed) {
-      TRY(group_take_loop_test(lowering, &item->slot, body->conditional));
-      if ((item->after_all = item->slot.tests_loop)) return OK;
+      TRY(group_take_loop_test(lowering, &item->slot, &test.slot));
+      if ((item->after_all = item->slot.loop != NOWHERE)) return OK;
     }
     TRY(see_item(lowering, exposure, item));
   }

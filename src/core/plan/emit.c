@@ -1,6 +1,6 @@
 /* The pass that fills the plan. Each item is prepared, which may compile its kernel, and becomes a
    slot, that slot's uses, and an exec node with no edges yet. A conditional's bodies follow it. */
-#include "core/plan/group.h"
+#include "core/plan/lower.h"
 
 enum { ARGUMENT_ALIGNMENT = 16 };
 
@@ -12,10 +12,9 @@ static Status link_slot(Plan *plan, Node *node, int32_t slot) {
 
 /* Links the slot to each node whose edit must patch it. */
 static Status link_nodes(Plan *plan, const Slot *slot, int32_t index) {
-  Node *node = slot->node;
-  TRY(link_slot(plan, node, index));
-  for (int i = 1; i < slot->members; i++) TRY(link_slot(plan, node = group_next_node(node), index));
-  return slot->tests_loop ? link_slot(plan, node->parent, index) : OK;
+  for (int i = 0; i == 0 || i < slot->members; i++)
+    TRY(link_slot(plan, slot_member(plan, slot, i).node, index));
+  return slot->loop == NOWHERE ? OK : link_slot(plan, plan->members.at[slot->loop].node, index);
 }
 
 static Status add_slot(Plan *plan, Slot slot, const Task *task) {
@@ -44,7 +43,7 @@ static Status emit_block(Lowering *lowering, Block *block, int32_t parent, uint3
     Slot *slot = &item->slot;
     Task *task;
     TRY(item_prepare(lowering, item, &task));
-    if (slot->role == ROLE_REPEAT_LOOP || slot->tests_loop) slot->decides = parent;
+    if (slot->role == ROLE_REPEAT_LOOP || slot->loop != NOWHERE) slot->decides = parent;
     item->index = (uint32_t)plan->slots.count;
     TRY(add_slot(plan, *slot, task));
     TRY(VECTOR_PUSH(plan->pending.nodes,

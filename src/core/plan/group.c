@@ -2,26 +2,29 @@
    and each group one item. */
 #include "core/plan/group.h"
 
-#include "core/graph/restore.h"
 #include "core/map/group_launch.h"
 
-Node *group_next_node(Node *node) {
-  do node = node->next;
-  while (node && op_is_restore_point(&node->op));
-  return node;
-}
+typedef struct Fuser {
+  Lowering *lowering;
+  const Item **last_mention; /* of each temporary, in the block being fused */
+  const Item *item;
+} Fuser;
 
 /* An edge placed by hand keeps a node's slot to itself, and so does optimize = false around it. */
 static bool may_fuse(const Node *node) {
   return !graph_is_unoptimized(node->graph) && node->after.count == 0 && node->followers.count == 0;
 }
 
-/* Only nodes that are neighbours in one body fuse, since a patch finds a group's members by walking
-   from the first. */
+bool item_may_move(const Item *item) {
+  return may_fuse(item->slot.node) && item->constraints == NOWHERE;
+}
+
+/* A group has the constraints of its first member, which are the same within one run of a body.
+   Only a temporary is worth a kernel that spans two. */
 bool group_may_follow(const Item *item, const Item *next) {
-  return item->slot.role == ROLE_GROUP && next->slot.role == ROLE_GROUP &&
-         next->slot.node == group_next_node(item->slot.node) && may_fuse(item->slot.node) &&
-         may_fuse(next->slot.node);
+  if (item->slot.role != ROLE_GROUP || next->slot.role != ROLE_GROUP) return false;
+  if (item->run == next->run) return may_fuse(item->slot.node) && may_fuse(next->slot.node);
+  return item->slot.node->op.defines && item_may_move(item) && item_may_move(next);
 }
 
 static Status fit_scratch(Lowering *lowering, Slot *slot, const Group *group) {
@@ -32,23 +35,69 @@ static Status fit_scratch(Lowering *lowering, Slot *slot, const Group *group) {
   return VECTOR_PUSH(lowering->scratch, slot->scratch);
 }
 
-/* Grows the first item's group over as many of those before `end` as it can take. */
-static Status grow_group(Lowering *lowering, Item *first, const Item *end) {
-  Group group;
-  group_begin(&group);
-  group_add(&group, &first->slot.node->op, true);
-  for (const Item *next = first + 1; next < end && group_may_follow(next - 1, next); next++)
-    if (!group_add(&group, &next->slot.node->op, true)) break;
-  first->slot.members = (uint8_t)group.member_count;
-  return fit_scratch(lowering, &first->slot, &group);
+/* Makes a group of as many items from `first` to before `end` as it can take, and gives its end. */
+static const Item *grow(Group *group, const Item *first, const Item *end) {
+  group_begin(group);
+  const Item *next = first;
+  while (next < end && (next == first || group_may_follow(next - 1, next)) &&
+         group_add(group, &next->slot.node->op, true))
+    next++;
+  return next;
 }
 
-static Status fuse_block(Lowering *lowering, Items *items) {
+/* The temporaries that would have to be stored, if the group that starts at `first` ended at `cut`.
+ */
+static size_t bytes_across(const Fuser *f, const Item *first, const Item *cut) {
+  size_t bytes = 0;
+  for (const Item *item = first; item < cut; item++) {
+    int32_t made = item_defines(f->lowering, item);
+    if (made != NOWHERE && f->last_mention[made] >= cut)
+      bytes += f->lowering->plan->temporaries.at[made].stand_in->bytes;
+  }
+  return bytes;
+}
+
+/* The item at `stop` did not fit the group. It may fit with the group's last few members, which
+   make what it reads. So the group ends wherever that leaves the least to be stored. */
+static const Item *choose_cut(const Fuser *f, const Item *first, const Item *stop) {
+  const Item *best = stop;
+  size_t least = bytes_across(f, first, stop);
+  for (const Item *cut = stop - 1; cut > first && least > 0; cut--) {
+    size_t bytes = bytes_across(f, first, cut);
+    Group rest;
+    if (bytes < least && grow(&rest, cut, stop + 1) > stop) best = cut, least = bytes;
+  }
+  return best;
+}
+
+static Status make_group(Fuser *f, Item *first, const Item *end) {
+  Plan *plan = f->lowering->plan;
+  Group group;
+  const Item *stop = grow(&group, first, end);
+  if (stop == first)
+    return node_error(group_begin_with(&group, &first->slot.node->op, true), first->slot.node);
+  const Item *cut = f->last_mention && stop < end ? choose_cut(f, first, stop) : stop;
+  if (cut < stop) grow(&group, first, cut);
+  first->slot.members = (uint8_t)group.member_count;
+  first->slot.others = (uint32_t)plan->members.count;
+  for (const Item *item = first + 1; item < cut; item++)
+    TRY(VECTOR_PUSH(plan->members, (Instance){item->slot.node, item->slot.bindings}));
+  return fit_scratch(f->lowering, &first->slot, &group);
+}
+
+static void note_mention(int32_t temporary, void *fuser) {
+  Fuser *f = fuser;
+  f->last_mention[temporary] = f->item;
+}
+
+static Status fuse_block(Fuser *f, Items *items) {
+  for (size_t i = 0; f->last_mention && i < items->count; i++)
+    item_for_temporaries(f->lowering, f->item = &items->at[i], note_mention, f);
   size_t kept = 0;
   for (size_t i = 0; i < items->count; kept++) {
     Item *item = &items->at[i];
     bool is_group = item->slot.role == ROLE_GROUP;
-    if (is_group) TRY(grow_group(lowering, item, items->at + items->count));
+    if (is_group) TRY(make_group(f, item, items->at + items->count));
     if (kept < i) items->at[kept] = *item;
     i += is_group ? item->slot.members : 1;
   }
@@ -57,38 +106,65 @@ static Status fuse_block(Lowering *lowering, Items *items) {
 }
 
 Status pass_fuse(Lowering *lowering) {
-  for (size_t i = 0; i < lowering->blocks.count; i++)
-    TRY(fuse_block(lowering, &lowering->blocks.at[i]->items));
+  Fuser f = {lowering};
+  size_t temporaries = lowering->plan->temporaries.count;
+  if (temporaries && !(f.last_mention = mem_array(temporaries, sizeof(Item *)))) return FAILED;
+  Status status = OK;
+  for (size_t i = 0; i < lowering->blocks.count && status == OK; i++)
+    status = fuse_block(&f, &lowering->blocks.at[i]->items);
+  mem_free(f.last_mention);
+  return status;
+}
+
+/* A slot's group, put together again from its nodes as they are now. */
+typedef struct Regroup {
+  Group group;
+  Op room[MEMBER_LIMIT + 1];
+  const Op *ops[MEMBER_LIMIT + 1];
+  bool fits, runs;
+} Regroup;
+
+/* `loop` may be null. */
+static Status regroup(Plan *plan, const Slot *slot, const Instance *loop, Regroup *r) {
+  Instance instances[MEMBER_LIMIT + 1];
+  size_t count = slot->members;
+  for (size_t i = 0; i < count; i++) instances[i] = slot_member(plan, slot, (int)i);
+  if (loop) instances[count] = *loop;
+  TRY(plan_bind(plan, instances, count + (loop != NULL), r->room, r->ops));
+  group_begin(&r->group);
+  r->fits = true;
+  r->runs = loop != NULL;
+  for (size_t i = 0; r->fits && i < count; i++) {
+    bool runs = node_runs(instances[i].node);
+    r->fits = group_add(&r->group, r->ops[i], runs);
+    r->runs |= runs;
+  }
+  if (r->fits && loop)
+    r->fits = group_add_loop_test(&r->group, r->ops[count], node_runs(loop->node));
   return OK;
 }
 
-Status group_take_loop_test(Lowering *lowering, Slot *slot, const Node *loop) {
+Status group_take_loop_test(Lowering *lowering, Slot *slot, const Slot *test) {
   ASSERT(slot->role == ROLE_GROUP);
-  Node *node = slot->node;
-  if (node->parent != loop || !may_fuse(node)) return OK;
-  Group group;
-  group_begin(&group);
-  for (int i = 0; i < slot->members; i++, node = group_next_node(node))
-    group_add(&group, &node->op, true);
-  slot->tests_loop = !node && group_add_loop_test(&group, &loop->op, true);
-  return fit_scratch(lowering, slot, &group);
+  if (slot->node->parent != test->node || !may_fuse(slot->node)) return OK;
+  Plan *plan = lowering->plan;
+  Instance loop = {test->node, test->bindings};
+  Regroup r;
+  TRY(regroup(plan, slot, &loop, &r));
+  if (!r.fits) return OK;
+  slot->loop = (int32_t)plan->members.count;
+  TRY(VECTOR_PUSH(plan->members, loop));
+  return fit_scratch(lowering, slot, &r.group);
 }
 
 /* After an edit this may fail where lowering did not, which leads to a new plan. */
-Status slot_prepare_group(const Slot *slot, Task *task) {
-  const Node *loop = slot->tests_loop ? slot->node->parent : NULL;
-  Group group;
-  group_begin(&group);
-  bool fits = true, any_runs = loop != NULL;
-  for (Node *node = slot->node; fits && group.member_count < slot->members;
-       node = group_next_node(node)) {
-    TRY(elementwise_use(&node->op, task));
-    fits = group_add(&group, &node->op, node_runs(node));
-    any_runs |= node_runs(node);
-  }
-  if (fits && loop) fits = group_add_loop_test(&group, &loop->op, node_runs(loop));
-  if (!fits || group_scratch_bytes(&group) > (slot->scratch ? slot->scratch->bytes : 0))
+Status slot_prepare_group(Plan *plan, const Slot *slot, Task *task) {
+  Regroup r;
+  TRY(regroup(plan, slot, slot->loop == NOWHERE ? NULL : &plan->members.at[slot->loop], &r));
+  if (!r.fits || group_scratch_bytes(&r.group) > (slot->scratch ? slot->scratch->bytes : 0))
     return fail_as(UNPATCHABLE, "the nodes no longer fit one kernel");
-  task->idle = !any_runs;
-  return group_launch(&group, slot->scratch, task);
+  for (int i = 0; i < slot->members; i++)
+    TRY(node_error(elementwise_use(r.ops[i], task), slot_member(plan, slot, i).node));
+  task->idle = !r.runs;
+  return node_error(group_launch(&r.group, slot->scratch, task), slot->node);
 }

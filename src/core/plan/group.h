@@ -5,16 +5,16 @@
 
 #include "core/plan/lower.h"
 
-/* The node after this one in its group, if the group goes on: restore points do not count. */
-Node *group_next_node(Node *node);
+/* Whether a pass may move or drop the item: no edge was placed on it, and it is to be optimised. */
+bool item_may_move(const Item *item);
 
 /* Whether two items that are neighbours may share a kernel, if their formulas allow. */
 bool group_may_follow(const Item *item, const Item *next);
 
-/* Makes the last group of a loop's body test that loop as well, if it can, and sets its
-   `tests_loop` to say so. */
-Status group_take_loop_test(Lowering *lowering, Slot *slot, const Node *loop);
+/* Makes the last group of a loop's body take over the item that tests it, if it can, and sets the
+   group's `loop` to say so. */
+Status group_take_loop_test(Lowering *lowering, Slot *slot, const Slot *test);
 
-Status slot_prepare_group(const Slot *slot, Task *task);
+Status slot_prepare_group(Plan *plan, const Slot *slot, Task *task);
 
 #endif

@@ -11,6 +11,8 @@ typedef struct Inliner {
   Lowering *lowering;
   size_t items, repeats; /* so far, in all blocks */
   size_t unfusable;      /* items that are sure to need a slot of their own */
+  uint32_t runs, run;    /* how many runs of bodies have begun, and the one under way */
+  Map temporaries;       /* 1 + the number of the latest for each stand-in, by its id */
 } Inliner;
 
 static Status inline_body(Inliner *inliner, Block *block, const Body *body);
@@ -34,9 +36,34 @@ static Status constrain_placed_edges(Inliner *inliner, Item *item) {
   return OK;
 }
 
+static Status bind_value(Inliner *inliner, const Node *node, size_t i) {
+  Plan *plan = inliner->lowering->plan;
+  if (!value_is_temporary(&node->op.values[i])) return VECTOR_PUSH(plan->bindings, NOWHERE);
+  const Storage *stand_in = node->op.values[i].buffer.storage;
+  if (node->op.defines == i + 1) {
+    TRY(VECTOR_PUSH(plan->temporaries, (Temporary){stand_in, node}));
+    TRY(map_set(&inliner->temporaries, stand_in->id,
+                (void *)plan->temporaries.count)); /* NOLINT(*-int-to-ptr) */
+  }
+  uintptr_t latest = (uintptr_t)map_get(&inliner->temporaries, stand_in->id);
+  if (!latest) return node_error(storage_refuse_temporary(stand_in, "has no value here"), node);
+  return VECTOR_PUSH(plan->bindings, (int32_t)latest - 1);
+}
+
+/* Each run of a node that starts a temporary starts a new one, so runs do not wait for each other.
+ */
+static Status bind_temporaries(Inliner *inliner, Slot *slot) {
+  if (!op_mentions_temporary(&slot->node->op)) return OK;
+  slot->bindings = (int32_t)inliner->lowering->plan->bindings.count;
+  for (size_t i = 0; i < slot->node->op.count; i++) TRY(bind_value(inliner, slot->node, i));
+  return OK;
+}
+
 /* Refuses a graph as soon as no fusion could bring it within the limit. */
 static Status add_item(Inliner *inliner, Block *block, Item item) {
   Items *items = &block->items;
+  item.run = inliner->run;
+  TRY(bind_temporaries(inliner, &item.slot));
   inliner->unfusable += items->count == 0 || !group_may_follow(&items->at[items->count - 1], &item);
   if (inliner->unfusable > SLOT_LIMIT || inliner->items / MEMBER_LIMIT >= SLOT_LIMIT)
     return fail("the graph unrolls into more than %d steps", SLOT_LIMIT);
@@ -96,7 +123,11 @@ static Status inline_node(Inliner *inliner, Block *block, Node *node) {
 }
 
 static Status inline_body(Inliner *inliner, Block *block, const Body *body) {
-  for (Node *node = body->first; node; node = node->next) TRY(inline_node(inliner, block, node));
+  uint32_t run = ++inliner->runs;
+  for (Node *node = body->first; node; node = node->next) {
+    inliner->run = run;
+    TRY(inline_node(inliner, block, node));
+  }
   return OK;
 }
 
@@ -108,5 +139,8 @@ Status pass_inline(Lowering *lowering) {
   Block *top;
   TRY(lowering_add_block(lowering, NULL, &top));
   TRY(VECTOR_RESERVE(top->items, graph->size)); /* growing to that would touch twice the memory */
-  return inline_body(&(Inliner){lowering}, top, &graph->body);
+  Inliner inliner = {lowering};
+  Status status = inline_body(&inliner, top, &graph->body);
+  map_free(&inliner.temporaries);
+  return status;
 }

@@ -3,9 +3,9 @@
    Stages are parted by " | ", and a conditional's bodies follow it in braces. A group is its nodes'
    names, joined by "+". Once the plan is filled, each item has its number in its stage, then "<"
    and those that it waits for, or "~" if its edges are programmatic: "0:a 1:b<0 2:c~0,1". */
-#include "core/plan/group.h"
+#include "core/plan/lower.h"
 
-static void list_name(const Item *item, Text *text) {
+static void list_name(const Plan *plan, const Item *item, Text *text) {
   static const char *const roles[] = {[ROLE_ENTER_LOOP] = "enter",
                                       [ROLE_REPEAT_LOOP] = "repeat",
                                       [ROLE_CHOOSE] = "choose",
@@ -15,8 +15,8 @@ static void list_name(const Item *item, Text *text) {
   Node *node = slot->node;
   text_put(text, roles[slot->role] ? roles[slot->role] : node_name(node));
   for (int i = 1; i < slot->members; i++)
-    text_format(text, "+%s", node_name(node = group_next_node(node)));
-  if (slot->tests_loop) text_put(text, "+repeat");
+    text_format(text, "+%s", node_name(slot_member(plan, slot, i).node));
+  if (slot->loop != NOWHERE) text_put(text, "+repeat");
 }
 
 static void list_block(const Lowering *lowering, const Block *block, Text *text) {
@@ -28,7 +28,7 @@ static void list_block(const Lowering *lowering, const Block *block, Text *text)
     if (node)
       text_format(text, "%u:",
                   item->index - plan->stages.at[plan->slots.at[item->index].stage]->first_slot);
-    list_name(item, text);
+    list_name(plan, item, text);
     for (uint32_t e = 0; node && e < node->after_count; e++)
       text_format(text, "%c%d", e ? ',' : node->pdl ? '~' : '<', node->after[e]);
     for (uint32_t b = 0; b < item->body_count; b++) {

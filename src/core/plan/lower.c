@@ -2,14 +2,15 @@
 
 #include <string.h>
 
-#include "core/graph/restore.h"
-
 static const struct {
   const char *name;
   Status (*run)(Lowering *lowering);
 } passes[] = {
     {"inline", pass_inline},
+    {"prune", pass_prune},
+    {"sink", pass_sink},
     {"fuse", pass_fuse},
+    {"temporaries", pass_place_temporaries},
     {"stages", pass_split_stages},
     {"conditionals", pass_decide_conditionals},
     {"cuda_races", pass_avoid_cuda_races},
@@ -64,45 +65,4 @@ Status graph_list_lowered(Graph *graph, const char *last_pass, Text *text) {
   lowering_free(&lowering);
   plan_free(lowering.plan);
   return status;
-}
-
-Status lowering_add_block(Lowering *lowering, Node *conditional, Block **out) {
-  TRY(VECTOR_RESERVE(lowering->blocks, lowering->blocks.count + 1));
-  if (!(*out = mem_alloc(sizeof **out))) return FAILED;
-  (*out)->conditional = conditional;
-  (*out)->device = conditional ? conditional->op.device : NULL;
-  lowering->blocks.at[lowering->blocks.count++] = *out;
-  return OK;
-}
-
-Status item_constrain(Lowering *lowering, Item *item, Range range) {
-  TRY(VECTOR_PUSH(lowering->constraints, (Constraint){range, item->constraints}));
-  item->constraints = (int32_t)lowering->constraints.count - 1;
-  return OK;
-}
-
-Storage *item_restored(const Lowering *lowering, const Item *item) {
-  return map_get(&lowering->restored, restore_storage_id(&item->slot.node->op));
-}
-
-Status item_prepare(const Lowering *lowering, Item *item, Task **task) {
-  Slot *slot = &item->slot;
-  Context *context = lowering->plan->graph->context;
-  if (slot->role != ROLE_CONDITIONAL && slot->role != ROLE_RESTORE)
-    return slot_prepare(slot, context, task);
-  *task = task_begin(context);
-  if (slot->role == ROLE_RESTORE) {
-    slot->disabled = !node_runs(slot->node);
-    return restore_prepare(&slot->node->op, item_restored(lowering, item), *task);
-  }
-  (*task)->work.kind = slot->kind;
-  (*task)->work.bodies = item->body_count;
-  return OK;
-}
-
-void item_add_order(const Lowering *lowering, const Item *item, Hazards *hazards) {
-  for (int32_t i = item->constraints; i != NOWHERE; i = lowering->constraints.at[i].next)
-    hazards_access(hazards, &lowering->constraints.at[i].range, 0);
-  if (item->slot.role == ROLE_CONDITIONAL) hazards_after(hazards, (int32_t)item->decider);
-  if (item->after_all) hazards_after_all(hazards);
 }

@@ -19,6 +19,7 @@ typedef struct Item {
   uint32_t first_body, body_count; /* a conditional's, among Lowering.blocks */
   uint32_t decider;                /* a conditional's: the item in its block that decides it */
   int32_t constraints;             /* the first of a list, or NOWHERE */
+  uint32_t run;                    /* differs between two runs of a body, and between bodies */
   bool after_all;                  /* it waits for all that is before it in its block */
   /* Set by `emit`: its slot in the plan, and where its uses end, those of its bodies included. */
   uint32_t index, end_use;
@@ -57,7 +58,10 @@ Status graph_list_lowered(Graph *graph, const char *last_pass, Text *text);
 
 /* The passes, in order. */
 Status pass_inline(Lowering *lowering);
+Status pass_prune(Lowering *lowering);
+Status pass_sink(Lowering *lowering);
 Status pass_fuse(Lowering *lowering);
+Status pass_place_temporaries(Lowering *lowering);
 Status pass_split_stages(Lowering *lowering);
 Status pass_decide_conditionals(Lowering *lowering);
 Status pass_avoid_cuda_races(Lowering *lowering);
@@ -68,7 +72,8 @@ Status pass_mark_pdl(Lowering *lowering);
 /* What the passes share. */
 
 static inline Item item_of(Node *node, Role role) {
-  return (Item){{node, .decides = NO_EXEC_NODE, .role = (uint8_t)role}, .constraints = NOWHERE};
+  return (Item){{node, NOWHERE, .loop = NOWHERE, .decides = NO_EXEC_NODE, .role = (uint8_t)role},
+                .constraints = NOWHERE};
 }
 
 static inline bool block_is_loop(const Block *block) {
@@ -84,7 +89,24 @@ Storage *item_restored(const Lowering *lowering, const Item *item);
 /* Prepares the item's own work in the context's task. */
 Status item_prepare(const Lowering *lowering, Item *item, Task **task);
 
-/* Tells `hazards` of all that orders the item, other than its accesses. */
+/* Calls `visit` for each run of a node in the item: a group's members, and all in its bodies. */
+Status item_for_instances(const Lowering *lowering, const Item *item,
+                          Status (*visit)(Instance, void *), void *data);
+
+/* Calls `visit` with the number of each temporary that those mention. */
+void item_for_temporaries(const Lowering *lowering, const Item *item,
+                          void (*visit)(int32_t, void *), void *data);
+
+/* The number of the temporary that starts with this item's own node, or NOWHERE. */
+int32_t item_defines(const Lowering *lowering, const Item *item);
+
+/* Appends what those read and write, for the passes before temporaries have memory. Each temporary
+   counts as a storage of its own. Compiles no group. */
+typedef VECTOR(Range) Ranges;
+Status item_ranges(const Lowering *lowering, const Item *item, Ranges *ranges);
+
+/* These tell `hazards` of the item's constraints, and of all that orders it but its accesses. */
+void item_add_constraints(const Lowering *lowering, const Item *item, Hazards *hazards);
 void item_add_order(const Lowering *lowering, const Item *item, Hazards *hazards);
 
 void lowering_list(const Lowering *lowering, Text *text);

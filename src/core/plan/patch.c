@@ -89,13 +89,13 @@ static Status patch_exec_node(const Plan *plan, int32_t index, const Work *work)
   return DEVICE_CALL(stage->device, exec_patch, stage->exec, index - stage->first_slot, &exec_node);
 }
 
-static Status patch_slot(Plan *plan, Context *context, int32_t index) {
+static Status patch_slot(Plan *plan, int32_t index) {
   Slot *slot = &plan->slots.at[index];
   if (slot->role == ROLE_CONDITIONAL || slot->patched == plan->patcher->round) return OK;
   slot->patched = plan->patcher->round;
   if (slot->role == ROLE_RESTORE) return rebuild(RESTORES_CHANGE);
   Task *task;
-  TRY(slot_prepare(slot, context, &task));
+  TRY(slot_prepare(plan, slot, &task));
   if (task->work.kind != slot->kind) return rebuild("it does another kind of work");
   if (task->accesses.count != slot->use_count) return rebuild("it uses other memory");
   for (uint32_t i = 0; i < slot->use_count; i++) {
@@ -244,7 +244,7 @@ static Status patch_node(Plan *plan, const Node *node) {
   if (unseen && (plan->hides_restored_use || node_hides_restored_use(plan, node)))
     return rebuild(RESTORES_CHANGE);
   for (int32_t link = node->link; link != NOWHERE; link = plan->links.at[link].next)
-    TRY(patch_slot(plan, plan->graph->context, plan->links.at[link].slot));
+    TRY(patch_slot(plan, plan->links.at[link].slot));
   return OK;
 }
 

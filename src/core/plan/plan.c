@@ -59,6 +59,12 @@ void plan_free(Plan *plan) {
     else free_stage(stage);
   }
   for (size_t i = 0; i < plan->slots.count; i++) storage_release(plan->slots.at[i].scratch);
+  for (size_t i = 0; i < plan->slabs.count; i++) storage_release(plan->slabs.at[i]);
+  mem_free(plan->slabs.at);
+  mem_free(plan->members.at);
+  mem_free(plan->temporaries.at);
+  mem_free(plan->bindings.at);
+  mem_free(plan->bound.at);
   mem_free(plan->stages.at);
   mem_free(plan->slots.at);
   mem_free(plan->links.at);
@@ -126,28 +132,71 @@ bool node_hides_restored_use(const Plan *plan, const Node *node) {
   return false;
 }
 
-Status slot_prepare(Slot *slot, Context *context, Task **out) {
+static Status bind_values(const Plan *plan, Instance instance, Value *values) {
+  const Op *op = &instance.node->op;
+  for (size_t i = 0; i < op->count; i++) {
+    values[i] = op->values[i];
+    int32_t number = plan->bindings.at[instance.bindings + (int32_t)i];
+    if (number == NOWHERE) continue;
+    const Temporary *temporary = &plan->temporaries.at[number];
+    ASSERT(values[i].buffer.storage == temporary->stand_in);
+    if (node_runs(instance.node) && !node_runs(temporary->definer))
+      return node_error(
+          fail("it uses the temporary that node '%s' from %s makes, which is disabled",
+               node_name(temporary->definer), temporary->definer->origin.source),
+          instance.node);
+    if (temporary->memory) values[i].buffer.storage = temporary->memory;
+  }
+  return OK;
+}
+
+Status plan_bind(Plan *plan, const Instance *instances, size_t count, Op *room, const Op **ops) {
+  size_t values = 0;
+  for (size_t i = 0; i < count; i++) {
+    ops[i] = &instances[i].node->op;
+    if (instances[i].bindings != NOWHERE) values += ops[i]->count;
+  }
+  TRY(VECTOR_RESERVE(plan->bound, values));
+  for (size_t i = 0; values > 0; i++) {
+    if (instances[i].bindings == NOWHERE) continue;
+    room[i] = *ops[i];
+    room[i].values = plan->bound.at + (values -= room[i].count);
+    ops[i] = &room[i];
+    TRY(bind_values(plan, instances[i], room[i].values));
+  }
+  return OK;
+}
+
+static Status prepare_role(const Slot *slot, const Op *op, bool disabled, Task *task) {
+  switch (slot->role) {
+    case ROLE_WORK: return op->type->prepare(op, task);
+    case ROLE_IDLE: return launch_idle(op->device, task);
+    case ROLE_CHOOSE: return launch_choice(op, slot->only, disabled, task);
+    default: return launch_loop_test(op, slot->role == ROLE_ENTER_LOOP, disabled, task);
+  }
+}
+
+Status slot_prepare(Plan *plan, Slot *slot, Task **out) {
   ASSERT(slot->role != ROLE_RESTORE && slot->role != ROLE_CONDITIONAL);
+  Context *context = plan->graph->context;
   const Op *op = &slot->node->op;
+  Op room;
   /* The commonest patch is of the one node that an edit has just checked. */
   Task *task = *out = context->task;
-  bool ready =
-      slot->role == ROLE_WORK && task->node == slot->node->id && task->epoch == context->epoch;
-  if (!ready) task_begin(context);
+  bool ready = slot->role == ROLE_WORK && task->node == slot->node->id &&
+               task->epoch == context->epoch && slot->bindings == NOWHERE;
   bool disabled = !node_runs(slot->node);
-  Status status;
-  switch (slot->role) {
-    case ROLE_WORK: status = ready ? OK : op->type->prepare(op, task); break;
-    case ROLE_GROUP: status = slot_prepare_group(slot, task); break;
-    case ROLE_IDLE: status = launch_idle(op->device, task); break;
-    case ROLE_CHOOSE: status = launch_choice(op, slot->only, disabled, task); break;
-    default: status = launch_loop_test(op, slot->role == ROLE_ENTER_LOOP, disabled, task);
+  if (!ready) task_begin(context);
+  if (slot->role == ROLE_GROUP) {
+    TRY(slot_prepare_group(plan, slot, task));
+  } else if (!ready) {
+    TRY(plan_bind(plan, &(Instance){slot->node, slot->bindings}, 1, &room, &op));
+    TRY(node_error(prepare_role(slot, op, disabled, task), slot->node));
   }
-  if (status == OK && op->device->properties.checks)
-    status = task_add_access_list(task, op->device, slot->role == ROLE_GROUP ? NULL : op);
   slot->disabled =
       (task->idle || (disabled && slot->role == ROLE_WORK)) && task->work.kind != WORK_NONE;
-  return status == OK ? OK : node_error(status, slot->node);
+  if (!op->device->properties.checks) return OK;
+  return task_add_access_list(task, op->device, slot->role == ROLE_GROUP ? NULL : op);
 }
 
 static Stage *stage_of(const Plan *plan, const Use *use) {

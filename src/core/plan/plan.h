@@ -4,8 +4,8 @@
    for each exec node a slot, which says what graph node it came from, and for each slot its uses,
    the byte ranges that it touches.
 
-   A plan owns no buffer. The graph's nodes do, and the plan is brought up to date with them before
-   each launch. */
+   A plan owns no buffer but the memory of temporaries. The graph's nodes do, and the plan is
+   brought up to date with them before each launch. */
 #ifndef GG_CORE_PLAN_PLAN_H
 #define GG_CORE_PLAN_PLAN_H
 
@@ -27,9 +27,27 @@ typedef enum Role {
   ROLE_HOST_STEP /* only until stages are split */
 } Role;
 
+/* One temporary in one run of its body. A nested graph that repeats makes it afresh each time. */
+typedef struct Temporary {
+  const Storage *stand_in; /* what its nodes have */
+  const Node *definer;
+  Storage *memory; /* borrowed; null if it stays in registers */
+} Temporary;
+
+/* One run of a node. */
+typedef struct Instance {
+  Node *node;
+  /* Where its entries in Plan.bindings start, or NOWHERE if it has no temporary. There is one for
+     each value: the number of a Temporary, or NOWHERE. */
+  int32_t bindings;
+} Instance;
+
 /* The plan's record of one exec node. */
 typedef struct Slot {
   Node *node;
+  int32_t bindings; /* as in Instance */
+  uint32_t others;  /* where a group's members after the first start, in Plan.members */
+  int32_t loop;     /* there too: the loop that the group's kernel tests, or NOWHERE */
   uint32_t stage, first_use, use_count;
   int32_t decides;  /* as in ExecNode */
   uint64_t patched; /* the last round of patches that covered it */
@@ -38,7 +56,6 @@ typedef struct Slot {
   uint8_t role;
   uint8_t kind;    /* of its work, which no patch can change */
   uint8_t members; /* how many nodes a group has */
-  bool tests_loop; /* the group's kernel also does the work of ROLE_REPEAT_LOOP */
   bool disabled, pdl;
 } Slot;
 
@@ -89,6 +106,11 @@ typedef struct Plan {
   VECTOR(Slot) slots;
   VECTOR(Link) links;
   VECTOR(Use) uses;
+  VECTOR(Instance) members;
+  VECTOR(Temporary) temporaries;
+  VECTOR(int32_t) bindings;
+  VECTOR(Storage *) slabs; /* the memory that temporaries share */
+  VECTOR(Value) bound;     /* room for plan_bind */
   ExecNodes pending;
   bool instantiated;
   /* A patch learns who uses a buffer from the uses of slots. A Lua step has no slot, nor has a node
@@ -111,7 +133,16 @@ Status plan_add_stage(Plan *plan, Device *device);
 void stage_add_label(Stage *stage, const char *label);
 
 /* Prepares a slot's work from its node as that is now. Not for restores and conditionals. */
-Status slot_prepare(Slot *slot, Context *context, Task **task);
+Status slot_prepare(Plan *plan, Slot *slot, Task **task);
+
+static inline Instance slot_member(const Plan *plan, const Slot *slot, int i) {
+  return i == 0 ? (Instance){slot->node, slot->bindings}
+                : plan->members.at[slot->others + (uint32_t)i - 1];
+}
+
+/* Gives each instance's op as it runs, with its temporaries' memory in their place. One that has
+   any is a copy in `room`, and lasts until the next call. */
+Status plan_bind(Plan *plan, const Instance *instances, size_t count, Op *room, const Op **ops);
 
 /* Whether this node is a reason for Plan.hides_restored_use. */
 bool node_hides_restored_use(const Plan *plan, const Node *node);

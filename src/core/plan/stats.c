@@ -9,7 +9,9 @@ static Status count_bytes(Graph *graph, Map *seen, Stats *stats) {
     stats->nodes += !node->op.type->hidden;
     for (size_t i = 0; i < node->op.count; i++) {
       const Value *value = &node->op.values[i];
-      if (value->kind != VALUE_BUFFER || map_get(seen, value->buffer.storage->id)) continue;
+      if (value->kind != VALUE_BUFFER || value_is_temporary(value) ||
+          map_get(seen, value->buffer.storage->id))
+        continue;
       TRY(map_set(seen, value->buffer.storage->id, node));
       stats->bytes += value->buffer.storage->bytes;
     }
@@ -24,6 +26,13 @@ Status graph_stats(Graph *graph, Stats *stats) {
     const Slot *slot = &graph->plan->slots.at[i];
     stats->launched_nodes += slot->kind != WORK_NONE && !slot->disabled;
   }
+  for (size_t i = 0; i < graph->plan->slabs.count; i++)
+    stats->temporary_bytes += graph->plan->slabs.at[i]->bytes;
+  for (size_t i = 0; i < graph->kept_temporaries.capacity; i++) {
+    const Storage *kept = graph->kept_temporaries.slots[i].value;
+    if (kept) stats->temporary_bytes += kept->bytes;
+  }
+  stats->bytes = stats->temporary_bytes;
   TRY(graph_find_edges(graph));
   stats->edges = graph->edges.count;
   Map seen = {0};

@@ -5,7 +5,8 @@
 #include "core/graph/graph.h"
 
 typedef struct Stats {
-  size_t nodes, edges, launched_nodes, bytes;
+  size_t nodes, edges, launched_nodes;
+  size_t bytes, temporary_bytes; /* the first includes the second */
   RebuildReason rebuild_reason;
 } Stats;
 

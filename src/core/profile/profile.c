@@ -118,11 +118,15 @@ static Status instrument_body(Instrumenter *instrumenter, Cursor cursor) {
 }
 
 static Status copy_with_timestamps(Profiler *profiler, Stream *current) {
-  graph_free(profiler->copy);
+  Graph *copy, *old = profiler->copy;
+  TRY(graph_copy(profiler->graph, &copy));
+  if (old) { /* the replay goes on in the new copy */
+    copy->kept_temporaries = old->kept_temporaries;
+    old->kept_temporaries = (Map){0};
+  }
+  graph_free(old);
   profiler->copy = NULL;
   map_free(&profiler->steps);
-  Graph *copy;
-  TRY(graph_copy(profiler->graph, &copy));
   copy->no_optimize =
       true; /* so that every timestamp costs the same, whatever its neighbours are */
   Instrumenter instrumenter = {profiler, current};

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "backend/checking.h"
+#include "core/device/index_fault.h"
 
 static AllowedRange allowed_range(const Access *access, const Op *op) {
   const Storage *storage = access->storage;
@@ -19,6 +20,11 @@ static AllowedRange allowed_range(const Access *access, const Op *op) {
   return range;
 }
 
+static void allow_own(Text *text, const void *address, size_t bytes, bool write) {
+  AllowedRange range = {(uintptr_t)address, bytes, write, "gpugraph's own memory"};
+  if (address) text_add(text, &range, sizeof range);
+}
+
 Status task_add_access_list(Task *task, const Device *device, const Op *op) {
   if (task->work.kind != WORK_LAUNCH) return OK;
   Text *text = &task->with_access_list;
@@ -29,10 +35,10 @@ Status task_add_access_list(Task *task, const Device *device, const Op *op) {
     AllowedRange range = allowed_range(&task->accesses.at[i], op);
     text_add(text, &range, sizeof range);
   }
-  /* The host alone writes this, so the tests of loops read it without declaring it. */
-  AllowedRange stop = {(uintptr_t)device->stop, sizeof *device->stop,
-                       .name = "gpugraph's own memory"};
-  if (device->stop) text_add(text, &stop, sizeof stop);
+  /* Loops and gathers use these without declaring them, which would order each against the rest. */
+  allow_own(text, device->stop, sizeof *device->stop, false);
+  allow_own(text, device->index_claim, sizeof *device->index_claim, true);
+  allow_own(text, device->index_fault, sizeof *device->index_fault, true);
   TRY(text_status(text));
   task->work.arguments = text_string(text);
   task->work.arguments_size = (uint32_t)text->size;

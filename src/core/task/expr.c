@@ -9,8 +9,9 @@ Status window_offset(const Window *window, Number first, size_t *offset) {
   int64_t row;
   if (first.kind == NUMBER_BOOLEAN || !number_whole(first, &row))
     return fail("a position must be a whole number, got %s", number_text(first).text);
-  if (row >= 1 && window->count <= window->rows && row - 1 <= window->rows - window->count) {
-    *offset = (size_t)(row - 1) * window->stride;
+  int64_t skipped = row < 0 ? window->rows + row : row - 1;
+  if (skipped >= 0 && window->count <= window->rows && skipped <= window->rows - window->count) {
+    *offset = (size_t)skipped * window->stride;
     return OK;
   }
   if (window->count == 1)
@@ -56,6 +57,8 @@ Status expr_window(const Value *of, Expr *first, const Window *window, Expr **ou
 
 Status value_param(const char *name, const Value *first, Value *out) {
   if (first->expr) return fail("the first value of param '%s' cannot itself follow a param", name);
+  if (first->kind == VALUE_BUFFER && storage_is_temporary(first->buffer.storage))
+    return storage_refuse_temporary(first->buffer.storage, "cannot be the value of a param");
   Expr *expr;
   TRY(expr_new(EXPR_PARAM, NULL, NULL, &expr));
   if (!(expr->name = mem_string(name))) {
@@ -199,4 +202,10 @@ Status value_refresh(Value *value, const Map *params) {
     storage_release(old);
   }
   return OK;
+}
+
+NumberKind value_first_kind(const Value *value) {
+  Number first = value->number;
+  if (value->expr) evaluate(value->expr, &(Map){0}, &first);
+  return first.kind;
 }

@@ -19,7 +19,7 @@ typedef enum ExprKind {
   EXPR_WINDOW /* from row `right` of `left`, or of what starts at `offset` if there is no `left` */
 } ExprKind;
 
-/* `count` of a buffer's rows. */
+/* `count` of the `rows` positions along one axis. A negative stride, in bytes, has wrapped. */
 typedef struct Window {
   int64_t rows, count;
   size_t stride;
@@ -56,7 +56,11 @@ Value param_first_value(const Expr *param, const Value *user);
    has its first value. `out` is borrowed, and may be `value` itself if that is. */
 Status value_resolve(const Value *value, const Map *params, Value *out);
 
-/* The same in place, for a value that is owned. */
+/* The kind of a number with every param at its first value. A kernel is made for that kind, so that
+   a new value never means a new kernel. */
+NumberKind value_first_kind(const Value *value);
+
+/* As value_resolve, in place, for a value that is owned. */
 Status value_refresh(Value *value, const Map *params);
 
 #endif

@@ -11,11 +11,30 @@ static ValueText called(const Op *op, size_t i) {
   return out;
 }
 
+bool op_mentions_temporary(const Op *op) {
+  for (size_t i = 0; i < op->count; i++)
+    if (value_is_temporary(&op->values[i])) return true;
+  return false;
+}
+
+Status op_index_origin(const Op *op, const char *what, const char **out) {
+  char text[512];
+  const Origin *origin = op->origin;
+  if (!origin) snprintf(text, sizeof text, "%s, indexing %s", op_name(op), what);
+  else
+    snprintf(text, sizeof text, "node '%s' from %s, indexing %s",
+             origin->name ? origin->name : op_name(op), origin->source, what);
+  return context_intern(op->device->context, text, out);
+}
+
 Status op_place(Op *op) {
   const Value *first = NULL;
   for (size_t i = 0; i < op->count; i++) {
     const Value *value = &op->values[i];
     if (value->kind != VALUE_BUFFER) continue;
+    if (storage_is_temporary(value->buffer.storage) && !op->recorded)
+      return storage_refuse_temporary(value->buffer.storage,
+                                      "exists only in the body that made it");
     Device *device = buffer_device(&value->buffer);
     if (!first) {
       first = value;
@@ -64,6 +83,6 @@ void op_clear(Op *op) {
 Status op_use_declared(const Op *op, size_t first, size_t reads, Task *task) {
   for (size_t i = first; i < op->count; i++)
     if (op->values[i].kind == VALUE_BUFFER)
-      TRY(task_use(task, &op->values[i].buffer, i - first >= reads, (int)i));
+      TRY(task_use_view(task, &op->values[i].buffer, i - first >= reads, (int)i));
   return OK;
 }

@@ -50,6 +50,12 @@ typedef struct OpType {
   bool lists_buffers; /* the values with no name come from the user's reads= and writes= */
 } OpType;
 
+/* Where an op came from, for messages. */
+typedef struct Origin {
+  char *name;         /* if the user gave its node one */
+  const char *source; /* see context_place */
+} Origin;
+
 /* Borrows its values and data, unless it came from op_copy. */
 struct Op {
   const OpType *type;
@@ -59,7 +65,9 @@ struct Op {
   uint32_t options; /* on/off settings, as bits that the type defines */
   uint32_t reads;   /* of buffers that the user declares: how many come first, and are only read */
   bool recorded, owns_room;
-  Device *device; /* where it runs: see op_place */
+  uint8_t defines;      /* 1 + which value is a temporary that starts with this op, or 0 */
+  const Origin *origin; /* its node's, or null */
+  Device *device;       /* where it runs: see op_place */
 };
 
 static inline bool op_is_conditional(const Op *op) {
@@ -75,6 +83,15 @@ static inline const char *op_name(const Op *op) {
 static inline const char *op_value_name(const Op *op, size_t i) {
   return op->type->value_name ? op->type->value_name(op, i) : NULL;
 }
+
+static inline bool value_is_temporary(const Value *value) {
+  return value->kind == VALUE_BUFFER && storage_is_temporary(value->buffer.storage);
+}
+
+bool op_mentions_temporary(const Op *op);
+
+/* Gives the start of the message for an index that the op's kernel finds out of range in `what`. */
+Status op_index_origin(const Op *op, const char *what, const char **out);
 
 /* Sets op->device from the buffers, and refuses a mix. With no buffers it is left as it was. */
 Status op_place(Op *op);

@@ -34,11 +34,18 @@ static inline Status task_use_storage(Task *task, Storage *storage, bool write) 
   return VECTOR_PUSH(task->accesses, (Access){storage, 0, storage->bytes, write, -1});
 }
 
-/* `value` is its index in the op, for messages, or -1 for a buffer that users never see. */
+/* For work that can follow strides. It counts as using all the bytes that the view spans. `value`
+   is the buffer's index in the op, for messages, or -1 for one that users never see. */
+static inline Status task_use_view(Task *task, const Buffer *buffer, bool write, int value) {
+  if (write) TRY(buffer_check_writable(buffer));
+  return VECTOR_PUSH(task->accesses, (Access){buffer->storage, buffer_start(buffer),
+                                              buffer_end(buffer), write, value});
+}
+
+/* For work that gets a bare pointer. */
 static inline Status task_use(Task *task, const Buffer *buffer, bool write, int value) {
-  if (write && buffer->storage->read_only) return fail("the buffer is read-only");
-  size_t end = buffer->offset + buffer->layout->bytes;
-  return VECTOR_PUSH(task->accesses, (Access){buffer->storage, buffer->offset, end, write, value});
+  TRY(buffer_check_contiguous(buffer));
+  return task_use_view(task, buffer, write, value);
 }
 
 #endif

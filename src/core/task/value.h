@@ -2,7 +2,7 @@
 #ifndef GG_CORE_TASK_VALUE_H
 #define GG_CORE_TASK_VALUE_H
 
-#include "core/buffer/buffer.h"
+#include "core/buffer/view.h"
 
 typedef enum ValueKind { VALUE_NULL, VALUE_NUMBER, VALUE_BUFFER, VALUE_BYTES } ValueKind;
 
@@ -37,10 +37,24 @@ typedef struct ValueText {
 ValueText value_text(const Value *value); /* for messages: "a float64[3] buffer" */
 
 /* These make values. A view of a buffer that follows a param follows it too. */
-Status value_view(const Value *of, size_t offset, DType dtype, int rank, const int64_t *shape,
-                  Value *out);
-/* `count` rows from row `first`, which counts from 1; the one row `first`, less its axis, if
-   `count` is negative. */
-Status value_rows(const Value *of, const Value *first, int64_t count, Value *out);
+Status value_view(const Value *of, const View *view, Value *out);
+
+/* The element that is `index`th in row-major order, from 0, as a buffer with no axes. */
+Status value_element(const Value *of, size_t index, Value *out);
+
+/* `count` positions along an axis from `position`, which may follow a param. A count of DROP_AXIS
+   gives that one position, without the axis. */
+enum { DROP_AXIS = -1 };
+Status value_narrow(const Value *of, int axis, const Value *position, int64_t count, Value *out);
+
+/* What is taken of one axis: a position, which drops the axis, or else a slice. */
+typedef struct Subscript {
+  Value position; /* null for a slice */
+  Slice slice;
+} Subscript;
+
+/* Applies a subscript to each axis in turn, from `first_axis` on. */
+Status value_subscript(const Value *of, int first_axis, const Subscript *subscripts, int count,
+                       Value *out);
 
 #endif

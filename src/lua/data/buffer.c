@@ -44,7 +44,7 @@ static void store_element(lua_State *L, size_t element) {
   Scope scope = scope_now(L);
   if (scope.recording) {
     Value *view = new_buffer(L);
-    check(L, value_view(check_buffer(L, 1), element * size, dtype, 0, NULL, view));
+    check(L, value_element(check_buffer(L, 1), element, view));
     submit_fill(L, index + 1, index, 0);
     close_object(L, lua_touserdata(L, index + 1));
     return;
@@ -60,9 +60,10 @@ static void store_element(lua_State *L, size_t element) {
 
 static size_t check_position(lua_State *L, int index, size_t size) {
   int64_t position = check_whole(L, index, "an index");
-  if (position < 1 || (size_t)position > size)
+  int64_t skipped = position < 0 ? (int64_t)size + position : position - 1;
+  if (skipped < 0 || (size_t)skipped >= size)
     refuse(L, "index %" PRId64 " is out of range 1..%zu", position, size);
-  return (size_t)position - 1;
+  return (size_t)skipped;
 }
 
 static size_t check_positions(lua_State *L, int count) {
@@ -80,12 +81,19 @@ static size_t check_positions(lua_State *L, int count) {
 
 static int index_element(lua_State *L) {
   if (lua_type(L, 2) == LUA_TSTRING) return -1;
+  if (lua_istable(L, 2)) return push_subscripted(L);
   return push_element(L, check_position(L, 2, own_layout(L)->count));
 }
 
 static int newindex_element(lua_State *L) {
   if (lua_type(L, 2) == LUA_TSTRING) return -1;
-  store_element(L, check_position(L, 2, own_layout(L)->count));
+  if (lua_istable(L, 2)) {
+    push_subscripted(L);
+    submit_assign(L, 4, 3, 0);
+    close_object(L, lua_touserdata(L, 4));
+  } else {
+    store_element(L, check_position(L, 2, own_layout(L)->count));
+  }
   return 0;
 }
 
@@ -180,6 +188,18 @@ static int get_shape(lua_State *L) {
   return 1;
 }
 
+static int get_strides(lua_State *L) {
+  View view;
+  view_of(own_layout(L), &view);
+  push_table(L, view.strides, DT_INT64, &(Shape){1, {view.shape.rank}});
+  return 1;
+}
+
+static int get_is_contiguous(lua_State *L) {
+  lua_pushboolean(L, own_layout(L)->contiguous);
+  return 1;
+}
+
 static int get_dtype(lua_State *L) {
   lua_pushstring(L, dtypes[own_layout(L)->dtype].name);
   return 1;
@@ -217,6 +237,8 @@ static int set_name(lua_State *L) {
 static int get_address(lua_State *L) {
   const Value *value = check_buffer(L, 1);
   if (value->expr) refuse(L, "a buffer that follows a param has no fixed address");
+  if (value_is_temporary(value))
+    check(L, storage_refuse_temporary(value->buffer.storage, "has no address"));
   lua_pushinteger(L, (lua_Integer)(uintptr_t)buffer_address(&value->buffer));
   return 1;
 }
@@ -233,11 +255,13 @@ static int tostring(lua_State *L) {
   const char *excuse = device_lost(device) ? "lost with its device" : NULL;
   if (!is_readable(L, &buffer, 0, buffer.layout->bytes)) excuse = "written by the open recording";
   lua_settop(L, 1);
-  lua_pushstring(L, excuse);
+  if (storage_is_temporary(buffer.storage))
+    lua_pushfstring(L, "a temporary made at %s", buffer.storage->made_at);
+  else lua_pushstring(L, excuse);
   return script_forward(L, "format", "buffer");
 }
 
-#define SAME_DTYPE "the copy has the same dtype, and gpu.map converts"
+#define SAME_DTYPE "the copy has the same dtype, and astype converts"
 
 static const Declaration methods[] = {
     {"get", get, "..."},
@@ -251,9 +275,16 @@ static const Declaration methods[] = {
     {"to", to, "device", .hint = SAME_DTYPE},
     {NULL}};
 
-static const luaL_Reg getters[] = {
-    {"shape", get_shape},   {"dtype", get_dtype}, {"device", get_device},   {"nbytes", get_nbytes},
-    {"pinned", get_pinned}, {"name", get_name},   {"address", get_address}, {NULL, NULL}};
+static const luaL_Reg getters[] = {{"shape", get_shape},
+                                   {"strides", get_strides},
+                                   {"is_contiguous", get_is_contiguous},
+                                   {"dtype", get_dtype},
+                                   {"device", get_device},
+                                   {"nbytes", get_nbytes},
+                                   {"pinned", get_pinned},
+                                   {"name", get_name},
+                                   {"address", get_address},
+                                   {NULL, NULL}};
 
 static const luaL_Reg metamethods[] = {{"__len", length}, {"__tostring", tostring}, {NULL, NULL}};
 

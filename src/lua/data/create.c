@@ -1,5 +1,4 @@
 /* The functions that make buffers. */
-#include "core/ops/copy_fill.h"
 #include "lua/data/data.h"
 #include "lua/state/gc.h"
 #include "lua/state/tables.h"
@@ -36,27 +35,14 @@ Value *push_empty(lua_State *L, const BufferOptions *options, const Shape *shape
   return PUSH_CREATED(L, create_empty, options, shape);
 }
 
-Value *push_constant(lua_State *L, Device *device, DType dtype, const void *data, size_t count) {
+Value *push_shaped_constant(lua_State *L, Device *device, DType dtype, const Shape *shape,
+                            const void *data) {
   BufferOptions options = {dtype, device};
-  Shape shape = {1, {(int64_t)count}};
-  return PUSH_CREATED(L, create_constant, &options, &shape, data);
+  return PUSH_CREATED(L, create_constant, &options, shape, data);
 }
 
-static void submit_pair(lua_State *L, const OpType *type, int first, int second, int name) {
-  int top = lua_gettop(L);
-  Submission submission;
-  submission_begin(L, state_of(L), &submission, 2);
-  if (name) submission_name(L, &submission, name);
-  Value values[] = {*check_buffer(L, first), check_value(L, second, type->kind)};
-  submission_run(L, &submission, &(Op){type, values, 2});
-  lua_settop(L, top);
-}
-
-void submit_copy(lua_State *L, int to, int from, int name) {
-  submit_pair(L, &copy_op, to, from, name);
-}
-void submit_fill(lua_State *L, int buffer, int value, int name) {
-  submit_pair(L, &fill_op, buffer, value, name);
+Value *push_constant(lua_State *L, Device *device, DType dtype, const void *data, size_t count) {
+  return push_shaped_constant(L, device, dtype, &(Shape){1, {(int64_t)count}}, data);
 }
 
 static int buffer(lua_State *L) {

@@ -1,64 +1,193 @@
 /* The methods of a buffer that give views on its memory. */
 #include <inttypes.h>
 
-#include "core/buffer/view.h"
 #include "lua/data/data.h"
 
-static Value *begin_view(lua_State *L, int arguments) {
-  check_buffer(L, 1);
-  lua_settop(L, arguments);
-  return new_buffer(L);
+enum { SELF = 1 };
+
+static const char *const axis_option[] = {"axis"};
+
+/* The blank comes first, since making it may run a finalizer that closes the buffer. */
+static const Layout *begin_view(lua_State *L) {
+  check_buffer(L, SELF);
+  new_buffer(L);
+  return check_buffer(L, SELF)->buffer.layout;
 }
 
-static int push_rows(lua_State *L, Value *view, int64_t count) {
-  if (!object_test(L, state_of(L), 2, CLASS_PARAM)) check_whole(L, 2, "a position");
-  Value first = check_value(L, 2, "a position");
-  check(L, value_rows(check_buffer(L, 1), &first, count, view));
+static Value *blank(lua_State *L) { return &((ValueObject *)lua_touserdata(L, -1))->value; }
+
+static int finish_view(lua_State *L, const View *view) {
+  check(L, value_view(check_buffer(L, SELF), view, blank(L)));
+  return 1;
+}
+
+static int check_axis(lua_State *L, const Layout *layout, int index, int64_t otherwise) {
+  int axis;
+  check(L, axis_resolve(layout, optional_axis(L, index, otherwise), &axis));
+  return axis;
+}
+
+static Value check_position(lua_State *L, int index) {
+  if (!object_test(L, state_of(L), index, CLASS_PARAM))
+    return value_number(number_integer(check_whole(L, index, "a position")));
+  return check_value(L, index, "a position");
+}
+
+/* From the three places at `first`, any of which may have nil. */
+static Slice check_slice(lua_State *L, int first) {
+  Slice slice = {.has_first = !lua_isnil(L, first), .has_last = !lua_isnil(L, first + 1)};
+  if (slice.has_first) slice.first = check_whole(L, first, "the first position of a slice");
+  if (slice.has_last) slice.last = check_whole(L, first + 1, "the last position of a slice");
+  slice.step = lua_isnil(L, first + 2) ? 1 : check_whole(L, first + 2, "the step of a slice");
+  return slice;
+}
+
+/* Of the value on top, which it pops. */
+static Subscript check_subscript(lua_State *L) {
+  int top = lua_gettop(L);
+  Subscript subscript = {{VALUE_NULL}};
+  if (lua_istable(L, top)) {
+    for (lua_pushnil(L); lua_next(L, top); lua_pop(L, 1))
+      if (!lua_isinteger(L, -2) || lua_tointeger(L, -2) < 1 || lua_tointeger(L, -2) > 3)
+        refuse(L, "a slice is {first, last, step}, with no other keys");
+    for (int i = 1; i <= 3; i++) lua_rawgeti(L, top, i);
+    subscript.slice = check_slice(L, top + 1);
+  } else if (object_test(L, state_of(L), top, CLASS_BUFFER)) {
+    refuse(L, "a position cannot be a buffer: use b:take(indices) or b:put(indices, values)");
+  } else {
+    subscript.position = check_position(L, top);
+  }
+  lua_settop(L, top - 1);
+  return subscript;
+}
+
+static void check_subscript_count(lua_State *L, const Layout *layout, size_t count) {
+  if (count > RANK_LIMIT)
+    refuse(L, "too many positions: %s has no axis %zu", layout_text(layout).text, count);
+}
+
+int push_subscripted(lua_State *L) {
+  enum { SUBSCRIPTS = 2 };
+  const Layout *layout = begin_view(L);
+  Subscript subscripts[RANK_LIMIT];
+  size_t count = check_list(L, SUBSCRIPTS, "the subscripts of a buffer");
+  check_subscript_count(L, layout, count);
+  for (size_t i = 0; i < count; i++) {
+    lua_rawgeti(L, SUBSCRIPTS, (lua_Integer)i + 1);
+    subscripts[i] = check_subscript(L);
+  }
+  check(L, value_subscript(check_buffer(L, SELF), 0, subscripts, (int)count, blank(L)));
+  return 1;
+}
+
+/* The positions are of neighbouring axes, from the one that a last {axis=} names. */
+static int at(lua_State *L) {
+  int last = lua_gettop(L), options = last > SELF && lua_istable(L, last) ? last-- : 0;
+  int axis_index = push_options(L, options, axis_option, COUNT_OF(axis_option)),
+      count = last > SELF ? last - SELF : 1;
+  const Layout *layout = begin_view(L);
+  Subscript subscripts[RANK_LIMIT];
+  check_subscript_count(L, layout, (size_t)count);
+  int axis = check_axis(L, layout, axis_index, 1);
+  for (int i = 0; i < count; i++) subscripts[i].position = check_position(L, SELF + 1 + i);
+  check(L, value_subscript(check_buffer(L, SELF), axis, subscripts, count, blank(L)));
   return 1;
 }
 
 static int slice(lua_State *L) {
-  Value *view = begin_view(L, 3);
-  bool to_end = lua_isnil(L, 3);
-  int64_t first = check_whole(L, 2, "the first position of a slice"), count;
-  int64_t last = to_end ? 0 : check_whole(L, 3, "the last position of a slice");
-  check(L, slice_length(check_buffer(L, 1)->buffer.layout, first, to_end ? NULL : &last, &count));
-  return push_rows(L, view, count);
+  enum { FIRST = 2, LAST, STEP, OPTIONS, AXIS };
+  const Layout *layout = begin_view(L);
+  int axis = check_axis(L, layout, AXIS, 1);
+  check_whole(L, FIRST, "the first position of a slice");
+  View view;
+  view_of(layout, &view);
+  check(L, view_slice(&view, axis, check_slice(L, FIRST)));
+  return finish_view(L, &view);
 }
 
 static int narrow(lua_State *L) {
-  Value *view = begin_view(L, 3);
-  int64_t count = check_whole(L, 3, "the count");
+  enum { FIRST = 2, COUNT, OPTIONS, AXIS };
+  const Layout *layout = begin_view(L);
+  int64_t count = check_whole(L, COUNT, "the count");
   if (count < 0) refuse(L, "the count cannot be negative, got %" PRId64, count);
-  return push_rows(L, view, count);
-}
-
-static int at(lua_State *L) { return push_rows(L, begin_view(L, 2), -1); }
-
-static int reshape(lua_State *L) {
-  Value *view = begin_view(L, 2);
-  const Value *of = check_buffer(L, 1);
-  Shape shape;
-  check_shape(L, 2, &shape);
-  check(L, reshape_resolve(of->buffer.layout, &shape));
-  check(L, value_view(of, 0, of->buffer.layout->dtype, shape.rank, shape.sizes, view));
+  Value first = check_position(L, FIRST);
+  check(L, value_narrow(check_buffer(L, SELF), check_axis(L, layout, AXIS, 1), &first, count,
+                        blank(L)));
   return 1;
 }
+
+static int transpose(lua_State *L) {
+  enum { A = 2, B };
+  lua_settop(L, B);
+  const Layout *layout = begin_view(L);
+  if (lua_isnil(L, A) != lua_isnil(L, B))
+    refuse(L, "transpose takes two axes, or none for the last two");
+  if (lua_isnil(L, A) && layout->rank < 2)
+    refuse(L, "transpose needs two axes, got %s", layout_text(layout).text);
+  View view;
+  view_of(layout, &view);
+  view_swap_axes(&view, check_axis(L, layout, A, -2), check_axis(L, layout, B, -1));
+  return finish_view(L, &view);
+}
+
+/* With no axis it flips them all, as in NumPy. */
+static int flip(lua_State *L) {
+  enum { AXIS = 2 };
+  lua_settop(L, AXIS);
+  const Layout *layout = begin_view(L);
+  View view;
+  view_of(layout, &view);
+  if (!lua_isnil(L, AXIS)) view_flip(&view, check_axis(L, layout, AXIS, 1));
+  else
+    for (int axis = 0; axis < layout->rank; axis++) view_flip(&view, axis);
+  return finish_view(L, &view);
+}
+
+static int windows(lua_State *L) {
+  enum { SIZE = 2, OPTIONS, STEP, AXIS };
+  const Layout *layout = begin_view(L);
+  int64_t size = check_whole(L, SIZE, "the size of a window"),
+          step = lua_isnil(L, STEP) ? 1 : check_whole(L, STEP, "'step'");
+  View view;
+  view_of(layout, &view);
+  check(L, view_windows(&view, check_axis(L, layout, AXIS, 1), size, step));
+  return finish_view(L, &view);
+}
+
+static int view_by_list(lua_State *L, Status (*make)(const Layout *, const Shape *, View *)) {
+  lua_settop(L, 2);
+  const Layout *layout = begin_view(L);
+  Shape list;
+  View view;
+  check_shape(L, 2, &list);
+  check(L, make(layout, &list, &view));
+  return finish_view(L, &view);
+}
+
+static int reshape(lua_State *L) { return view_by_list(L, view_reshape); }
+static int broadcast(lua_State *L) { return view_by_list(L, view_broadcast); }
+static int permute(lua_State *L) { return view_by_list(L, view_permute); }
 
 static int view_as(lua_State *L) {
-  Value *view = begin_view(L, 2);
-  const Value *of = check_buffer(L, 1);
-  DType dtype = check_dtype(L, 2);
-  Shape shape;
-  check(L, retype_shape(&of->buffer, dtype, &shape));
-  check(L, value_view(of, 0, dtype, shape.rank, shape.sizes, view));
-  return 1;
+  lua_settop(L, 2);
+  begin_view(L);
+  View view;
+  check(L, view_retype(&check_buffer(L, SELF)->buffer, check_dtype(L, 2), &view));
+  return finish_view(L, &view);
 }
 
+static const char *const window_options[] = {"step", "axis"};
+
 static const Declaration methods[] = {
-    {"slice", slice, "first, last?", .hint = "it cuts the first axis, with no step"},
-    {"narrow", narrow, "first, count", .hint = "it cuts the first axis"},
-    {"at", at, "position", .hint = "it cuts the first axis, so write b:at(i):at(j)"},
+    {"slice", slice, "first, last?, step?, options?", WITH_OPTIONS(axis_option)},
+    {"narrow", narrow, "first, count, options?", WITH_OPTIONS(axis_option),
+     .hint = "the axis is an option, as in {axis = 2}"},
+    {"at", at, "position, ..."},
+    {"transpose", transpose, "a?, b?"},
+    {"permute", permute, "axes", .hint = "the axes are a table, such as {2, 1}"},
+    {"flip", flip, "axis?"},
+    {"broadcast", broadcast, "shape", .hint = SHAPE_HINT},
+    {"windows", windows, "size, options?", WITH_OPTIONS(window_options)},
     {"reshape", reshape, "shape", .hint = SHAPE_HINT},
     {"view", view_as, "dtype", .hint = "reshape changes the shape"},
     {NULL}};

@@ -97,6 +97,7 @@ static int stats(lua_State *L) {
   set_integer(L, "instantiations", instantiations);
   set_integer(L, "replays", replays);
   set_integer(L, "bytes", found.bytes);
+  set_integer(L, "temporary_bytes", found.temporary_bytes);
   if (found.rebuild_reason.text[0]) {
     lua_pushstring(L, found.rebuild_reason.text);
     lua_setfield(L, -2, "rebuild_reason");

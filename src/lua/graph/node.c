@@ -99,13 +99,13 @@ static int set_name(lua_State *L) {
   Node *node = self(L);
   char *name = mem_string(check_text(L, 3, "a name"));
   if (!name) raise_error(L);
-  mem_free(node->name);
-  node->name = name;
+  mem_free(node->origin.name);
+  node->origin.name = name;
   return 0;
 }
 
 static int get_source(lua_State *L) {
-  lua_pushstring(L, self(L)->source);
+  lua_pushstring(L, self(L)->origin.source);
   return 1;
 }
 
@@ -324,7 +324,8 @@ static int tostring(lua_State *L) {
   const Node *node = ((NodeObject *)object_check(L, 1, &node_class))->node;
   if (!node) lua_pushliteral(L, "closed node");
   else
-    lua_pushfstring(L, "%s node '%s' from %s", node->op.type->kind, node_name(node), node->source);
+    lua_pushfstring(L, "%s node '%s' from %s", node->op.type->kind, node_name(node),
+                    node->origin.source);
   return 1;
 }
 

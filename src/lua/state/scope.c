@@ -173,15 +173,18 @@ void check_readable(lua_State *L, const Buffer *buffer, size_t at, size_t bytes)
             "yet: read it after a replay, or in a gpu.host step");
 }
 
-void submission_begin_node(lua_State *L, const State *state, Submission *submission,
-                           size_t values) {
-  if (state->spare_proxies < values) registry_reserve(L, values);
-  object_new(L, state->classes[CLASS_NODE]);
-  submission->blank = lua_gettop(L);
+void scope_begin_nodes(lua_State *L, const State *state, Scope *scope, size_t buffers) {
+  if (state->spare_proxies < buffers) registry_reserve(L, buffers);
   lua_Debug call;
-  Scope *scope = &submission->scope;
   if (find_caller(L, &call))
     check(L, context_place(scope->context, call.short_src, call.currentline, &scope->source));
+}
+
+void submission_begin_node(lua_State *L, const State *state, Submission *submission,
+                           size_t values) {
+  object_new(L, state->classes[CLASS_NODE]);
+  submission->blank = lua_gettop(L);
+  scope_begin_nodes(L, state, &submission->scope, values);
 }
 
 /* A finalizer may close what the op borrows, so a copy keeps all that. */

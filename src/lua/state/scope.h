@@ -59,6 +59,9 @@ Device *current_device(lua_State *L);
 void check_readable(lua_State *L, const Buffer *buffer, size_t at, size_t bytes);
 bool is_readable(lua_State *L, const Buffer *buffer, size_t at, size_t bytes);
 
+/* Readies a scope that records, for nodes on so many buffers. May run finalizers. */
+void scope_begin_nodes(lua_State *L, const State *state, Scope *scope, size_t buffers);
+
 /* The making of one operation. `begin` does all that may run a finalizer, so the op's values are
    gathered after it. */
 typedef struct Submission {

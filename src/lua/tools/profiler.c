@@ -33,7 +33,7 @@ static void push_counters(lua_State *L, const Profiler *profiler) {
     set_integer(L, "body", (size_t)counter->body + 1);
     set_integer(L, "count", counter->count);
     set_seconds(L, "seconds", counter->time);
-    set_string(L, "source", counter->node->source);
+    set_string(L, "source", counter->node->origin.source);
     if (!counter->node->op.type->hidden) {
       object_new(L, &node_class);
       settle_node(L, GRAPH, counter->node);

@@ -1,0 +1,11 @@
+/* Gathering by indices that are on the device. */
+#ifndef GG_CORE_ARRAY_TAKE_H
+#define GG_CORE_ARRAY_TAKE_H
+
+#include "core/array/call.h"
+
+/* The result has the axes of `indices` in place of the one given, which is as the user gave it. */
+Status array_take(ArrayCall *call, const Value *from, const Value *indices, int64_t axis,
+                  Value *out);
+
+#endif

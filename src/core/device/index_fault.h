@@ -1,0 +1,24 @@
+/* An index that a kernel found out of range. The kernel leaves that access out and goes on, so the
+   device stays usable. It notes the first such index in pinned memory, where each wait looks. */
+#ifndef GG_CORE_DEVICE_INDEX_FAULT_H
+#define GG_CORE_DEVICE_INDEX_FAULT_H
+
+#include "core/device/device.h"
+
+/* These two are as kernels/bounds.h declares them. */
+typedef struct IndexFault {
+  int64_t index, bound;
+  const char *_Atomic origin; /* of the message, which the context keeps; null for no fault */
+} IndexFault;
+
+typedef struct IndexReport {
+  unsigned *claim; /* on the device: 1 once a thread has the right to write the fault */
+  IndexFault *fault;
+} IndexReport;
+
+/* Where the device's kernels report. */
+Status device_index_report(Device *device, IndexReport *report);
+
+void device_free_index_report(Device *device);
+
+#endif

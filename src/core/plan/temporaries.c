@@ -1,0 +1,289 @@
+/* The pass that gives temporaries their memory.
+
+   One that only a single group mentions needs none. The others share slabs, much as variables share
+   registers: a temporary takes a slab at its first item, and gives it back after its last. But
+   items are not a straight line, and handing a slab from one branch to another would make the
+   second wait for the first. So a slab is taken only if the item already waits, however indirectly,
+   for all that used it last. Each item has a bit for each of the WINDOW items before it, to say
+   which it waits for. Anything further back counts as finished. That is safe, like any choice made
+   here, since the pass that finds edges sees the slabs themselves.
+
+   A slab grows to its largest tenant, so memory is allocated only at the end. A conditional's
+   bodies are packed first, and their slabs become tenants of the block around them, for that one
+   item.
+
+   A Lua step may edit the graph, and so end the plan. A temporary that outlasts a step therefore
+   has memory of its own, which the graph keeps. */
+#include "core/device/pool.h"
+#include "core/plan/lower.h"
+
+enum { WINDOW = 1024, WORDS = WINDOW / 64 };
+
+/* Bit d is for the item d places earlier. */
+typedef struct Ancestors {
+  uint64_t words[WORDS];
+} Ancestors;
+
+/* The plan's temporaries are the first tenants, and slabs follow as they are made. */
+typedef struct Tenant {
+  size_t bytes;
+  Device *device;
+  const Block *block;
+  int32_t first, last; /* items of that block */
+  int32_t users;       /* a list of those that use it; of a slab, its latest tenant's */
+  int32_t slab;        /* or NOWHERE */
+  bool seen;
+} Tenant;
+
+typedef struct User {
+  int32_t item, next;
+} User;
+
+typedef VECTOR(int32_t) Numbers;
+
+typedef struct Packer {
+  Lowering *lowering;
+  VECTOR(Tenant) tenants;
+  VECTOR(User) users;
+  size_t *first_slab; /* by block: where the slabs that it made start, and those of the next end */
+  /* The rest is about the block being packed. */
+  const Block *block;
+  int32_t item, last_step;
+  Numbers mentioned, vacant;
+  Ancestors *ancestors; /* a ring */
+  Hazards hazards;
+  Ranges ranges;
+  bool failed;
+} Packer;
+
+/* --- Lifetimes --- */
+
+static void note_mention(int32_t number, void *data) {
+  Packer *p = data;
+  p->failed |= VECTOR_PUSH(p->mentioned, number) != OK;
+}
+
+static Status list_mentions(Packer *p, const Item *item) {
+  p->mentioned.count = 0;
+  item_for_temporaries(p->lowering, item, note_mention, p);
+  return p->failed ? FAILED : OK;
+}
+
+static Status note_block(Instance instance, void *data) {
+  Packer *p = data;
+  int defines = instance.node->op.defines;
+  if (!defines) return OK;
+  Tenant *tenant = &p->tenants.at[p->lowering->plan->bindings.at[instance.bindings + defines - 1]];
+  if (!tenant->block) tenant->block = p->block; /* else it is a body's, which came first */
+  return OK;
+}
+
+static Status find_lifetimes(Packer *p) {
+  const Items *items = &p->block->items;
+  for (size_t i = 0; i < items->count; i++)
+    item_for_instances(p->lowering, &items->at[i], note_block, p);
+  for (int32_t i = 0; (size_t)i < items->count; i++) {
+    TRY(list_mentions(p, &items->at[i]));
+    for (size_t m = 0; m < p->mentioned.count; m++) {
+      Tenant *tenant = &p->tenants.at[p->mentioned.at[m]];
+      if (tenant->block != p->block || (tenant->seen && tenant->last == i)) continue;
+      if (!tenant->seen) tenant->first = i;
+      tenant->seen = true;
+      tenant->last = i;
+      TRY(VECTOR_PUSH(p->users, (User){i, tenant->users}));
+      tenant->users = (int32_t)p->users.count - 1;
+    }
+  }
+  return OK;
+}
+
+/* --- Who waits for whom --- */
+
+static void add_ancestor(Ancestors *to, const Ancestors *of_source, int distance) {
+  int words = distance / 64, bits = distance % 64;
+  for (int i = words; i < WORDS; i++) {
+    to->words[i] |= of_source->words[i - words] << bits;
+    if (bits && i > words) to->words[i] |= of_source->words[i - words - 1] >> (64 - bits);
+  }
+  to->words[words] |= (uint64_t)1 << bits;
+}
+
+static Status find_ancestors(Packer *p, const Item *item) {
+  p->ranges.count = 0;
+  TRY(item_ranges(p->lowering, item, &p->ranges));
+  for (size_t i = 0; i < p->ranges.count; i++) hazards_access(&p->hazards, &p->ranges.at[i], 0);
+  item_add_constraints(p->lowering, item, &p->hazards);
+  const Hazard *edges;
+  size_t count;
+  TRY(hazards_next(&p->hazards, false, &edges, &count));
+  Ancestors *own = &p->ancestors[p->item % WINDOW];
+  *own = (Ancestors){0};
+  for (size_t i = 0; i < count && p->item - edges[i].from < WINDOW; i++)
+    add_ancestor(own, &p->ancestors[edges[i].from % WINDOW], p->item - edges[i].from);
+  return OK;
+}
+
+static bool waits_for_users(const Packer *p, const Tenant *slab) {
+  const Ancestors *own = &p->ancestors[p->item % WINDOW];
+  for (int32_t u = slab->users; u != NOWHERE; u = p->users.at[u].next) {
+    int32_t user = p->users.at[u].item, distance = p->item - user;
+    if (distance >= WINDOW || user < p->last_step) return true; /* as are all before it */
+    if (!(own->words[distance / 64] >> distance % 64 & 1)) return false;
+  }
+  return true;
+}
+
+/* --- Packing --- */
+
+/* The smallest that is large enough, or else the largest. */
+static bool fits_better(size_t a, size_t b, size_t wanted) {
+  return a >= wanted && b >= wanted ? a < b : a > b;
+}
+
+static Status take_slab(Packer *p, int32_t number) {
+  TRY(VECTOR_RESERVE(p->tenants, p->tenants.count + 1));
+  Tenant *tenant = &p->tenants.at[number], *slab = NULL;
+  size_t place = 0;
+  for (size_t i = 0; i < p->vacant.count; i++) {
+    Tenant *other = &p->tenants.at[p->vacant.at[i]];
+    if (other->device != tenant->device ||
+        (slab && !fits_better(other->bytes, slab->bytes, tenant->bytes)))
+      continue;
+    if (waits_for_users(p, other)) slab = other, place = i;
+  }
+  if (slab) p->vacant.at[place] = p->vacant.at[--p->vacant.count];
+  else
+    *(slab = &p->tenants.at[p->tenants.count++]) =
+        (Tenant){.device = tenant->device, .slab = NOWHERE};
+  if (slab->bytes < tenant->bytes) slab->bytes = tenant->bytes;
+  slab->users = tenant->users;
+  tenant->slab = (int32_t)(slab - p->tenants.at);
+  return OK;
+}
+
+static bool outlasts_step(const Block *block, const Tenant *tenant) {
+  for (int32_t i = tenant->first; !block->conditional && i < tenant->last; i++)
+    if (block->items.at[i].slot.role == ROLE_HOST_STEP) return true;
+  return false;
+}
+
+/* Temporaries are numbered alike in each plan of a graph, until a node comes or goes. */
+static Status keep_in_graph(Plan *plan, int32_t number) {
+  Temporary *temporary = &plan->temporaries.at[number];
+  const Storage *stand_in = temporary->stand_in;
+  Map *kept = &plan->graph->kept_temporaries;
+  if ((temporary->memory = map_get(kept, (uint64_t)number + 1))) return OK;
+  TRY(pool_alloc(stand_in->device, stand_in->bytes, false, stand_in->device->stream,
+                 &temporary->memory));
+  if (map_set(kept, (uint64_t)number + 1, temporary->memory) == OK) return OK;
+  storage_release(temporary->memory);
+  return FAILED;
+}
+
+static Status start_tenants(Packer *p, const Item *item, bool has_steps) {
+  for (size_t m = 0; m < p->mentioned.count; m++) {
+    int32_t number = p->mentioned.at[m];
+    const Tenant *tenant = &p->tenants.at[number];
+    if (tenant->block != p->block || tenant->first != p->item || tenant->slab != NOWHERE) continue;
+    if (tenant->last == p->item && item->slot.role == ROLE_GROUP) continue;
+    TRY(has_steps && outlasts_step(p->block, tenant) ? keep_in_graph(p->lowering->plan, number)
+                                                     : take_slab(p, number));
+  }
+  return OK;
+}
+
+static Status end_tenants(Packer *p) {
+  for (size_t m = 0; m < p->mentioned.count; m++) {
+    Tenant *tenant = &p->tenants.at[p->mentioned.at[m]];
+    if (tenant->block != p->block || tenant->last != p->item || tenant->slab == NOWHERE) continue;
+    tenant->last = NOWHERE; /* it may be mentioned again */
+    TRY(VECTOR_PUSH(p->vacant, tenant->slab));
+  }
+  return OK;
+}
+
+/* Makes the slabs of a conditional's bodies tenants that only this item mentions. */
+static Status adopt_slabs(Packer *p, const Item *item) {
+  if (item->body_count == 0) return OK;
+  size_t end = p->first_slab[item->first_body - 1];
+  for (size_t i = p->first_slab[item->first_body + item->body_count - 1]; i < end; i++) {
+    TRY(VECTOR_PUSH(p->users, (User){p->item, NOWHERE}));
+    Tenant *slab = &p->tenants.at[i];
+    *slab =
+        (Tenant){slab->bytes, slab->device, p->block, p->item, p->item, (int32_t)p->users.count - 1,
+                 NOWHERE};
+    TRY(VECTOR_PUSH(p->mentioned, (int32_t)i));
+  }
+  return OK;
+}
+
+static Status pack_block(Packer *p, const Block *block) {
+  p->block = block;
+  p->vacant.count = 0;
+  p->last_step = 0;
+  hazards_reset(&p->hazards);
+  TRY(find_lifetimes(p));
+  bool has_steps = outlasts_step(block, &(Tenant){.last = (int32_t)block->items.count});
+  for (p->item = 0; (size_t)p->item < block->items.count; p->item++) {
+    const Item *item = &block->items.at[p->item];
+    if (item->slot.role == ROLE_HOST_STEP) p->last_step = p->item;
+    TRY(find_ancestors(p, item));
+    TRY(list_mentions(p, item));
+    TRY(adopt_slabs(p, item));
+    TRY(start_tenants(p, item, has_steps));
+    TRY(end_tenants(p));
+  }
+  return OK;
+}
+
+static Status allocate(Packer *p) {
+  Plan *plan = p->lowering->plan;
+  size_t first = p->first_slab[0];
+  TRY(VECTOR_RESERVE(plan->slabs, p->tenants.count - first));
+  for (const Tenant *slab = p->tenants.at + first; slab < p->tenants.at + p->tenants.count;
+       slab++) {
+    TRY(pool_alloc(slab->device, slab->bytes, false, slab->device->stream,
+                   &plan->slabs.at[plan->slabs.count]));
+    plan->slabs.count++;
+  }
+  for (size_t i = 0; i < plan->temporaries.count; i++) {
+    int32_t slab = p->tenants.at[i].slab;
+    if (slab == NOWHERE) continue;
+    while ((size_t)slab < first) slab = p->tenants.at[slab].slab;
+    plan->temporaries.at[i].memory = plan->slabs.at[(size_t)slab - first];
+  }
+  return OK;
+}
+
+static Status pack(Packer *p) {
+  const Lowering *lowering = p->lowering;
+  const Plan *plan = lowering->plan;
+  if (!(p->ancestors = mem_resize(NULL, WINDOW * sizeof(Ancestors))) ||
+      !(p->first_slab = mem_array(lowering->blocks.count, sizeof(size_t))))
+    return FAILED;
+  for (size_t i = 0; i < plan->temporaries.count; i++) {
+    const Storage *stand_in = plan->temporaries.at[i].stand_in;
+    TRY(VECTOR_PUSH(p->tenants, (Tenant){stand_in->bytes, stand_in->device, .users = NOWHERE,
+                                         .slab = NOWHERE}));
+  }
+  for (size_t i = lowering->blocks.count; i-- > 0;) {
+    p->first_slab[i] = p->tenants.count;
+    TRY(pack_block(p, lowering->blocks.at[i]));
+  }
+  return allocate(p);
+}
+
+Status pass_place_temporaries(Lowering *lowering) {
+  if (lowering->plan->temporaries.count == 0) return OK;
+  Packer p = {lowering};
+  Status status = pack(&p);
+  mem_free(p.tenants.at);
+  mem_free(p.users.at);
+  mem_free(p.first_slab);
+  mem_free(p.mentioned.at);
+  mem_free(p.vacant.at);
+  mem_free(p.ancestors);
+  mem_free(p.ranges.at);
+  hazards_free(&p.hazards);
+  return status;
+}
