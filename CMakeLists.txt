@@ -27,6 +27,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-fi
                     $<$<BOOL:${GPUGRAPH_WERROR}>:-Werror>)
 
 include(scripts/package/cmake/lua.cmake)
+include(scripts/package/cmake/jansson.cmake)
 find_package(PNG 1.6 REQUIRED)
 find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
@@ -61,7 +62,7 @@ target_include_directories(gpugraph SYSTEM PRIVATE
   $<TARGET_PROPERTY:gpugraph::lua,INTERFACE_INCLUDE_DIRECTORIES>
   ${XXHASH_INCLUDE_DIR} ${DLPACK_INCLUDE_DIR} ${cuda_headers})
 target_link_libraries(gpugraph INTERFACE gpugraph::lua
-                      PRIVATE PNG::PNG Threads::Threads -lm ${CMAKE_DL_LIBS})
+                      PRIVATE PNG::PNG gpugraph::jansson Threads::Threads -lm ${CMAKE_DL_LIBS})
 target_compile_options(gpugraph PRIVATE -fno-plt)
 # Exports and worker threads can outlive the lua_State that loaded the library.
 target_link_options(gpugraph PRIVATE LINKER:-z,nodelete)

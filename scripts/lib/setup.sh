@@ -46,6 +46,7 @@ need_for_running() {
   need liblua5.4-dev has_lua_headers
   need libxxhash-dev has_header xxhash.h
   need libpng-dev has_header png.h
+  need libjansson-dev has_header jansson.h
   need libedit-dev has_header histedit.h
   need libdlpack-dev has_header dlpack/dlpack.h
   want graphviz has_tool dot

@@ -71,7 +71,7 @@ describe("a file's format", function()
   it("is not taken to be raw when it is a well-known other", function()
     raises(function() files.saved("a.JPG", gpu.zeros {1, 1}) end, ".jpg files are not supported")
     files.refuses("a.npz", "PK", ".npz files are not supported")
-    for extension in ("safetensors npz jpg jpeg wav flac mtx"):gmatch "%a+" do
+    for extension in ("npz jpg jpeg wav flac mtx"):gmatch "%a+" do
       local why = "." .. extension .. " files are not supported"
       for _, name in ipairs {"a." .. extension, "a." .. extension:upper()} do
         raises(function() files.saved("new-" .. name, gpu.zeros(1)) end, "cannot save", why)
@@ -81,6 +81,14 @@ describe("a file's format", function()
         assert.equal("\3", files.saved(name, gpu.full(1, 3, "uint8"), {format = "raw"}))
       end
     end
+  end)
+
+  it("is not blamed when a Git LFS pointer stands in for the file", function()
+    local pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
+    for _, name in ipairs {"a.npy", "a.png", "a.safetensors"} do
+      files.refuses(name, pointer, "Git LFS pointer", "git lfs pull")
+    end
+    assert.equal(pointer, files.load("a.bin", pointer, "uint8"):bytes())
   end)
 
   it("is raw where an offset or a shape says how the elements lie in it", function()

@@ -38,6 +38,14 @@ function scenarios.loading()
   return gpu.load(path, {format = "png"})[2]
 end
 
+function scenarios.loading_tensors()
+  local _ <close> = setmetatable({}, {__close = function() os.remove(path) end})
+  gpu.buffer(string.pack("<s8fB", [[{"w": {"dtype": "F32", "shape": [1], "data_offsets": [0, 4]},
+    "n": {"dtype": "U8", "shape": [], "data_offsets": [4, 5]}}]], 2, 4)):save(path)
+  local all = gpu.load(path, {format = "safetensors", dtype = "float64"})
+  return all.w:item() + gpu.load(path, {format = "safetensors", names = {"n"}}).n:item()
+end
+
 function scenarios.recording()
   local y = gpu.zeros(2)
   local inner = gpu.graph(function() launch.saxpy(gpu.param("a", 1), gpu.buffer {1, 1}, y) end)

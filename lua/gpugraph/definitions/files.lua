@@ -6,12 +6,13 @@ local gpu = {}
 ---@class gpugraph.Buffer
 local Buffer = {}
 
----@alias gpugraph.FileFormat "npy"|"png"|"raw"
+---@alias gpugraph.FileFormat "npy"|"png"|"safetensors"|"raw"
 
 ---@class gpugraph.LoadOptions
----@field dtype? gpugraph.DType What a raw file holds, or what to convert a .npy or .png to.
+---@field dtype? gpugraph.DType What a raw file holds, or what to convert to (of tensors, floats).
 ---@field shape? gpugraph.Shape Of a raw file; by default one axis, up to the end of the file.
 ---@field offset? integer How many bytes to skip at the start of a raw file.
+---@field names? string[] The tensors to read from a .safetensors; by default all.
 ---@field format? gpugraph.FileFormat Overrides the extension.
 ---@field device? gpugraph.Device|string Where the buffer goes; by default the current device.
 ---@field pinned? boolean Puts the buffer in pinned host memory.
@@ -23,7 +24,7 @@ local Buffer = {}
 ---@field format? gpugraph.FileFormat Overrides the extension.
 
 ---Reads a .npy, a .png or raw bytes into a new buffer. A picture is height x width [x channels],
----in uint8 or uint16. Raw bytes need a dtype.
+---in uint8 or uint16. Raw bytes need a dtype. A .safetensors gives a table of buffers by name.
 ---```lua
 ---local path = os.tmpname()
 ---gpu.arange(6):save(path)
@@ -32,7 +33,7 @@ local Buffer = {}
 ---```
 ---@param path string
 ---@param options? gpugraph.DType|gpugraph.LoadOptions A dtype, or options.
----@return gpugraph.Buffer
+---@return gpugraph.Buffer|table<string, gpugraph.Buffer>
 function gpu.load(path, options) end
 
 ---Writes the buffer as .npy, .png or raw bytes, by the extension. In a picture, floats are scaled

@@ -7,14 +7,17 @@ add_compile_definitions(_GNU_SOURCE GG_ASSERTIONS)
 add_compile_options(-O1 -g -Wall -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
+include("${src}/../scripts/package/cmake/jansson.cmake")
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${src}/base/*.c" "${src}/compile/*.c")
-add_library(parsers STATIC ${sources} "${src}/core/file/npy.c" "${src}/core/map/formula.c"
+add_library(parsers STATIC ${sources} "${src}/core/file/descr.c" "${src}/core/file/npy.c"
+                           "${src}/core/file/safetensors.c" "${src}/core/map/formula.c"
                            "${src}/backend/cuda/nvrtc/constants.c"
                            "${src}/backend/cuda/nvrtc/pdl.c" fuzz.c)
 target_include_directories(parsers PUBLIC "${src}")
-target_link_libraries(parsers PUBLIC m)
+target_link_libraries(parsers PUBLIC gpugraph::jansson m)
 
-foreach(target entry formula npy ptx source)
+foreach(target entry formula npy ptx safetensors source)
   add_executable(${target} ${target}.c)
   target_link_libraries(${target} PRIVATE parsers)
 endforeach()

@@ -12,6 +12,16 @@ seeds.npy = {
   npy(1, "{'descr': [('a', '<i4')], 'fortran_order': False, 'shape': (1,)}"),
 }
 
+local function safetensors(header, size) return string.pack("<s8", header) .. ("\1"):rep(size) end
+
+seeds.safetensors = {
+  safetensors([[{"w":{"dtype":"F32","shape":[2,3],"data_offsets":[1,25]},
+    "__metadata__":{"a":"\u0000"},"b":{"dtype":"BOOL","shape":[],"data_offsets":[0,1]}} ]], 25),
+  safetensors([[{"\u00e9":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[0,2]},
+    "":{"dtype":"BF16","shape":[0,9223372036854775807],"data_offsets":[2,2]}}]], 2),
+  safetensors([[{"a\"\\":1,"a\"\\":2}]], 0),
+}
+
 seeds.formula = {
   "z = a*x + y",
   "z = α*x + größe\xFF",

@@ -8,8 +8,9 @@
 #include "core/file/elements.h"
 #include "core/file/npy.h"
 #include "core/file/png.h"
+#include "core/file/safetensors.h"
 
-static const char *const format_names[] = {"npy", "png", "raw"};
+static const char *const format_names[] = {"npy", "png", "safetensors", "raw"};
 
 Status format_parse(const char *name, FileFormat *out) {
   Suggestion nearest = {.word = name};
@@ -24,10 +25,8 @@ Status format_parse(const char *name, FileFormat *out) {
 static const struct {
   const char *extension;
   bool has_bare_parts; /* a caller who says where the elements lie may read them raw */
-} foreign[] = {
-    {"bmp"}, {"csv"},       {"exr"}, {"flac", true},        {"gif"}, {"h5"},   {"jpeg"},
-    {"jpg"}, {"mtx", true}, {"npz"}, {"safetensors", true}, {"tif"}, {"tiff"}, {"wav", true},
-    {"webp"}};
+} foreign[] = {{"bmp"}, {"csv"},       {"exr"}, {"flac", true}, {"gif"},  {"h5"},        {"jpeg"},
+               {"jpg"}, {"mtx", true}, {"npz"}, {"tif"},        {"tiff"}, {"wav", true}, {"webp"}};
 
 Status format_of_path(const char *path, bool picks_part, FileFormat *out) {
   const char *dot = strrchr(path, '.'), *extension = dot ? dot + 1 : "";
@@ -38,6 +37,7 @@ Status format_of_path(const char *path, bool picks_part, FileFormat *out) {
                   "bare bytes",
                   foreign[i].extension);
   for (*out = 0; *out < FORMAT_RAW && strcasecmp(extension, format_names[*out]) != 0;) ++*out;
+  if (*out == FORMAT_SAFETENSORS && picks_part) *out = FORMAT_RAW;
   return OK;
 }
 
@@ -51,8 +51,30 @@ static Status read_npy_header(Input *input) {
   return status;
 }
 
-static Status check_length(Input *input) {
-  Contents *contents = &input->contents;
+static Status read_safetensors_header(Input *input) {
+  char start[SAFETENSORS_JSON_AT];
+  size_t length;
+  if (input->size >= sizeof start) TRY(disk_read(input->descriptor, 0, start, sizeof start));
+  TRY(safetensors_measure(start, input->size, &length));
+  char *json = mem_alloc(length);
+  if (!json) return FAILED;
+  Status status = disk_read(input->descriptor, sizeof start, json, length);
+  if (status == OK) status = safetensors_parse(json, length, input->size, &input->tensors);
+  mem_free(json);
+  return status;
+}
+
+/* A clone made without Git LFS has a few lines of text in place of each large file. */
+static Status check_not_pointer(const Input *input) {
+  static const char pointer[] = "version https://git-lfs";
+  char start[sizeof pointer - 1];
+  if (input->size < sizeof start) return OK;
+  TRY(disk_read(input->descriptor, 0, start, sizeof start));
+  if (memcmp(start, pointer, sizeof start) != 0) return OK;
+  return fail("it is a Git LFS pointer, not the file itself: fetch that with 'git lfs pull'");
+}
+
+static Status check_length(const Input *input, Contents *contents) {
   if (contents->offset > input->size)
     return fail("the offset %zu is past the end of the file, which has %zu bytes", contents->offset,
                 input->size);
@@ -77,18 +99,58 @@ static Status check_length(Input *input) {
 Status input_open(Input *input, const char *path, FileFormat format) {
   TRY(disk_open(path, &input->descriptor, &input->size));
   input->open = true;
+  if (format != FORMAT_RAW) TRY(check_not_pointer(input));
   if (format == FORMAT_PNG) return picture_open(input);
+  if (format == FORMAT_SAFETENSORS) return read_safetensors_header(input);
   if (format == FORMAT_NPY) TRY(read_npy_header(input));
-  return check_length(input);
+  return check_length(input, &input->contents);
+}
+
+static Status pick(const Input *input, Tensor *tensor) {
+  Status status = tensor->contents.dtype == DT_NONE
+                      ? fail("the dtype '%s' is not supported: pick other tensors with 'names'",
+                             tensor->dtype_name)
+                      : check_length(input, &tensor->contents);
+  tensor->picked = status == OK;
+  return within_tensor(status, tensor->name);
+}
+
+Status input_pick(Input *input, const char *name) {
+  Tensor *tensor;
+  TRY(tensors_find(&input->tensors, name, &tensor));
+  return pick(input, tensor);
+}
+
+Status input_pick_all(Input *input) {
+  for (size_t i = 0; i < input->tensors.count; i++) TRY(pick(input, &input->tensors.at[i]));
+  return OK;
+}
+
+bool input_next(Input *input) {
+  const Tensors *tensors = &input->tensors;
+  size_t i = input->tensor ? (size_t)(input->tensor - tensors->at) + 1 : 0;
+  while (i < tensors->count && !tensors->at[i].picked) i++;
+  if (i == tensors->count) return false;
+  input->tensor = &tensors->at[i];
+  input->contents = input->tensor->contents;
+  return true;
+}
+
+/* A model's masks and indices must survive a change of its precision. */
+DType input_dtype(const Input *input, DType wanted) {
+  DType own = input->contents.dtype;
+  return wanted == DT_NONE || (input->tensor && dtypes[own].kind != 'f') ? own : wanted;
 }
 
 Status input_load(Input *input, const Buffer *buffer, Stream *current) {
   if (input->decoder) return picture_load(input, buffer, current);
-  return elements_load(input, buffer, current);
+  Status status = elements_load(input, buffer, current);
+  return input->tensor ? within_tensor(status, input->tensor->name) : status;
 }
 
 void input_close(Input *input) {
   picture_close(input);
+  tensors_free(&input->tensors);
   if (input->open) disk_close(input->descriptor);
   *input = (Input){0};
 }
@@ -108,6 +170,9 @@ static Status write_file(const Buffer *buffer, int descriptor, FileFormat format
 }
 
 Status file_save(const Buffer *buffer, const char *path, FileFormat format, Shading shading) {
+  if (format == FORMAT_SAFETENSORS)
+    return fail(".safetensors files are not supported for saving: use .npy, or format = \"raw\" "
+                "for the bare bytes");
   Draft draft;
   TRY(storage_wait(buffer->storage, false));
   TRY(draft_begin(&draft, path));

@@ -34,8 +34,8 @@ static Status choose_format(lua_State *L, int option, const char *path, bool pic
 static Status describe_raw(lua_State *L, DType dtype, int shape_option, int offset_option,
                            Contents *out) {
   if (dtype == DT_NONE)
-    return fail("its extension is neither .npy nor .png, and raw bytes need a dtype, such as "
-                "{dtype = \"uint8\"}");
+    return fail("raw bytes need a dtype, such as {dtype = \"uint8\"}: only .npy, .png and "
+                ".safetensors files have their own");
   int64_t offset = lua_isnil(L, offset_option) ? 0 : check_whole(L, offset_option, "'offset'");
   if (offset < 0) return fail("'offset' cannot be negative, got %" PRId64, offset);
   Shape shape = {REST_OF_FILE};
@@ -45,9 +45,43 @@ static Status describe_raw(lua_State *L, DType dtype, int shape_option, int offs
   return OK;
 }
 
+/* Pushes a new buffer with the input's contents. */
+static void push_contents(lua_State *L, Input *input, BufferOptions options, const char *path) {
+  Shape shape = {input->contents.rank};
+  memcpy(shape.sizes, input->contents.shape, sizeof shape.sizes);
+  options.dtype = input_dtype(input, options.dtype);
+  const Buffer *buffer = &push_empty(L, &options, &shape)->buffer;
+  Scope scope = scope_now(L);
+  Status status = input_load(input, buffer, scope.stream);
+  if (status != OK) close_object(L, lua_touserdata(L, -1));
+  check_file(L, status, "load", path);
+  check(L, record_restore_point(&scope, buffer, NULL));
+}
+
+static Status pick_tensors(lua_State *L, Input *input, int names) {
+  if (lua_isnil(L, names)) return input_pick_all(input);
+  Status status = OK;
+  for (size_t i = 1, count = check_list(L, names, "'names'"); i <= count && status == OK; i++) {
+    lua_rawgeti(L, names, (lua_Integer)i);
+    status = input_pick(input, check_text(L, -1, "each of 'names'"));
+    lua_pop(L, 1);
+  }
+  return status;
+}
+
+/* Pushes a table of the tensors that were picked. */
+static void push_tensors(lua_State *L, Input *input, BufferOptions options, const char *path) {
+  lua_newtable(L);
+  while (input_next(input)) {
+    options.name = lua_pushstring(L, input->tensor->name);
+    push_contents(L, input, options, path);
+    lua_rawset(L, -3);
+  }
+}
+
 static int load(lua_State *L) {
-  static const char *const names[] = {"format", "shape", "offset", BUFFER_OPTION_NAMES};
-  enum { PATH = 1, OPTIONS, INPUT, FORMAT, SHAPE, OFFSET, DTYPE };
+  static const char *const names[] = {"format", "shape", "offset", "names", BUFFER_OPTION_NAMES};
+  enum { PATH = 1, OPTIONS, INPUT, FORMAT, SHAPE, OFFSET, NAMES, DTYPE };
   lua_settop(L, OPTIONS);
   Input *input = &((InputObject *)object_new(L, &input_class))->input;
   lua_toclose(L, INPUT);
@@ -59,23 +93,24 @@ static int load(lua_State *L) {
 
   FileFormat format;
   bool picks_part = !lua_isnil(L, SHAPE) || !lua_isnil(L, OFFSET);
-  Status status = choose_format(L, FORMAT, path, picks_part, &format);
-  if (status == OK && format == FORMAT_RAW)
+  check_file(L, choose_format(L, FORMAT, path, picks_part, &format), "load", path);
+  bool has_tensors = format == FORMAT_SAFETENSORS;
+  Status status = OK;
+  if (!has_tensors && !lua_isnil(L, NAMES))
+    status = fail("'names' is for .safetensors files that are not read as raw bytes");
+  else if (has_tensors && options.name)
+    status = fail("'name' is for a single buffer: each of these is named after its tensor, and "
+                  "'names' picks among them");
+  else if (format == FORMAT_RAW)
     status = describe_raw(L, options.dtype, SHAPE, OFFSET, &input->contents);
-  else if (status == OK && picks_part)
+  else if (picks_part)
     status = fail("'shape' and 'offset' are for raw files: this one has its own header");
   if (status == OK) status = input_open(input, path, format);
+  if (status == OK && has_tensors) status = pick_tensors(L, input, NAMES);
   check_file(L, status, "load", path);
 
-  Shape shape = {input->contents.rank};
-  memcpy(shape.sizes, input->contents.shape, sizeof shape.sizes);
-  if (options.dtype == DT_NONE) options.dtype = input->contents.dtype;
-  const Buffer *buffer = &push_empty(L, &options, &shape)->buffer;
-  Scope scope = scope_now(L);
-  status = input_load(input, buffer, scope.stream);
-  if (status != OK) close_object(L, lua_touserdata(L, -1));
-  check_file(L, status, "load", path);
-  check(L, record_restore_point(&scope, buffer, NULL));
+  if (has_tensors) push_tensors(L, input, options, path);
+  else push_contents(L, input, options, path);
   return 1;
 }
 

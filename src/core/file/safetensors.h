@@ -1,0 +1,26 @@
+/* The header of the safetensors format, from bytes. */
+#ifndef GG_CORE_FILE_SAFETENSORS_H
+#define GG_CORE_FILE_SAFETENSORS_H
+
+#include "core/file/file.h"
+
+/* The limit is room for about 150,000 tensors. It is below the format's own, of 100 MB, since
+   parsed JSON can take 80 times the memory of its text. */
+enum { SAFETENSORS_JSON_AT = 8, SAFETENSORS_JSON_LIMIT = 16 << 20 };
+
+/* The length of the JSON. `start` is a file's first SAFETENSORS_JSON_AT bytes, if it has those. */
+Status safetensors_measure(const char *start, size_t file_size, size_t *length);
+
+/* Checks that the tensors share out the rest of the file exactly, and lists them by name. `out`
+   starts empty and must be freed, also if this fails. */
+Status safetensors_parse(const char *json, size_t length, size_t file_size, Tensors *out);
+
+/* Fails with a suggestion. */
+Status tensors_find(const Tensors *tensors, const char *name, Tensor **out);
+void tensors_free(Tensors *tensors);
+
+/* Puts the tensor's name before the message of a failure, but never so much of it as to crowd the
+   message out. */
+#define within_tensor(status, name) error_within(status, "tensor '%.200s'", name)
+
+#endif
