@@ -37,13 +37,11 @@ end
 ---@param label string
 ---@return bench.Case?
 local function find(workload, label)
-  local best
+  local best, sign = nil, workload.bytes and 1 or -1 -- a rate is better high, and a time low
   for _, case in ipairs(workload.cases) do
     if case.label == label then return case end
-    -- Only rates are compared with the best peer.
-    if label == "best peer" and case.peer and (median(case) or 0) > (median(best) or 0) then
-      best = case
-    end
+    local value = label == "best peer" and case.peer and median(case)
+    if value and (not best or sign * value > sign * median(best)) then best = case end
   end
   return best
 end

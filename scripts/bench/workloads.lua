@@ -31,15 +31,10 @@
 ---@field on_cpu boolean?
 ---@field anywhere boolean? it runs on the CPU if there is no GPU
 
-local SMALL = 1024 -- the floats that a saxpy works on
+local array_workloads = require "array_workloads"
+local case = require "case"
 
----@return bench.Case
-local function case(label, name, numbers, fields)
-  fields = fields or {}
-  fields.label, fields.samples = label, {}
-  fields.request = table.concat({name, table.unpack(numbers)}, " ")
-  return fields
-end
+local SMALL = 1024 -- the floats that a saxpy works on
 
 ---gpugraph, the named peers, and any further cases.
 ---@return bench.Case[]
@@ -233,5 +228,6 @@ return function(quick)
       targets = {{"CPU, one thread: a barrier, per kernel thread", at_most = 40}}}),
     on_cpu("cold_compile", {}, {unit = "s", rounds = 3, cold = true, expected = 8,
       targets = {{"CPU: a first compile", at_most = 0.3}}}),
+    array_workloads(size),
   }
 end

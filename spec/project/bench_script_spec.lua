@@ -15,7 +15,7 @@ describe("the benchmark", function()
       assert.truthy(rows == 0 or ours:find "^%d", ours)
       rows = rows + 1
     end
-    assert.equal(29, rows)
+    assert.equal(40, rows)
   end)
 
   local function row(target, ...)
@@ -31,8 +31,8 @@ describe("the benchmark", function()
       row({"t", to = "C", at_most = 1.5}, ours, c))
     support.contains(row({"t", to = "C", at_most = 1.4}, ours, c), "**missed**")
     support.contains(row({"t", at_most = 2}, ours), "at most 2 s | **missed**")
-    support.contains(row({"t", to = "best peer", at_least = 0.97}, ours, case("A", {1}, "A"),
-      case("B", {4}, "B")), "B 4.00 s | 0.750", "**missed**")
+    support.contains(row({"t", to = "best peer", at_most = 1.05}, ours, case("A", {1}, "A"),
+      case("B", {4}, "B")), "A 1.00 s | 3.000", "**missed**")
   end)
 
   it("gives no verdict on a case that failed", function()

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 Sampler = Callable[[], tuple[float, float]]
 Action = Callable[[], object]
@@ -51,3 +52,44 @@ def allocating(allocate: Action, burst: int, in_use: Callable[[], int]) -> Sampl
         return seconds / burst, in_use() - before
 
     return sample
+
+
+def probe(array: Any) -> float:
+    """As probe.lua does."""
+    flat = array.reshape(-1)
+    length = len(flat)
+    return sum((k + 1) * float(flat[length - 1 - k * k * 7990271 % length]) for k in range(64))
+
+
+def five_slices(x: Any) -> tuple[Any, ...]:
+    return x[1:-1, 1:-1], x[:-2, 1:-1], x[2:, 1:-1], x[1:-1, :-2], x[1:-1, 2:]
+
+
+def laplacian(centre: Any, north: Any, south: Any, west: Any, east: Any) -> Any:
+    return 4 * centre - north - south - west - east
+
+
+def adding(x: Any, y: Any, burst: int, sync: Callable[[Any], object]) -> Sampler:
+    """Host time of an operator that makes a new array."""
+
+    def sample() -> tuple[float, float]:
+        z = x
+        sync(z)
+        began = time.perf_counter()
+        for _ in range(burst):
+            z = z + y
+        return (time.perf_counter() - began) / burst, float(z.sum())
+
+    return sample
+
+
+def producing(work: Callable[[], Any], times: int, sync: Action) -> Sampler:
+    """Times `work`, which gives an array to probe."""
+    last = None
+
+    def keep() -> None:
+        nonlocal last
+        last = None  # so that the new array can have its memory
+        last = work()
+
+    return sampler(reset=sync, work=keep, times=times, sync=sync, result=lambda: probe(last))

@@ -1,8 +1,10 @@
 """CuPy: raw kernels, graphs by stream capture, and its own map and reductions."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
+import common
 import cupy as cp
 import numpy as np
 from common import BLOCK, KERNELS, SMALL, Action, Sampler, allocating, sampler
@@ -130,3 +132,53 @@ def first_result() -> float:
     x, y = cp.asarray([1, 2, 3, 4], np.float32), cp.zeros(4, np.float32)
     saxpy((1,), (BLOCK,), (np.int32(4), np.float32(2), x, y))
     return float(y.get()[3])
+
+
+def of_matrix(function: Callable[[Any], Any], rows: int, columns: int, passes: int) -> Sampler:
+    x = sawteeth(rows * columns)[0].reshape(rows, columns)
+    return common.producing(lambda: function(x), passes, stream.synchronize)
+
+
+def softmax(*sizes: int) -> Sampler:
+    def function(x: Any) -> Any:
+        powers = cp.exp(x - x.max(1, keepdims=True))
+        return powers / powers.sum(1, keepdims=True)
+
+    return of_matrix(function, *sizes)
+
+
+def layer_norm(rows: int, columns: int, passes: int) -> Sampler:
+    gain, bias = sawteeth(columns)
+    scale = cp.fuse(lambda x, mean, var, gain, bias: (x - mean) / cp.sqrt(var + 1e-5) * gain + bias)
+
+    def function(x: Any) -> Any:
+        return scale(x, x.mean(1, keepdims=True), x.var(1, keepdims=True), gain, bias)
+
+    return of_matrix(function, rows, columns, passes)
+
+
+def column_sums(*sizes: int) -> Sampler:
+    return of_matrix(lambda x: x.sum(0), *sizes)
+
+
+def row_sums(*sizes: int) -> Sampler:
+    return of_matrix(lambda x: x.sum(1), *sizes)
+
+
+def transpose(*sizes: int) -> Sampler:
+    return of_matrix(lambda x: cp.ascontiguousarray(x.T), *sizes)
+
+
+def stencil(*sizes: int) -> Sampler:
+    fused = cp.fuse(common.laplacian)
+    return of_matrix(lambda x: fused(*common.five_slices(x)), *sizes)
+
+
+def gather(rows: int, columns: int, passes: int) -> Sampler:
+    indices = (cp.arange(rows) * 10007 % rows).astype(np.int32)
+    return of_matrix(lambda x: x.take(indices, 0), rows, columns, passes)
+
+
+def operator(burst: int) -> Sampler:
+    x = cp.ones(SMALL, np.float32)
+    return common.adding(x, 2 * x, burst, lambda _: stream.synchronize())

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import common
 import jax
 import jax.numpy as jnp
 from common import SMALL, Sampler, sampler
@@ -24,8 +25,9 @@ def stepping(
     operands: tuple[Any, ...],
     times: int,
     host_only: bool = False,
+    result: Callable[[Any], Any] = total,
 ) -> Sampler:
-    """Repeats state = step(state, *operands). The state's last array is the result."""
+    """Repeats state = step(state, *operands). The state's last array gives the result."""
     jitted = jax.jit(step, donate_argnums=0, keep_unused=True)
     state = None
 
@@ -42,7 +44,7 @@ def stepping(
         work=work,
         times=times,
         sync=lambda: jax.block_until_ready(state),
-        result=lambda: float(total(jax.tree.leaves(state)[-1])),
+        result=lambda: float(result(jax.tree.leaves(state)[-1])),
         host_only=host_only,
     )
 
@@ -115,3 +117,49 @@ def leapfrog(state: tuple[Any, Any]) -> tuple[Any, Any]:
 
 def fuse(n: int, replays: int) -> Sampler:
     return stepping(lambda: sawteeth(n), leapfrog, (), replays)
+
+
+def of_matrix(
+    function: Callable[..., Any], rows: int, columns: int, passes: int, *others: Any
+) -> Sampler:
+    operands = (shared_sawteeth(rows * columns)[0].reshape(rows, columns), *others)
+    output = zeros(*jax.eval_shape(function, *operands).shape)
+    return stepping(output, lambda _, *xs: function(*xs), operands, passes, result=common.probe)
+
+
+def softmax(rows: int, columns: int, passes: int) -> Sampler:
+    return of_matrix(jax.nn.softmax, rows, columns, passes)
+
+
+def layer_norm(rows: int, columns: int, passes: int) -> Sampler:
+    def function(x: Any, gain: Any, bias: Any) -> Any:
+        centred = x - x.mean(1, keepdims=True)
+        return centred * jax.lax.rsqrt(x.var(1, keepdims=True) + 1e-5) * gain + bias
+
+    return of_matrix(function, rows, columns, passes, *sawteeth(columns))
+
+
+def column_sums(rows: int, columns: int, passes: int) -> Sampler:
+    return of_matrix(lambda x: x.sum(0), rows, columns, passes)
+
+
+def row_sums(rows: int, columns: int, passes: int) -> Sampler:
+    return of_matrix(lambda x: x.sum(1), rows, columns, passes)
+
+
+def transpose(rows: int, columns: int, passes: int) -> Sampler:
+    return of_matrix(jnp.transpose, rows, columns, passes)
+
+
+def stencil(rows: int, columns: int, passes: int) -> Sampler:
+    return of_matrix(lambda x: common.laplacian(*common.five_slices(x)), rows, columns, passes)
+
+
+def gather(rows: int, columns: int, passes: int) -> Sampler:
+    indices = (jnp.arange(rows) * 10007 % rows).astype(jnp.int32)
+    return of_matrix(lambda x, at: x[at], rows, columns, passes, indices)
+
+
+def operator(burst: int) -> Sampler:
+    x = jnp.ones(SMALL, jnp.float32)
+    return common.adding(x, 2 * x, burst, jax.block_until_ready)

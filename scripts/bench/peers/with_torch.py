@@ -3,7 +3,9 @@
 import functools
 import os
 import time
+from collections.abc import Callable
 
+import common
 import torch
 from common import SMALL, Action, Sampler, allocating, sampler
 
@@ -121,3 +123,49 @@ def fuse(n: int, replays: int) -> Sampler:
 def allocate(size: int, burst: int) -> Sampler:
     empty = functools.partial(torch.empty, size // 4, device=torch.device("cuda"))
     return allocating(empty, burst, torch.cuda.memory_allocated)
+
+
+def compiled(
+    function: Callable[[torch.Tensor], torch.Tensor], rows: int, columns: int, passes: int
+) -> Sampler:
+    """A CUDA graph of the compiled function, so that Python's time is not counted."""
+    x = sawteeth(rows * columns)[0].view(rows, columns)
+    fast, outputs = torch.compile(function, dynamic=False), []
+    replay = captured(lambda: outputs.append(fast(x)))
+    del outputs[0]
+    return common.producing(lambda: (replay(), outputs[0])[1], passes, torch.cuda.synchronize)
+
+
+def softmax(*sizes: int) -> Sampler:
+    return compiled(lambda x: x.softmax(1), *sizes)
+
+
+def layer_norm(rows: int, columns: int, passes: int) -> Sampler:
+    gain, bias = sawteeth(columns)
+    return compiled(lambda x: torch.layer_norm(x, [columns], gain, bias), rows, columns, passes)
+
+
+def column_sums(*sizes: int) -> Sampler:
+    return compiled(lambda x: x.sum(0), *sizes)
+
+
+def row_sums(*sizes: int) -> Sampler:
+    return compiled(lambda x: x.sum(1), *sizes)
+
+
+def transpose(*sizes: int) -> Sampler:
+    return compiled(lambda x: x.T.contiguous(), *sizes)
+
+
+def stencil(*sizes: int) -> Sampler:
+    return compiled(lambda x: common.laplacian(*common.five_slices(x)), *sizes)
+
+
+def gather(rows: int, columns: int, passes: int) -> Sampler:
+    indices = (torch.arange(rows, device="cuda") * 10007 % rows).int()
+    return compiled(lambda x: x[indices], rows, columns, passes)
+
+
+def operator(burst: int) -> Sampler:
+    x = torch.ones(SMALL, device="cuda")
+    return common.adding(x, 2 * x, burst, lambda _: torch.cuda.synchronize())
