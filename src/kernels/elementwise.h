@@ -68,35 +68,37 @@ GG_INLINE void gg_process_block(const gg_arguments &a, const gg_scalars &s, gg_t
     }
 }
 
+// Takes the innermost coordinate off a block's number, and gives it times its stride.
+GG_INLINE gg_index gg_peel(int &block, const gg_axis &axis) {
+  int inner = block;
+  block = gg_divide(block, axis);
+  return (inner - block * int(axis.size)) * gg_index(axis.stride);
+}
+
 // The elements are seen as [outer][job.rows][middle][job.columns], and a block takes a rectangle of
 // rows and columns. Its warps lie four by two. Each takes a patch that is gg_width packs wide, and
-// then those below it.
+// then those below it. A patch past the last row loads the first again, since a branch would keep
+// the loads from starting together.
 GG_INLINE void gg_process_rectangle(const gg_arguments &a, const gg_scalars &s, gg_total *totals) {
-  enum {
-    warp_rows = 32 / gg_width,
-    wide = 4 * gg_width * gg_lanes,
-    high = 2 * warp_rows * gg_packs
-  };
+  enum { warp_rows = 32 / gg_width };
   const gg_index rows = a.job.rows, columns = a.job.columns, step = a.job.step;
-  unsigned across = (columns + wide - 1) / wide, down = (rows + high - 1) / high;
-  unsigned middles = a.job.splits, plane = blockIdx.x / across / down;
-  long long first =
-      (long long)(plane / middles) * rows * step + (long long)(plane % middles) * columns;
+  int block = blockIdx.x;
+  gg_index left = gg_peel(block, a.tiling[0]), top = gg_peel(block, a.tiling[1]);
+  gg_index first = gg_peel(block, a.tiling[2]);
+  first += block * rows * step;
   if (first >= a.job.length) return; // the epilogue's own block
   GG_EACH_THREAD(t) {
-    gg_index column =
-        gg_index(blockIdx.x % across) * wide + (t / 32 % 4 * gg_width + t % gg_width) * gg_lanes;
-    gg_index row =
-        gg_index(blockIdx.x / across % down) * high + t / 128 * (high / 2) + t % 32 / gg_width;
-    gg_index i = gg_index(first) + (row < rows ? row : 0) * step + column,
-             end = column < columns ? rows - row : 0;
+    gg_index column = left + (t / 32 % 4 * gg_width + t % gg_width) * gg_lanes;
+    gg_index row = top + t / 128 * warp_rows * gg_packs + t % 32 / gg_width;
+    if (column >= columns || row >= rows) continue;
+    gg_index i = first + row * step + column, end = rows - row;
     gg_elements<gg_lanes> elements[gg_packs];
 #pragma unroll
     for (int p = 0; p < gg_packs; p++)
-      if (p * warp_rows < end) elements[p].load(a, i + p * warp_rows * step);
+      elements[p].load(a, i + (p * warp_rows < end ? p * warp_rows : 0) * step);
 #pragma unroll
     for (int p = 0; p < gg_packs; p++) {
-      if (p * warp_rows >= end) break;
+      if (p * warp_rows >= end) continue;
 #pragma unroll
       for (int k = 0; k < gg_lanes; k++)
         elements[p].run(a, s, i + p * warp_rows * step, k, totals[0], a.job.skipped);

@@ -149,7 +149,10 @@ def softmax(*sizes: int) -> Sampler:
 
 def layer_norm(rows: int, columns: int, passes: int) -> Sampler:
     gain, bias = sawteeth(columns)
-    scale = cp.fuse(lambda x, mean, var, gain, bias: (x - mean) / cp.sqrt(var + 1e-5) * gain + bias)
+
+    @cp.fuse()
+    def scale(x: Any, mean: Any, variance: Any, gain: Any, bias: Any) -> Any:
+        return (x - mean) / cp.sqrt(variance + 1e-5) * gain + bias
 
     def function(x: Any) -> Any:
         return scale(x, x.mean(1, keepdims=True), x.var(1, keepdims=True), gain, bias)

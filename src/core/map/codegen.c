@@ -155,6 +155,9 @@ static void write_arguments(const Writer *w) {
   int axes = start_of(w, (IndexMap)group->maps.count);
   text_format(w->text, "struct gg_arguments { gg_job job; %s\n",
               group->loop ? "gg_loop loop;" : "");
+  text_put(w->text, w->schedule->variant.order == ORDER_TILED
+                        ? "gg_axis tiling[3];"
+                        : "static constexpr const gg_axis *tiling = nullptr;");
   if (axes) text_format(w->text, "gg_axis axes[%d];", axes);
   else text_put(w->text, "static constexpr const gg_axis *axes = nullptr;");
   for (size_t i = 0; i < group->field_count; i++) {

@@ -163,7 +163,7 @@ Status formula_dtype(const Op *op, DType *dtype) {
 /* With shift = ceil(log2(size)), n / size is (the high half of n * magic, + n) >> shift, for any n
    with a clear top bit (Granlund and Montgomery, 1994). */
 static AxisArgument axis_argument(Axis axis, bool wide) {
-  int shift = 64 - __builtin_clzll((uint64_t)axis.size - 1);
+  int shift = axis.size == 1 ? 0 : 64 - __builtin_clzll((uint64_t)axis.size - 1);
   __uint128_t excess = ((uint64_t)1 << shift) - (uint64_t)axis.size;
   return (AxisArgument){axis, (uint64_t)((excess << (wide ? 64 : 32)) / (uint64_t)axis.size) + 1,
                         shift};
@@ -171,6 +171,14 @@ static AxisArgument axis_argument(Axis axis, bool wide) {
 
 static char *put(char *to, const void *data, size_t size) {
   return (char *)memcpy(to, data, size) + size;
+}
+
+static char *put_axes(char *to, const Axis *axes, int count, bool wide) {
+  for (int i = 0; i < count; i++) {
+    AxisArgument axis = axis_argument(axes[i], wide);
+    to = put(to, &axis, sizeof axis);
+  }
+  return to;
 }
 
 static Status pack_table(const Group *group, const Field *field, char **to) {
@@ -230,10 +238,9 @@ static Status pack_arguments(const Group *group, const Schedule *s, const Storag
     TRY(loop_test_arguments(group->loop, !group->loop_runs, task, &test));
     to = put(to, &test, sizeof test);
   }
-  for (int i = 0; i < index_map_start(&group->maps, (IndexMap)group->maps.count); i++) {
-    AxisArgument axis = axis_argument(group->maps.axes[i], s->variant.wide);
-    to = put(to, &axis, sizeof axis);
-  }
+  if (s->variant.order == ORDER_TILED) to = put_axes(to, s->tiling, COUNT_OF(s->tiling), false);
+  to = put_axes(to, group->maps.axes, index_map_start(&group->maps, (IndexMap)group->maps.count),
+                s->variant.wide);
   TRY(pack_fields(group, s->variant.lanes, &job, to));
   put(task->arguments, &job, sizeof job);
   return OK;

@@ -11,7 +11,7 @@ enum { THREADS = 256, WARP = 32, TOTAL_BYTES = 16, TILE_WARPS = 4 };
 enum {
   BLOCK_LIMIT = 4096,       /* of a flat reduce */
   LONGEST_RESIDENT = 16384, /* 16 elements for each of a block's 1,024 threads */
-  BUSY_BLOCKS = 2048,       /* enough to fill a GPU twice over */
+  BUSY_BLOCKS = 512,        /* enough to keep the memory busy; more only add partial totals */
   LEAST_TILED = 16          /* a shorter axis is within a cache line or two anyway */
 };
 
@@ -161,17 +161,20 @@ static bool contiguous_are_aligned(const Group *group, size_t lanes) {
 /* For a transpose, a warp takes a patch that is whole sectors in both directions. */
 static bool schedule_tiled(const Group *group, Schedule *s) {
   if (group->maps.count == FIRST_MAP || group->reduce_count) return false;
-  size_t lanes = 1, width = WARP, packs = 4;
+  size_t lanes = 1, width = WARP, packs = group->array_count <= 8 ? 8 : 4;
   if (find_transpose(group, s)) {
     if (s->columns % 4 == 0 && contiguous_are_aligned(group, 4)) lanes = 4;
     width = lanes == 4 ? 4 : 8;
+    packs = lanes == 4 ? 2 : 4;
   } else if (!find_stencil(group, s)) {
     return false;
   }
-  s->splits = s->step / s->columns;
-  size_t tile_rows = THREADS / (TILE_WARPS * width) * packs;
-  s->blocks = divide_up(s->columns, TILE_WARPS * width * lanes) * divide_up(s->rows, tile_rows) *
-              (group->length / s->columns / s->rows);
+  size_t wide = TILE_WARPS * width * lanes, high = THREADS / (TILE_WARPS * width) * packs;
+  size_t across = divide_up(s->columns, wide), down = divide_up(s->rows, high);
+  s->tiling[0] = (Axis){(int64_t)across, (int64_t)wide};
+  s->tiling[1] = (Axis){(int64_t)down, (int64_t)high};
+  s->tiling[2] = (Axis){(int64_t)(s->step / s->columns), (int64_t)s->columns};
+  s->blocks = across * down * (group->length / s->columns / s->rows);
   if (group->joins) s->scratch_bytes = TOTAL_BYTES;
   s->variant = (Variant){THREADS, (uint16_t)width, ORDER_TILED, (uint8_t)lanes, (uint8_t)packs};
   return true;

@@ -36,9 +36,10 @@ typedef struct Schedule {
   uint8_t spacings[FIELD_LIMIT];
   size_t blocks, threads;
   size_t tiles;         /* flat: how many a block takes. By rows: how many chunks. */
-  size_t splits;        /* of each row, between blocks. Tiled: runs of columns in a step. */
+  size_t splits;        /* of each row, between blocks */
   size_t rows, columns; /* of the fold, or the sizes of the two axes that are tiled */
   size_t step;          /* tiled: elements from one of those rows to the next */
+  Axis tiling[3];       /* tiled: of the blocks, across, down and along the middle axes */
   size_t scratch_bytes;
 } Schedule;
 
