@@ -54,17 +54,24 @@ typedef struct Call {
 
 enum { LEAST_WORKSPACE = 128 << 10 };
 
-/* out = alpha * a * b + beta * out, for each of a batch. The matrices are row-major: `a` is m x k,
-   `b` is k x n, or the reverse if transposed. No size is 0. With a beta of 0, `out` is not read. */
+/* Element (i, j) of the batch's matrix number h is `h * stride + i * leading + j` elements from
+   `data`, with i and j exchanged if it is transposed. Its rows, as stored, do not overlap. */
+typedef struct GemmMatrix {
+  void *data;
+  int64_t leading, stride; /* a stride is never negative, and is 0 if the batch shares a matrix */
+  bool transposed;
+} GemmMatrix;
+
+/* out = alpha * a * b + beta * out, for each of a batch, where `a` is m x k and `b` is k x n. No
+   size is 0, and `out` is not transposed. With a beta of 0, `out` is not read. */
 typedef struct Gemm {
-  const void *a, *b;
-  void *out, *workspace;
+  GemmMatrix a, b, out;
+  void *workspace;
   size_t workspace_bytes;
   int64_t m, n, k, batches;
-  int64_t stride_a, stride_b; /* in elements; 0 for a matrix that the batch shares */
   double alpha, beta;
-  DType dtype; /* a real float */
-  bool transpose_a, transpose_b, tf32;
+  DType dtype, out_dtype; /* the same real float, or a half and float32 */
+  bool tf32;
 } Gemm;
 
 typedef enum WorkKind {

@@ -16,10 +16,15 @@ _Static_assert(sizeof(Tiles) <= LEAST_WORKSPACE, "the tiles live in the workspac
 
 /* Element (row, column) is number `first + row * down + column * across`. */
 typedef struct Matrix {
-  const void *data;
+  void *data;
   DType dtype;
   int64_t first, down, across;
 } Matrix;
+
+static Matrix matrix_of(const GemmMatrix *m, DType dtype, int64_t batch) {
+  return (Matrix){m->data, dtype, batch * m->stride, m->transposed ? 1 : m->leading,
+                  m->transposed ? m->leading : 1};
+}
 
 static int64_t place(const Matrix *matrix, int64_t row, int64_t column) {
   return matrix->first + row * matrix->down + column * matrix->across;
@@ -31,10 +36,10 @@ static double load(const Matrix *matrix, int64_t at) {
   return number_load(matrix->dtype, (const uint16_t *)matrix->data + at).real;
 }
 
-static void store(const Gemm *p, int64_t at, double x) {
-  if (p->dtype == DT_FLOAT32) ((float *)p->out)[at] = (float)x;
-  else if (p->dtype == DT_FLOAT64) ((double *)p->out)[at] = x;
-  else number_store(number_float(x), p->dtype, (uint16_t *)p->out + at);
+static void store(const Matrix *matrix, int64_t at, double x) {
+  if (matrix->dtype == DT_FLOAT32) ((float *)matrix->data)[at] = (float)x;
+  else if (matrix->dtype == DT_FLOAT64) ((double *)matrix->data)[at] = x;
+  else number_store(number_float(x), matrix->dtype, (uint16_t *)matrix->data + at);
 }
 
 static int span(int64_t from, int64_t size) {
@@ -64,11 +69,8 @@ static void accumulate(Tiles *tiles, int rows, int columns, int depth) {
 }
 
 static void multiply_tile(const Gemm *p, int64_t batch, int64_t row, int64_t column) {
-  Matrix a = {p->a, p->dtype, batch * p->stride_a, p->transpose_a ? 1 : p->k,
-              p->transpose_a ? p->m : 1};
-  Matrix b = {p->b, p->dtype, batch * p->stride_b, p->transpose_b ? 1 : p->n,
-              p->transpose_b ? p->k : 1};
-  Matrix out = {p->out, p->dtype, batch * p->m * p->n, p->n, 1};
+  Matrix a = matrix_of(&p->a, p->dtype, batch), b = matrix_of(&p->b, p->dtype, batch);
+  Matrix out = matrix_of(&p->out, p->out_dtype, batch);
   Tiles *tiles = p->workspace;
   int rows = span(row, p->m), columns = span(column, p->n);
   memset(tiles->sums, 0, rows * sizeof *tiles->sums);
@@ -82,13 +84,20 @@ static void multiply_tile(const Gemm *p, int64_t batch, int64_t row, int64_t col
     for (int j = 0; j < columns; j++) {
       int64_t at = place(&out, row + i, column + j);
       double x = p->alpha * tiles->sums[i][j];
-      store(p, at, p->beta == 0 ? x : x + p->beta * load(&out, at));
+      store(&out, at, p->beta == 0 ? x : x + p->beta * load(&out, at));
     }
+}
+
+/* The loops above would cope with more, but a BLAS would not. */
+static inline bool suits_blas(const GemmMatrix *m, int64_t rows, int64_t columns) {
+  return m->leading >= (m->transposed ? rows : columns) && m->stride >= 0;
 }
 
 static Status run_gemm(void *data, void *stream, const void *arguments) {
   const Gemm *p = arguments;
   ASSERT(p->m > 0 && p->n > 0 && p->k > 0 && p->batches > 0);
+  ASSERT(suits_blas(&p->a, p->m, p->k) && suits_blas(&p->b, p->k, p->n));
+  ASSERT(suits_blas(&p->out, p->m, p->n) && !p->out.transposed);
   ASSERT(p->workspace_bytes >= sizeof(Tiles));
   for (int64_t batch = 0; batch < p->batches; batch++)
     for (int64_t row = 0; row < p->m; row += SIDE)

@@ -86,23 +86,24 @@ static cudaDataType data_type(DType dtype) {
 }
 
 /* cuBLAS is column-major, and so sees each of our matrices transposed. Since out' = b' * a', it is
-   given the factors in the other order. A leading dimension is the length of a row as stored. */
+   given the factors in the other order. */
 static int gemm(void *handle, const Gemm *p) {
-  cudaDataType type = data_type(p->dtype);
+  cudaDataType type = data_type(p->dtype), out_type = data_type(p->out_dtype);
   bool wide = p->dtype == DT_FLOAT64, tf32 = p->tf32 && p->dtype == DT_FLOAT32;
   int compute = wide ? COMPUTE_64F : tf32 ? COMPUTE_32F_FAST_TF32 : COMPUTE_32F;
   float narrow[] = {(float)p->alpha, (float)p->beta};
   const void *alpha = wide ? (const void *)&p->alpha : &narrow[0];
   const void *beta = wide ? (const void *)&p->beta : &narrow[1];
-  int64_t row_a = p->transpose_a ? p->m : p->k, row_b = p->transpose_b ? p->k : p->n;
+  const GemmMatrix *a = &p->a, *b = &p->b, *out = &p->out;
   if (p->batches == 1)
-    return cublas.GemmEx_64(handle, p->transpose_b, p->transpose_a, p->n, p->m, p->k, alpha, p->b,
-                            type, row_b, p->a, type, row_a, beta, p->out, type, p->n, compute,
-                            GEMM_DEFAULT);
-  return cublas.GemmStridedBatchedEx_64(handle, p->transpose_b, p->transpose_a, p->n, p->m, p->k,
-                                        alpha, p->b, type, row_b, p->stride_b, p->a, type, row_a,
-                                        p->stride_a, beta, p->out, type, p->n, p->m * p->n,
-                                        p->batches, compute, GEMM_DEFAULT);
+    return cublas.GemmEx_64(handle, b->transposed, a->transposed, p->n, p->m, p->k, alpha, b->data,
+                            type, b->leading, a->data, type, a->leading, beta, out->data, out_type,
+                            out->leading, compute, GEMM_DEFAULT);
+  return cublas.GemmStridedBatchedEx_64(handle, b->transposed, a->transposed, p->n, p->m, p->k,
+                                        alpha, b->data, type, b->leading, b->stride, a->data, type,
+                                        a->leading, a->stride, beta, out->data, out_type,
+                                        out->leading, out->stride, p->batches, compute,
+                                        GEMM_DEFAULT);
 }
 
 /* Setting the stream resets the workspace. Without one, a captured GEMM would allocate, which no

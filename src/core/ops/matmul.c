@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/code/builtin.h"
+#include "core/ops/gemm.h"
 
 static const char *matmul_value_name(const Op *op, size_t i) {
   static const char *const names[MATMUL_VALUES] = {"a", "b", "out", "alpha", "beta"};
@@ -19,93 +20,155 @@ static Status refuse_value(const Op *op, int i, const char *wanted) {
 
 /* --- Shapes --- */
 
-/* `a` or `b`, after any transposition. A vector has only its inner size. */
+/* `a` or `b`, after any transposition. A vector has only its inner axis. */
 typedef struct Factor {
   const Layout *layout;
   bool is_matrix, transposed;
-  int64_t outer, inner, batches;
+  Axis outer, inner;
   int batch_rank;
 } Factor;
+
+static Axis axis_of(const Layout *layout, int axis) {
+  return (Axis){layout->shape[axis], layout->strides[axis]};
+}
 
 static Status read_factor(const Op *op, int i, Factor *out) {
   const Layout *layout = op->values[i].kind == VALUE_BUFFER ? buffer_at(op, i)->layout : NULL;
   if (!layout || layout->rank == 0) return refuse_value(op, i, "a vector or a matrix");
   if (dtypes[layout->dtype].kind != 'f')
     return refuse_value(op, i, "float16, bfloat16, float32 or float64");
-  *out = (Factor){layout, .outer = 1, .inner = layout->shape[0], .batches = 1};
+  *out = (Factor){layout, .outer = {1}, .inner = axis_of(layout, 0)};
   if (layout->rank == 1) return OK;
   out->is_matrix = true;
   out->transposed = op->options & (i == MATMUL_A ? MATMUL_TRANSPOSE_A : MATMUL_TRANSPOSE_B);
   out->batch_rank = layout->rank - 2;
   bool inner_is_last = (i == MATMUL_A) != out->transposed;
-  out->inner = layout->shape[out->batch_rank + inner_is_last];
-  out->outer = layout->shape[out->batch_rank + !inner_is_last];
-  for (int axis = 0; axis < out->batch_rank; axis++) out->batches *= layout->shape[axis];
+  out->inner = axis_of(layout, out->batch_rank + inner_is_last);
+  out->outer = axis_of(layout, out->batch_rank + !inner_is_last);
   return OK;
 }
 
-/* Counts from the last batch axis, and is 1 past the first. */
-static int64_t batch_size(const Factor *factor, int back) {
-  return back < factor->batch_rank ? factor->layout->shape[factor->batch_rank - 1 - back] : 1;
+/* Counts from the last batch axis. Past the first, or where it broadcasts, the stride is 0. */
+static Axis batch_axis(const Factor *factor, int back) {
+  int axis = factor->batch_rank - 1 - back;
+  if (axis < 0 || factor->layout->shape[axis] == 1) return (Axis){1, 0};
+  return (Axis){factor->layout->shape[axis],
+                factor->layout->count ? factor->layout->strides[axis] : 0};
 }
 
-static Status refuse_pair(const Factor *a, const Factor *b, const char *why) {
-  return fail("matmul: cannot multiply %s%s by %s%s: %s", layout_text(a->layout).text,
-              a->transposed ? " transposed" : "", layout_text(b->layout).text,
-              b->transposed ? " transposed" : "", why);
-}
-
-static Status read_factors(const Op *op, Factor *a, Factor *b) {
-  TRY(read_factor(op, MATMUL_A, a));
-  TRY(read_factor(op, MATMUL_B, b));
-  if (a->layout->dtype != b->layout->dtype) return refuse_pair(a, b, "the dtypes differ");
-  if (a->inner != b->inner) return refuse_pair(a, b, "the inner sizes differ");
-  for (int back = 0; a->batches != 1 && b->batches != 1 && back < RANK_LIMIT; back++)
-    if (batch_size(a, back) != batch_size(b, back))
-      return refuse_pair(a, b, "the batch axes must be the same, unless one is a single matrix");
-  return OK;
-}
-
-static int product_shape(const Factor *a, const Factor *b, int64_t *shape) {
-  int rank = a->batch_rank > b->batch_rank ? a->batch_rank : b->batch_rank;
-  for (int back = 0; back < rank; back++)
-    shape[rank - 1 - back] = batch_size(a->batches != 1 ? a : b, back);
-  if (a->is_matrix) shape[rank++] = a->outer;
-  if (b->is_matrix) shape[rank++] = b->outer;
-  return rank;
-}
-
-Status matmul_result_shape(const Op *op, Shape *shape) {
-  const Value *beta = &op->values[MATMUL_BETA];
-  if (beta->expr || (beta->kind == VALUE_NUMBER && number_real(beta->number) != 0))
-    return fail("matmul: 'beta' scales what 'out' holds, so 'out' must be given");
+typedef struct Product {
   Factor a, b;
-  TRY(read_factors(op, &a, &b));
-  shape->rank = product_shape(&a, &b, shape->sizes);
+  int batch_rank;
+  Shape shape;
+} Product;
+
+static Status refuse_product(const Product *p, const char *why) {
+  return fail("matmul: cannot multiply %s%s by %s%s: %s", layout_text(p->a.layout).text,
+              p->a.transposed ? " transposed" : "", layout_text(p->b.layout).text,
+              p->b.transposed ? " transposed" : "", why);
+}
+
+static Status read_product(const Op *op, Product *p) {
+  const Factor *a = &p->a, *b = &p->b;
+  TRY(read_factor(op, MATMUL_A, &p->a));
+  TRY(read_factor(op, MATMUL_B, &p->b));
+  if (a->layout->dtype != b->layout->dtype) return refuse_product(p, "the dtypes differ");
+  if (a->inner.size != b->inner.size) return refuse_product(p, "the inner sizes differ");
+  p->shape.rank = p->batch_rank = a->batch_rank > b->batch_rank ? a->batch_rank : b->batch_rank;
+  for (int back = 0; back < p->batch_rank; back++) {
+    int64_t x = batch_axis(a, back).size, y = batch_axis(b, back).size;
+    if (x != y && x != 1 && y != 1) return refuse_product(p, "the batch axes do not broadcast");
+    p->shape.sizes[p->batch_rank - 1 - back] = x == 1 ? y : x;
+  }
+  if (a->is_matrix) p->shape.sizes[p->shape.rank++] = a->outer.size;
+  if (b->is_matrix) p->shape.sizes[p->shape.rank++] = b->outer.size;
   return OK;
 }
 
-static Status check_out(const Op *op, const Factor *a, const Factor *b) {
-  int64_t shape[RANK_LIMIT];
-  int rank = product_shape(a, b, shape);
-  const Buffer *out = buffer_at(op, MATMUL_OUT);
+/* Halves are added up in float32, and so need not be rounded again. */
+static bool can_give(const Product *p, DType dtype) {
+  DType own = p->a.layout->dtype;
+  return dtype == own || (dtype == DT_FLOAT32 && dtypes[own].size == 2);
+}
+
+Status matmul_result(const Op *op, DType *dtype, Shape *shape) {
+  Product p;
+  TRY(read_product(op, &p));
+  *shape = p.shape;
+  if (*dtype == DT_NONE) *dtype = p.a.layout->dtype;
+  if (can_give(&p, *dtype)) return OK;
+  return fail("matmul: a product of %s cannot be %s: 'dtype' must be the factors' own, or float32 "
+              "for halves",
+              dtypes[p.a.layout->dtype].name, dtypes[*dtype].name);
+}
+
+static Status check_out(const Op *op, const Product *p) {
   if (op->values[MATMUL_OUT].kind != VALUE_BUFFER) return refuse_value(op, MATMUL_OUT, "a buffer");
-  const Layout *given = out->layout;
-  bool fits = rank == 0
-                  ? given->count == 1
-                  : given->rank == rank && memcmp(given->shape, shape, rank * sizeof *shape) == 0;
-  if (!fits || given->dtype != a->layout->dtype) {
-    Layout *wanted;
-    TRY(layout_new(a->layout->dtype, rank, shape, &wanted));
-    LayoutText text = layout_text(wanted);
-    layout_release(wanted);
-    return refuse_value(op, MATMUL_OUT, text.text);
-  }
+  const Buffer *out = buffer_at(op, MATMUL_OUT);
+  const Shape *shape = &p->shape;
+  bool fits = shape->rank == 0 ? out->layout->count == 1
+                               : layout_has_shape(out->layout, shape->rank, shape->sizes);
+  DType dtype = can_give(p, out->layout->dtype) ? out->layout->dtype : p->a.layout->dtype;
+  if (!fits || dtype != out->layout->dtype)
+    return refuse_value(op, MATMUL_OUT,
+                        shape_text(dtypes[dtype].name, shape->rank, shape->sizes).text);
   for (int i = MATMUL_A; i <= MATMUL_B; i++)
     if (buffers_overlap(out, buffer_at(op, i)))
       return fail("matmul: 'out' overlaps '%s', which is still needed while 'out' is written",
                   matmul_value_name(op, i));
+  return out->layout->repeats ? error_within(buffer_refuse_write(out), "matmul: 'out'") : OK;
+}
+
+/* --- Strides --- */
+
+static void find_loops(const Product *p, const Layout *out, GemmNest *nest) {
+  const Factor *a = &p->a, *b = &p->b;
+  int64_t down = a->is_matrix ? out->strides[p->batch_rank] : 0;
+  int64_t across = b->is_matrix ? out->strides[out->rank - 1] : 0;
+  nest->rows = (GemmLoop){a->outer.size, {a->outer.stride, 0, down}};
+  nest->columns = (GemmLoop){b->outer.size, {0, b->outer.stride, across}};
+  nest->terms = (GemmLoop){a->inner.size, {a->inner.stride, b->inner.stride, 0}};
+  nest->batch_rank = 0;
+  for (int back = 0, axis = p->batch_rank - 1; axis >= 0; back++, axis--) {
+    GemmLoop loop = {out->shape[axis],
+                     {batch_axis(a, back).stride, batch_axis(b, back).stride, out->strides[axis]}};
+    gemm_add_batch(nest, &loop);
+  }
+}
+
+/* Fills in what the buffers settle, unless there is an obstacle or `out` is empty. */
+static Status read_buffers(const Op *op, Gemm *gemm, int *obstacle) {
+  static const int operands[] = {[GEMM_A] = MATMUL_A, [GEMM_B] = MATMUL_B, [GEMM_OUT] = MATMUL_OUT};
+  Product p;
+  TRY(read_product(op, &p));
+  TRY(check_out(op, &p));
+  const Layout *out = buffer_at(op, MATMUL_OUT)->layout;
+  *gemm = (Gemm){.a = {buffer_address(buffer_at(op, MATMUL_A))},
+                 .b = {buffer_address(buffer_at(op, MATMUL_B))},
+                 .out = {buffer_address(buffer_at(op, MATMUL_OUT))},
+                 .dtype = p.a.layout->dtype,
+                 .out_dtype = out->dtype,
+                 .tf32 = op->options & MATMUL_TF32};
+  *obstacle = MATMUL_NO_OBSTACLE;
+  if (out->count == 0) return OK;
+  GemmNest nest;
+  find_loops(&p, out, &nest);
+  if (!gemm_arrange(&nest, gemm)) *obstacle = operands[gemm_obstacle(&nest)];
   return OK;
+}
+
+Status matmul_find_obstacle(const Op *op, int *which) {
+  Gemm unused;
+  return read_buffers(op, &unused, which);
+}
+
+/* Only an edit can come to this, since a new product packs what it must. */
+static Status refuse_strides(const Op *op, int i) {
+  const Layout *layout = buffer_at(op, i)->layout;
+  return fail("matmul: this node cannot take '%s', which is %s with strides %s, without a copy: "
+              "give it a contiguous buffer with all of the batch axes",
+              matmul_value_name(op, i), layout_text(layout).text,
+              shape_text("", layout->rank, layout->strides).text);
 }
 
 /* Rounded as the library will take it, so that every back end agrees on what is zero. */
@@ -121,26 +184,9 @@ static Status read_scalar(const Op *op, int i, DType dtype, double *out) {
 
 /* All but the workspace. */
 static Status read_gemm(const Op *op, Gemm *p) {
-  Factor a, b;
-  TRY(read_factors(op, &a, &b));
-  TRY(check_out(op, &a, &b));
-  *p = (Gemm){.a = buffer_address(buffer_at(op, MATMUL_A)),
-              .b = buffer_address(buffer_at(op, MATMUL_B)),
-              .out = buffer_address(buffer_at(op, MATMUL_OUT)),
-              .m = a.outer,
-              .n = b.outer,
-              .k = a.inner,
-              .batches = a.batches != 1 ? a.batches : b.batches,
-              .stride_a = a.batches != 1 ? a.outer * a.inner : 0,
-              .stride_b = b.batches != 1 ? b.outer * b.inner : 0,
-              .dtype = a.layout->dtype,
-              .transpose_a = a.transposed,
-              .transpose_b = b.transposed,
-              .tf32 = op->options & MATMUL_TF32};
-  if (b.batches == 1 && !a.transposed) { /* the batch is one tall matrix */
-    p->m *= p->batches;
-    p->batches = 1;
-  }
+  int obstacle;
+  TRY(read_buffers(op, p, &obstacle));
+  if (obstacle != MATMUL_NO_OBSTACLE) return refuse_strides(op, obstacle);
   TRY(read_scalar(op, MATMUL_ALPHA, p->dtype, &p->alpha));
   return read_scalar(op, MATMUL_BETA, p->dtype, &p->beta);
 }
@@ -151,49 +197,47 @@ static Status read_gemm(const Op *op, Gemm *p) {
 static Status scale_out(const Op *op, const Gemm *p, Task *task) {
   enum { THREADS = 256 };
   const Layout *layout = buffer_at(op, MATMUL_OUT)->layout;
-  if (p->beta == 0) {
+  if (p->beta == 0 && layout->contiguous) {
     task->work.kind = WORK_FILL;
-    task->work.fill = (Fill){p->out, layout->bytes / 2, .width = 2};
+    task->work.fill = (Fill){p->out.data, layout->bytes / 2, .width = 2};
     return OK;
   }
   char name[32];
-  snprintf(name, sizeof name, "gg_scale_%s", dtypes[p->dtype].name);
+  snprintf(name, sizeof name, "gg_scale_%s", dtypes[p->out_dtype].name);
   uint64_t count = layout->count;
   Kernel *kernel;
   TRY(builtin_kernel(op->device, "kernels/scale.cu", name, &kernel));
   return builtin_launch(task, kernel, op->device, (uint32_t)((count + THREADS - 1) / THREADS),
-                        THREADS, (const void *[]){&p->out, &count, &p->beta});
+                        THREADS, (const void *[]){&p->out.data, &count, &p->m, &p->n, &p->out.leading, &p->out.stride, &p->beta});
 }
 
 static int64_t alignment(const void *address) { return __builtin_ctzll((uintptr_t)address | 16); }
 
-/* A digest of what a library chooses its kernels by. */
+static uint64_t digest(uint64_t state, const int64_t *inputs, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    state = (state ^ state >> 29 ^ (uint64_t)inputs[i]) * 0x9E3779B97F4A7C15u;
+  return state;
+}
+
+/* A digest of what a library chooses its kernels by. A temporary starts where an allocation does,
+   so it is aligned as an ordinary buffer would be. */
 static uint64_t variant_of(const Gemm *p) {
-  const int64_t inputs[] = {p->m,
-                            p->n,
-                            p->k,
-                            p->batches,
-                            p->stride_a,
-                            p->stride_b,
-                            p->dtype,
-                            p->beta == 0,
-                            alignment(p->a),
-                            alignment(p->b),
-                            alignment(p->out),
-                            p->transpose_a,
-                            p->transpose_b};
-  uint64_t digest = 0;
-  for (size_t i = 0; i < COUNT_OF(inputs); i++)
-    digest = (digest ^ digest >> 29 ^ (uint64_t)inputs[i]) * 0x9E3779B97F4A7C15u;
-  return digest;
+  const int64_t sizes[] = {p->m, p->n, p->k, p->batches, p->dtype, p->out_dtype, p->beta == 0};
+  const GemmMatrix *matrices[] = {&p->a, &p->b, &p->out};
+  uint64_t variant = digest(0, sizes, COUNT_OF(sizes));
+  for (size_t i = 0; i < COUNT_OF(matrices); i++) {
+    const GemmMatrix *m = matrices[i];
+    const int64_t layout[] = {alignment(m->data), m->leading, m->stride, m->transposed};
+    variant = digest(variant, layout, COUNT_OF(layout));
+  }
+  return variant;
 }
 
 static Status matmul_prepare(const Op *op, Task *task) {
   Gemm gemm;
   TRY(read_gemm(op, &gemm));
-  TRY(task_use(task, buffer_at(op, MATMUL_A), false, MATMUL_A));
-  TRY(task_use(task, buffer_at(op, MATMUL_B), false, MATMUL_B));
-  TRY(task_use(task, buffer_at(op, MATMUL_OUT), true, MATMUL_OUT));
+  for (int i = MATMUL_A; i <= MATMUL_OUT; i++)
+    TRY(task_use_view(task, buffer_at(op, i), i == MATMUL_OUT, i));
   const Buffer *workspace = buffer_at(op, MATMUL_WORKSPACE);
   TRY(task_use(task, workspace, true, MATMUL_WORKSPACE));
   if (buffer_at(op, MATMUL_OUT)->layout->count == 0) return OK;
@@ -213,10 +257,10 @@ static Status matmul_prepare(const Op *op, Task *task) {
 
 /* About as much as the operands take, so that small products stay small. */
 static Status matmul_workspace_bytes(Op *op, size_t *bytes) {
-  Factor a, b;
+  Product product;
   Call call;
   size_t useful, operands = 0, size = LEAST_WORKSPACE;
-  TRY(read_factors(op, &a, &b));
+  TRY(read_product(op, &product));
   if (op->values[MATMUL_OUT].kind != VALUE_BUFFER) return refuse_value(op, MATMUL_OUT, "a buffer");
   TRY(op_place(op));
   TRY(device_usable(op->device));

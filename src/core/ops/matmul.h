@@ -9,7 +9,13 @@ enum { MATMUL_TRANSPOSE_A = 1, MATMUL_TRANSPOSE_B = 2, MATMUL_TF32 = 4 }; /* Op.
 
 extern const OpType matmul_op;
 
-/* The shape of the result, for an op that was given no `out`. */
-Status matmul_result_shape(const Op *op, Shape *shape);
+/* For an op that has no `out` yet. A dtype of DT_NONE becomes the factors', and another is checked.
+ */
+Status matmul_result(const Op *op, DType *dtype, Shape *shape);
+
+/* The op is one call, and so takes only the strides that a BLAS can. This checks its buffers, and
+   finds one that must first be made contiguous, or if it is so, be given all of the batch axes. */
+enum { MATMUL_NO_OBSTACLE = -1 };
+Status matmul_find_obstacle(const Op *op, int *which);
 
 #endif

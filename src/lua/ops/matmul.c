@@ -1,13 +1,12 @@
-/* gpu.matmul */
+/* gpu.matmul and a:matmul */
 
-#include "core/ops/matmul.h"
+#include "core/array/matmul.h"
 #include "lua/data/data.h"
-#include "lua/state/gc.h"
 
 /* The stack, once the options are spread out. */
-enum { A = 1, B, OUT, OPTIONS, NAME, ALPHA, BETA, FIRST_FLAG };
-static const char *const option_names[] = {"name",        "alpha",       "beta",
-                                           "transpose_a", "transpose_b", "tf32"};
+enum { A = 1, B, OUT, OPTIONS, NAME, OUT_OPTION, DTYPE, ALPHA, BETA, FIRST_FLAG };
+static const char *const option_names[] = {"name", "out",         "dtype",       "alpha",
+                                           "beta", "transpose_a", "transpose_b", "tf32"};
 
 static uint32_t check_flags(lua_State *L) {
   static const struct {
@@ -28,47 +27,44 @@ static Value scalar_or(lua_State *L, int index, const char *what, int otherwise)
                              : check_value(L, index, what);
 }
 
-static Op gather(lua_State *L, Value values[MATMUL_VALUES]) {
+static Status run(lua_State *L, ArrayCall *call, void *ordinary, Value *result) {
+  Value values[MATMUL_VALUES];
   values[MATMUL_A] = *check_buffer(L, A);
   values[MATMUL_B] = *check_buffer(L, B);
   values[MATMUL_OUT] = lua_isnil(L, OUT) ? (Value){VALUE_NULL} : *check_buffer(L, OUT);
   values[MATMUL_ALPHA] = scalar_or(L, ALPHA, "'alpha'", 1);
   values[MATMUL_BETA] = scalar_or(L, BETA, "'beta'", 0);
   values[MATMUL_WORKSPACE] = (Value){VALUE_NULL};
-  return (Op){&matmul_op, values, MATMUL_VALUES, .options = check_flags(L)};
+  Op op = {&matmul_op, values, MATMUL_VALUES, .options = check_flags(L)};
+  DType dtype = lua_isnil(L, DTYPE) ? DT_NONE : check_dtype(L, DTYPE);
+  return array_matmul(call, &op, dtype, *(bool *)ordinary, result);
 }
 
-static void make_out(lua_State *L) {
-  Value values[MATMUL_VALUES];
-  Op op = gather(L, values);
-  Shape shape;
-  check(L, matmul_result_shape(&op, &shape));
-  check(L, op_place(&op));
-  BufferOptions options = {values[MATMUL_A].buffer.layout->dtype, op.device};
-  push_empty(L, &options, &shape);
-  lua_replace(L, OUT);
-}
-
-static Status multiply(lua_State *L) {
-  Submission submission;
-  submission_begin(L, state_of(L), &submission, MATMUL_VALUES);
-  submission_name(L, &submission, NAME);
-  Value values[MATMUL_VALUES];
-  Op op = gather(L, values);
-  Node *node;
-  TRY(submit(&submission.scope, &op, &node));
-  submission_finish(L, &submission, node);
-  return OK;
-}
-
-static int matmul(lua_State *L) {
-  if (lua_isnil(L, OUT)) make_out(L);
-  CHECK_RETRYING(L, multiply(L));
-  lua_settop(L, OUT);
+static int multiply(lua_State *L, bool ordinary) {
+  if (!lua_isnil(L, OUT_OPTION)) {
+    if (!lua_isnil(L, OUT)) refuse(L, "matmul: 'out' is given twice");
+    Value out = check_value(L, OUT_OPTION, "'out'");
+    if (out.kind != VALUE_BUFFER)
+      refuse(L, "matmul: 'out' must be a buffer, got %s", value_text(&out).text);
+    lua_copy(L, OUT_OPTION, OUT);
+  }
+  run_array(L, NAME, run, &ordinary);
+  if (!lua_isnil(L, OUT)) lua_settop(L, OUT);
   return 1;
 }
 
-static const Declaration functions[] = {
-    {"matmul", matmul, "a, b, out?, options?", WITH_OPTIONS(option_names)}, {NULL}};
+static int matmul_function(lua_State *L) { return multiply(L, true); }
 
-const Binding matmul_binding = {functions};
+static int matmul_method(lua_State *L) {
+  lua_pushnil(L);
+  lua_insert(L, OUT);
+  return multiply(L, false);
+}
+
+static const Declaration functions[] = {
+    {"matmul", matmul_function, "a, b, out?, options?", WITH_OPTIONS(option_names)}, {NULL}};
+
+static const Declaration methods[] = {
+    {"matmul", matmul_method, "b, options?", WITH_OPTIONS(option_names)}, {NULL}};
+
+const Binding matmul_binding = {functions, .extensions = {{CLASS_BUFFER, methods}}};
