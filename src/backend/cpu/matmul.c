@@ -89,15 +89,16 @@ static void multiply_tile(const Gemm *p, int64_t batch, int64_t row, int64_t col
 }
 
 /* The loops above would cope with more, but a BLAS would not. */
-static inline bool suits_blas(const GemmMatrix *m, int64_t rows, int64_t columns) {
-  return m->leading >= (m->transposed ? rows : columns) && m->stride >= 0;
+static void assert_suits_blas(const Gemm *p) {
+  ASSERT(p->m > 0 && p->n > 0 && p->k > 0 && p->batches > 0);
+  ASSERT(p->a.leading >= (p->a.transposed ? p->m : p->k) && p->a.stride >= 0);
+  ASSERT(p->b.leading >= (p->b.transposed ? p->k : p->n) && p->b.stride >= 0);
+  ASSERT(p->out.leading >= p->n && !p->out.transposed && (p->out.stride > 0 || p->batches == 1));
 }
 
 static Status run_gemm(void *data, void *stream, const void *arguments) {
   const Gemm *p = arguments;
-  ASSERT(p->m > 0 && p->n > 0 && p->k > 0 && p->batches > 0);
-  ASSERT(suits_blas(&p->a, p->m, p->k) && suits_blas(&p->b, p->k, p->n));
-  ASSERT(suits_blas(&p->out, p->m, p->n) && !p->out.transposed);
+  assert_suits_blas(p);
   ASSERT(p->workspace_bytes >= sizeof(Tiles));
   for (int64_t batch = 0; batch < p->batches; batch++)
     for (int64_t row = 0; row < p->m; row += SIDE)

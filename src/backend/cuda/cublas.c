@@ -99,11 +99,10 @@ static int gemm(void *handle, const Gemm *p) {
     return cublas.GemmEx_64(handle, b->transposed, a->transposed, p->n, p->m, p->k, alpha, b->data,
                             type, b->leading, a->data, type, a->leading, beta, out->data, out_type,
                             out->leading, compute, GEMM_DEFAULT);
-  return cublas.GemmStridedBatchedEx_64(handle, b->transposed, a->transposed, p->n, p->m, p->k,
-                                        alpha, b->data, type, b->leading, b->stride, a->data, type,
-                                        a->leading, a->stride, beta, out->data, out_type,
-                                        out->leading, out->stride, p->batches, compute,
-                                        GEMM_DEFAULT);
+  return cublas.GemmStridedBatchedEx_64(
+      handle, b->transposed, a->transposed, p->n, p->m, p->k, alpha, b->data, type, b->leading,
+      b->stride, a->data, type, a->leading, a->stride, beta, out->data, out_type, out->leading,
+      out->stride, p->batches, compute, GEMM_DEFAULT);
 }
 
 /* Setting the stream resets the workspace. Without one, a captured GEMM would allocate, which no

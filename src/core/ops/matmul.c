@@ -208,7 +208,9 @@ static Status scale_out(const Op *op, const Gemm *p, Task *task) {
   Kernel *kernel;
   TRY(builtin_kernel(op->device, "kernels/scale.cu", name, &kernel));
   return builtin_launch(task, kernel, op->device, (uint32_t)((count + THREADS - 1) / THREADS),
-                        THREADS, (const void *[]){&p->out.data, &count, &p->m, &p->n, &p->out.leading, &p->out.stride, &p->beta});
+                        THREADS,
+                        (const void *[]){&p->out.data, &count, &p->m, &p->n, &p->out.leading,
+                                         &p->out.stride, &p->beta});
 }
 
 static int64_t alignment(const void *address) { return __builtin_ctzll((uintptr_t)address | 16); }
