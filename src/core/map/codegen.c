@@ -15,6 +15,27 @@ static void write_headers(Text *text, bool wide) {
   for (size_t i = 0; i < COUNT_OF(headers); i++) text_put(text, embedded_find(headers[i]));
 }
 
+/* Every line costs time to compile, so these headers go only where a formula needs them. */
+typedef struct Needs {
+  bool functions;
+} Needs;
+
+static void add_needs(Needs *needs, const Op *op) {
+  const Formula *formula = op->data;
+  needs->functions |= formula->name && strstr(formula->text, "gg_");
+}
+
+static void write_needs(Text *text, Needs needs) {
+  if (needs.functions) text_put(text, embedded_find("kernels/functions.h"));
+}
+
+static void write_headers_for(Text *text, const Op *op) {
+  Needs needs = {0};
+  add_needs(&needs, op);
+  write_headers(text, false);
+  write_needs(text, needs);
+}
+
 /* --- Formulas --- */
 
 static void write_operand_type(Text *text, const Op *op, size_t i) {
@@ -55,14 +76,14 @@ static void write_result_type(Text *text, const Op *op, size_t number) {
 }
 
 void probe_write_source(const Op *op, Text *text) {
-  write_headers(text, false);
+  write_headers_for(text, op);
   write_formula(text, op, 0, false);
   write_result_type(text, op, 0);
   text_put(text, "__global__ void gg_probe(gg_result0 result) {}\n");
 }
 
 void verbatim_write_source(const Op *op, Text *text) {
-  write_headers(text, false);
+  write_headers_for(text, op);
   write_formula(text, op, 0, true);
   text_put(text, "__global__ void gg_probe() {}\n");
 }
@@ -259,7 +280,10 @@ static void write_constants(const Writer *w) {
 
 void group_write_source(const Group *group, const Schedule *schedule, Text *text) {
   Writer w = {group, schedule, text};
+  Needs needs = {0};
+  FOR_MEMBERS(m, group) add_needs(&needs, m->op);
   write_headers(text, schedule->variant.wide);
+  write_needs(text, needs);
   if (group->loop) text_put(text, embedded_find("kernels/control.cu"));
   FOR_MEMBERS(m, group) {
     const Op *op = m->op;

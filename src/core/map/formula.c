@@ -374,6 +374,7 @@ Status formula_own(Context *context, const char *name, const char *text, Reducti
   Text typed = {0};
   for (const char *c = text; *c; c++)
     if (*c == '@') text_put(&typed, type_name_in_kernel(arithmetic_dtype(dtype)));
+    else if (*c == '$') text_put(&typed, type_name_in_kernel(dtype));
     else text_add(&typed, c, 1);
   Formula *formula;
   Status status = text_status(&typed);

@@ -48,8 +48,8 @@ Status formula_find(Context *context, const char *text, Reduction reduction,
                     const char *const *names, size_t count, const Formula **out);
 
 /* One of the library's own, which is trusted to compile. Its operands are x, y and w, and its
-   output z. In `text`, @ is the C type that arithmetic on `dtype` is done in. The strings must be
-   constants, since they are known by their addresses. */
+   output z. In `text`, @ is the C type that arithmetic on `dtype` is done in, and $ is that of
+   its elements. The strings must be constants, since they are known by their addresses. */
 Status formula_own(Context *context, const char *name, const char *text, Reduction reduction,
                    DType dtype, const Formula **out);
 

@@ -1,29 +1,117 @@
-/* The operators of buffers, and their methods of one element. */
+/* The operators of buffers, their elementwise methods, and gpu.where. */
 #include "core/array/elementwise.h"
 
 #include "lua/data/data.h"
 
+typedef struct Alias {
+  const char *alias, *name;
+} Alias;
+
+static const Alias operators[] = {{"__add", "add"},
+                                  {"__sub", "subtract"},
+                                  {"__mul", "multiply"},
+                                  {"__div", "divide"},
+                                  {"__idiv", "floor_divide"},
+                                  {"__mod", "remainder"},
+                                  {"__pow", "pow"},
+                                  {"__unm", "negative"},
+                                  {"__band", "bitwise_and"},
+                                  {"__bor", "bitwise_or"},
+                                  {"__bxor", "bitwise_xor"},
+                                  {"__bnot", "bitwise_invert"},
+                                  {"__shl", "bitwise_left_shift"},
+                                  {"__shr", "bitwise_right_shift"}};
+
+static const Alias short_names[] = {{"lt", "less"},    {"le", "less_equal"},
+                                    {"gt", "greater"}, {"ge", "greater_equal"},
+                                    {"eq", "equal"},   {"ne", "not_equal"}};
+
+/* The operands are first on the stack. */
 static Status run(lua_State *L, ArrayCall *call, void *data, Value *result) {
   const Elementwise *function = data;
-  Value arguments[3];
-  for (int i = 0; i < function->arity; i++) arguments[i] = check_value(L, i + 1, function->name);
+  const State *state = state_of(L);
+  Value arguments[ARITY_LIMIT];
+  for (int i = 0; i < function->arity; i++)
+    TRY(error_within(to_value(L, state, i + 1, &arguments[i]), "%s", function->name));
   return array_apply(call, function, arguments, result);
 }
 
-static int apply(lua_State *L, int which) {
-  run_array(L, 0, run, (void *)&elementwise_functions[which]);
+static int apply(lua_State *L, const Elementwise *function, int name) {
+  run_array(L, name, run, (void *)function);
   return 1;
 }
 
-static int add(lua_State *L) { return apply(L, 0); }
-static int subtract(lua_State *L) { return apply(L, 1); }
-static int multiply(lua_State *L) { return apply(L, 2); }
-static int divide(lua_State *L) { return apply(L, 3); }
-static int rsqrt(lua_State *L) { return apply(L, 4); }
-static int exponential(lua_State *L) { return apply(L, 5); }
+static int operate(lua_State *L) {
+  lua_settop(L, 2);
+  return apply(L, lua_touserdata(L, lua_upvalueindex(1)), 0);
+}
 
-static const Declaration methods[] = {{"rsqrt", rsqrt, ""}, {"exp", exponential, ""}, {NULL}};
-static const luaL_Reg operators[] = {
-    {"__add", add}, {"__sub", subtract}, {"__mul", multiply}, {"__div", divide}, {NULL, NULL}};
+static int clip(lua_State *L) {
+  enum { SELF = 1, LOW, HIGH, OPTIONS, NAME };
+  bool low = !lua_isnil(L, LOW), high = !lua_isnil(L, HIGH);
+  check_buffer(L, SELF);
+  if (!low) lua_copy(L, HIGH, LOW);
+  const char *name = low ? high ? "clip" : "maximum" : high ? "minimum" : "positive";
+  return apply(L, elementwise_named(name), NAME);
+}
 
-const Binding elementwise_binding = {.extensions = {{CLASS_BUFFER, methods, operators}}};
+static int where(lua_State *L) {
+  enum { OPTIONS = 4, NAME };
+  return apply(L, elementwise_named("where"), NAME);
+}
+
+/* --- The methods of one and two operands, which are declared from the core's table --- */
+
+/* A method's third upvalue, after the two that `declare` gives it. */
+typedef struct Method {
+  const Elementwise *function;
+  Declaration list[2];
+} Method;
+
+static int call_method(lua_State *L) {
+  const Method *method = lua_touserdata(L, lua_upvalueindex(3));
+  admit(L);
+  check_buffer(L, 1);
+  return apply(L, method->function, lua_gettop(L));
+}
+
+/* The table of methods is on top. */
+static void add_method(lua_State *L, const char *name, const Elementwise *function) {
+  Method *method = lua_newuserdatauv(L, sizeof(Method), 0);
+  const char *parameters = function->arity == 1 ? "options?" : "y, options?";
+  *method =
+      (Method){function, {{name, call_method, parameters, WITH_OPTIONS(name_option), .hot = true}}};
+  int members = lua_absindex(L, -2);
+  lua_pushvalue(L, members);
+  declare(L, &buffer_class, method->list);
+  lua_getfield(L, members, name);
+  lua_getupvalue(L, -1, 1);
+  lua_getupvalue(L, -2, 2);
+  lua_pushvalue(L, members + 1);
+  lua_pushcclosure(L, call_method, 3);
+  lua_setfield(L, members, name);
+  lua_settop(L, members);
+}
+
+static void open_elementwise(lua_State *L) {
+  push_class_members(L, &buffer_class);
+  for (const Elementwise *function = elementwise_functions; function->name; function++)
+    if (function->arity <= 2) add_method(L, function->name, function);
+  for (size_t i = 0; i < COUNT_OF(short_names); i++)
+    add_method(L, short_names[i].alias, elementwise_named(short_names[i].name));
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &buffer_class);
+  for (size_t i = 0; i < COUNT_OF(operators); i++) {
+    lua_pushlightuserdata(L, (void *)elementwise_named(operators[i].name));
+    lua_pushcclosure(L, operate, 1);
+    lua_setfield(L, -2, operators[i].alias);
+  }
+  lua_pop(L, 2);
+}
+
+static const Declaration functions[] = {
+    {"where", where, "condition, x, y, options?", WITH_OPTIONS(name_option)}, {NULL}};
+static const Declaration methods[] = {
+    {"clip", clip, "low?, high?, options?", WITH_OPTIONS(name_option)}, {NULL}};
+
+const Binding elementwise_binding = {functions, .extensions = {{CLASS_BUFFER, methods}},
+                                     .open = open_elementwise};
