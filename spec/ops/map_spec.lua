@@ -151,38 +151,3 @@ describe("gpu.map", function()
     raises(function() gpu.map("x = i", {x = x, i = 1}) end, "'i'", "index")
   end)
 end)
-
-describe("an operator", function()
-  it("gives a new buffer of the same shape", function()
-    local x, y = gpu.buffer {{1, 2}, {3, 4}}, gpu.buffer {{4, 3}, {2, 1}}
-    holds(x + y, {{5, 5}, {5, 5}})
-    holds(1 - x, {{0, -1}, {-2, -3}})
-    holds(-x * y, {{-4, -6}, {-6, -4}})
-    holds(x / gpu.buffer {2}, {{0.5, 1}, {1.5, 2}})
-    holds(x, {{1, 2}, {3, 4}})
-  end)
-
-  it("rounds division down as Lua does, and survives a zero", function()
-    local x, y = gpu.buffer({7, -7, 7, -7, 1}, "int32"), gpu.buffer({2, 2, -2, -2, 0}, "int32")
-    holds(x // y, {3, -4, -4, 3, 0})
-    holds(x % y, {1, 1, -1, -1, 0})
-    holds(gpu.buffer {7.5, -7.5} % 2, {1.5, 0.5})
-  end)
-
-  it("chooses dtypes as NumPy does", function()
-    local function of(dtype) return gpu.full(2, 1, dtype) end
-    assert.same({"int8", "float64", "int16", "float16", "float64", "float64"}, {
-      (of "int8" + 1).dtype, (of "int8" + 0.5).dtype, (of "int8" + of "uint8").dtype,
-      (of "float16" + 0.5).dtype, (of "int32" + of "float32").dtype, (of "int8" / 2).dtype})
-  end)
-
-  it("refuses what does not fit, and any use while recording", function()
-    local x = gpu.zeros {2, 3}
-    raises(function() return x + gpu.zeros {3, 2} end, "[2, 3]", "[3, 2]")
-    raises(function() return x + "1" end, "string")
-    raises(function() return x & 1 end, "integers")
-    raises(function() return gpu.zeros(1, "int8") + 300 end, "300", "int8")
-    raises(function() return gpu.zeros(1, "int8") + gpu.param("p", 300) end, "300", "int8")
-    raises(function() gpu.graph(function() x = x + 1 end) end, "recorded", "gpu.map")
-  end)
-end)

@@ -126,7 +126,7 @@ template <int Kind, class T, class Out> struct gg_reduction {
   static constexpr bool whole = gg_is_whole<T>, is_signed = T(-1) < 0;
   // Integers wrap only on their way to an integer. A sum of narrow ones has room in 64 bits.
   static constexpr bool wraps = whole && (gg_is_whole<Out> || (Kind == gg_sum && sizeof(T) < 8));
-  static constexpr bool wide = whole || sizeof(T) == 8 || sizeof(Out) == 8;
+  static constexpr bool wide = whole || sizeof(T) == 8 || sizeof(Out) >= 8;
   typedef typename gg_if<wraps, unsigned long long, typename gg_if<wide, double, float>::type>::type
       sum_type;
   typedef typename gg_if<Kind <= gg_prod, sum_type, T>::type type;

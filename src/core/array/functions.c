@@ -23,7 +23,7 @@ const Elementwise elementwise_functions[] = {
     {"pow", 2, OPERATOR | DIVIDES, BOTH(CALL2(pow))},
     {"floor_divide", 2, OPERATOR, "z = floor((@)x / (@)y)", .for_integers = CALL2(gg_quotient)},
     {"remainder", 2, OPERATOR, CALL2(gg_remainder)},
-    {"negative", 1, NEGATES, BOTH("z = -(@)x")},
+    {"negative", 1, NEGATES, BOTH("z = -((@)x)")},
     {"positive", 1, 0, BOTH(SAME)},
     {"square", 1, COUNTS, BOTH("z = (@)x * (@)x")},
     {"reciprocal", 1, DIVIDES, BOTH("z = 1 / (@)x")},

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "core/array/promote.h"
+
 /* What a reduction of one shape comes to. */
 typedef struct Reduced {
   uint32_t axes; /* as in a reduce's options */
@@ -103,12 +105,6 @@ typedef struct Job {
   DType dtype; /* that it is worked out in */
 } Job;
 
-static bool is_complex(DType dtype) { return dtypes[dtype].kind == 'c'; }
-static bool is_inexact(DType dtype) { return dtypes[dtype].kind == 'f' || is_complex(dtype); }
-static DType real_dtype(DType dtype) {
-  return dtype == DT_COMPLEX64 ? DT_FLOAT32 : dtype == DT_COMPLEX128 ? DT_FLOAT64 : dtype;
-}
-
 /* Reduces a formula of x and y into a new intermediate. */
 static Status fold(const Job *job, Reduction reduction, const char *text, const Value *x,
                    const Value *y, DType dtype, Value *out) {
@@ -165,7 +161,8 @@ static Status plain_reduction(ArrayCall *call, Reduction reduction, const Value 
                               const ReduceOptions *options, Value *result) {
   const Formula *formula;
   DType from = layout_of(x)->dtype, to = options->dtype;
-  if (is_complex(from) && (reduction > REDUCE_PROD || (to != DT_NONE && !is_complex(to))))
+  DType result_dtype = options->out ? layout_of(options->out)->dtype : to == DT_NONE ? from : to;
+  if (is_complex(from) && (reduction > REDUCE_PROD || !is_complex(result_dtype)))
     return fail("%s: complex numbers have no order, and fit no real dtype: take b:real(), b:imag() "
                 "or b:abs()",
                 reduction_names[reduction]);

@@ -17,16 +17,18 @@ static void write_headers(Text *text, bool wide) {
 
 /* Every line costs time to compile, so these headers go only where a formula needs them. */
 typedef struct Needs {
-  bool functions;
+  bool functions, complex;
 } Needs;
 
 static void add_needs(Needs *needs, const Op *op) {
   const Formula *formula = op->data;
   needs->functions |= formula->name && strstr(formula->text, "gg_");
+  needs->complex |= elementwise_has_complex(op) || strstr(formula->text, "complex(");
 }
 
 static void write_needs(Text *text, Needs needs) {
   if (needs.functions) text_put(text, embedded_find("kernels/functions.h"));
+  if (needs.complex) text_put(text, embedded_find("kernels/complex.h"));
 }
 
 static void write_headers_for(Text *text, const Op *op) {

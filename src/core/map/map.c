@@ -183,7 +183,7 @@ static Status check_result(const Op *op, const Fold *fold) {
   bool counts = formula->reduction == REDUCE_SUM && whole &&
                 (formula->truth || (formula->bare && elementwise_dtype(op, 0) == DT_BOOL));
   size_t largest = formula->reduction >= REDUCE_ARGMIN ? length - 1 : counts ? length : 0;
-  if (largest <= dtype_counts_to(dtype)) return OK;
+  if (largest <= (dtypes[dtype].kind == 'c' ? 0 : dtype_counts_to(dtype))) return OK;
   return fail("'out' is %s, which cannot hold every %s up to %zu", dtypes[dtype].name,
               counts ? "count" : "index", largest);
 }
@@ -289,6 +289,8 @@ Status reduce_result_dtype(const Op *op, DType *dtype) {
   *dtype = formula->reduction >= REDUCE_ARGMIN ? DT_INT64 : evident_dtype(op);
   if (*dtype == DT_NONE) TRY(formula_dtype(op, dtype));
   char kind = dtypes[*dtype].kind;
+  if (formula->reduction > REDUCE_PROD && kind == 'c')
+    return formula_error(fail("complex numbers have no order"), formula);
   if (formula->reduction > REDUCE_PROD || *dtype == DT_FLOAT64 || kind == 'c') return OK;
   *dtype = kind == 'f' ? DT_FLOAT32 : kind == 'u' ? DT_UINT64 : DT_INT64;
   return OK;
