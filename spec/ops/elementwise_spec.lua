@@ -214,7 +214,9 @@ describe("a function", function()
 
   it("names its node", function()
     local x = gpu.zeros(2)
-    local g = gpu.graph(function() x:exp {name = "a"}:add(1, {name = "b"}):clip(0, {name = "c"}) end)
+    local g = gpu.graph(function()
+      x:exp {name = "a"}:add(1, {name = "b"}):clip(0, {name = "c"})
+    end)
     assert.same({"a", "b", "c"}, {g.nodes[1].name, g.nodes[2].name, g.nodes[3].name})
   end)
 

@@ -40,8 +40,7 @@ template <class T> GG_INLINE void gg_settle(gg_complex<T> &z) { gg_settle(z.re),
 
 // --- Arithmetic. The parts have the type that C would give them. ---
 
-#define GG_PAIR(f)                                                                                 \
-  template <class A, class B> GG_INLINE auto f(gg_complex<A> a, gg_complex<B> b)
+#define GG_PAIR(f) template <class A, class B> GG_INLINE auto f(gg_complex<A> a, gg_complex<B> b)
 #define GG_REAL_RIGHT(f)                                                                           \
   template <class A, class B, class = gg_real_only<B>> GG_INLINE auto f(gg_complex<A> a, B b)
 #define GG_REAL_LEFT(f)                                                                            \

@@ -30,7 +30,9 @@ template <class T> GG_INLINE T gg_shift_right(T a, T count) {
   return (unsigned long long)count < 8 * sizeof a ? T(a >> count) : T(a > 0 || a == 0 ? 0 : -1);
 }
 
-template <class T> GG_INLINE T gg_sign(T x) { return x > 0 ? T(1) : x == 0 ? T(0) : x != x ? x : T(-1); }
+template <class T> GG_INLINE T gg_sign(T x) {
+  return x > 0 ? T(1) : x == 0 ? T(0) : x != x ? x : T(-1);
+}
 
 // A NaN wins.
 template <class T> GG_INLINE T gg_minimum(T a, T b) { return a < b || a != a ? a : b; }
@@ -65,8 +67,9 @@ template <class T> GG_INLINE float gg_order(T a, T b) {
   return a < b ? -1.0f : a > b ? 1.0f : a == b ? 0.0f : NAN;
 }
 
-// The same for an element and either an integer of any type or one of Lua's numbers. Beside a float,
-// a number is rounded to its precision, but not to infinity. Beside an integer nothing is rounded.
+// The same for an element and either an integer of any type or one of Lua's numbers. Beside a
+// float, a number is rounded to its precision, but not to infinity. Beside an integer nothing is
+// rounded.
 template <class A, class B> GG_INLINE float gg_compare(A a, B b) {
   if constexpr (!gg_is_whole<A>) {
     auto near = +gg_rounded<A>(b);

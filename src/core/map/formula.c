@@ -379,7 +379,8 @@ Status formula_own(Context *context, const char *name, const char *text, Reducti
   Formula *formula;
   Status status = text_status(&typed);
   if (status == OK)
-    status = formula_new(context, key, typed.data, reduction, names, COUNT_OF(names), &formula);
+    status =
+        formula_new(context, key, text_string(&typed), reduction, names, COUNT_OF(names), &formula);
   text_free(&typed);
   TRY(status);
   formula->name = name;
