@@ -374,11 +374,13 @@ Status formula_own(Context *context, const char *name, const char *text, Reducti
   Text typed = {0};
   for (const char *c = text; *c; c++)
     if (*c == '@') text_put(&typed, type_name_in_kernel(arithmetic_dtype(dtype)));
+    else if (*c == '$') text_put(&typed, type_name_in_kernel(dtype));
     else text_add(&typed, c, 1);
   Formula *formula;
   Status status = text_status(&typed);
   if (status == OK)
-    status = formula_new(context, key, typed.data, reduction, names, COUNT_OF(names), &formula);
+    status =
+        formula_new(context, key, text_string(&typed), reduction, names, COUNT_OF(names), &formula);
   text_free(&typed);
   TRY(status);
   formula->name = name;
