@@ -4,7 +4,7 @@
 local gpu, import = ...
 local inspect, source = import "inspect", import "repl/source"
 local new_locals, show = import "repl/locals", import "repl/values"
-local with_hint = import "repl/hint"
+local hint = import "repl/hint"
 
 local CHUNK = "=stdin"
 local MOST_FRAMES = 8
@@ -131,7 +131,7 @@ function Session:protect(fn)
   if self.interactive and tostring(message):find "^[^\n]*interrupted%f[\n\0]" then
     io.stderr:write "\n" -- after the terminal's own ^C
   end
-  self:complain(tostring(message))
+  self:complain(hint.for_error(tostring(message)))
 end
 
 ---@param code string
@@ -143,7 +143,7 @@ function Session:evaluate(code, first_line)
     return write_line(io.stdout, DIM, "Ctrl-D leaves.")
   end
   local chunk, message = self.locals:compile(source.interpret(code), CHUNK, first_line)
-  if not chunk then return self:complain(with_hint(tostring(message), code)) end
+  if not chunk then return self:complain(hint.for_syntax(tostring(message), code)) end
   self:protect(function() print_values(chunk()) end)
 end
 

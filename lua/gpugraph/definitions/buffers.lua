@@ -18,22 +18,28 @@ local gpu = {}
 ---@field pinned? boolean Whether it is host memory that the device can reach.
 ---@field name? string What graphs and messages call it.
 
----Typed, shaped, contiguous memory on a device. `#b` counts all its elements, and `b[i]` reads or
----writes one of them, counting from 1 in row-major order.
+---Typed, shaped memory on a device. `#b` counts all its elements, and `b[i]` reads or writes one of
+---them, counting from 1 in row-major order. `b[{...}]` is a view, with a position or {first, last,
+---step} for each axis, and can be assigned to. Operators broadcast, and give a new buffer, or a
+---temporary while a graph records.
 ---```lua
 ---local b = gpu.buffer {{1, 2}, {3, 4}}
 ---b[4] = 40
----print(#b, b:at(2))
+---b[{{}, 1}] = 0
+---print(#b, b[{2}], b * 2 + b:transpose())
 ---```
 ---@class gpugraph.Buffer: gpugraph.Closable
 ---@field shape integer[] The size of each axis.
+---@field strides integer[] For each axis, how many elements of memory lie in one step along it.
+---@field is_contiguous boolean Whether its elements are in row-major order, with no gaps.
 ---@field dtype gpugraph.DType The type of its elements.
 ---@field device gpugraph.Device Where it is.
----@field nbytes integer Its size in bytes.
+---@field nbytes integer The size of its elements together, in bytes.
 ---@field pinned boolean Whether it is host memory that the device can reach.
 ---@field name string? What graphs and messages call its memory. It can be set.
 ---@field address integer Where its first element is.
 ---@field [integer] gpugraph.Element
+---@field [gpugraph.Subscript[]] gpugraph.Buffer|any
 ---@operator len: integer
 local Buffer = {}
 
@@ -121,48 +127,6 @@ function Buffer:totable() end
 ---@return string
 function Buffer:bytes() end
 
----A view of the positions `first` to `last` of the first axis, both included.
----```lua
----print(gpu.arange(10):slice(3, 5))
----```
----@param first integer
----@param last? integer the end by default
----@return gpugraph.Buffer
-function Buffer:slice(first, last) end
-
----A view of `count` positions of the first axis. With a param as `first`, it moves between replays.
----```lua
----print(gpu.arange(10):narrow(3, 2))
----```
----@param first integer|gpugraph.Param
----@param count integer
----@return gpugraph.Buffer
-function Buffer:narrow(first, count) end
-
----A view of one position of the first axis, without that axis.
----```lua
----print(gpu.buffer {{1, 2}, {3, 4}}:at(2))
----```
----@param position integer|gpugraph.Param
----@return gpugraph.Buffer
-function Buffer:at(position) end
-
----A view with another shape. One size may be -1, for whatever is left.
----```lua
----print(gpu.arange(6):reshape {2, -1})
----```
----@param shape gpugraph.Shape
----@return gpugraph.Buffer
-function Buffer:reshape(shape) end
-
----A view of the same bytes as another dtype.
----```lua
----print(gpu.buffer {1}:view "uint8")
----```
----@param dtype gpugraph.DType
----@return gpugraph.Buffer
-function Buffer:view(dtype) end
-
 ---Sets every element.
 ---```lua
 ---print(gpu.empty(4):fill(7))
@@ -181,7 +145,7 @@ function Buffer:fill(value, options) end
 ---@return gpugraph.Buffer self
 function Buffer:copy_from(source, options) end
 
----A copy on the same device.
+---A contiguous copy on the same device. It is never a temporary, and so keeps the value of one.
 ---```lua
 ---local before = gpu.arange(3):clone()
 ---```

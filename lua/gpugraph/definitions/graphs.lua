@@ -82,6 +82,7 @@ function Graph:node(name) end
 ---@field rebuild_reason? string Why it was last built again; nil before any rebuild.
 ---@field replays integer So far.
 ---@field bytes integer The memory that it keeps alive.
+---@field temporary_bytes integer The part of that which its temporaries share.
 
 ---Counts of what the graph has, and of what it has done.
 ---```lua

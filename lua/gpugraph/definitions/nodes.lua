@@ -6,7 +6,7 @@
 ---One operation of a graph. Edits apply from the next replay.
 ---@class gpugraph.Node
 ---@field kind string Such as "kernel", "copy", "fill", "while", "if", "switch", "host" or "graph".
----@field name string Its kernel's name or its kind, unless it is set.
+---@field name string Its kernel's name, its array operation's or its kind, unless it is set.
 ---@field source string The "file:line" that recorded it.
 ---@field args table<string|integer, any> Its arguments, by name and by position. Assign to set one.
 ---@field config gpugraph.LaunchConfig? Of a launch. Assign to change one part.
