@@ -21,32 +21,39 @@ local function shown_positions(size, elide)
   return positions
 end
 
----The shown elements in order, read with one transfer for each run of neighbours.
+---@param nested any[]
+---@param depth integer
+---@param values any[] where its elements are added
+local function flatten(nested, depth, values)
+  for _, item in ipairs(nested) do
+    if depth > 1 then flatten(item, depth - 1, values) else values[#values + 1] = item end
+  end
+end
+
+---The shown elements in order. Past the last axis with a gap, each block is one read.
 ---@param buffer gpugraph.Buffer
 ---@param axes (integer|false)[][]
 ---@return any[]
 local function fetch(buffer, axes)
-  local flat <close> = buffer:reshape(-1)
-  local shape, values, first, count = buffer.shape, {}, 0, 0
-  local function read_run()
-    local run <close> = flat:narrow(first + 1, count)
-    table.move(run:totable(), 1, count, #values + 1, values)
+  local values, last_gap = {}, 0
+  for axis, positions in ipairs(axes) do
+    if positions[EDGE + 1] == false then last_gap = axis end
   end
-  local function visit(axis, offset)
-    if axis > #axes then
-      if offset ~= first + count then
-        read_run()
-        first, count = offset, 0
-      end
-      count = count + 1
+  local function read(block) flatten(block:totable(), #block.shape, values) end
+  local function visit(part, axis)
+    if axis == last_gap then
+      local head <close> = part:narrow(1, EDGE)
+      local tail <close> = part:narrow(-EDGE, EDGE)
+      read(head)
+      read(tail)
       return
     end
     for _, position in ipairs(axes[axis]) do
-      if position then visit(axis + 1, offset * shape[axis] + position) end
+      local row <close> = position and part:at(position + 1)
+      if row then visit(row, axis + 1) end
     end
   end
-  visit(1, 0)
-  read_run()
+  if last_gap == 0 then read(buffer) else visit(buffer, 1) end
   return values
 end
 
