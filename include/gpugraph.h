@@ -122,11 +122,13 @@ GG_API gg_buffer *gg_buffer_retain(gg_buffer *buffer);
 GG_API void gg_buffer_release(gg_buffer *buffer);
 
 /* The pointers in `info` are borrowed from the handle. The address of a module's variable changes
-   when the module is reloaded; no other does. Orders nothing. */
+   when the module is reloaded; no other does. Orders nothing.
+
+   It refuses a view with gaps, since `info` has no strides: DLPack can describe one. */
 GG_API gg_status gg_buffer_describe(const gg_buffer *buffer, gg_buffer_info *info);
 
 /* Copies `bytes` from `offset` bytes into the buffer to the host, once queued writers have ended.
- */
+   A view with gaps counts as its elements in row-major order, and moves only whole ones. */
 GG_API gg_status gg_buffer_read(gg_buffer *buffer, size_t offset, void *to, size_t bytes);
 
 /* The reverse, ordered after all queued work on the buffer. `from` is free again on return. */
@@ -150,15 +152,17 @@ GG_API gg_status gg_buffer_end_access(gg_buffer *buffer, gg_stream *stream, gg_a
    lua_close. DLPack orders nothing later: unless the consumer's work has finished by the time that
    the buffer is used again or the tensor deleted, report it with gg_buffer_end_access.
 
-   A read-only buffer needs the versioned call. A module's variable is refused, since it can move.
- */
+   A view keeps its strides, which may be negative, though not every consumer takes those. Where its
+   elements repeat, a versioned tensor is marked read-only. Memory that is read-only needs the
+   versioned call. A module's variable is refused, since it can move. */
 GG_API gg_status gg_buffer_to_dlpack(gg_buffer *buffer, gg_stream *stream,
                                      struct DLManagedTensor **out);
 
-/* Imports a contiguous tensor without a copy. Later work waits for what is on `stream`, the
+/* Imports a tensor of any strides without a copy. Later work waits for what is on `stream`, the
    producer's, by now; null says that the data is ready. On success the tensor is gpugraph's, and
-   its deleter is called like a gg_release_fn. Overlap is treated as in gg_buffer_wrap, but a tensor
-   whose memory the context already keeps alive is deleted at once. */
+   its deleter is called like a gg_release_fn. Overlap is treated as in gg_buffer_wrap, and is that
+   of all the bytes that a tensor spans, gaps included. But a tensor whose memory the context
+   already keeps alive is deleted at once. */
 GG_API gg_status gg_buffer_from_dlpack(gg_context *context, struct DLManagedTensor *tensor,
                                        gg_stream *stream, gg_buffer **out);
 
@@ -180,7 +184,7 @@ GG_API gg_graph *gg_graph_retain(gg_graph *graph);
 GG_API void gg_graph_release(gg_graph *graph);
 
 /* Set a gpu.param for later replays; those that are queued keep their values. A buffer must have
-   the param's dtype, shape and device, and the graph keeps its memory alive. */
+   the param's dtype, shape, strides and device, and the graph keeps its memory alive. */
 GG_API gg_status gg_graph_set_number(gg_graph *graph, const char *name, double value);
 GG_API gg_status gg_graph_set_integer(gg_graph *graph, const char *name, int64_t value);
 GG_API gg_status gg_graph_set_buffer(gg_graph *graph, const char *name, gg_buffer *value);
@@ -204,8 +208,9 @@ GG_API int luaopen_gpugraph(struct lua_State *L);
 /* The state's context, borrowed until lua_close; null if the module has not been opened there. */
 GG_API gg_context *gg_lua_context(struct lua_State *L);
 
-/* These give a new handle, or null if the value at `index` is of another type or closed. They do
-   not raise. The handle does not depend on the Lua value, which may be closed afterwards. */
+/* These give a new handle, or null if the value at `index` is of another type, closed, or a
+   temporary. They do not raise. The handle does not depend on the Lua value, which may be closed
+   afterwards. */
 GG_API gg_buffer *gg_lua_tobuffer(struct lua_State *L, int index);
 GG_API gg_stream *gg_lua_tostream(struct lua_State *L, int index);
 

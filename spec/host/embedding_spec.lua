@@ -25,6 +25,7 @@ end)
 
 describe("a C host's buffers", function()
   it("describe, read and write a script's, also once Lua has closed it", plays "script_buffer")
+  it("read and write a view, but give no pointer to it or to a temporary", plays "view_handles")
   it("order the host's own stream against the library's", plays "access_order")
   it("release external memory once, after queued work, on the host's thread",
     plays "release_callback")

@@ -7,6 +7,9 @@ gg_buffer *gg_buffer_retain(gg_buffer *buffer) { return handle_retain(buffer); }
 void gg_buffer_release(gg_buffer *buffer) { handle_release(buffer, clear_buffer); }
 
 Status buffer_handle(const Buffer *buffer, gg_buffer **out) {
+  if (storage_is_temporary(buffer->storage))
+    return storage_refuse_temporary(buffer->storage,
+                                    "exists only inside its graph, and the host cannot reach it");
   gg_buffer *handle = handle_new(buffer_device(buffer)->context, sizeof *handle);
   if (!handle) return FAILED;
   buffer_retain(buffer);
@@ -16,11 +19,11 @@ Status buffer_handle(const Buffer *buffer, gg_buffer **out) {
 }
 
 Status buffer_external(const ExternalMemory *external, DType dtype, int rank, const int64_t *shape,
-                       gg_buffer **out) {
+                       const int64_t *strides, gg_buffer **out) {
   if (rank < 0) return fail("the rank cannot be negative, got %d", rank);
   if (rank > 0 && !shape) return fail("the shape is null, though the rank is %d", rank);
   Buffer buffer = {0};
-  TRY(layout_new(dtype, rank, shape, &buffer.layout));
+  TRY(layout_strided(dtype, rank, shape, strides, &buffer.layout));
   Status status = external_import(external, &buffer);
   if (status == OK) status = buffer_handle(&buffer, out);
   buffer_clear(&buffer);
@@ -47,7 +50,7 @@ static Status wrap(Context *context, const gg_buffer_info *info, ReleaseCallback
   gg_buffer *handle;
   TRY(dtype_parse(info->dtype, &dtype));
   TRY(device_named(context, info->device, &external.device));
-  TRY(buffer_external(&external, dtype, info->rank, info->shape, &handle));
+  TRY(buffer_external(&external, dtype, info->rank, info->shape, NULL, &handle));
   Status status = take_callback(&handle->buffer, info->bytes, callback);
   if (status == OK) *out = handle;
   else gg_buffer_release(handle);
@@ -66,6 +69,7 @@ gg_status gg_buffer_wrap(gg_context *context, const gg_buffer_info *info, gg_rel
 gg_status gg_buffer_describe(const gg_buffer *buffer, gg_buffer_info *info) {
   REQUIRE(buffer);
   REQUIRE(info);
+  if (buffer_check_contiguous(&buffer->buffer) != OK) return GG_FAILED;
   const Storage *storage = buffer->buffer.storage;
   const Layout *layout = buffer->buffer.layout;
   *info = (gg_buffer_info){.address = buffer_address(&buffer->buffer),
@@ -134,8 +138,7 @@ Status access_end(const gg_buffer *buffer, const gg_stream *stream, bool write) 
 static Status check_access(const gg_buffer *buffer, gg_access access) {
   if (access < GG_READ || access > (GG_READ | GG_WRITE))
     return fail("the access must be GG_READ or GG_WRITE, got %d", (int)access);
-  return access & GG_WRITE && buffer->buffer.storage->read_only ? fail("the buffer is read-only")
-                                                                : OK;
+  return access & GG_WRITE ? buffer_check_writable(&buffer->buffer) : OK;
 }
 
 gg_status gg_buffer_begin_access(gg_buffer *buffer, gg_stream *stream, gg_access access) {

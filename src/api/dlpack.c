@@ -1,6 +1,5 @@
 /* Exchanging buffers as DLPack tensors. */
 #include <dlpack/dlpack.h>
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "api/handles.h"
@@ -65,11 +64,9 @@ static Status export_new(const gg_buffer *handle, const gg_stream *stream, Expor
                        .dtype = type_of(layout->dtype),
                        .shape = export->sizes,
                        .strides = export->sizes + layout->rank};
-  int64_t stride = 1;
-  for (int i = layout->rank; i-- > 0;) {
+  for (int i = 0; i < layout->rank; i++) {
     tensor->shape[i] = layout->shape[i];
-    tensor->strides[i] = stride;
-    if (layout->shape[i]) stride *= layout->shape[i];
+    tensor->strides[i] = layout->strides[i];
   }
   export->storage = storage;
   storage_retain(storage);
@@ -123,23 +120,6 @@ static Status find_device(Context *context, DLDevice place, const gg_stream *str
   return context_device(context, name, &external->device);
 }
 
-/* The stride of an axis of one element says nothing, nor does any of an empty tensor. A shape that
-   makes no sense is left for the layout to refuse. */
-static Status check_contiguous(const DLTensor *tensor) {
-  if (!tensor->strides || !tensor->shape || tensor->ndim > RANK_LIMIT) return OK;
-  for (int i = 0; i < tensor->ndim; i++)
-    if (tensor->shape[i] <= 0) return OK;
-  int64_t stride = 1;
-  for (int i = tensor->ndim; i-- > 0;) {
-    if (tensor->shape[i] > 1 && tensor->strides[i] != stride)
-      return fail("the tensor is not contiguous: strides[%d] is %" PRId64
-                  ", and row-major order needs %" PRId64,
-                  i, tensor->strides[i], stride);
-    if (__builtin_mul_overflow(stride, tensor->shape[i], &stride)) break;
-  }
-  return OK;
-}
-
 /* If the storage already keeps this memory alive, the tensor is deleted at once. It may hold one of
    our exports of the same memory, and keeping it would make a cycle. Besides, a tensor that is
    imported on every frame would pile up. */
@@ -163,9 +143,8 @@ static Status import(Context *context, const DLTensor *tensor, bool read_only,
   gg_buffer *handle;
   TRY(handle_check(stream, context, "stream"));
   TRY(find_dtype(tensor->dtype, &dtype));
-  TRY(check_contiguous(tensor));
   TRY(find_device(context, tensor->device, stream, &external));
-  TRY(buffer_external(&external, dtype, tensor->ndim, tensor->shape, &handle));
+  TRY(buffer_external(&external, dtype, tensor->ndim, tensor->shape, tensor->strides, &handle));
   Status status = access_end(handle, stream, true);
   if (status == OK) status = take_tensor(handle->buffer.storage, callback);
   if (status == OK) *out = handle;
@@ -199,11 +178,12 @@ gg_status gg_buffer_to_dlpack_versioned(gg_buffer *buffer, gg_stream *stream,
   DLTensor tensor;
   Status status = export_new(buffer, stream, &export, &tensor);
   if (status != OK) return public_status(status);
+  bool read_only = export->storage->read_only || buffer->buffer.layout->repeats;
   export->versioned = (DLManagedTensorVersioned){
       .version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
       .manager_ctx = export,
       .deleter = delete_versioned,
-      .flags = export->storage->read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
+      .flags = read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
       .dl_tensor = tensor};
   *out = &export->versioned;
   return GG_OK;

@@ -56,9 +56,9 @@ Status stream_handle(Stream *stream, gg_stream **out);
 Status buffer_handle(const Buffer *buffer, gg_buffer **out);
 Status graph_handle(Graph *graph, gg_graph **out);
 
-/* A handle on external memory, with no release callback yet. */
+/* A handle on external memory, with no release callback yet. `strides` may be null. */
 Status buffer_external(const ExternalMemory *external, DType dtype, int rank, const int64_t *shape,
-                       gg_buffer **out);
+                       const int64_t *strides, gg_buffer **out);
 
 Status access_begin(const gg_buffer *buffer, const gg_stream *stream, bool write);
 Status access_end(const gg_buffer *buffer, const gg_stream *stream, bool write);

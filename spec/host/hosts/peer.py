@@ -109,12 +109,10 @@ def exchange(xp: Any, device: int, stream: int | None, slow_fill: Callable[..., 
         lua(f"assert(row:bytes() == gpu.buffer({{6, 8, 10}}, '{dtype}'):bytes())")
         lua(f"assert(row.dtype == '{dtype}') row:close()")
 
-    try:
-        take("columns", array.T, stream)
-    except BufferError as error:
-        assert "not contiguous" in str(error), error
-    else:
-        raise AssertionError("a transposed tensor was accepted")
+    turned = xp.from_dlpack(Exported("gpu.arange(6):reshape {2, 3}:transpose()", device))
+    assert turned.tolist() == [[0, 3], [1, 4], [2, 5]], turned
+    take("columns", (turned + 0)[::2].T, stream)
+    lua("assert(columns:bytes() == gpu.buffer {0, 2, 3, 5}:bytes()) columns:close()")
 
     take("whole", theirs, stream)
     take("part", theirs[2:5], stream)
@@ -140,6 +138,10 @@ def with_numpy() -> None:
     assert alive() is not None
     lua("array:close()")
     assert alive() is None
+    take("backwards", numpy.arange(6, dtype="int32")[::-2], None)
+    lua("assert(table.concat(backwards:totable(), ' ') == '5 3 1')")
+    assert numpy.from_dlpack(Exported("backwards:flip()", CPU)).tolist() == [1, 3, 5]
+    assert numpy.from_dlpack(Exported("backwards", CPU)).tolist() == [5, 3, 1]
     exchange(numpy, CPU, None, lambda array, value: array.fill(value))
 
 

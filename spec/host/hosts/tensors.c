@@ -80,9 +80,9 @@ static void import_tensor(void) {
   float *floats = own_floats(&w, 1), *fives = own_floats(&w, 5);
   atomic_int deleted = 0;
   gg_buffer *buffer;
-  REFUSED_WITH(strides = ((int64_t[]){1, 1, 2}), "not contiguous");
-  REFUSED_WITH(strides = ((int64_t[]){0, 4, 1}), "not contiguous");
-  REFUSED_WITH(strides = ((int64_t[]){4, 4, -1}), "not contiguous");
+  REFUSED_WITH(strides = ((int64_t[]){INT64_MAX, 1, 1}), "strides are too large");
+  REFUSED_WITH(strides = ((int64_t[]){4, 4, INT64_MIN}), "strides are too large");
+  REFUSED_WITH(strides = ((int64_t[]){-(INT64_C(1) << 57), 4, 1}), "before the address");
   REFUSED_WITH(shape = ((int64_t[]){2, -1, 2}), "negative");
   REFUSED_WITH(dtype.lanes = 4, "4 lanes");
   REFUSED_WITH(dtype.bits = 8, "8 bits");
@@ -165,6 +165,94 @@ static void round_trip(void) {
   own_free(&w, info.address);
 }
 
+static void export_views(void) {
+  World w = world_open();
+  run(&w, "b = gpu.arange(12):reshape {3, 4}");
+  gg_buffer *whole = get_buffer(&w, "b");
+  DLManagedTensor *tensor = export(&w, "b[{{3, 1, -2}, {2, 4}}]:transpose()");
+  const DLTensor *view = &tensor->dl_tensor;
+  EXPECT(view->data == (float *)address_of(whole) + 9);
+  EXPECT(view->shape[0] == 3 && view->shape[1] == 2);
+  EXPECT(view->strides[0] == 1 && view->strides[1] == -8);
+  delete_tensor(tensor);
+  gg_buffer_release(whole);
+  come_back(&w, "b:flip():at(2, {axis = 2})");
+  run(&w, "assert(table.concat(back:totable(), ' ') == '10.0 6.0 2.0')"
+          "back:copy_from {-1, -2, -3} assert(b:get(3, 3) == -1 and b:get(1, 3) == -3)");
+  come_back(&w, "b:at(1):broadcast {2, 4}");
+  EXPECT(raises(&w, "back:fill(1)", "elements repeat"));
+#ifdef DLPACK_MAJOR_VERSION
+  DLManagedTensorVersioned *marked;
+  gg_buffer *repeating = get_buffer(&w, "back"), *back;
+  MUST(gg_buffer_to_dlpack_versioned(repeating, NULL, &marked));
+  EXPECT(marked->flags == DLPACK_FLAG_BITMASK_READ_ONLY);
+  MUST(gg_buffer_from_dlpack_versioned(w.context, marked, NULL, &back));
+  gg_buffer_release(back);
+  gg_buffer_release(repeating);
+#endif
+  world_close(&w);
+}
+
+static void import_views(void) {
+  World w = world_open();
+  float *floats = own_floats(&w, 1);
+  atomic_int deleted = 0;
+  gg_buffer *odd, *other;
+  DLManagedTensor backwards = tensor_at(&w, floats + 2 * N - 1, &deleted);
+  backwards.dl_tensor.strides = (int64_t[]){-N, 0, -2};
+  DLManagedTensor even = backwards;
+  even.dl_tensor.data = floats + 2 * N - 2;
+  MUST(gg_buffer_from_dlpack(w.context, &backwards, w.stream, &odd));
+  REFUSED(gg_buffer_from_dlpack(w.context, &even, NULL, &other), "partly overlap");
+  set_buffer(&w, "b", odd);
+  gg_buffer_release(odd);
+  run(&w, "b:copy_from {1, 2, 3, 4, 5, 6, 7, 8} b[{1}] = 9 gpu.sync() b:close()");
+  MUST(gg_context_sync(w.context));
+  EXPECT(deleted == 1);
+
+  DLManagedTensor all = tensor_at(&w, floats, &deleted);
+  all.dl_tensor.shape = (int64_t[]){1, 1, 2 * (int64_t)N};
+  MUST(gg_buffer_from_dlpack(w.context, &all, NULL, &other));
+  set_buffer(&w, "b", other);
+  gg_buffer_release(other);
+  run(&w, "assert(b:bytes() == gpu.buffer {1,8,1,7,1,6,1,5, 1,9,1,9,1,9,1,9}:bytes())");
+  MUST(gg_buffer_from_dlpack(w.context, &even, NULL, &other));
+  EXPECT(deleted == 2);
+  float values[N];
+  MUST(gg_buffer_read(other, 0, values, sizeof values));
+  for (int i = 0; i < N; i++) EXPECT(values[i] == 1);
+  gg_buffer_release(other);
+  world_close(&w);
+  own_free(&w, floats);
+}
+
+static int try_handle(lua_State *L) {
+  EXPECT(!gg_lua_tobuffer(L, 1) && SAYS("temporary") && SAYS("clone"));
+  return 0;
+}
+
+static void view_handles(void) {
+  World w = world_open();
+  run(&w, "b = gpu.arange(6):reshape {2, 3}");
+  gg_buffer *turned = get_buffer(&w, "b:transpose()");
+  gg_buffer *twice = get_buffer(&w, "b:broadcast {2, 2, 3}");
+  gg_buffer_info info;
+  float values[3];
+  REFUSED(gg_buffer_describe(turned, &info), "not contiguous");
+  MUST(gg_buffer_read(turned, sizeof(float), values, sizeof values));
+  EXPECT(values[0] == 3 && values[1] == 1 && values[2] == 4);
+  MUST(gg_buffer_write(turned, 3 * sizeof(float), values, sizeof values));
+  run(&w, "assert(b:bytes() == gpu.buffer {0, 1, 1, 3, 3, 4}:bytes())");
+  REFUSED(gg_buffer_read(turned, 1, values, sizeof(float)), "whole elements");
+  REFUSED(gg_buffer_write(twice, 0, values, sizeof(float)), "elements repeat");
+  REFUSED(gg_buffer_begin_access(twice, NULL, GG_WRITE), "elements repeat");
+  gg_buffer_release(turned);
+  gg_buffer_release(twice);
+  lua_register(w.L, "try_handle", try_handle);
+  run(&w, "gpu.graph(function() try_handle(b:astype 'int32') end)");
+  world_close(&w);
+}
+
 #ifdef DLPACK_MAJOR_VERSION
 static void count_versioned(DLManagedTensorVersioned *tensor) { count(tensor->manager_ctx); }
 #endif
@@ -211,5 +299,8 @@ static void versioned(void) {
 const Scenario tensor_scenarios[] = {{"export", export_tensor},
                                      {"import", import_tensor},
                                      {"round_trip", round_trip},
+                                     {"export_views", export_views},
+                                     {"import_views", import_views},
+                                     {"view_handles", view_handles},
                                      {"versioned", versioned},
                                      {NULL, NULL}};

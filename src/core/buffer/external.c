@@ -3,7 +3,7 @@
 #include "core/device/pool.h"
 
 typedef struct Search {
-  const char *address;
+  char *address; /* of the span, gaps included */
   size_t bytes;
   Storage *live;            /* counted */
   VECTOR(Timepoint) points; /* the work queued on ownerless storage */
@@ -49,18 +49,19 @@ static Status consider(Storage *storage, void *data) {
   return note_timepoint(search, storage->write);
 }
 
-static Status share(const ExternalMemory *external, Buffer *buffer) {
+static Status share(const ExternalMemory *external, Buffer *buffer, const Search *search) {
   const Storage *storage = buffer->storage;
-  size_t bytes = buffer->layout->bytes;
-  buffer->offset = (uintptr_t)external->address - (uintptr_t)storage->address;
-  if (buffer->offset > storage->bytes || bytes > storage->bytes - buffer->offset)
+  size_t start = (uintptr_t)search->address - (uintptr_t)storage->address;
+  if (start > storage->bytes || search->bytes > storage->bytes - start)
     return fail("the %zu bytes at %p partly overlap a live buffer's %zu at %p, so work on the two "
                 "could not be ordered: lend the whole first, or release the other",
-                bytes, (void *)external->address, storage->bytes, (void *)storage->address);
+                search->bytes, (void *)search->address, storage->bytes, (void *)storage->address);
+  buffer->offset += start;
   if (storage->device != external->device && !external->any_device)
     return fail("the memory overlaps a live buffer on %s, and cannot also be on %s",
                 storage->device->name, external->device->name);
-  if (storage->read_only != external->read_only)
+  /* A view whose elements repeat is read-only whatever its memory is. */
+  if (storage->read_only != external->read_only && !buffer->layout->repeats)
     return fail("the memory overlaps a live buffer that is %s, and cannot also be %s",
                 storage->read_only ? "read-only" : "writable",
                 external->read_only ? "read-only" : "writable");
@@ -83,11 +84,11 @@ static Status place(const ExternalMemory *external, Buffer *buffer, Search *sear
   Status status = OK;
   for (size_t i = 0; search->bytes && i < context->devices.count && status == OK; i++)
     status = pool_for_each(context->devices.at[i], consider, search);
-  if ((buffer->storage = search->live)) return share(external, buffer);
+  if ((buffer->storage = search->live)) return share(external, buffer, search);
   TRY(status);
   bool pinned = false;
   if (search->bytes) TRY(DEVICE_CALL(device, locate, search->address, search->bytes, &pinned));
-  TRY(storage_wrap(device, search->bytes ? external->address : NULL, search->bytes, run_callbacks,
+  TRY(storage_wrap(device, search->bytes ? search->address : NULL, search->bytes, run_callbacks,
                    NULL, &buffer->storage));
   buffer->storage->pinned = pinned;
   buffer->storage->read_only = external->read_only;
@@ -95,13 +96,19 @@ static Status place(const ExternalMemory *external, Buffer *buffer, Search *sear
 }
 
 Status external_import(const ExternalMemory *external, Buffer *buffer) {
-  const DTypeInfo *element = &dtypes[buffer->layout->dtype];
-  Search search = {external->address, buffer->layout->bytes};
+  const Layout *layout = buffer->layout;
+  const DTypeInfo *element = &dtypes[layout->dtype];
+  Search search = {.bytes = layout->before + layout->after};
   TRY(device_usable(external->device));
   if (search.bytes && !external->address) return fail("the address is null");
+  if (layout->before >= (uintptr_t)external->address && layout->before)
+    return fail("the strides reach %zu bytes before the address %p, where there is no memory",
+                layout->before, (void *)external->address);
   if (search.bytes && (uintptr_t)external->address % element->size)
     return fail("the address %p is not aligned to %d bytes, as %s needs", (void *)external->address,
                 element->size, element->name);
+  if (search.bytes) search.address = external->address - layout->before;
+  buffer->offset = layout->before;
   Status status = place(external, buffer, &search);
   mem_free(search.points.at);
   return status;

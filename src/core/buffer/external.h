@@ -1,7 +1,8 @@
 /* External memory: what a host or another library allocated, and lets gpugraph use.
 
    Work is ordered by storage, so two live storages must never cover the same bytes. Memory inside a
-   live storage therefore becomes a view of that one, and a partial overlap is refused. */
+   live storage therefore becomes a view of that one, and a partial overlap is refused.
+   A strided buffer claims all that it spans, gaps included. */
 #ifndef GG_CORE_BUFFER_EXTERNAL_H
 #define GG_CORE_BUFFER_EXTERNAL_H
 
@@ -17,7 +18,7 @@ typedef struct ReleaseCallback {
 typedef struct ExternalMemory {
   Device *device;
   bool any_device; /* it may turn out to be another device's, if that has it already */
-  char *address;
+  char *address; /* of the first element */
   bool read_only;
 } ExternalMemory;
 

@@ -3,10 +3,13 @@
    A back end copies only runs of bytes. For a view with gaps, the host fetches the whole span that
    some of its elements cover, and picks those out, or changes them and stores the span again. That
    is safe because all work on the storage has ended by then. A part of the view is halved, along
-   the axis that spans the most, until its span is small, or else dense and not too large. */
+   the axis that spans the most, until its span is small, or else dense and not too large.
+
+   Another library may be at work in the gaps of memory that it shares with us. So a write to that
+   goes on halving until each part has no gaps. */
 #include <stdlib.h>
 
-#include "core/buffer/buffer.h"
+#include "core/buffer/external.h"
 #include "core/device/issue.h"
 #include "core/device/pool.h"
 
@@ -33,8 +36,10 @@ typedef struct Box {
 } Box;
 
 static void copy_elements(const Box *box, int rank, char *spread, char *packed) {
-  if (rank == 0) {
-    memcpy(box->write ? spread : packed, box->write ? packed : spread, box->element);
+  bool is_run = rank == 1 && box->strides[0] == box->steps[0];
+  if (rank == 0 || is_run) {
+    size_t bytes = is_run ? box->element * (size_t)box->sizes[0] : box->element;
+    memcpy(box->write ? spread : packed, box->write ? packed : spread, bytes);
     return;
   }
   for (int64_t i = 0; i < box->sizes[rank - 1]; i++)
@@ -42,13 +47,42 @@ static void copy_elements(const Box *box, int rank, char *spread, char *packed) 
                   packed + i * box->steps[rank - 1]);
 }
 
-static Status move_span(const Box *box, char *first, size_t before, size_t span, char *packed) {
-  char *copy = mem_resize(NULL, span);
+/* The bytes that a box covers. */
+typedef struct Span {
+  size_t before; /* of the box's first element */
+  size_t bytes, used;
+  int widest; /* the axis that covers the most */
+} Span;
+
+static Span span_of(const Box *box) {
+  Span span = {0, box->element, box->element};
+  size_t longest = 0;
+  for (int i = 0; i < box->rank; i++) {
+    size_t reach = (size_t)(llabs(box->strides[i]) * (box->sizes[i] - 1));
+    if (reach > longest) longest = reach, span.widest = i;
+    span.before += box->strides[i] < 0 ? reach : 0;
+    span.bytes += reach;
+    span.used *= (size_t)box->sizes[i];
+  }
+  return span;
+}
+
+static bool moves_whole(const Box *box, Span span) {
+  bool shared = storage_is_external(box->storage) || box->storage->exports > 0;
+  if (box->write && shared && span.used < span.bytes) return false;
+  return span.bytes <= SMALL_SPAN ||
+         (span.bytes <= LARGEST_SPAN && span.bytes / DENSITY <= span.used);
+}
+
+static Status move_span(const Box *box, Span span, char *first, char *packed) {
+  char *start = first - span.before, *copy = mem_resize(NULL, span.bytes);
   if (!copy) return FAILED;
-  Status status = transfer(box->storage, &(Copy){copy, first - before, span, .to_pageable = true});
-  if (status == OK) copy_elements(box, box->rank, copy + before, packed);
+  Status status = OK;
+  if (!box->write || span.used < span.bytes)
+    status = transfer(box->storage, &(Copy){copy, start, span.bytes, .to_pageable = true});
+  if (status == OK) copy_elements(box, box->rank, copy + span.before, packed);
   if (status == OK && box->write)
-    status = transfer(box->storage, &(Copy){first - before, copy, span, .from_pageable = true});
+    status = transfer(box->storage, &(Copy){start, copy, span.bytes, .from_pageable = true});
   mem_free(copy);
   return status;
 }
@@ -58,17 +92,9 @@ static Status move_box(Box *box, char *first, char *packed) {
     copy_elements(box, box->rank, first, packed);
     return OK;
   }
-  size_t before = 0, span = box->element, bytes = box->element, longest = 0;
-  int widest = 0;
-  for (int i = 0; i < box->rank; i++) {
-    size_t reach = (size_t)(llabs(box->strides[i]) * (box->sizes[i] - 1));
-    if (reach > longest) longest = reach, widest = i;
-    before += box->strides[i] < 0 ? reach : 0;
-    span += reach;
-    bytes *= (size_t)box->sizes[i];
-  }
-  if (span <= SMALL_SPAN || (span <= LARGEST_SPAN && span / DENSITY <= bytes))
-    return move_span(box, first, before, span, packed);
+  Span span = span_of(box);
+  if (moves_whole(box, span)) return move_span(box, span, first, packed);
+  int widest = span.widest;
   int64_t size = box->sizes[widest], half = size / 2;
   box->sizes[widest] = half;
   Status status = move_box(box, first, packed);

@@ -41,9 +41,8 @@ Status view_slice(View *view, int axis, Slice slice) {
   int64_t last = given_last < 0 ? given_last + size + 1 : given_last;
   int64_t low = step > 0 ? first : last, high = step > 0 ? last : first;
   if (low < 1 || high > size || high < low - 1)
-    return fail("slice %" PRId64 "..%" PRId64 "%s is out of range 1..%" PRId64 ", on axis %d of %s",
-                given_first, given_last, step < 0 ? " backwards" : "", size, axis + 1,
-                shape_text(dtypes[view->dtype].name, view->shape.rank, view->shape.sizes).text);
+    return fail("slice %" PRId64 "..%" PRId64 "%s is out of range 1..%" PRId64, given_first,
+                given_last, step < 0 ? " backwards" : "", size);
   int64_t count = high < low ? 0 : (last - first) / step + 1;
   if (count > 0) view->shift += (first - 1) * view->strides[axis] * dtypes[view->dtype].size;
   if (count > 1) view->strides[axis] *= step;
@@ -148,8 +147,7 @@ static void infer_size(Shape *shape, size_t count) {
   if (unknown && known > 0) *unknown = (int64_t)count / known;
 }
 
-/* Each new axis must lie within one of the old ones, once those are merged as far as they can be.
- */
+/* Each new axis must lie within one of the old ones, after those have been merged. */
 static bool restride(const Layout *layout, View *view) {
   Axes old;
   layout_axes(layout, &old);

@@ -5,10 +5,14 @@
 
 enum { EXPR_LIMIT = 2000 };
 
+Status position_whole(Number position, int64_t *out) {
+  if (position.kind != NUMBER_BOOLEAN && number_whole(position, out)) return OK;
+  return fail("a position must be a whole number, got %s", number_text(position).text);
+}
+
 Status window_offset(const Window *window, Number first, size_t *offset) {
   int64_t row;
-  if (first.kind == NUMBER_BOOLEAN || !number_whole(first, &row))
-    return fail("a position must be a whole number, got %s", number_text(first).text);
+  TRY(position_whole(first, &row));
   int64_t skipped = row < 0 ? window->rows + row : row - 1;
   if (skipped >= 0 && window->count <= window->rows && skipped <= window->rows - window->count) {
     *offset = (size_t)skipped * window->stride;
@@ -133,9 +137,8 @@ static Status expr_of_number(const Value *value, Expr **out) {
   return OK;
 }
 
-Status value_arithmetic(ExprKind kind, const Value *a, const Value *b, Value *out) {
-  Value result = {VALUE_NUMBER};
-  TRY(arithmetic(kind, a->number, b->number, &result.number));
+static Status combine(ExprKind kind, const Value *a, const Value *b, Number now, Value *out) {
+  Value result = value_number(now);
   Expr *left = NULL, *right = NULL;
   Status status = expr_of_number(a, &left);
   if (status == OK) status = expr_of_number(b, &right);
@@ -144,6 +147,39 @@ Status value_arithmetic(ExprKind kind, const Value *a, const Value *b, Value *ou
   expr_release(right);
   if (status == OK) *out = result;
   return status;
+}
+
+Status value_arithmetic(ExprKind kind, const Value *a, const Value *b, Value *out) {
+  Number result;
+  TRY(arithmetic(kind, a->number, b->number, &result));
+  return combine(kind, a, b, result, out);
+}
+
+static Status span_count(Number low, Number high, int64_t rows, int64_t *count) {
+  Slice slice = {.step = 1, .has_first = true, .has_last = true};
+  View line = {.shape = {1, {rows}}};
+  TRY(position_whole(low, &slice.first));
+  TRY(position_whole(high, &slice.last));
+  TRY(view_slice(&line, 0, slice));
+  *count = line.shape.sizes[0];
+  return OK;
+}
+
+Status value_span(const Value *low, const Value *high, int64_t rows, Value *out, int64_t *count) {
+  TRY(span_count(low->number, high->number, rows, count));
+  TRY(combine(EXPR_SPAN, low, high, low->number, out));
+  out->expr->window = (Window){rows, *count};
+  return OK;
+}
+
+static Status span_start(const Window *window, Number low, Number high, Number *out) {
+  int64_t count;
+  TRY(span_count(low, high, window->rows, &count));
+  *out = low;
+  if (count == window->count) return OK;
+  return fail("slice %s..%s has %" PRId64 " positions, and was recorded with %" PRId64
+              ": params can move a slice, but cannot change its length",
+              number_text(low).text, number_text(high).text, count, window->count);
 }
 
 /* A graph's param of the same name but another type is not the one that `param` means. */
@@ -162,6 +198,7 @@ static Status evaluate(const Expr *expr, const Map *params, Number *out) {
   Number a, b;
   TRY(evaluate(expr->left, params, &a));
   TRY(evaluate(expr->right, params, &b));
+  if (expr->kind == EXPR_SPAN) return span_start(&expr->window, a, b, out);
   return arithmetic(expr->kind, a, b, out);
 }
 

@@ -15,6 +15,7 @@ typedef enum ExprKind {
   EXPR_DIVIDE,
   EXPR_FLOOR_DIVIDE,
   EXPR_MODULO,
+  EXPR_SPAN,  /* position `left`, provided that it and `right` are still the ends of the window */
   EXPR_SHIFT, /* `offset` bytes into `left` */
   EXPR_WINDOW /* from row `right` of `left`, or of what starts at `offset` if there is no `left` */
 } ExprKind;
@@ -25,6 +26,7 @@ typedef struct Window {
   size_t stride;
 } Window;
 
+Status position_whole(Number position, int64_t *out);
 Status window_offset(const Window *window, Number first, size_t *offset);
 
 struct Expr {
@@ -48,6 +50,10 @@ Status expr_window(const Value *of, Expr *first, const Window *window, Expr **ou
 /* These make values. Arithmetic is Lua's. */
 Status value_param(const char *name, const Value *first, Value *out);
 Status value_arithmetic(ExprKind kind, const Value *a, const Value *b, Value *out);
+
+/* The start of a slice of `rows` whose ends may follow params, and how many positions it has. A
+   shape is fixed, so later values that give another count are refused. */
+Status value_span(const Value *low, const Value *high, int64_t rows, Value *out, int64_t *count);
 
 /* The first value of `param`, which is part of `user`'s expression. Borrowed. */
 Value param_first_value(const Expr *param, const Value *user);

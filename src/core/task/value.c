@@ -54,7 +54,8 @@ ValueText value_text(const Value *value) {
 
 Status value_view(const Value *of, const View *view, Value *out) {
   ASSERT(of->kind == VALUE_BUFFER);
-  size_t shift = (size_t)view->shift; /* which may wrap, and wraps back in any sum */
+  /* The shift may wrap, and wraps back in any sum. An empty view has no first element to go to. */
+  size_t shift = shape_count(&view->shape) ? (size_t)view->shift : 0;
   Value made = value_buffer((Buffer){of->buffer.storage, of->buffer.offset + shift});
   TRY(layout_strided(view->dtype, view->shape.rank, view->shape.sizes, view->strides,
                      &made.buffer.layout));
@@ -76,36 +77,80 @@ Status value_element(const Value *of, size_t index, Value *out) {
   return value_view(of, &view, out);
 }
 
-Status value_narrow(const Value *of, int axis, const Value *position, int64_t count, Value *out) {
-  const Layout *layout = of->buffer.layout;
-  int64_t stride = layout->count ? layout->strides[axis] * dtypes[layout->dtype].size : 0;
-  Window window = {layout->shape[axis], count == DROP_AXIS ? 1 : count, count ? (size_t)stride : 0};
-  size_t shift;
-  if (window_offset(&window, position->number, &shift) != OK)
-    return fail("%s, on axis %d of %s", error_message(), axis + 1, layout_text(layout).text);
+/* A view that is being cut from a buffer, one axis at a time. Positions that follow params move the
+   anchor, whose expression it owns, and the others add to the view's shift from there. */
+typedef struct Cut {
+  Value anchor;
   View view;
-  view_of(layout, &view);
-  view.shift = (int64_t)shift;
-  view.shape.sizes[axis] = count;
-  if (count == DROP_AXIS) view_drop_axis(&view, axis);
-  TRY(value_view(of, &view, out));
-  if (!position->expr) return OK;
-  expr_release(out->expr);
-  out->expr = NULL;
-  if (expr_window(of, position->expr, &window, &out->expr) == OK) return OK;
-  value_clear(out);
-  return FAILED;
+} Cut;
+
+static void cut_begin(Cut *cut, const Value *of) {
+  cut->anchor = *of;
+  if (of->expr) refs_add(&of->expr->refs);
+  view_of(of->buffer.layout, &cut->view);
 }
 
-static Status take_positions(Value *value, int first_axis, const Subscript *subscripts, int count) {
-  for (int i = count; i-- > 0;) { /* backwards, so that dropping an axis renumbers none to come */
-    if (subscripts[i].position.kind == VALUE_NULL) continue;
-    Value rest;
-    TRY(value_narrow(value, first_axis + i, &subscripts[i].position, DROP_AXIS, &rest));
-    value_clear(value);
-    *value = rest;
-  }
+/* `axis` is the one to blame if the status so far is a failure. */
+static Status cut_end(Cut *cut, Status status, int axis, Value *out) {
+  if (status == OK) status = value_view(&cut->anchor, &cut->view, out);
+  else
+    status = fail("%s, on axis %d of %s", error_message(), axis + 1,
+                  layout_text(cut->anchor.buffer.layout).text);
+  expr_release(cut->anchor.expr);
+  return status;
+}
+
+static Status move_anchor(Value *anchor, Expr *position, const Window *window, size_t shift) {
+  Expr *moved;
+  TRY(expr_window(anchor, position, window, &moved));
+  expr_release(anchor->expr);
+  anchor->expr = moved;
+  anchor->buffer.offset += shift;
   return OK;
+}
+
+static Status cut_window(Cut *cut, int axis, const Value *position, int64_t count) {
+  View *view = &cut->view;
+  bool empty = count == 0 || cut->anchor.buffer.layout->count == 0;
+  Window window = {view->shape.sizes[axis], count == DROP_AXIS ? 1 : count,
+                   empty ? 0 : (size_t)(view->strides[axis] * dtypes[view->dtype].size)};
+  size_t shift;
+  TRY(window_offset(&window, position->number, &shift));
+  if (position->expr) TRY(move_anchor(&cut->anchor, position->expr, &window, shift));
+  else view->shift += (int64_t)shift;
+  if (count == DROP_AXIS) view_drop_axis(view, axis);
+  else view->shape.sizes[axis] = count;
+  return OK;
+}
+
+/* It is a window that moves, and a fixed step through that. */
+static Status cut_moving_slice(Cut *cut, int axis, const Subscript *slice) {
+  Value low = slice->step < 0 ? slice->last : slice->first, start;
+  Value high = slice->step < 0 ? slice->first : slice->last;
+  if (low.kind == VALUE_NULL) low = value_number(number_integer(1));
+  if (high.kind == VALUE_NULL) high = value_number(number_integer(-1));
+  int64_t count;
+  TRY(value_span(&low, &high, cut->view.shape.sizes[axis], &start, &count));
+  Status status = cut_window(cut, axis, &start, count);
+  value_clear(&start);
+  return status == OK ? view_slice(&cut->view, axis, (Slice){.step = slice->step}) : status;
+}
+
+static Status cut_axis(Cut *cut, int axis, const Subscript *subscript) {
+  const Value *first = &subscript->first, *last = &subscript->last;
+  if (subscript->position.kind != VALUE_NULL)
+    return cut_window(cut, axis, &subscript->position, DROP_AXIS);
+  if (first->expr || last->expr) return cut_moving_slice(cut, axis, subscript);
+  Slice slice = {0, 0, subscript->step, first->kind != VALUE_NULL, last->kind != VALUE_NULL};
+  if (slice.has_first) TRY(position_whole(first->number, &slice.first));
+  if (slice.has_last) TRY(position_whole(last->number, &slice.last));
+  return view_slice(&cut->view, axis, slice);
+}
+
+Status value_narrow(const Value *of, int axis, const Value *position, int64_t count, Value *out) {
+  Cut cut;
+  cut_begin(&cut, of);
+  return cut_end(&cut, cut_window(&cut, axis, position, count), axis, out);
 }
 
 Status value_subscript(const Value *of, int first_axis, const Subscript *subscripts, int count,
@@ -115,15 +160,10 @@ Status value_subscript(const Value *of, int first_axis, const Subscript *subscri
   if (first_axis + count > layout->rank)
     return fail("too many positions: %s has no axis %d", layout_text(layout).text,
                 first_axis + count);
-  View view;
-  view_of(layout, &view);
-  for (int i = 0; i < count; i++)
-    if (subscripts[i].position.kind == VALUE_NULL)
-      TRY(view_slice(&view, first_axis + i, subscripts[i].slice));
-  Value made;
-  TRY(value_view(of, &view, &made));
-  Status status = take_positions(&made, first_axis, subscripts, count);
-  if (status == OK) *out = made;
-  else value_clear(&made);
-  return status;
+  Cut cut;
+  cut_begin(&cut, of);
+  Status status = OK;
+  while (status == OK && count-- > 0) /* backwards, so dropping an axis renumbers none to come */
+    status = cut_axis(&cut, first_axis + count, &subscripts[count]);
+  return cut_end(&cut, status, first_axis + count, out);
 }

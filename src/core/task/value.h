@@ -47,10 +47,12 @@ Status value_element(const Value *of, size_t index, Value *out);
 enum { DROP_AXIS = -1 };
 Status value_narrow(const Value *of, int axis, const Value *position, int64_t count, Value *out);
 
-/* What is taken of one axis: a position, which drops the axis, or else a slice. */
+/* What is taken of one axis: a position, which drops the axis, or else a Slice, whose ends are null
+   if they are not given. All three may follow params. */
 typedef struct Subscript {
   Value position; /* null for a slice */
-  Slice slice;
+  Value first, last;
+  int64_t step;
 } Subscript;
 
 /* Applies a subscript to each axis in turn, from `first_axis` on. */

@@ -239,6 +239,7 @@ static int get_address(lua_State *L) {
   if (value->expr) refuse(L, "a buffer that follows a param has no fixed address");
   if (value_is_temporary(value))
     check(L, storage_refuse_temporary(value->buffer.storage, "has no address"));
+  check(L, error_within(buffer_check_contiguous(&value->buffer), "address"));
   lua_pushinteger(L, (lua_Integer)(uintptr_t)buffer_address(&value->buffer));
   return 1;
 }

@@ -1,5 +1,6 @@
 /* The methods of a buffer that give views on its memory. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "lua/data/data.h"
 
@@ -27,19 +28,25 @@ static int check_axis(lua_State *L, const Layout *layout, int index, int64_t oth
   return axis;
 }
 
-static Value check_position(lua_State *L, int index) {
-  if (!object_test(L, state_of(L), index, CLASS_PARAM))
-    return value_number(number_integer(check_whole(L, index, "a position")));
-  return check_value(L, index, "a position");
+static Value check_position(lua_State *L, int index, const char *what) {
+  if (object_test(L, state_of(L), index, CLASS_BUFFER))
+    refuse(L, "%s cannot be a buffer: use b:take(indices) or b:put(indices, values)", what);
+  if (object_test(L, state_of(L), index, CLASS_PARAM)) return check_value(L, index, what);
+  return value_number(number_integer(check_whole(L, index, what)));
 }
 
 /* From the three places at `first`, any of which may have nil. */
-static Slice check_slice(lua_State *L, int first) {
-  Slice slice = {.has_first = !lua_isnil(L, first), .has_last = !lua_isnil(L, first + 1)};
-  if (slice.has_first) slice.first = check_whole(L, first, "the first position of a slice");
-  if (slice.has_last) slice.last = check_whole(L, first + 1, "the last position of a slice");
-  slice.step = lua_isnil(L, first + 2) ? 1 : check_whole(L, first + 2, "the step of a slice");
+static Subscript check_slice(lua_State *L, int first) {
+  int last = first + 1, step = first + 2;
+  Subscript slice = {.step = lua_isnil(L, step) ? 1 : check_whole(L, step, "the step of a slice")};
+  if (!lua_isnil(L, first)) slice.first = check_position(L, first, "the first position of a slice");
+  if (!lua_isnil(L, last)) slice.last = check_position(L, last, "the last position of a slice");
   return slice;
+}
+
+/* As in b:at(assert(i, "no row")). A declaration drops one only after its last parameter. */
+static bool is_assert_message(lua_State *L, int index) {
+  return lua_type(L, index) == LUA_TSTRING && strchr(lua_tostring(L, index), ' ');
 }
 
 /* Of the value on top, which it pops. */
@@ -51,11 +58,9 @@ static Subscript check_subscript(lua_State *L) {
       if (!lua_isinteger(L, -2) || lua_tointeger(L, -2) < 1 || lua_tointeger(L, -2) > 3)
         refuse(L, "a slice is {first, last, step}, with no other keys");
     for (int i = 1; i <= 3; i++) lua_rawgeti(L, top, i);
-    subscript.slice = check_slice(L, top + 1);
-  } else if (object_test(L, state_of(L), top, CLASS_BUFFER)) {
-    refuse(L, "a position cannot be a buffer: use b:take(indices) or b:put(indices, values)");
+    subscript = check_slice(L, top + 1);
   } else {
-    subscript.position = check_position(L, top);
+    subscript.position = check_position(L, top, "a position");
   }
   lua_settop(L, top - 1);
   return subscript;
@@ -82,27 +87,36 @@ int push_subscripted(lua_State *L) {
 
 /* The positions are of neighbouring axes, from the one that a last {axis=} names. */
 static int at(lua_State *L) {
-  int last = lua_gettop(L), options = last > SELF && lua_istable(L, last) ? last-- : 0;
-  int axis_index = push_options(L, options, axis_option, COUNT_OF(axis_option)),
-      count = last > SELF ? last - SELF : 1;
+  enum { FIRST = 2 };
+  if (lua_gettop(L) < FIRST) lua_settop(L, FIRST);
+  while (lua_gettop(L) > FIRST) {
+    if (lua_isnil(L, -1) || is_assert_message(L, -1)) lua_pop(L, 1);
+    else if (!drop_trailing_node(L)) break;
+  }
+  int last = lua_gettop(L), options = last > FIRST && lua_istable(L, last) ? last-- : 0;
+  int axis_index = push_options(L, options, axis_option, COUNT_OF(axis_option));
+  int count = last - SELF;
   const Layout *layout = begin_view(L);
   Subscript subscripts[RANK_LIMIT];
   check_subscript_count(L, layout, (size_t)count);
   int axis = check_axis(L, layout, axis_index, 1);
-  for (int i = 0; i < count; i++) subscripts[i].position = check_position(L, SELF + 1 + i);
+  for (int i = 0; i < count; i++)
+    subscripts[i].position = check_position(L, FIRST + i, "a position");
   check(L, value_subscript(check_buffer(L, SELF), axis, subscripts, count, blank(L)));
   return 1;
 }
 
 static int slice(lua_State *L) {
   enum { FIRST = 2, LAST, STEP, OPTIONS, AXIS };
-  const Layout *layout = begin_view(L);
-  int axis = check_axis(L, layout, AXIS, 1);
-  check_whole(L, FIRST, "the first position of a slice");
-  View view;
-  view_of(layout, &view);
-  check(L, view_slice(&view, axis, check_slice(L, FIRST)));
-  return finish_view(L, &view);
+  if (is_assert_message(L, STEP)) {
+    lua_pushnil(L);
+    lua_replace(L, STEP);
+  }
+  int axis = check_axis(L, begin_view(L), AXIS, 1);
+  check_position(L, FIRST, "the first position of a slice"); /* which a subscript may leave out */
+  Subscript subscript = check_slice(L, FIRST);
+  check(L, value_subscript(check_buffer(L, SELF), axis, &subscript, 1, blank(L)));
+  return 1;
 }
 
 static int narrow(lua_State *L) {
@@ -110,7 +124,7 @@ static int narrow(lua_State *L) {
   const Layout *layout = begin_view(L);
   int64_t count = check_whole(L, COUNT, "the count");
   if (count < 0) refuse(L, "the count cannot be negative, got %" PRId64, count);
-  Value first = check_position(L, FIRST);
+  Value first = check_position(L, FIRST, "a position");
   check(L, value_narrow(check_buffer(L, SELF), check_axis(L, layout, AXIS, 1), &first, count,
                         blank(L)));
   return 1;
@@ -166,7 +180,12 @@ static int view_by_list(lua_State *L, Status (*make)(const Layout *, const Shape
 
 static int reshape(lua_State *L) { return view_by_list(L, view_reshape); }
 static int broadcast(lua_State *L) { return view_by_list(L, view_broadcast); }
-static int permute(lua_State *L) { return view_by_list(L, view_permute); }
+
+static int permute(lua_State *L) {
+  if (!lua_istable(L, 2))
+    refuse(L, "permute takes a table of axes, such as {2, 1}, got %s", type_name(L, 2));
+  return view_by_list(L, view_permute);
+}
 
 static int view_as(lua_State *L) {
   lua_settop(L, 2);

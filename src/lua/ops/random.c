@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/array/draw.h"
 #include "core/ops/random.h"
 #include "lua/data/data.h"
 
@@ -26,14 +27,17 @@ static void gather_seed(lua_State *L, int seed, int options, Value *values) {
                                        : check_value(L, options + i, option_names[i]);
 }
 
+enum { BUFFER = 2 };
+
+static Status run_draw(lua_State *L, ArrayCall *call, void *type, Value *result) {
+  return array_draw(call, type, self(L), check_buffer(L, BUFFER));
+}
+
 static int draw(lua_State *L, const OpType *type) {
-  enum { BUFFER = 2, OPTIONS, NAME };
-  Submission submission;
-  submission_begin(L, state_of(L), &submission, 2);
-  submission_name(L, &submission, NAME);
-  const Value *generator = self(L);
-  Value values[] = {*check_buffer(L, BUFFER), *generator};
-  submission_run(L, &submission, &(Op){type, values, 2});
+  enum { OPTIONS = BUFFER + 1, NAME };
+  self(L);
+  check_buffer(L, BUFFER);
+  run_array(L, NAME, run_draw, (void *)type);
   lua_settop(L, BUFFER);
   return 1;
 }
