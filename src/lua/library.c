@@ -13,7 +13,7 @@
   X(device) X(stream) X(use) X(buffer) X(views) X(arrays) X(create) X(param) X(file)               \
   X(module) X(kernel) X(launcher)                                                                  \
   X(map) X(reduce) X(elementwise) X(gather) X(matmul) X(random)                                      \
-  X(graph) X(node) X(replay) X(control)                                                            \
+  X(graph) X(node) X(replay) X(control) X(graphed)                                                   \
   X(holders) X(inspect) X(reports) X(profiler) X(repl) X(testing)
 /* clang-format on */
 

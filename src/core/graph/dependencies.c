@@ -9,6 +9,9 @@ typedef struct Finder {
   Hazards hazards;
   VECTOR(Node *) nodes;
   VECTOR(const Storage *) causes;
+  /* The node in whose bodies a temporary was last made, by its id. Two copies of a nested graph
+     have the same temporaries by name, but the plan gives each its own. */
+  Map inner;
 } Finder;
 
 static Status add_accesses(Finder *finder, Node *top) {
@@ -16,8 +19,12 @@ static Status add_accesses(Finder *finder, Node *top) {
   FOR_SUBTREE(node, top) {
     Task *task;
     TRY(node_error(op_prepare(&node->op, node->graph->context, &task), node));
+    const Op *op = &node->op;
+    if (node != top && op->defines)
+      TRY(map_set(&finder->inner, op->values[op->defines - 1].buffer.storage->id, top));
     for (size_t i = 0; i < task->accesses.count; i++) {
       const Access *a = &task->accesses.at[i];
+      if (map_get(&finder->inner, a->storage->id) == top) continue;
       Range range = range_of(a);
       hazards_access(&finder->hazards, &range, (int32_t)finder->causes.count);
       TRY(VECTOR_PUSH(finder->causes, a->storage));
@@ -66,6 +73,7 @@ Status graph_find_edges(Graph *graph) {
   hazards_free(&finder.hazards);
   mem_free(finder.nodes.at);
   mem_free(finder.causes.at);
+  map_free(&finder.inner);
   graph->edges_known = status == OK;
   graph->edges_epoch = graph->context->epoch;
   return status;
@@ -85,5 +93,6 @@ static const char *storage_alias(Node *top, const Storage *storage) {
 }
 
 void node_describe_storage(Node *node, const Storage *storage, Text *text) {
-  text_put(text, storage->name ? storage->name : storage_alias(node, storage));
+  if (storage->name) text_put(text, storage->name);
+  else text_put(text, storage_is_temporary(storage) ? "temporary" : storage_alias(node, storage));
 }

@@ -48,6 +48,8 @@ typedef struct Param {
   size_t index;           /* in Graph.params */
   ParamUse *first, *last; /* the nodes that follow it */
   bool changed;           /* by the latest assignment */
+  bool borrowed;          /* see params_borrow */
+  Storage *absent;        /* what a borrowed buffer is between calls: a temporary of no body */
 } Param;
 
 /* That one node follows one param. It is in two lists, so that either can find the other. */
@@ -80,6 +82,7 @@ struct Graph {
   char *name;
   bool no_optimize;        /* its plan neither fuses nodes nor uses PDL */
   bool has_restore_points; /* or has had */
+  bool borrows;            /* some of its params do */
   bool restore_points_known;
   Map restore_points;   /* the first for each storage, by its id: see graph_index_restore_points */
   Map kept_temporaries; /* the memory of those that outlast a Lua step, and so maybe a plan */

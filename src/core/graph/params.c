@@ -1,6 +1,7 @@
 #include "core/graph/params.h"
 
 #include "base/suggest.h"
+#include "core/graph/temporary.h"
 
 static Status add_param(Graph *graph, Expr *origin, const Value *value) {
   TRY(VECTOR_RESERVE(graph->params, graph->params.count + 1));
@@ -19,6 +20,7 @@ static Status add_param(Graph *graph, Expr *origin, const Value *value) {
 static void free_param(Param *param) {
   ASSERT(!param->first);
   value_clear(&param->value);
+  storage_release(param->absent);
   expr_release(param->origin);
   mem_free(param);
 }
@@ -210,6 +212,40 @@ Status params_assign(Graph *graph, Assignment *assignments, size_t count) {
   }
   for (Assignment *a = assignments; a < end; a++) value_clear(&a->old);
   return status;
+}
+
+Status params_borrow(Graph *graph, const Value *value, const char *source) {
+  TRY(params_declare(graph, value));
+  Param *param = map_get(&graph->by_name, value->expr->key);
+  param->borrowed = graph->borrows = true;
+  if (value->kind != VALUE_BUFFER || param->absent) return OK;
+  TRY(storage_wrap(buffer_device(&value->buffer), NULL, 0, NULL, NULL, &param->absent));
+  param->absent->made_in = IN_NO_BODY;
+  param->absent->made_at = source;
+  return OK;
+}
+
+/* The address becomes the offset, so that each view stays as aligned as it was. */
+void params_give_back(Graph *graph) {
+  Param **params = graph->params.at;
+  for (size_t i = 0; i < graph->params.count; i++) {
+    if (!params[i]->absent) continue;
+    const Buffer *lent = &params[i]->value.buffer;
+    Value absent = value_buffer((Buffer){params[i]->absent, (uintptr_t)buffer_address(lent), lent->layout});
+    Value old = exchange(params[i], &absent);
+    value_clear(&old);
+  }
+  uint64_t round = context_id(graph->context);
+  for (size_t i = 0; i < graph->params.count; i++)
+    if (params[i]->absent) refresh_users(params[i], round, false);
+}
+
+bool params_have_borrowed(const Graph *graph, const Buffer *buffer) {
+  for (size_t i = 0; graph->borrows && i < graph->params.count; i++) {
+    const Param *param = graph->params.at[i];
+    if (param->absent && buffers_overlap(&param->value.buffer, buffer)) return true;
+  }
+  return false;
 }
 
 Status params_inherit(Graph *graph, const Map *outer) {

@@ -27,6 +27,13 @@ Status params_assign(Graph *graph, Assignment *assignments, size_t count);
 /* Gives the graph's params the values that they have in `outer`, which maps names to Values. */
 Status params_inherit(Graph *graph, const Map *outer);
 
+/* Declares a param whose values belong to the caller of a function, which `source` names. Giving
+   them back leaves the graph with none of their memory, and it must not be lowered or replayed
+   until each has been assigned again. */
+Status params_borrow(Graph *graph, const Value *value, const char *source);
+void params_give_back(Graph *graph);
+bool params_have_borrowed(const Graph *graph, const Buffer *buffer); /* any of its bytes */
+
 /* Works a node's values out again, and those of the graph that it nests. Without `check` it cannot
    fail on values that have been accepted before. */
 Status node_refresh(Node *node, bool check);

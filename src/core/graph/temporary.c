@@ -14,7 +14,8 @@ Status temporary_new(const Scope *scope, Device *device, DType dtype, const Shap
   return OK;
 }
 
-static bool is_in_reach(const Recording *recording, const Storage *temporary) {
+bool temporary_is_in_reach(const Recording *recording, const Storage *temporary) {
+  if (!recording->graph) return false;
   for (const Recording *open = recording->graph->recording; open; open = open->below)
     if (open->body_id == temporary->made_in) return recording_is_within(recording, open);
   return false;
@@ -24,7 +25,7 @@ Status temporaries_admit(const Recording *recording, Op *op) {
   for (size_t i = 0; i < op->count; i++) {
     if (!value_is_temporary(&op->values[i])) continue;
     Storage *temporary = op->values[i].buffer.storage;
-    if (!is_in_reach(recording, temporary))
+    if (!temporary_is_in_reach(recording, temporary))
       return storage_refuse_temporary(temporary, "exists only in the body that made it");
     if (op_is_host_step(op))
       return storage_refuse_temporary(temporary, "is out of reach of a Lua step");

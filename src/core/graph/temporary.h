@@ -13,10 +13,13 @@
  */
 #define IN_NO_BODY UINT64_MAX
 
-/* Makes one. The first op to use it must write it, or a part of it that
-   the ops right after it complete, and must have no other effect. */
+/* Makes one. The first op to use it must write it, or a part of it that the ops right after it
+   complete, and must have no other effect. */
 Status temporary_new(const Scope *scope, Device *device, DType dtype, const Shape *shape,
                      Buffer *out);
+
+/* Whether it was made in the body that is being recorded, or in one around that. */
+bool temporary_is_in_reach(const Recording *recording, const Storage *temporary);
 
 /* Refuses a temporary that is out of reach of the recording, and sets op->defines. */
 Status temporaries_admit(const Recording *recording, Op *op);

@@ -28,7 +28,7 @@ static Status add_slot(Plan *plan, Slot slot, const Task *task) {
   if (slot.scratch) storage_retain(slot.scratch);
   for (size_t i = 0; i < task->accesses.count; i++) {
     const Access *access = &task->accesses.at[i];
-    TRY(VECTOR_PUSH(plan->uses, (Use){range_of(access), index}));
+    TRY(VECTOR_PUSH(plan->uses, (Use){range_of(access), access->storage->id, index}));
     TRY(plan_link_use(plan, (int32_t)plan->uses.count - 1, access->storage));
   }
   return link_nodes(plan, &slot, index);

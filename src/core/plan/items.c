@@ -21,6 +21,11 @@ Storage *item_restored(const Lowering *lowering, const Item *item) {
   return map_get(&lowering->restored, restore_storage_id(&item->slot.node->op));
 }
 
+Device *item_device(const Lowering *lowering, const Item *item) {
+  if (item->slot.role == ROLE_RESTORE) return item_restored(lowering, item)->device;
+  return item->slot.node->op.device;
+}
+
 Status item_prepare(const Lowering *lowering, Item *item, Task **task) {
   Slot *slot = &item->slot;
   Context *context = lowering->plan->graph->context;

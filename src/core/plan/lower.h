@@ -86,6 +86,8 @@ Status item_constrain(Lowering *lowering, Item *item, Range range);
 /* The storage that a ROLE_RESTORE item resets. */
 Storage *item_restored(const Lowering *lowering, const Item *item);
 
+Device *item_device(const Lowering *lowering, const Item *item);
+
 /* Prepares the item's own work in the context's task. */
 Status item_prepare(const Lowering *lowering, Item *item, Task **task);
 

@@ -56,6 +56,7 @@ void patcher_free(Patcher *patcher) {
 
 #define rebuild(reason) fail_as(UNPATCHABLE, reason)
 #define RESTORES_CHANGE "the buffers to restore may have changed"
+#define ORDER_CHANGE "an edit joined buffers that the order of fused nodes took to be apart"
 
 static int by_key(const void *a, const void *b) {
   uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
@@ -104,6 +105,7 @@ static Status patch_slot(Plan *plan, int32_t index) {
     if (from->id == to->storage->id && from->lo == to->lo && from->hi == to->hi &&
         from->write == to->write)
       continue;
+    if (plan->reordered && to->write && !from->write) return rebuild(ORDER_CHANGE);
     Patcher *patcher = plan->patcher;
     TRY(VECTOR_PUSH(patcher->moves, (Move){(int32_t)(slot->first_use + i), *to}));
     TRY(VECTOR_PUSH(patcher->affected, (Affected){from->id, slot->stage}));
@@ -171,6 +173,17 @@ static Status update_restore(Plan *plan, const Affected *affected) {
   return patch_exec_node(plan, index, &(Work){slot->kind});
 }
 
+/* Whether a storage that is written has come to stand for two. Equal edges do not show which of two
+   nodes was recorded first, so nodes that changed places as strangers might now be the wrong way
+   round. */
+static bool has_merged(const Plan *plan, const StorageUses *used) {
+  if (!used || used->writes == 0) return false;
+  const Use *uses = plan->uses.at;
+  for (int32_t use = used->first_use; use != NOWHERE; use = uses[use].next)
+    if (uses[use].first_id != uses[used->first_use].first_id) return true;
+  return false;
+}
+
 static Status apply_moves(Plan *plan) {
   Patcher *patcher = plan->patcher;
   patcher->affected.count =
@@ -189,6 +202,7 @@ static Status apply_moves(Plan *plan) {
     return rebuild("an edit changed the edges");
   for (size_t i = 0; i < patcher->affected.count; i++) {
     const Affected *affected = &patcher->affected.at[i];
+    if (plan->reordered && has_merged(plan, uses_of(plan, affected))) return rebuild(ORDER_CHANGE);
     TRY(update_restore(plan, affected));
     stage_drop_if_unused(plan->stages.at[affected->stage], affected->id);
   }

@@ -68,6 +68,7 @@ typedef struct Link {
 /* One access of one slot. */
 typedef struct Use {
   Range range;
+  uint64_t first_id; /* of the storage that it was lowered on */
   int32_t slot;
   int32_t previous, next; /* among the stage's uses of the same storage */
 } Use;
@@ -123,6 +124,7 @@ typedef struct Plan {
   VECTOR(uint64_t) skipped;      /* the ids at the skipped points that follow a step, in order */
   VECTOR(size_t) skipped_before; /* for each step, how many of those come before it */
   bool has_after; /* an edge placed by hand may join two stages, where no storage orders them */
+  bool reordered; /* some nodes are not in recorded order: see sink.c */
   struct Patcher *patcher;
 } Plan;
 

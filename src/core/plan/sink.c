@@ -5,7 +5,12 @@
    a user's kernel may too. So a map or reduce that makes a temporary is held back until some later
    item must follow it. Those held items that are as long as that one, and lead to it through each
    other, are its cluster. What the cluster needs goes first, each with a cluster of its own, and
-   then the cluster, in one piece. No two items that conflict ever change places. */
+   then the cluster, in one piece. No two items that conflict ever change places.
+
+   That must still hold after a patch. So items conflict here if they share a storage at all, which
+   leaves a view free to move within one, and a plan in which an item has passed another is rebuilt
+   if an edit brings two storages together: see patch.c. A patch sees one stage at a time, so no item
+   is held past a Lua step or a change of device. */
 #include "core/map/map.h"
 #include "core/plan/group.h"
 
@@ -25,6 +30,7 @@ typedef struct Sinker {
   const Lowering *lowering;
   Items *items; /* which are rewritten in place, behind the one being read */
   size_t placed;
+  Device *device; /* of the latest item */
   Set waiting;
   Held held[HELD_LIMIT + 1];
 } Sinker;
@@ -37,7 +43,7 @@ typedef struct Sinker {
 static bool conflict(const Ranges *a, const Ranges *b) {
   for (const Range *x = a->at; x < a->at + a->count; x++)
     for (const Range *y = b->at; y < b->at + b->count; y++)
-      if (x->id == y->id && (x->write || y->write) && x->lo < y->hi && y->lo < x->hi) return true;
+      if (x->id == y->id && (x->write || y->write)) return true;
   return false;
 }
 
@@ -66,6 +72,7 @@ static void place(Sinker *s, Set last) {
   while (cluster &= s->waiting) {
     Set next = earliest(s, cluster);
     ASSERT(!(s->held[next].needs & s->waiting));
+    s->lowering->plan->reordered |= s->held[next].order != s->placed;
     s->items->at[s->placed++] = s->held[next].item;
     s->waiting &= ~BIT(next);
   }
@@ -78,7 +85,9 @@ static void place_all(Sinker *s) {
 static Status take(Sinker *s, Item item, size_t order) {
   const Op *op = &item.slot.node->op;
   bool holds = item.slot.role == ROLE_GROUP && op->defines && item_may_move(&item);
-  if (item.slot.role == ROLE_HOST_STEP) place_all(s);
+  Device *device = item_device(s->lowering, &item);
+  if (item.slot.role == ROLE_HOST_STEP || device != s->device) place_all(s);
+  s->device = device;
   if (!holds && !s->waiting) {
     s->items->at[s->placed++] = item;
     return OK;

@@ -2,11 +2,6 @@
    Lua, so a stage ends at each Lua step and at each change of device. */
 #include "core/plan/lower.h"
 
-static Device *item_device(const Lowering *lowering, const Item *item) {
-  if (item->slot.role == ROLE_RESTORE) return item_restored(lowering, item)->device;
-  return item->slot.node->op.device;
-}
-
 /* A body cannot be cut. Recording has held its other nodes to the conditional's device. */
 static Status check_body(const Lowering *lowering, const Block *body) {
   for (size_t i = 0; i < body->items.count; i++) {

@@ -33,12 +33,15 @@ static int run_at_once(lua_State *L, lua_CFunction call) {
 
 /* The stack has the list of bodies, the frame and the node on top. `done` bodies have run. */
 static int record_bodies(lua_State *L, int status, lua_KContext done) {
-  Recording *recording = &((Frame *)lua_touserdata(L, -2))->recording;
+  int frame = lua_gettop(L) - 1;
+  Recording *recording = &((Frame *)lua_touserdata(L, frame))->recording;
   for (;; done++) {
+    if (done > 0) variables_check(L, frame);
     if (recording->graph) abort_recordings_within(L, recording->graph, recording);
     if (!recording->graph || done == recording->conditional->body_count) break;
     if (done > 0) recording_next_body(recording);
     lua_rawgeti(L, -3, done + 1);
+    variables_watch(L, frame, frame + 2, 1);
     lua_callk(L, 0, 0, done + 1, record_bodies);
   }
   check(L, recording_commit(recording));

@@ -47,6 +47,7 @@ static void close_graph(lua_State *L, void *closing) {
 
 static int finish_recording(lua_State *L, int status, lua_KContext frame_index) {
   Recording *recording = &check_frame(L, (int)frame_index)->recording;
+  variables_check(L, (int)frame_index);
   abort_recordings_within(L, check_graph(L, 1), recording);
   CHECK_RETRYING(L, recording_commit(recording));
   lua_pushvalue(L, 1);
@@ -63,6 +64,7 @@ int graph_record(lua_State *L) {
   check(L, recording_begin(&frame->recording, check_graph(L, 1)));
   frame->records = true;
   frame_activate(L, frame);
+  variables_watch(L, top + 1, 2, top - 1);
   for (int i = 2; i <= top; i++) lua_pushvalue(L, i);
   lua_callk(L, top - 2, 0, top + 1, finish_recording);
   return finish_recording(L, LUA_OK, top + 1);

@@ -20,6 +20,12 @@ int graph_record(lua_State *L);
 int graph_replay(lua_State *L);
 int graph_set(lua_State *L);
 
+/* Around a body that the frame at `frame_index` records. The first takes the body's function and
+   its arguments, from `first` on, and may run finalizers. The second raises if the body has left a
+   temporary in a variable that held a buffer. */
+void variables_watch(lua_State *L, int frame_index, int first, int count);
+void variables_check(lua_State *L, int frame_index);
+
 Node *check_node(lua_State *L, int index);
 
 /* Pushes a list of the nodes in the bodies of `parent`, or at the top if that is null. */

@@ -13,9 +13,9 @@ typedef struct GraphObject {
   lua_Integer handles;     /* how many its nodes have been given */
 } GraphObject;
 
-/* Its user values: its nodes' handles, its Lua steps' functions by node id, and the original of
-   g.nodes. */
-enum { GRAPH_HANDLES = 1, GRAPH_STEPS, GRAPH_NODE_LIST };
+/* Its user values: its nodes' handles, its Lua steps' functions by node id, what the script calls
+   its buffers by storage id, and the original of g.nodes. */
+enum { GRAPH_HANDLES = 1, GRAPH_STEPS, GRAPH_NAMES, GRAPH_NODE_LIST };
 
 typedef struct NodeObject {
   Node *node;      /* null once that is gone */

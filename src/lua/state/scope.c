@@ -1,10 +1,9 @@
 #include "lua/state/scope.h"
 
+#include "core/graph/params.h"
 #include "lua/state/args.h"
 #include "lua/state/gc.h"
 #include "lua/state/refs.h"
-
-enum { FRAME_THREAD = 1, FRAME_GRAPH };
 
 static bool in_finalizer(lua_State *L) { return lua_gc(L, LUA_GCISRUNNING) < 0; }
 
@@ -40,7 +39,7 @@ static void frame_close(lua_State *L, void *object) {
 }
 
 static const Class frame_class = {CLASS_FRAME, "gpugraph.Frame", "frame", sizeof(Frame),
-                                  2,           frame_close};
+                                  FRAME_VARIABLES, frame_close};
 
 static bool step_is_running(const ActiveStep *active) {
   const Frame *frame = (const Frame *)((const char *)active - offsetof(Frame, active));
@@ -161,7 +160,8 @@ bool is_readable(lua_State *L, const Buffer *buffer, size_t at, size_t bytes) {
   for (const Frame *frame = state_of(L)->modes; frame; frame = frame->next) {
     const Recording *recording = &frame->recording;
     if (recording->graph && applies(L, frame) &&
-        graph_has_written(recording->graph, buffer, at, bytes))
+        (graph_has_written(recording->graph, buffer, at, bytes) ||
+         params_have_borrowed(recording->graph, buffer)))
       return false;
   }
   return true;
@@ -169,6 +169,10 @@ bool is_readable(lua_State *L, const Buffer *buffer, size_t at, size_t bytes) {
 
 void check_readable(lua_State *L, const Buffer *buffer, size_t at, size_t bytes) {
   if (is_readable(L, buffer, at, bytes)) return;
+  const Recording *recording = scope_now(L).recording;
+  if (recording && recording->graph && params_have_borrowed(recording->graph, buffer))
+    refuse(L, "cannot read an argument of a graphed function on the host, since its Lua runs only "
+              "once: decide on the device with gpu.if_, or read it in a gpu.host step");
   refuse(L, "cannot read on the host what the open recording has written, since nothing has run "
             "yet: read it after a replay, or in a gpu.host step");
 }

@@ -8,7 +8,7 @@
 #include "lua/state/handles.h"
 
 /* One setting of one coroutine. It sits in a to-be-closed slot there, so that it ends with the call
-   that made it, however that ends. Its user values are the coroutine and the graph. */
+   that made it, however that ends. */
 typedef struct Frame {
   Object object;
   struct Frame *next, **list;
@@ -24,6 +24,9 @@ typedef struct Frame {
   Replay replay;
   int64_t times;
 } Frame;
+
+/* Its user values: the coroutine, the graph, and the variables of the body that it records. */
+enum { FRAME_THREAD = 1, FRAME_GRAPH, FRAME_VARIABLES };
 
 /* Pushes a frame, to be closed, that takes effect with frame_activate. */
 Frame *push_frame(lua_State *L, int graph_index);
