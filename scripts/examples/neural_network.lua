@@ -7,34 +7,39 @@ local batch = math.tointeger(arg[1] or 1024) or error "the batch must be a whole
 local width = 64
 
 local rng = gpu.random(1)
-local w1, w2 = rng:normal(gpu.empty {width, 3}), gpu.zeros {1, width}
+local w1, b1 = rng:normal(gpu.empty {2, width}), rng:normal(gpu.empty(width))
+local w2, b2 = gpu.zeros {width, 1}, gpu.zeros(1)
 
--- Draws points and classifies them. A column holds x, y and a constant 1, which carries the biases.
-local function forward(count)
-  local input, label = rng:uniform(gpu.empty {3, count}), gpu.empty {1, count}
-  gpu.map([=[x = 4 * x - 2; y = 4 * y - 2; one = 1;
-            label = fabsf(hypotf(x, y) - 1.2f) < 0.4f]=],
-    {x = input:at(1), y = input:at(2), one = input:at(3), label = label})
-  local hidden = gpu.matmul(w1, input)
-  gpu.map("h = fmaxf(h, 0)", {h = hidden})
-  return gpu.matmul(w2, hidden), label, input, hidden
+local function draw(count)
+  local points = 4 * rng:uniform(gpu.empty {count, 2}) - 2
+  local radius = (points * points):sum {axis = 2, keepdims = true}:sqrt()
+  return points, (radius - 1.2):abs():lt(0.4)
+end
+
+-- Gives the chance that each point is in the ring, and the hidden layer.
+local function forward(points)
+  local hidden = (points:matmul(w1) + b1):maximum(0)
+  local score = hidden:matmul(w2) + b2
+  return 1 / (1 + (-score):exp()), hidden
 end
 
 local step = gpu.graph(function()
-  local score, label, input, hidden = forward(batch)
-  local d_score = gpu.empty {1, batch} -- the gradient of the cross-entropy
-  gpu.map("d = 1 / (1 + expf(-score)) - label", {d = d_score, score = score, label = label})
-  local d_hidden = gpu.matmul(w2, d_score, {transpose_a = true})
-  gpu.map("d = h > 0 ? d : 0", {d = d_hidden, h = hidden})
-  local descend = {transpose_b = true, alpha = -gpu.param("rate", 0.1) / batch, beta = 1}
-  gpu.matmul(d_score, hidden, w2, descend)
-  gpu.matmul(d_hidden, input, w1, descend)
+  local points, in_ring = draw(batch)
+  local chance, hidden = forward(points)
+  local d_score = (chance - in_ring) / batch -- the gradient of the mean cross-entropy
+  local d_hidden = gpu.where(hidden:gt(0), d_score * w2:transpose(), 0)
+
+  local rate = gpu.param("rate", 0.1)
+  local function descend(weights, gradient) weights:assign(weights - rate * gradient) end
+  descend(w2, hidden:transpose():matmul(d_score))
+  descend(b2, d_score:sum(1))
+  descend(w1, points:transpose():matmul(d_hidden))
+  descend(b1, d_hidden:sum(1))
 end)
 
 local function accuracy()
-  local score, label = forward(10000)
-  local right = gpu.reduce("sum", "(score > 0) == (label > 0)", {score = score, label = label})
-  return right:item() / #score
+  local points, in_ring = draw(10000)
+  return forward(points):gt(0.5):eq(in_ring):mean():item()
 end
 
 for _, rate in ipairs {0.3, 0.3, 0.3, 0.1} do

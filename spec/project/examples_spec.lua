@@ -1,10 +1,11 @@
 -- Each example checks its own answer, and says so last.
 local gpu = require "gpugraph"
+local hosts = require "spec.support.hosts"
 local support = require "spec.support"
 
-local function run(name, size)
+local function run(name, ...)
   local path = ("scripts/examples/%s.lua"):format(name)
-  local output = support.output_of(support.gpugraph {path, size})
+  local output = support.output_of(support.gpugraph {path, ...})
   support.contains(output:match "[^\n]*\n$", "The result is right, on " .. gpu.device().name)
   return output
 end
@@ -20,8 +21,28 @@ describe("the example", function()
     assert.same({2, 3, 2}, {count "waits for {1}", count "waits for {2}", count "waits for {6}"})
   end)
 
+  it("gpt2 gives the tokens that NumPy does, from a tiny seeded model", function()
+    local python = assert(hosts.python_with "numpy", "no python3 has NumPy")
+    local arguments = {support.temp_dir() .. "/model.safetensors", 20, 5, 17, 99, 0, 42}
+    local expected = support.output_of(
+      support.execute {python, "spec/project/seeded_gpt2.py", table.unpack(arguments)})
+    assert.equal(expected, run("gpt2", table.unpack(arguments)):match "[^\n]*\n")
+  end)
+
+  it("edges finds where a picture's colour changes", function()
+    local folder = support.temp_dir()
+    local picture = gpu.zeros({30, 40, 4}, "uint8")
+    picture[{{}, {21, 40}, 2}] = 100
+    picture:save(folder .. "/in.png")
+    run("edges", folder .. "/in.png", folder .. "/out.png")
+
+    local expected = gpu.zeros({8, 18}, "uint8")
+    expected[{{}, {9, 10}}] = 255
+    support.holds(gpu.load(folder .. "/out.png"), expected:totable())
+  end)
+
   local sizes = {conjugate_gradient = 21, reaction_diffusion = 40, option_pricing = 20000,
-    neural_network = 128, tiled_matmul = 70}
+    neural_network = 128, tiled_matmul = 70, k_means = 500}
   for name, size in pairs(sizes) do
     it(name .. " gets the right result", function() run(name, size) end)
   end
