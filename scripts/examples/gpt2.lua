@@ -36,22 +36,23 @@ local function gelu(x)
   return 0.5 * x * (1 + (math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)):tanh())
 end
 
-local function attend(x, positions, cache)
-  local fresh = x:reshape {#positions, 3, -1, head_size}
+local function attend(qkv, cache, positions, visible)
+  local fresh = qkv:reshape {#positions, 3, -1, head_size}
   cache:put(positions, fresh)
   local q, k, v = fresh[{{}, 1}], cache[{{}, 2}], cache[{{}, 3}] -- position x head x element
   local scores = q:transpose(1, 2):matmul(k:permute {2, 3, 1}) / math.sqrt(head_size)
-  local shares = gpu.where(slots:le(positions:reshape {-1, 1}), scores, -math.huge):softmax()
+  local shares = gpu.where(visible, scores, -math.huge):softmax()
   return shares:matmul(v:transpose(1, 2)):transpose(1, 2):contiguous():reshape {-1, width}
 end
 
 -- Runs the layers on the tokens at some positions. Those before them must be in the caches.
 local function forward(positions)
   local x = words:take(tokens:take(positions)) + places:take(positions)
+  local visible = slots:le(positions:reshape {-1, 1}) -- no token sees a later one
   for i, cache in ipairs(caches) do
     local h = ("h.%d."):format(i - 1)
-    local seen = attend(linear(norm(x, h .. "ln_1"), h .. "attn.c_attn"), positions, cache)
-    x = x + linear(seen, h .. "attn.c_proj")
+    local qkv = linear(norm(x, h .. "ln_1"), h .. "attn.c_attn")
+    x = x + linear(attend(qkv, cache, positions, visible), h .. "attn.c_proj")
     x = x + linear(gelu(linear(norm(x, h .. "ln_2"), h .. "mlp.c_fc")), h .. "mlp.c_proj")
   end
   return norm(x, "ln_f")
@@ -77,7 +78,7 @@ local start = gpu.event():record()
 generate:replay()
 local seconds = gpu.event():record():seconds_since(start)
 print(table.concat(tokens:slice(#prompt + 1):totable(), " "))
-print(("%.1f tokens a second"):format(count / seconds))
+print(("%.1f tokens a second, counting the time for the prompt"):format(count / seconds))
 
 local again = likeliest(forward(slots):slice(#prompt, -2)) -- the whole text as one batch
 assert(again:eq(tokens:slice(#prompt + 1)):all():item(), "the cache changed the prediction")
