@@ -3,7 +3,7 @@
 ---@class gpugraph
 local gpu = {}
 
----@alias gpugraph.Operands table<string, gpugraph.Buffer|gpugraph.Param|number|boolean>
+---@alias gpugraph.Operands table<string, gpugraph.Operand>
 
 ---Runs CUDA C statements for each element. The operands that they assign are outputs, `i` is the
 ---flat index from 0. An input with fewer elements broadcasts, and one that is subscripted, as in

@@ -3,7 +3,12 @@
 ---@class gpugraph
 local gpu = {}
 
+---@class gpugraph.Buffer
+local Buffer = {}
+
 ---@class gpugraph.MatmulOptions
+---@field out? gpugraph.Buffer Receives the result, and is returned.
+---@field dtype? gpugraph.DType Of the result: that of the factors, or "float32" for halves.
 ---@field transpose_a? boolean Swaps the last two axes of `a`.
 ---@field transpose_b? boolean Swaps the last two axes of `b`.
 ---@field name? string What its node is called.
@@ -12,8 +17,8 @@ local gpu = {}
 ---@field tf32? boolean Lets a GPU round float32 inputs to 11 bits, for its tensor cores.
 
 ---The matrix product `out = alpha * a * b + beta * out`, in float16, bfloat16, float32 or float64.
----Leading axes are a batch, which may share a single matrix. A vector is a row on the left and a
----column on the right. A GPU needs cuBLAS.
+---Leading axes are a batch, and broadcast. A vector is a row on the left and a column on the
+---right. A GPU needs cuBLAS.
 ---```lua
 ---local a = gpu.buffer {{1, 2}, {3, 4}}
 ---print(gpu.matmul(a, a, {transpose_b = true}))
@@ -25,3 +30,13 @@ local gpu = {}
 ---@return gpugraph.Buffer out
 ---@overload fun(a: gpugraph.Buffer, b: gpugraph.Buffer, options: table): gpugraph.Buffer
 function gpu.matmul(a, b, out, options) end
+
+---The matrix product of this and `b`. It is `gpu.matmul`, but gives a temporary while recording.
+---```lua
+---local a = gpu.buffer {{1, 2}, {3, 4}}
+---print(a:matmul(a:transpose()))
+---```
+---@param b gpugraph.Buffer
+---@param options? gpugraph.MatmulOptions
+---@return gpugraph.Buffer
+function Buffer:matmul(b, options) end

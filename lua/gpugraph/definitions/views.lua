@@ -4,7 +4,7 @@
 local Buffer = {}
 
 ---A position, which drops its axis, or {first, last, step}. {} is the whole axis.
----@alias gpugraph.Subscript integer|gpugraph.Param|integer[]
+---@alias gpugraph.Subscript integer|gpugraph.Param|(integer|gpugraph.Param)[]
 
 ---@class gpugraph.AxisOptions
 ---@field axis? integer From 1, or from the end if it is negative; the first by default.
@@ -16,8 +16,8 @@ local Buffer = {}
 ---```lua
 ---print(gpu.arange(10):slice(3, 5), gpu.arange(10):slice(-1, 1, -3))
 ---```
----@param first integer
----@param last? integer the end by default
+---@param first integer|gpugraph.Param
+---@param last? integer|gpugraph.Param the end by default
 ---@param step? integer 1 by default; a negative one goes backwards
 ---@param options? gpugraph.AxisOptions
 ---@return gpugraph.Buffer

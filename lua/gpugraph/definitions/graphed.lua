@@ -1,0 +1,14 @@
+---@meta
+
+---@class gpugraph
+local gpu = {}
+
+---A function that acts as `fn` does, by replaying a graph. It records once for each kind of
+---arguments, and passes their buffers and numbers as params. Results arrive in new buffers.
+---```lua
+---local affine = gpu.graphed(function(x, a) return a * x + 1 end)
+---print(affine(gpu.arange(3), 2), affine(gpu.full(3, 4), 10))
+---```
+---@param fn function
+---@return function
+function gpu.graphed(fn) end
