@@ -52,6 +52,18 @@ describe("random programs", function()
     end)
   end
 
+  -- Unfused, these need only a few kernels, so many more can run.
+  for optimize, count in pairs {
+    [true] = setting("GPUGRAPH_MODEL_FUSED_PROGRAMS", 12) // 4 + 1,
+    [false] = setting("GPUGRAPH_MODEL_PROGRAMS", 400) // 4 + 1,
+  } do
+    it(("with views and temporaries match it, with optimize = %s #arrays"):format(optimize), function()
+      local failure = first_failure(setting("GPUGRAPH_MODEL_SEED", 1), count,
+        {theme = "arrays", optimize = optimize})
+      assert(not failure, failure)
+    end)
+  end
+
   for _, rule in ipairs {"read after write", "write after read", "write after write"} do
     it("differ from the model without the edges for " .. rule, function()
       if not support.shuffled then support.skip "only a shuffled run is sure to show it" end

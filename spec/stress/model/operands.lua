@@ -1,6 +1,7 @@
 -- What the model's operations work on. Each operand has a plain meaning and a gpugraph value.
 --
---   storage  {cells=, handle=}: a list of 32-bit words, and the buffer that should equal it
+--   storage  {cells=, handle=}: a list of 32-bit words, and the buffer that should equal it;
+--            one that is `temporary` is in reach only for the rest of the body that makes it
 --   number   an integer, or {param=, times=, plus=}
 --   view     {storage= or param=, first=number, count=}
 --
@@ -52,6 +53,7 @@ function operands.view(scope, count)
     view.param, size = pick(scope.buffers), operands.PARAM_SIZE
   else
     view.storage = pick(scope.storages)
+    size = #view.storage.cells
   end
   local starts = size - count + 1
   if scope.numbers and starts > operands.SMALL and one_in(4) then
@@ -61,6 +63,17 @@ function operands.view(scope, count)
   end
   return view
 end
+
+-- The scope for what cannot take a param or a temporary.
+function operands.lasting(scope)
+  local storages = {}
+  for _, storage in ipairs(scope.storages) do
+    if not storage.temporary then table.insert(storages, storage) end
+  end
+  return {storages = storages}
+end
+
+function operands.is_temporary(view) return view.storage and view.storage.temporary end
 
 -- A literal that can stand where `operand` does.
 function operands.literal_like(operand, storages)

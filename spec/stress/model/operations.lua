@@ -9,6 +9,7 @@
 --   apply(op, a, values)  does it in the model, with the resolved operands `a`
 --   valid(op, a)          optional: whether gpugraph should accept these operands
 --   settable              the operands that node:set may change
+--   last                  optional: the name of its node, if others may come before that
 local gpu = require "gpugraph"
 local operands = require "spec.stress.model.operands"
 
@@ -39,8 +40,8 @@ operations.kernels = kernels
 local kinds = {}
 
 -- A program draws from the lottery that `theme` names. Each new group of maps and reduces costs a
--- compilation, so only one has them.
-local lotteries = {plain = {}, elementwise = {}, flow = {}}
+-- compilation, so only two have them.
+local lotteries = {plain = {}, elementwise = {}, arrays = {}, flow = {}}
 operations.theme = "plain"
 
 local function define(name, kind)
@@ -79,6 +80,8 @@ end
 
 function operations.choose(scope, count)
   local ops = {}
+  scope = shallow_copy(scope)
+  scope.storages = shallow_copy(scope.storages)
   while #ops < count do
     local kind = pick(lotteries[operations.theme])
     local op = kind.choose(scope)
@@ -86,6 +89,8 @@ function operations.choose(scope, count)
     if op and operations.valid({op}, scope.values) then
       table.insert(ops, op.prelude or op)
       if op.prelude then table.insert(ops, op) end
+      table.insert(scope.storages, op.makes)
+      table.insert(scope.storages, op.makes) -- twice, so that it is more likely to be used
     end
   end
   return ops
@@ -136,6 +141,8 @@ function operations.describe(ops, indent)
       table.insert(words, name .. "=" .. text)
     end
     table.sort(words)
+    table.insert(words, op.through and "through " .. op.through.name)
+    table.insert(words, op.makes and "-> " .. op.makes.name)
     table.insert(lines, ("%s%s %s\n"):format(indent, op.kernel or op.kind.name,
       table.concat(words, " ")))
     for i, body in ipairs(op.bodies or op.inner and {op.inner.ops} or {}) do
@@ -192,11 +199,15 @@ local function fold_into(scope, y, modulus)
   return {kind = kinds.fold, modulus = modulus, args = {x = view(scope, 1), y = y}}
 end
 
+-- A fill of a temporary, or a copy from one, is a map, whose operands have other names.
+local function as_map(operand) return operands.is_temporary(operand) and {} or nil end
+
 define("fill", {
   weight = 2,
   settable = {"buffer", "value"},
   choose = function(scope)
-    return {args = {buffer = view(scope, some_count()), value = operands.number(scope)}}
+    local buffer = view(scope, some_count())
+    return {args = {buffer = buffer, value = operands.number(scope)}, settable = as_map(buffer)}
   end,
   issue = function(_, a) a.buffer:fill(a.value) end,
   apply = function(_, a)
@@ -209,7 +220,8 @@ define("copy", {
   settable = {"to", "from"},
   choose = function(scope)
     local n = some_count()
-    return {args = {to = view(scope, n), from = view(scope, n)}}
+    local to, from = view(scope, n), view(scope, n)
+    return {args = {to = to, from = from}, settable = as_map(from)}
   end,
   valid = function(_, a) return not operands.overlap(a.to, a.from) end,
   issue = function(_, a) a.to:copy_from(a.from) end,
@@ -333,6 +345,55 @@ define("reduce", {
   end,
 })
 
+-- Array expressions, of eight elements. Each view shows those in its own `order`.
+
+local VIEWS = {
+  {name = "whole", order = {1, 2, 3, 4, 5, 6, 7, 8}, of = function(b) return b end},
+  {name = "flip", order = {8, 7, 6, 5, 4, 3, 2, 1}, of = function(b) return b:flip() end},
+  {name = "transpose", order = {1, 5, 2, 6, 3, 7, 4, 8},
+    of = function(b) return b:reshape {2, 4}:transpose() end},
+}
+
+local temporaries = 0
+
+define("add", {
+  weight = 0,
+  weights = {arrays = 10},
+  settable = {"y"},
+  choose = function(scope)
+    temporaries = temporaries + 1
+    local makes = {cells = {0, 0, 0, 0, 0, 0, 0, 0}, name = "t" .. temporaries, temporary = true}
+    local args = {x = view(scope, 8), y = view(scope, 8)}
+    return {makes = makes, through = VIEWS[one_in(4) and 2 or 1], args = args}
+  end,
+  issue = function(op, a) op.makes.handle = op.through.of(a.x) + a.y end,
+  apply = function(op, a)
+    for i, from in ipairs(op.through.order) do
+      op.makes.cells[i] = get(a.x, from) + get(a.y, i) & 0xffffffff
+    end
+  end,
+})
+
+-- Its operands may overlap in any way.
+define("assign", {
+  weight = 0,
+  weights = {arrays = 5},
+  settable = {},
+  last = "assign",
+  choose = function(scope)
+    return {through = pick(VIEWS), args = {x = view(scope, 8), y = view(scope, 8)}}
+  end,
+  issue = function(op, a)
+    local x = op.through.of(a.x)
+    a.y:reshape(x.shape):assign(x)
+  end,
+  apply = function(op, a)
+    local words = {}
+    for i, from in ipairs(op.through.order) do words[i] = get(a.x, from) end
+    for i, word in ipairs(words) do set(a.y, i, word) end
+  end,
+})
+
 -- Lua steps
 
 define("host", {
@@ -340,7 +401,7 @@ define("host", {
   settable = {},
   choose = function(scope)
     if scope.depth > 0 then return nil end
-    local plain = {storages = scope.storages}
+    local plain = operands.lasting(scope)
     return {declared = not one_in(3), args = {x = view(plain, 1), y = view(plain, 1)}}
   end,
   issue = function(op, a)

@@ -58,6 +58,7 @@ end
 local function attach_nodes(ops, nodes, first)
   local position = first
   for _, op in ipairs(ops) do
+    while op.kind.last and nodes[position].name ~= op.kind.last do position = position + 1 end
     local node = nodes[position]
     assert(node and (op.node == nil or op.node == node), "the nodes are not in recorded order")
     op.node, position = node, position + 1
@@ -93,6 +94,7 @@ function World:record(graph, count)
       self:say("  where %s = %s", name, operands.describe(graph.values[name]))
     end
   end
+  local first = #graph.real.nodes + 1
   graph.real:record(function()
     if scratch then operands.allocate(scratch) end
     operations.issue(ops, function(name)
@@ -101,14 +103,14 @@ function World:record(graph, count)
     end)
   end)
   if scratch then scratch.handle = nil end
-  attach_nodes(ops, graph.real.nodes, #graph.ops + 1)
+  attach_nodes(ops, graph.real.nodes, first)
   table.move(ops, 1, #ops, #graph.ops + 1, graph.ops)
 end
 
 function World:new_graph()
   local graph = {name = self:name "g", ops = {}, values = {}, scratch = {}}
   graph.real = gpu.graph(nil, {optimize = self.optimize})
-  self:record(graph, random(2, 7))
+  self:record(graph, random(2, operations.theme == "arrays" and 12 or 7))
   table.insert(self.graphs, graph)
 end
 
@@ -151,6 +153,7 @@ table.insert(edits, set_argument)
 table.insert(edits, set_argument)
 
 table.insert(edits, function(world, _, op)
+  if op.makes then return end -- its readers would have no value
   op.disabled = not op.disabled
   world:say("  enabled = %s", not op.disabled)
   op.node.enabled = not op.disabled
@@ -173,7 +176,7 @@ table.insert(edits, function(world, _, op, list, position)
     local earlier = random(position - 1)
     world:say("  after node %d", earlier)
     op.node:after(list[earlier].node)
-  else
+  elseif not op.makes then
     world:say "  remove"
     table.remove(list, position).node:remove()
   end

@@ -2,13 +2,44 @@
    and each group one item. */
 #include "core/plan/group.h"
 
+#include <string.h>
+
 #include "core/map/group_launch.h"
 
 typedef struct Fuser {
   Lowering *lowering;
   const Item **last_mention; /* of each temporary, in the block being fused */
+  Storage *pretend_memory;   /* for each temporary: see fits_as_stored */
   const Item *item;
 } Fuser;
+
+/* A slot's group, put together again from its nodes as they are now. */
+typedef struct Regroup {
+  Group group;
+  Op room[MEMBER_LIMIT + 1];
+  const Op *ops[MEMBER_LIMIT + 1];
+  bool fits, runs;
+} Regroup;
+
+/* `loop` may be null. */
+static Status regroup(Plan *plan, const Slot *slot, const Instance *loop, Regroup *r) {
+  Instance instances[MEMBER_LIMIT + 1];
+  size_t count = slot->members;
+  for (size_t i = 0; i < count; i++) instances[i] = slot_member(plan, slot, (int)i);
+  if (loop) instances[count] = *loop;
+  TRY(plan_bind(plan, instances, count + (loop != NULL), r->room, r->ops));
+  group_begin(&r->group);
+  r->fits = true;
+  r->runs = loop != NULL;
+  for (size_t i = 0; r->fits && i < count; i++) {
+    bool runs = node_runs(instances[i].node);
+    r->fits = group_add(&r->group, r->ops[i], runs);
+    r->runs |= runs;
+  }
+  if (r->fits && loop)
+    r->fits = group_add_loop_test(&r->group, r->ops[count], node_runs(loop->node));
+  return OK;
+}
 
 /* An edge placed by hand keeps a node's slot to itself, and so does optimize = false around it. */
 static bool may_fuse(const Node *node) {
@@ -70,6 +101,35 @@ static const Item *choose_cut(const Fuser *f, const Item *first, const Item *sto
   return best;
 }
 
+static void pretend_stored(int32_t number, void *fuser) {
+  Fuser *f = fuser;
+  Temporary *temporary = &f->lowering->plan->temporaries.at[number];
+  temporary->memory = memcpy(&f->pretend_memory[number], temporary->stand_in, sizeof(Storage));
+  temporary->memory->made_in = 0;
+}
+
+static void stop_pretending(int32_t number, void *fuser) {
+  ((Fuser *)fuser)->lowering->plan->temporaries.at[number].memory = NULL;
+}
+
+/* A group grows as if all its temporaries stayed in registers. But those that other items mention
+   will be stored, and a kernel has room for only so many arrays. So this tries the group as it will
+   be in the end. */
+static Status fits_as_stored(Fuser *f, Item *first, bool *fits) {
+  const Item *end = first + first->slot.members;
+  item_for_temporaries(f->lowering, first, pretend_stored, f);
+  for (const Item *item = first; item < end; item++) {
+    int32_t made = item_defines(f->lowering, item);
+    if (made != NOWHERE && f->last_mention[made] < end) stop_pretending(made, f);
+  }
+  Regroup r;
+  Status status = regroup(f->lowering->plan, &first->slot, NULL, &r);
+  item_for_temporaries(f->lowering, first, stop_pretending, f);
+  TRY(status);
+  *fits = r.fits;
+  return r.fits ? fit_scratch(f->lowering, &first->slot, &r.group) : OK;
+}
+
 static Status make_group(Fuser *f, Item *first, const Item *end) {
   Plan *plan = f->lowering->plan;
   Group group;
@@ -82,6 +142,11 @@ static Status make_group(Fuser *f, Item *first, const Item *end) {
   first->slot.others = (uint32_t)plan->members.count;
   for (const Item *item = first + 1; item < cut; item++)
     TRY(VECTOR_PUSH(plan->members, (Instance){item->slot.node, item->slot.bindings}));
+  for (bool fits; f->last_mention && first->slot.members > 1; first->slot.members--) {
+    TRY(fits_as_stored(f, first, &fits));
+    if (fits) break;
+  }
+  if (first->slot.members < group.member_count) grow(&group, first, first + first->slot.members);
   return fit_scratch(f->lowering, &first->slot, &group);
 }
 
@@ -108,40 +173,15 @@ static Status fuse_block(Fuser *f, Items *items) {
 Status pass_fuse(Lowering *lowering) {
   Fuser f = {lowering};
   size_t temporaries = lowering->plan->temporaries.count;
-  if (temporaries && !(f.last_mention = mem_array(temporaries, sizeof(Item *)))) return FAILED;
   Status status = OK;
+  if (temporaries && (!(f.last_mention = mem_array(temporaries, sizeof(Item *))) ||
+                      !(f.pretend_memory = mem_array(temporaries, sizeof(Storage)))))
+    status = FAILED;
   for (size_t i = 0; i < lowering->blocks.count && status == OK; i++)
     status = fuse_block(&f, &lowering->blocks.at[i]->items);
   mem_free(f.last_mention);
+  mem_free(f.pretend_memory);
   return status;
-}
-
-/* A slot's group, put together again from its nodes as they are now. */
-typedef struct Regroup {
-  Group group;
-  Op room[MEMBER_LIMIT + 1];
-  const Op *ops[MEMBER_LIMIT + 1];
-  bool fits, runs;
-} Regroup;
-
-/* `loop` may be null. */
-static Status regroup(Plan *plan, const Slot *slot, const Instance *loop, Regroup *r) {
-  Instance instances[MEMBER_LIMIT + 1];
-  size_t count = slot->members;
-  for (size_t i = 0; i < count; i++) instances[i] = slot_member(plan, slot, (int)i);
-  if (loop) instances[count] = *loop;
-  TRY(plan_bind(plan, instances, count + (loop != NULL), r->room, r->ops));
-  group_begin(&r->group);
-  r->fits = true;
-  r->runs = loop != NULL;
-  for (size_t i = 0; r->fits && i < count; i++) {
-    bool runs = node_runs(instances[i].node);
-    r->fits = group_add(&r->group, r->ops[i], runs);
-    r->runs |= runs;
-  }
-  if (r->fits && loop)
-    r->fits = group_add_loop_test(&r->group, r->ops[count], node_runs(loop->node));
-  return OK;
 }
 
 Status group_take_loop_test(Lowering *lowering, Slot *slot, const Slot *test) {
