@@ -24,7 +24,7 @@ describe("help", function()
   end)
 
   it("knows methods, inherited ones too", function()
-    contains(help(gpu.zeros(1).slice), "Buffer:slice(first, last?)")
+    contains(help(gpu.zeros(1).slice), "Buffer:slice(first, last?, step?, options?)")
     contains(help(gpu.graph().close), "Graph:close()")
   end)
 
@@ -70,6 +70,11 @@ describe("the definitions", function()
     end)
   end
 
+  -- Running these would compile a kernel for each. Recording checks their arguments and dtypes.
+  local only_recorded = {}
+  local elementwise = support.read_file "lua/gpugraph/definitions/elementwise.lua"
+  for title in elementwise:gmatch "\nfunction (Buffer:[%w_]+)" do only_recorded[title] = true end
+
   for _, class in pairs(reference.classes) do
     for _, entry in ipairs {class, table.unpack(class.members)} do
       if entry.example then
@@ -81,7 +86,8 @@ describe("the definitions", function()
           lfs.chdir(support.temp_dir())
           finally(function() lfs.chdir(support.root) end)
           local env = setmetatable({gpu = gpu}, {__index = debug.getregistry()[2]})
-          printed_by(assert(load(entry.example, "=" .. title, "t", env)))
+          local example = assert(load(entry.example, "=" .. title, "t", env))
+          if only_recorded[title] then printed_by(gpu.graph, example) else printed_by(example) end
         end)
       end
     end
