@@ -103,9 +103,7 @@ describe("the temporaries pass", function()
       local g = gpu.graph(function()
         local h = input
         for _ = 1, layers do
-          local product = h * 1
-          gpu.matmul(h * 1, weights, product)
-          h = h + product
+          h = h + h:matmul(weights)
         end
         output:assign(h)
       end)
@@ -114,6 +112,31 @@ describe("the temporaries pass", function()
       return g:stats().temporary_bytes
     end
     assert.equal(network(4), network(48))
+  end)
+
+  it("does so too with parallel branches, and with maps that need only a layer's weights", function()
+    local input, gain, square = gpu.zeros {6, 4}, gpu.zeros(4), gpu.zeros {4, 4}
+    local up, down = gpu.zeros({4, 16}, "float16"), gpu.zeros {16, 4}
+    local function network(layers)
+      return bytes(function()
+        local h = input * 1
+        for _ = 1, layers do
+          local normal = h * (gain + 1)
+          local q, k, v = normal:matmul(square), normal:matmul(square), normal:matmul(square)
+          h = h + q:matmul(k:transpose()):softmax():matmul(v)
+          h = h + (h:matmul(up:astype "float32") * 2):matmul(down)
+        end
+        input:assign(h)
+      end)
+    end
+    assert.equal(network(4), network(48))
+  end)
+
+  it("lets such a map run beside what its reader waits for", function()
+    lowers_to("edges", "0:multiply 1:saxpy<0 2:multiply 3:saxpy<1,2 4:multiply<1 5:saxpy<3,4",
+      function()
+        for i = 1, 3 do launch.saxpy(1, x * i, y) end
+      end)
   end)
 
   it("hands memory along a chain, at the size of the largest", function()

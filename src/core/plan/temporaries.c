@@ -8,6 +8,12 @@
    which it waits for. Anything further back counts as finished. That is safe, like any choice made
    here, since the pass that finds edges sees the slabs themselves.
 
+   That alone would give a network a slab for each layer's w:astype(...), which waits for nothing,
+   and so could run at the very start. But nothing is gained by running a map long before its reader
+   can. So a map that finds no slab leaves the choice to its first reader, which takes one whose
+   users are at least two edges behind it. The map then still runs beside all that the reader waits
+   for directly.
+
    A slab grows to its largest tenant, so memory is allocated only at the end. A conditional's
    bodies are packed first, and their slabs become tenants of the block around them, for that one
    item.
@@ -33,6 +39,7 @@ typedef struct Tenant {
   int32_t users;       /* a list of those that use it; of a slab, its latest tenant's */
   int32_t slab;        /* or NOWHERE */
   bool seen;
+  bool undecided; /* its slab is for its first reader to choose */
 } Tenant;
 
 typedef struct User {
@@ -51,6 +58,7 @@ typedef struct Packer {
   int32_t item, last_step;
   Numbers mentioned, vacant;
   Ancestors *ancestors; /* a ring */
+  Ancestors remote;     /* those of the item's ancestors that are ancestors of another */
   Hazards hazards;
   Ranges ranges;
   bool failed;
@@ -99,13 +107,12 @@ static Status find_lifetimes(Packer *p) {
 
 /* --- Who waits for whom --- */
 
-static void add_ancestor(Ancestors *to, const Ancestors *of_source, int distance) {
+static void add_ancestors(Ancestors *to, const Ancestors *of_source, int distance) {
   int words = distance / 64, bits = distance % 64;
   for (int i = words; i < WORDS; i++) {
     to->words[i] |= of_source->words[i - words] << bits;
     if (bits && i > words) to->words[i] |= of_source->words[i - words - 1] >> (64 - bits);
   }
-  to->words[words] |= (uint64_t)1 << bits;
 }
 
 static Status find_ancestors(Packer *p, const Item *item) {
@@ -117,14 +124,19 @@ static Status find_ancestors(Packer *p, const Item *item) {
   size_t count;
   TRY(hazards_next(&p->hazards, false, &edges, &count));
   Ancestors *own = &p->ancestors[p->item % WINDOW];
-  *own = (Ancestors){0};
-  for (size_t i = 0; i < count && p->item - edges[i].from < WINDOW; i++)
-    add_ancestor(own, &p->ancestors[edges[i].from % WINDOW], p->item - edges[i].from);
+  *own = p->remote = (Ancestors){0};
+  for (size_t i = 0; i < count && p->item - edges[i].from < WINDOW; i++) {
+    int distance = p->item - edges[i].from;
+    add_ancestors(&p->remote, &p->ancestors[edges[i].from % WINDOW], distance);
+    own->words[distance / 64] |= (uint64_t)1 << distance % 64;
+  }
+  for (int i = 0; i < WORDS; i++) own->words[i] |= p->remote.words[i];
   return OK;
 }
 
-static bool waits_for_users(const Packer *p, const Tenant *slab) {
-  const Ancestors *own = &p->ancestors[p->item % WINDOW];
+static bool may_follow(const Packer *p, const Tenant *tenant, const Tenant *slab) {
+  if (p->users.at[slab->users].item >= tenant->first) return false;
+  const Ancestors *own = tenant->first < p->item ? &p->remote : &p->ancestors[p->item % WINDOW];
   for (int32_t u = slab->users; u != NOWHERE; u = p->users.at[u].next) {
     int32_t user = p->users.at[u].item, distance = p->item - user;
     if (distance >= WINDOW || user < p->last_step) return true; /* as are all before it */
@@ -140,7 +152,7 @@ static bool fits_better(size_t a, size_t b, size_t wanted) {
   return a >= wanted && b >= wanted ? a < b : a > b;
 }
 
-static Status take_slab(Packer *p, int32_t number) {
+static Status take_slab(Packer *p, int32_t number, bool may_put_off) {
   TRY(VECTOR_RESERVE(p->tenants, p->tenants.count + 1));
   Tenant *tenant = &p->tenants.at[number], *slab = NULL;
   size_t place = 0;
@@ -149,8 +161,9 @@ static Status take_slab(Packer *p, int32_t number) {
     if (other->device != tenant->device ||
         (slab && !fits_better(other->bytes, slab->bytes, tenant->bytes)))
       continue;
-    if (waits_for_users(p, other)) slab = other, place = i;
+    if (may_follow(p, tenant, other)) slab = other, place = i;
   }
+  if ((tenant->undecided = !slab && may_put_off)) return OK;
   if (slab) p->vacant.at[place] = p->vacant.at[--p->vacant.count];
   else
     *(slab = &p->tenants.at[p->tenants.count++]) =
@@ -184,10 +197,12 @@ static Status start_tenants(Packer *p, const Item *item, bool has_steps) {
   for (size_t m = 0; m < p->mentioned.count; m++) {
     int32_t number = p->mentioned.at[m];
     const Tenant *tenant = &p->tenants.at[number];
-    if (tenant->block != p->block || tenant->first != p->item || tenant->slab != NOWHERE) continue;
-    if (tenant->last == p->item && item->slot.role == ROLE_GROUP) continue;
+    if (tenant->block != p->block || tenant->slab != NOWHERE) continue;
+    bool starts = tenant->first == p->item, from_map = starts && item->slot.role == ROLE_GROUP;
+    if (!starts && !tenant->undecided) continue; /* the graph keeps it */
+    if (from_map && tenant->last == p->item) continue;
     TRY(has_steps && outlasts_step(p->block, tenant) ? keep_in_graph(p->lowering->plan, number)
-                                                     : take_slab(p, number));
+                                                     : take_slab(p, number, from_map));
   }
   return OK;
 }
