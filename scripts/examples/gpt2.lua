@@ -58,11 +58,11 @@ local function forward(positions)
   return norm(x, "ln_f")
 end
 
-local function likeliest(x) return x:matmul(words:transpose()):argmax(-1) end
+local function logits(x) return x:matmul(words:transpose()) end
 
 local position, unfinished = gpu.empty(1, "int64"), gpu.empty(1, "bool")
 local function append(x)
-  tokens:put(position:assign(position + 1), likeliest(x))
+  tokens:put(position:assign(position + 1), logits(x):argmax(-1))
   unfinished:assign(position:lt(length - 1))
 end
 
@@ -77,9 +77,12 @@ generate:replay() -- the first also compiles
 local start = gpu.event():record()
 generate:replay()
 local seconds = gpu.event():record():seconds_since(start)
-print(table.concat(tokens:slice(#prompt + 1):totable(), " "))
+local chosen = tokens:slice(#prompt + 1)
+print(table.concat(chosen:totable(), " "))
 print(("%.1f tokens a second, counting the time for the prompt"):format(count / seconds))
 
-local again = likeliest(forward(slots):slice(#prompt, -2)) -- the whole text as one batch
-assert(again:eq(tokens:slice(#prompt + 1)):all():item(), "the cache changed the prediction")
+-- With the whole text as one batch, each chosen token must still be the likeliest, up to rounding.
+local x = forward(slots):slice(#prompt, -2)
+local shortfall = logits(x):max(-1) - (x * words:take(chosen)):sum(-1)
+assert(shortfall:lt(1e-2):all():item(), "the loop chose a token that the batch does not")
 print(("The result is right, on %s (%s)."):format(tokens.device.name, tokens.device.model))

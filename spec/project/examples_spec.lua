@@ -23,7 +23,7 @@ describe("the example", function()
 
   it("gpt2 gives the tokens that NumPy does, from a tiny seeded model", function()
     local python = assert(hosts.python_with "numpy", "no python3 has NumPy")
-    local arguments = {support.temp_dir() .. "/model.safetensors", 20, 5, 17, 99, 0, 42}
+    local arguments = {support.temp_dir() .. "/model.safetensors", 50, 5, 17, 99, 0, 42}
     local expected = support.output_of(
       support.execute {python, "spec/project/seeded_gpt2.py", table.unpack(arguments)})
     assert.equal(expected, run("gpt2", table.unpack(arguments)):match "[^\n]*\n")

@@ -91,6 +91,6 @@ def generate(model: Model, prompt: list[int], count: int) -> list[int]:
 
 
 if __name__ == "__main__":
-    tiny = make(words=101, places=32, width=2 * HEAD, layers=2)
+    tiny = make(words=3001, places=64, width=2 * HEAD, layers=2)
     save(tiny, sys.argv[1])
     print(*generate(tiny, [int(token) for token in sys.argv[3:]], int(sys.argv[2])))
