@@ -21,7 +21,8 @@ static bool has_cut_string(const char *code) {
 /* The message is on top. */
 static void raise_syntax_error(lua_State *L, const char *code) {
   if (has_cut_string(code)) {
-    lua_pushliteral(L, "\n(the ]] of an index such as x[idx[i]] ends a [[ string: use [=[ and ]=])");
+    lua_pushliteral(L,
+                    "\n(the ]] of an index such as x[idx[i]] ends a [[ string: use [=[ and ]=])");
     lua_concat(L, 2);
   }
   lua_error(L);

@@ -14,7 +14,7 @@
 enum { ALIGNMENT = 256, LARGE = 4 << 20 };
 enum { WIDE_GUARD = 1 << 20, NARROW_GUARD = 16 << 10 };
 enum { WIDE_LIMIT = 128, GUARDED_LIMIT = 4096 }; /* guarded allocations */
-enum { JUNK = 0x7B, POISON = 0xFB }; /* huge as integers and as floats */
+enum { JUNK = 0x7B, POISON = 0xFB };             /* huge as integers and as floats */
 
 static size_t page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
 

@@ -21,8 +21,8 @@ typedef struct Declaration {
   lua_CFunction call;
   const char *parameters;
   const char *const *options;
-  int option_count;
   const char *hint; /* for a caller who gave too much */
+  int option_count;
   bool hot; /* it is called directly, and calls `admit` unless it knows its arguments at a glance */
 } Declaration;
 

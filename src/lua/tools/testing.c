@@ -60,14 +60,10 @@ static int lowered(lua_State *L) {
 }
 
 static int open_testing(lua_State *L) {
-  static const luaL_Reg functions[] = {{"counts", counts},
-                                       {"fail_at", fail_at},
-                                       {"break_rule", break_rule},
-                                       {"early_steps", early_steps},
-                                       {"lowered", lowered},
-                                       {"starve_at", starve_at},
-                                       {"collecting", collecting},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"counts", counts},         {"fail_at", fail_at},
+                                       {"break_rule", break_rule}, {"early_steps", early_steps},
+                                       {"lowered", lowered},       {"starve_at", starve_at},
+                                       {"collecting", collecting}, {NULL, NULL}};
   luaL_newlib(L, functions);
   lua_pushboolean(L, ASSERTIONS);
   lua_setfield(L, -2, "assertions");
