@@ -161,11 +161,11 @@ static bool contiguous_are_aligned(const Group *group, size_t lanes) {
 /* For a transpose, a warp takes a patch that is whole sectors in both directions. */
 static bool schedule_tiled(const Group *group, Schedule *s) {
   if (group->maps.count == FIRST_MAP || group->reduce_count) return false;
-  size_t lanes = 1, width = WARP, packs = group->array_count <= 8 ? 8 : 4;
+  size_t lanes = 1, width = WARP, packs = 4;
   if (find_transpose(group, s)) {
     if (s->columns % 4 == 0 && contiguous_are_aligned(group, 4)) lanes = 4;
     width = lanes == 4 ? 4 : 8;
-    packs = lanes == 4 ? 2 : 4;
+    if (lanes == 4) packs = 2;
   } else if (!find_stencil(group, s)) {
     return false;
   }
