@@ -251,8 +251,8 @@ describe("a view at the limits", function()
   it("may be empty", function()
     local b = counting(2, 3)
     for _, view in ipairs {b:slice(3), b[{{}, {1, 0}}]:flip(), b:slice(0, 1, -1):transpose(),
-      b:narrow(4, 0, {axis = 2}):at(2), counting(1):broadcast {0, 2}, counting(0, 5):at(5, {axis = 2}),
-      counting(0, 5):windows(2, {axis = 2}):flip()} do
+      b:narrow(4, 0, {axis = 2}):at(2), counting(1):broadcast {0, 2},
+      counting(0, 5):at(5, {axis = 2}), counting(0, 5):windows(2, {axis = 2}):flip()} do
       assert.same({0, true, ""}, {#view, view.is_contiguous, view:fill(1):clone():bytes()})
       assert.same({0}, view:reshape(0).shape)
     end

@@ -1,7 +1,9 @@
 -- What reads or writes a buffer, when it is given a view with gaps or a temporary.
+local check_mode = require "spec.cpu.check"
 local gpu = require "gpugraph"
 local kernels = require "spec.support.kernels"
 local support = require "spec.support"
+local testing = require "gpugraph.testing"
 
 local holds, raises, launch = support.holds, support.raises, kernels.launch
 
@@ -61,7 +63,7 @@ describe("the host", function()
 
   it("prints and plots a view as it does its copy", function()
     local b = gpu.arange(4000):reshape {2, 40, 50}
-    for _, view in ipairs {corners(grid()), b:transpose():flip(), b[{{}, {1, 4}}]:transpose(1, 3)} do
+    for _, view in ipairs {corners(grid()), b:transpose():flip(), b[{{}, {37}}]:transpose(1, 3)} do
       assert.equal(tostring(view:contiguous()), tostring(view))
     end
     for _, view in ipairs {b:at(2):transpose(), b[{2, {[3] = -1}, 3}]} do
@@ -114,6 +116,16 @@ describe("copies and fills", function()
     local b, from = gpu.zeros {3, 2}, grid()[{{}, {1, 2}}]
     run(function() b:transpose():copy_from(from) end)
     holds(b, {{0, 5}, {1, 8}, {4, 9}})
+  end)
+
+  it("keep every bit of any dtype", function()
+    local bits = ("\1\124\129\127\1\0\241\127\255\255\2\3\4\5\6\255"):rep(2) -- with NaNs
+    for _, dtype in ipairs {"float16", "float64", "complex128"} do
+      local view = gpu.buffer(bits, dtype):flip()
+      assert.equal(view:bytes(), view:clone():bytes())
+    end
+    holds(gpu.zeros(2, "complex64"):flip():fill {1, 2}, {{1, 2}, {1, 2}})
+    raises(function() gpu.zeros(2, "uint8"):flip():fill(300) end, "fill", "300", "uint8")
   end)
 
   at_once_and_recorded("cross between devices", function(run)
@@ -192,6 +204,35 @@ describe("a graph", function()
     raises(function() g.nodes[1]:set {y = out:at(1):broadcast {2, 2}} end, "repeat")
   end)
 
+  it("refuses gaps for a node that was recorded as one run of bytes", function()
+    local b = grid()
+    local g = gpu.graph(function() b:fill(1):copy_from(grid()) end)
+    raises(function() g.nodes[1]:set {buffer = b:flip()} end, "node 'fill'", "not contiguous")
+    raises(function() g.nodes[2]:set {from = grid():flip()} end, "node 'copy'", "not contiguous")
+  end)
+
+  it("leaks nothing, whichever allocation fails while it takes views", function()
+    local function run()
+      local b, i, rng = grid(), gpu.param("i", 1), gpu.random(1)
+      local g <close> = gpu.graph(function()
+        rng:uniform(b:at(2):flip())
+        b[{{}, 1}]:copy_from(gpu.param("b", b)[{i, {i + 1, i + 3}}]:flip())
+      end)
+      g:replay()
+      return b:get(1, 1)
+    end
+    run()
+    local baseline, n = support.census(), 0
+    repeat
+      n = n + 1
+      testing.fail_at(n)
+      local ok, result = pcall(run)
+      local enough = testing.fail_at(0) > 0
+      if ok or enough then assert.equal(3, result) end
+    until enough
+    assert.same(baseline, support.census())
+  end)
+
   it("orders a flipped view against what lies before its first element", function()
     local b, out = gpu.zeros(8), gpu.zeros(4)
     local g = gpu.graph(function()
@@ -230,6 +271,23 @@ describe("a bare pointer", function()
     local b = grid()
     launch.set(b:transpose():at(2, {axis = 2}), -1)
     holds(b[{{}, 4}], {3, -1, 11})
+  end)
+end)
+
+describe("check mode", function()
+  it("allows a view all that it spans, and no more", function()
+    support.only_on "cpu"
+    local result = support.run([[
+      local b = gpu.arange(8)
+      b:slice(7, 3, -2):copy_from(b:slice(2, 6, 2))
+      print(b)
+      local poke = gpu.kernel "__global__ void poke(size_t at) { *(float *)at = 0; }"
+      local launch = poke {threads = 1, writes = {b:slice(7, 3, -2)}}
+      launch(b:at(3).address)
+      print(b[3])
+      launch(b:at(8).address)]], check_mode.options {})
+    support.contains(result.stdout, "[0. 1. 5. 3. 3. 5. 1. 7.]", "\n0.0\n")
+    support.contains(result.stderr, "check failed in kernel 'poke'")
   end)
 end)
 

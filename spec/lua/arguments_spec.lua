@@ -139,8 +139,7 @@ describe("a message", function()
   local m = gpu.zeros {2, 2}
 
   it("numbers arguments as the user wrote them", function()
-    raises(function() m:sum(1) end, "#1 to 'sum'", "axis")
-    raises(function() m:max "x" end, "#1 to 'max'")
+    raises(function() m:copy_from(1) end, "#1 to 'copy_from'")
     raises(function() gpu.reduce("sum", "x", {x = m}, 1) end, "#4 to 'reduce'")
   end)
 
@@ -155,8 +154,8 @@ describe("a message", function()
   it("suggests nothing that is far", function()
     for _, wrong in ipairs {
       function() return gpu.fft end,
-      function() return m.transpose end,
-      function() return m.mean end,
+      function() return m.convolve end,
+      function() return m.quantile end,
       function() m:to "disk" end,
     } do
       assert.matches("unknown %a+ '%a+'$", (select(2, pcall(wrong))))

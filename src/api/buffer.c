@@ -7,9 +7,6 @@ gg_buffer *gg_buffer_retain(gg_buffer *buffer) { return handle_retain(buffer); }
 void gg_buffer_release(gg_buffer *buffer) { handle_release(buffer, clear_buffer); }
 
 Status buffer_handle(const Buffer *buffer, gg_buffer **out) {
-  if (storage_is_temporary(buffer->storage))
-    return storage_refuse_temporary(buffer->storage,
-                                    "exists only inside its graph, and the host cannot reach it");
   gg_buffer *handle = handle_new(buffer_device(buffer)->context, sizeof *handle);
   if (!handle) return FAILED;
   buffer_retain(buffer);

@@ -179,12 +179,12 @@ gg_status gg_buffer_to_dlpack_versioned(gg_buffer *buffer, gg_stream *stream,
   Status status = export_new(buffer, stream, &export, &tensor);
   if (status != OK) return public_status(status);
   bool read_only = export->storage->read_only || buffer->buffer.layout->repeats;
-  export->versioned = (DLManagedTensorVersioned){
-      .version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
-      .manager_ctx = export,
-      .deleter = delete_versioned,
-      .flags = read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
-      .dl_tensor = tensor};
+  export->versioned =
+      (DLManagedTensorVersioned){.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
+                                 .manager_ctx = export,
+                                 .deleter = delete_versioned,
+                                 .flags = read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
+                                 .dl_tensor = tensor};
   *out = &export->versioned;
   return GG_OK;
 }

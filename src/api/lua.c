@@ -24,6 +24,10 @@ static void *to_object(lua_State *L, int index, const Class *class) {
 gg_buffer *gg_lua_tobuffer(lua_State *L, int index) {
   const ValueObject *object = to_object(L, index, &buffer_class);
   if (!object) return NULL;
+  if (value_is_temporary(&object->value)) {
+    storage_refuse_temporary(object->value.buffer.storage, "is out of the host's reach");
+    return NULL;
+  }
   Scope scope = scope_now(L);
   Value value;
   gg_buffer *handle;

@@ -49,8 +49,10 @@ local function fetch(buffer, axes)
       return
     end
     for _, position in ipairs(axes[axis]) do
-      local row <close> = position and part:at(position + 1)
-      if row then visit(row, axis + 1) end
+      if position then
+        local row <close> = part:at(position + 1)
+        visit(row, axis + 1)
+      end
     end
   end
   if last_gap == 0 then read(buffer) else visit(buffer, 1) end

@@ -296,11 +296,7 @@ static void versioned(void) {
   own_free(&w, floats);
 }
 
-const Scenario tensor_scenarios[] = {{"export", export_tensor},
-                                     {"import", import_tensor},
-                                     {"round_trip", round_trip},
-                                     {"export_views", export_views},
-                                     {"import_views", import_views},
-                                     {"view_handles", view_handles},
-                                     {"versioned", versioned},
-                                     {NULL, NULL}};
+const Scenario tensor_scenarios[] = {{"export", export_tensor},      {"import", import_tensor},
+                                     {"round_trip", round_trip},     {"export_views", export_views},
+                                     {"import_views", import_views}, {"view_handles", view_handles},
+                                     {"versioned", versioned},       {NULL, NULL}};

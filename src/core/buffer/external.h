@@ -18,7 +18,7 @@ typedef struct ReleaseCallback {
 typedef struct ExternalMemory {
   Device *device;
   bool any_device; /* it may turn out to be another device's, if that has it already */
-  char *address; /* of the first element */
+  char *address;   /* of the first element */
   bool read_only;
 } ExternalMemory;
 
