@@ -140,7 +140,7 @@ describe("a message", function()
 
   it("numbers arguments as the user wrote them", function()
     raises(function() m:copy_from(1) end, "#1 to 'copy_from'")
-    raises(function() gpu.reduce("sum", "x", {x = m}, 1) end, "#4 to 'reduce'")
+    raises(function() gpu.full(2, "x") end, "#2 to 'full'")
   end)
 
   it("suggests a near name, or ours for another library's", function()
