@@ -63,7 +63,10 @@ local function describe(object)
   local words = {}
   local function add(list)
     for key, value in pairs(list) do
-      local text = class_of(value) == "gpugraph.Buffer" and value.address or value
+      local text = value
+      if class_of(value) == "gpugraph.Buffer" then -- one with gaps gives an error that describes it
+        text = select(2, pcall(function() return value.address end))
+      end
       table.insert(words, ("%s=%s"):format(key, type(text) == "table" or text))
     end
   end
