@@ -62,35 +62,16 @@ static int where(lua_State *L) {
 
 /* --- The methods of one and two operands, which are declared from the core's table --- */
 
-/* A method's third upvalue, after the two that `declare` gives it. */
-typedef struct Method {
-  const Elementwise *function;
-  Declaration list[2];
-} Method;
-
 static int call_method(lua_State *L) {
-  const Method *method = lua_touserdata(L, lua_upvalueindex(3));
-  admit(L);
   check_buffer(L, 1);
-  return apply(L, method->function, lua_gettop(L));
+  return apply(L, declared_data(L), lua_gettop(L));
 }
 
 /* The table of methods is on top. */
 static void add_method(lua_State *L, const char *name, const Elementwise *function) {
-  Method *method = lua_newuserdatauv(L, sizeof(Method), 0);
   const char *parameters = function->arity == 1 ? "options?" : "y, options?";
-  *method =
-      (Method){function, {{name, call_method, parameters, WITH_OPTIONS(name_option), .hot = true}}};
-  int members = lua_absindex(L, -2);
-  lua_pushvalue(L, members);
-  declare(L, &buffer_class, method->list);
-  lua_getfield(L, members, name);
-  lua_getupvalue(L, -1, 1);
-  lua_getupvalue(L, -2, 2);
-  lua_pushvalue(L, members + 1);
-  lua_pushcclosure(L, call_method, 3);
-  lua_setfield(L, members, name);
-  lua_settop(L, members);
+  Declaration method = {name, call_method, parameters, WITH_OPTIONS(name_option), .data = function};
+  declare(L, &buffer_class, (Declaration[]){method, {NULL}});
 }
 
 static void open_elementwise(lua_State *L) {

@@ -6,14 +6,14 @@
 
 /* A declaration, worked out once. Counts and places are the stack's, so they include an object. */
 typedef struct Gate {
-  const Declaration *declared;
+  Declaration declared;
   const Class *class;
   int required, most;
   int dtype; /* which option that is, or -1 */
 } Gate;
 
 static Gate make_gate(const Class *class, const Declaration *declared) {
-  Gate gate = {declared, class, class != NULL, class != NULL, -1};
+  Gate gate = {*declared, class, class != NULL, class != NULL, -1};
   for (const char *next = declared->parameters; *next; next += strspn(next, ", ")) {
     next += strcspn(next, ",");
     gate.most++;
@@ -26,7 +26,7 @@ static Gate make_gate(const Class *class, const Declaration *declared) {
 }
 
 static _Noreturn void refuse_call(lua_State *L, const Gate *gate, const char *complaint) {
-  const Declaration *declared = gate->declared;
+  const Declaration *declared = &gate->declared;
   const char *owner = gate->class ? strchr(gate->class->name, '.') + 1 : "gpu";
   refuse(L, "%s%s%s(%s): %s%s%s", owner, gate->class ? ":" : ".", declared->name,
          declared->parameters, complaint, declared->hint ? ": " : "",
@@ -41,7 +41,7 @@ bool drop_trailing_node(lua_State *L) {
 
 /* A sentence, after a value, where no string can go. */
 static bool is_assert_message(lua_State *L, const Gate *gate, int index) {
-  int last_value = gate->most - (gate->declared->options && gate->dtype < 0);
+  int last_value = gate->most - (gate->declared.options && gate->dtype < 0);
   bool has_parameter = last_value > (gate->class != NULL);
   return has_parameter && index == last_value + 1 && lua_toboolean(L, index - 1) &&
          strchr(lua_tostring(L, index), ' ');
@@ -75,8 +75,8 @@ static void spread_options(lua_State *L, const Gate *gate, int given) {
                 lua_pushfstring(L, "options must be a %stable, got %s",
                                 gate->dtype < 0 ? "" : "dtype or a ", type_name(L, place)));
   }
-  push_options(L, type == LUA_TTABLE ? place : 0, gate->declared->options,
-               gate->declared->option_count);
+  push_options(L, type == LUA_TTABLE ? place : 0, gate->declared.options,
+               gate->declared.option_count);
   if (given == place && type == LUA_TSTRING) lua_copy(L, place, place + 1 + gate->dtype);
 }
 
@@ -85,16 +85,18 @@ static const Gate *own_gate(lua_State *L) { return lua_touserdata(L, lua_upvalue
 static void pass(lua_State *L, const Gate *gate) {
   int given = lua_gettop(L);
   if (given > gate->required) given = trim(L, gate, given);
-  if (gate->declared->options) spread_options(L, gate, given);
+  if (gate->declared.options) spread_options(L, gate, given);
 }
 
 void admit(lua_State *L) { pass(L, own_gate(L)); }
+
+const void *declared_data(lua_State *L) { return own_gate(L)->declared.data; }
 
 /* The function runs in this call's own frame, so that it can yield and Lua's errors name it. */
 static int enter(lua_State *L) {
   const Gate *gate = own_gate(L);
   pass(L, gate);
-  return gate->declared->call(L);
+  return gate->declared.call(L);
 }
 
 void declare(lua_State *L, const Class *class, const Declaration *list) {

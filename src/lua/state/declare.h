@@ -22,6 +22,7 @@ typedef struct Declaration {
   const char *parameters;
   const char *const *options;
   const char *hint; /* for a caller who gave too much */
+  const void *data; /* for one C function that serves several names */
   int option_count;
   bool hot; /* it is called directly, and calls `admit` unless it knows its arguments at a glance */
 } Declaration;
@@ -34,6 +35,9 @@ void declare(lua_State *L, const struct Class *class, const Declaration *list);
 
 /* Holds the running function's arguments to its declaration. */
 void admit(lua_State *L);
+
+/* The `data` of the running function. */
+const void *declared_data(lua_State *L);
 
 /* For a call that counts its own arguments: pops a node from the top, and says whether it did. */
 bool drop_trailing_node(lua_State *L);
