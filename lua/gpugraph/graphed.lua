@@ -82,7 +82,7 @@ local function maker(recorder, result, depth)
   if what == "node" then return function() return nil end end -- run at once, there is none
   if type(result) ~= "table" then return function() return result end end
   if depth == NESTING_LIMIT then
-    probes.refuse(("the tables in a result nest more than %d deep, or hold themselves"):format(depth))
+    probes.refuse("the tables in a result nest more than " .. depth .. " deep, or hold themselves")
   end
   local fields, metatable = {}, debug.getmetatable(result)
   for key, field in next, result do fields[key] = maker(recorder, field, depth + 1) end

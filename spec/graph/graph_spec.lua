@@ -81,7 +81,8 @@ describe("a graph", function()
     g:replay(3)
     g:replay()
     assert.same(
-      {nodes = 2, edges = 1, launched_nodes = 2, instantiations = 1, replays = 4, bytes = 2048, temporary_bytes = 0},
+      {nodes = 2, edges = 1, launched_nodes = 2, instantiations = 1, replays = 4, bytes = 2048,
+        temporary_bytes = 0},
       g:stats())
   end)
 

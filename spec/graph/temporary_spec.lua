@@ -392,10 +392,10 @@ describe("a body that leaves a temporary where a buffer was", function()
   end)
 
   it("fails for a global, a field, an argument's field and another function's upvalue", function()
-    local model, x = {layers = {{w = vector()}}}, vector()
+    local model, x = {{w = vector()}}, vector()
     local function step() x = x + x end
     raises(function() gpu.graph(load("v = v + v", "=script", "t", {v = vector()})) end, "v:assign")
-    raises(function() gpu.graph(function() model.layers[1].w = x * 2 end) end, "w:assign")
+    raises(function() gpu.graph(function() model[1].w = model[1].w * 2 end) end, "w:assign")
     raises(function() gpu.graph():record(function(s) s[1] = s[1] * 2 end, {vector()}) end,
       "an element of a table")
     raises(function() gpu.graph(function() step() end) end, "x:assign")

@@ -32,7 +32,10 @@ describe("the prune pass", function()
   end)
 
   it("keeps a node with an edge placed by hand, and all with optimize = false", function()
-    local function record() local _ = x * 2, launch.add(y, 1) end
+    local function record()
+      local _ = x * 2
+      launch.add(y, 1)
+    end
     lowers_to("prune", "multiply add", record, {optimize = false})
     local g = gpu.graph(record)
     g.nodes[2]:after(g.nodes[1])
@@ -114,7 +117,7 @@ describe("the temporaries pass", function()
     assert.equal(network(4), network(48))
   end)
 
-  it("does so too with parallel branches, and with maps that need only a layer's weights", function()
+  it("does so with parallel branches, and with maps of a layer's weights alone", function()
     local input, gain, square = gpu.zeros {6, 4}, gpu.zeros(4), gpu.zeros {4, 4}
     local up, down = gpu.zeros({4, 16}, "float16"), gpu.zeros {16, 4}
     local function network(layers)

@@ -57,7 +57,7 @@ describe("random programs", function()
     [true] = setting("GPUGRAPH_MODEL_FUSED_PROGRAMS", 12) // 4 + 1,
     [false] = setting("GPUGRAPH_MODEL_PROGRAMS", 400) // 4 + 1,
   } do
-    it(("with views and temporaries match it, with optimize = %s #arrays"):format(optimize), function()
+    it(("with temporaries match it, with optimize = %s #arrays"):format(optimize), function()
       local failure = first_failure(setting("GPUGRAPH_MODEL_SEED", 1), count,
         {theme = "arrays", optimize = optimize})
       assert(not failure, failure)

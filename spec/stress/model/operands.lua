@@ -48,9 +48,9 @@ function operands.number(scope)
 end
 
 function operands.view(scope, count)
-  local view, size = {count = count}, operands.STORAGE_SIZE
+  local view, size = {count = count}, operands.PARAM_SIZE
   if scope.buffers and one_in(3) then
-    view.param, size = pick(scope.buffers), operands.PARAM_SIZE
+    view.param = pick(scope.buffers)
   else
     view.storage = pick(scope.storages)
     size = #view.storage.cells

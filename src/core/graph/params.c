@@ -231,7 +231,8 @@ void params_give_back(Graph *graph) {
   for (size_t i = 0; i < graph->params.count; i++) {
     if (!params[i]->absent) continue;
     const Buffer *lent = &params[i]->value.buffer;
-    Value absent = value_buffer((Buffer){params[i]->absent, (uintptr_t)buffer_address(lent), lent->layout});
+    Value absent =
+        value_buffer((Buffer){params[i]->absent, (uintptr_t)buffer_address(lent), lent->layout});
     Value old = exchange(params[i], &absent);
     value_clear(&old);
   }

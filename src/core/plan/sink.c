@@ -9,8 +9,8 @@
 
    That must still hold after a patch. So items conflict here if they share a storage at all, which
    leaves a view free to move within one, and a plan in which an item has passed another is rebuilt
-   if an edit brings two storages together: see patch.c. A patch sees one stage at a time, so no item
-   is held past a Lua step or a change of device. */
+   if an edit brings two storages together: see patch.c. A patch sees one stage at a time, so no
+   item is held past a Lua step or a change of device. */
 #include "core/map/map.h"
 #include "core/plan/group.h"
 

@@ -38,8 +38,8 @@ static void frame_close(lua_State *L, void *object) {
   }
 }
 
-static const Class frame_class = {CLASS_FRAME, "gpugraph.Frame", "frame", sizeof(Frame),
-                                  FRAME_VARIABLES, frame_close};
+static const Class frame_class = {CLASS_FRAME,   "gpugraph.Frame", "frame",
+                                  sizeof(Frame), FRAME_VARIABLES,  frame_close};
 
 static bool step_is_running(const ActiveStep *active) {
   const Frame *frame = (const Frame *)((const char *)active - offsetof(Frame, active));
