@@ -6,7 +6,7 @@ local dot = {}
 
 local FORMATS = {svg = true, png = true, pdf = true, dot = false, gv = false} -- needs Graphviz?
 local INK, FAINT, LINE, CRITICAL = "#1f2937", "#6b7280", "#7b8794", "#c2410c"
-local MOST_LINES, VERBS = 4, {fill = "fill", copy = "copy to"}
+local MOST_LINES, VERBS = 4, {fill = "fill", copy = "copy to", assign = "assign to"}
 local HEAT = {0xfffdf7, 0xffe9b8, 0xffc078, 0xff9066}
 
 -- A fill and a border for each kind of node. Any other computes, like a kernel.
@@ -94,7 +94,7 @@ end
 ---@return string[]
 local function caption(drawing, node)
   local title, lines = words.title(node), {}
-  if title == node.kind and VERBS[title] then
+  if VERBS[title] and (title == node.kind or words.operation(node)) then
     return {VERBS[title] .. buffer_of(drawing, node, true)}
   end
   if node.kind ~= "map" or title == node.name then return {escape(title)} end

@@ -1,4 +1,7 @@
 -- Names and times as they appear in reports, pictures and traces.
+local _, import = ...
+local inspect = import "inspect"
+
 local words = {}
 
 ---Valid UTF-8 on one line, with no control characters, whatever bytes a user's name holds.
@@ -19,10 +22,22 @@ function words.clean(text, limit)
   return text:sub(1, utf8.offset(text, limit) - 1) .. "…"
 end
 
+---The title of a node that an operator or a method of arrays made, whose formula the user never
+---wrote. One of several reduces in a method says which it is, as in "softmax: max".
+---@param node gpugraph.Node
+---@return string? # nil for any other node, and for a plain b:sum()
+function words.operation(node)
+  local own, reduction = inspect.own_formula(node)
+  if not own then return nil end
+  return reduction and reduction ~= node.name and node.name .. ": " .. reduction or node.name
+end
+
 ---A node's name, unless it has only the default one and there is something better to say.
 ---@param node gpugraph.Node
 ---@return string
 function words.title(node)
+  local operation = words.operation(node)
+  if operation then return operation end
   local name, kind, formula = node.name, node.kind, node.formula
   formula = formula and formula:gsub("%s+", " "):match "^ ?(.-)[ ;]*$"
   if kind == "reduce" then

@@ -13,6 +13,8 @@ local MOST_LISTED = 6 -- in one cell
 ---@field name string? the param's or the buffer's own
 ---@field alias string? what the node calls it
 ---@field operand string? the same, in a formula, whose names are most like the script's own
+---@field variable string? what the script calls it, for a node whose formula is not the user's
+---@field temporary boolean
 ---@field part string "[3..5]" for a view of those elements; empty for the whole
 ---@field layout string
 
@@ -20,16 +22,20 @@ local MOST_LISTED = 6 -- in one cell
 ---@return gpugraph.Access[]
 local function accesses_of(node)
   local packed, accesses, at = inspect.accesses(node), {}, 1
+  local variables = words.operation(node) and (inspect.variables(node.graph) or {})
   while at <= #packed do
-    local storage, written, first, last, whole, name, alias, layout
-    storage, written, first, last, whole, name, alias, layout, at =
-      string.unpack("=jjjjjzzz", packed, at)
+    local storage, written, first, last, whole, temporary, name, alias, layout
+    storage, written, first, last, whole, temporary, name, alias, layout, at =
+      string.unpack("=jjjjjjzzz", packed, at)
+    if variables or temporary == 1 then alias = "" end
     accesses[#accesses + 1] = {
       storage = storage,
       written = written == 1,
       name = name ~= "" and name or nil,
       alias = alias ~= "" and node.kind ~= "copy" and node.kind ~= "fill" and alias or nil,
-      operand = node.formula and alias ~= "out" and alias or nil,
+      operand = node.formula and alias ~= "out" and alias ~= "" and alias or nil,
+      variable = variables and temporary == 0 and variables[storage] or nil,
+      temporary = temporary == 1,
       part = whole == 1 and "" or ("[%d..%d]"):format(first, last),
       layout = layout,
     }
@@ -47,7 +53,8 @@ function nodes.uses(top, written)
     for _, access in ipairs(accesses_of(node)) do
       local key = access.storage .. access.part
       if access.written == written and not seen[key] then
-        local label = (access.name or access.alias or "buffer") .. access.part
+        local label = (access.name or access.variable or access.alias
+          or access.temporary and "temporary" or "buffer") .. access.part
         seen[key] = true
         uses[#uses + 1] = access.layout == "" and label or label .. ": " .. access.layout
       end
@@ -84,15 +91,20 @@ local function list_rows(graph)
 end
 
 ---One name for each buffer throughout the table: its own, or else the first that a node gives it.
+---Temporaries are t1, t2 and so on.
 ---@param rows gpugraph.Row[]
 ---@return table<integer, string> names by storage
 local function name_buffers(rows)
-  local names, taken = {}, {}
-  for _, choice in ipairs {"name", "operand", "alias", "any"} do
+  local names, taken, temporaries = {}, {}, 0
+  for _, choice in ipairs {"name", "variable", "operand", "alias", "any"} do
     for _, row in ipairs(rows) do
       for _, access in ipairs(row.accesses or {}) do
         local name = choice == "any" and "buffer" or access[choice]
         if name and not names[access.storage] then
+          if choice == "any" and access.temporary then
+            temporaries = temporaries + 1
+            name = "t" .. temporaries
+          end
           taken[name] = (taken[name] or 0) + 1
           names[access.storage] = taken[name] == 1 and name or name .. "#" .. taken[name]
         end
@@ -151,7 +163,8 @@ local function cells_of(row, numbers, names)
   for i, edge in ipairs(row.accesses and node:dependencies() or {}) do
     after[i] = tostring(numbers[edge.node])
   end
-  local title = (node.kind == node.name or node.kind == "kernel") and node.name
+  local title = words.operation(node)
+    or (node.kind == node.name or node.kind == "kernel") and node.name
     or node.kind .. " " .. node.name
   title = row.indent .. title .. (node.enabled and "" or " (disabled)")
   return {tostring(numbers[node]), words.clean(title), cell(reads), cell(writes), cell(after),

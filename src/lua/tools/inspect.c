@@ -4,6 +4,7 @@
 
 #include "base/embedded.h"
 #include "core/graph/dependencies.h"
+#include "core/map/map.h"
 #include "lua/graph/graph.h"
 #include "lua/state/scripts.h"
 
@@ -55,16 +56,19 @@ static void put_string(Text *text, const char *string) {
   text_add(text, string ? string : "", string ? strlen(string) + 1 : 1);
 }
 
-/* As string.unpack reads "=jjjjjzzz". */
+/* As string.unpack reads "=jjjjjjzzz". */
 static void put_access(Text *text, const Op *op, const Access *access) {
   const Storage *storage = access->storage;
   const Value *value = access->value >= 0 ? &op->values[access->value] : NULL;
   if ((!value && !storage->name) || storage->is_code) return; /* the library's own */
   const Layout *layout = value && value->kind == VALUE_BUFFER ? value->buffer.layout : NULL;
   lua_Integer size = layout ? dtypes[layout->dtype].size : 1;
-  lua_Integer numbers[] = {(lua_Integer)storage->id, access->write,
-                           (lua_Integer)access->lo / size + 1, (lua_Integer)access->hi / size,
-                           access->hi - access->lo == storage->bytes};
+  lua_Integer numbers[] = {(lua_Integer)storage->id,
+                           access->write,
+                           (lua_Integer)access->lo / size + 1,
+                           (lua_Integer)access->hi / size,
+                           access->hi - access->lo == storage->bytes,
+                           storage_is_temporary(storage)};
   text_add(text, numbers, sizeof numbers);
   put_string(text, value && value->expr && value->expr->name ? value->expr->name : storage->name);
   put_string(text, value ? op_value_name(op, (size_t)access->value) : NULL);
@@ -96,6 +100,25 @@ static int causes(lua_State *L) {
   return settle_text(L);
 }
 
+/* For a node with one of the library's own formulas: true, and the reduction that it does, if any.
+   A reduce of all of one buffer, as b:sum() is, reads like a user's. */
+static int own_formula(lua_State *L) {
+  const Op *op = &check_node(L, 1)->op;
+  if (op->type->form != FORM_MAP || !op_formula(op)->name) return 0;
+  if (op_formula(op)->bare && op_reduces(op) && !op->options && !op_mentions_temporary(op))
+    return 0;
+  lua_pushboolean(L, true);
+  lua_pushstring(L, op_reduces(op) ? reduction_names[op_formula(op)->reduction] : NULL);
+  return 2;
+}
+
+/* What the script calls a graph's buffers, by storage, or nil. */
+static int variables(lua_State *L) {
+  check_graph(L, 1);
+  lua_getiuservalue(L, 1, GRAPH_NAMES);
+  return 1;
+}
+
 /* The name of the current device, or nothing where finding out would start a driver. */
 static int current(lua_State *L) {
   Scope scope = scope_now(L);
@@ -112,9 +135,9 @@ static int is_terminal(lua_State *L) {
 
 static void provide(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"classes", classes}, {"definitions", definitions}, {"accesses", accesses},
-      {"causes", causes},   {"current", current},         {"is_terminal", is_terminal},
-      {NULL, NULL}};
+      {"classes", classes},         {"definitions", definitions}, {"accesses", accesses},
+      {"causes", causes},           {"current", current},         {"is_terminal", is_terminal},
+      {"own_formula", own_formula}, {"variables", variables},     {NULL, NULL}};
   luaL_newlib(L, functions);
   script_provide(L, "inspect");
 }
