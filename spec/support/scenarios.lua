@@ -152,6 +152,73 @@ function scenarios.fusing()
   return total:item()
 end
 
+function scenarios.viewing()
+  local x = gpu.arange(6):reshape {2, 3}
+  x[{{}, 1}] = x:flip(2):at(1, {axis = 2})
+  local frames = x:permute {2, 1}:windows(2):broadcast {1, 2, 2, 2}
+  return frames:totable()[1][1][2][1] + x:transpose():contiguous():slice(1, -1, 2)[{1, 1}]:item() - 1
+end
+
+function scenarios.computing()
+  local x, y = gpu.buffer {{1}, {4}}, gpu.zeros {2, 2}
+  gpu.graph(function()
+    local roots = (gpu.param("x", x) * gpu.param("a", 1)):sqrt()
+    y:assign(gpu.where(roots:gt(1), roots:clip(0, 9) + x:transpose(), -roots))
+  end):replay()
+  return y:astype "int32":totable()[2][2]
+end
+
+function scenarios.summarizing()
+  local x, y = gpu.buffer {{1, 3}, {5, 7}}, gpu.zeros(2)
+  gpu.graph(function() y:assign(x:softmax():argmax(2) + x:var {axis = 1}) end):replay()
+  return y:mean():item() + x:std(2)[1]
+end
+
+function scenarios.gathering()
+  local x, y, at = gpu.buffer {1, 2}, gpu.zeros(2), gpu.buffer({1, 0}, "int32")
+  x:put(at, x)
+  gpu.graph(function() y:put(at, gpu.param("x", x):take(at) * 3) end):replay()
+  return y[1]
+end
+
+function scenarios.scattering()
+  local y, at = gpu.zeros(2), gpu.zeros(66, "int32")
+  y:put(at, -60)
+  gpu.graph(function() y:put(gpu.param("at", at), 1, {add = true}) end):replay()
+  return y[1]
+end
+
+function scenarios.joining()
+  local y, row = gpu.zeros {2, 3}, gpu.concat {gpu.eye(1, {name = "one"}):at(1), gpu.buffer {2, 3}}
+  gpu.graph(function() y:assign(gpu.stack {row, gpu.linspace(4, gpu.param("b", 6), 3)}) end):replay()
+  return y:totable()[2][3]
+end
+
+function scenarios.multiplying_views()
+  local x, y = gpu.full({2, 4}, 1), gpu.zeros {2, 2}
+  local gaps = x[{{}, {1, -1, 2}}]
+  gpu.graph(function() y:assign(gaps:matmul(gaps:transpose())) end):replay()
+  return y:totable()[1][1] + x:matmul(x:transpose()):totable()[2][2]
+end
+
+-- The temporaries here are stored: a kernel takes one, and others outlast a loop and a Lua step.
+function scenarios.keeping_temporaries()
+  local y, flag = gpu.zeros(1), gpu.full(1, 1)
+  gpu.graph(function()
+    local one = y + 1
+    gpu.while_(flag, function() launch.saxpy(1, one * 2, y) end, {max = 2})
+    gpu.host(function() y[1] = y[1] + 1 end, {writes = {y}})
+    y:assign(y + one)
+  end):replay()
+  return y:item()
+end
+
+function scenarios.graphing_a_function()
+  local scaled = gpu.graphed(function(t, a) return {y = t.x * a} end)
+  scaled({x = gpu.buffer {1, 1}}, 1)
+  return scaled({x = gpu.buffer {2, 3}}, 2).y[2]
+end
+
 function scenarios.drawing_numbers()
   local rng, first, again = gpu.random(1), gpu.empty(4), gpu.empty(4)
   rng:uniform(first)

@@ -2,9 +2,8 @@
 --
 -- Calls the whole library at random, from recordings, Lua steps, coroutines and finalizers. A call
 -- may return or raise. The run fails if it crashes or leaks, if an error is not one meant for
--- users,
--- or if a refused edit changes a graph. It is a process of its own, with a small heap, so that the
--- collector can run at every allocation. Set GPUGRAPH_MISUSE_TRACE to see the calls.
+-- users, or if a refused edit changes a graph. It is a process of its own, with a small heap, so
+-- that the collector can run at every allocation. Set GPUGRAPH_MISUSE_TRACE to see the calls.
 local root, seed, rounds = arg[1], tonumber(arg[2]), tonumber(arg[3])
 package.path = root .. "/?.lua;" .. package.path
 
@@ -25,13 +24,14 @@ closed:close()
 
 local entries, coroutines, faults, made, returned = {}, {}, {}, {}, {}
 local depth, fuel, disturbances = 0, 0, 0
+local sketching = false
 local current = {n = 0} -- the arguments of the latest call
 
 local function class_of(value) return type(value) == "userdata" and getmetatable(value).__name end
 
 local function keep(object)
   local class = class_of(object)
-  if not class or class == "FILE*" then return end
+  if not class or class == "FILE*" or sketching and class ~= "gpugraph.Buffer" then return end
   if class == "gpugraph.Buffer" and select(2, pcall(tame.is_small, object)) == false then return end
   local list = values.objects[class] or {}
   values.objects[class] = list
@@ -40,6 +40,10 @@ end
 
 local function populate()
   values.objects = {}
+  values.graphed = gpu.graphed(function(...)
+    values.callback()
+    return ...
+  end)
   local x, y, flag = gpu.buffer {1, 2, 3, 4}, gpu.zeros(4), gpu.full(1, 1)
   local a, kernel = gpu.param("a", 1), module:kernel "idle"
   local launcher, follower = kernel {threads = a}, gpu.param("x", x)
@@ -100,7 +104,8 @@ local function arguments_for(entry)
     arguments = table.pack(table.unpack(arguments, 1, random(0, arguments.n)))
   end
   local with_numbers = entry.name:find "^Param" and class_of(arguments[2]) ~= "gpugraph.Buffer"
-  if tame.compiles(entry.name) and not with_numbers and random(40) > 1 then
+  local slow = tame.compiles(entry.name) or tame.computes(entry) and not (sketching or with_numbers)
+  if slow and random(60) > 1 then
     arguments[random(math.min(math.max(arguments.n, 1), 2))] = closed
   end
   if tame.rules[entry.name] then tame.rules[entry.name](arguments) end
@@ -118,6 +123,7 @@ local function call(entry)
   if ok then
     returned[entry.name] = true
     keep(result)
+    if entry.name == "gpu.graphed" then values.graphed = result end
     if type(result) == "table" then keep(rawget(result, 1)) end
   elseif not is_for_users(result) then
     faults[("%s raised: %s"):format(entry.name, result)] = true
@@ -125,6 +131,29 @@ local function call(entry)
     and calm == disturbances then
     faults[("%s changed its graph, and raised: %s"):format(entry.name, result)] = true
   end
+end
+
+-- The operations on arrays, the views, and the other calls that may meet a temporary.
+local array_entries = {}
+
+-- A recording that never runs needs few kernels. So operations on arrays get their real arguments
+-- here, among them each other's temporaries. One of those is left behind, dead, for later calls.
+local function sketch(first)
+  local class = "gpugraph.Buffer"
+  local kept, graph <close> = values.objects[class], gpu.graph()
+  local x = gpu.zeros {2, 2}
+  values.objects[class] = {pick(kept), x, x:transpose(), gpu.zeros(2, "int32"), gpu.zeros(0),
+    gpu.zeros({2, 1}, pick {"bool", "uint8", "float16", "complex64"})}
+  local _ <close> = setmetatable({}, {__close = function()
+    local last = table.remove(values.objects[class])
+    values.objects[class], sketching = kept, false
+    keep(last)
+  end})
+  sketching = true
+  pcall(graph.record, graph, function() -- which may object to the temporaries in `values`
+    call(first or pick(array_entries))
+    for _ = 1, 12 do call(pick(array_entries)) end
+  end)
 end
 
 local function close(object)
@@ -192,11 +221,17 @@ local function call_disturbed()
   end}, {__index = entry}))
 end
 
+local any = {name = "", type = "any|gpugraph.Buffer|table", optional = true}
+local graphed_call = {name = "a graphed function", parameters = {any, any},
+  call = function(...) return values.graphed(...) end}
+
 function step()
   fuel = fuel - 1
   if fuel <= 0 then return end
   local roll = random(100)
-  if roll <= 50 then call(pick(entries))
+  if roll <= 5 and not sketching then pcall(sketch)
+  elseif roll <= 7 then call(graphed_call)
+  elseif roll <= 50 then call(pick(entries))
   elseif roll <= 80 then call(pick(favoured))
   elseif roll <= 84 then call_disturbed()
   elseif roll <= 93 then resume()
@@ -223,6 +258,7 @@ end
 
 local function census()
   fuel, values.objects, coroutines, current = 0, {}, {}, {n = 0}
+  values.graphed = nil
   relax_collector()
   gpu.use(home)
   for _ = 1, 4 do collectgarbage() end
@@ -243,6 +279,9 @@ do
   entries = surface.entries(samples)
 end
 for _, entry in ipairs(entries) do
+  local common = entry.name:find "^Buffer%." or entry.name:find "^Generator%.%l"
+    or entry.name == "gpu.matmul" or entry.name == "Launcher.__call"
+  if tame.computes(entry) or common then table.insert(array_entries, entry) end
   local pattern = "^gpu%.graph ^gpu%.%a+_$ switch host use$ record$ replay profile Graph%.set "
     .. "Node%.set remove after enabled= configure Launcher%.__call fill holders Node%.nodes"
   for word in pattern:gmatch "%S+" do
@@ -256,7 +295,9 @@ for round = 1, rounds do
   if tracing then io.stderr:write("round ", round, "\n") end
   populate()
   depth, fuel = 0, STEPS_PER_ROUND
-  call(entries[round % #entries + 1])
+  for i = round, #entries, rounds do
+    if tame.computes(entries[i]) then sketch(entries[i]) else call(entries[i]) end
+  end
   while fuel > 0 do step() end
   if round == rounds then break end -- lua_close gets whatever is open
   local left = census()

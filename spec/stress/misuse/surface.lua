@@ -8,6 +8,7 @@ local surface = {
   fields = {}, -- of each class: a list of {name=, type=}
 }
 
+local parents = {} -- of classes, by name
 local parameters = {} -- by "Buffer.fill"
 
 -- The type at the start of `text`, which a description may follow.
@@ -31,7 +32,7 @@ local function read_definitions(path)
     elseif tag == "field" then table.insert(class, item)
     elseif tag == "class" then
       class = surface.fields[name] or {}
-      surface.fields[name] = class
+      surface.fields[name], parents[name] = class, parents[name] or rest:match "^gpugraph%.%a+"
     elseif owner then
       parameters[owner .. "." .. method], listed = listed, {}
     end
@@ -41,6 +42,15 @@ end
 function surface.read(folder)
   for file in lfs.dir(folder) do
     if file:find "%.lua$" then read_definitions(folder .. "/" .. file) end
+  end
+  local own = {}
+  for class, fields in pairs(surface.fields) do own[class] = {table.unpack(fields)} end
+  for class, parent in pairs(parents) do
+    while own[parent] do
+      local fields = surface.fields[class]
+      table.move(own[parent], 1, #own[parent], #fields + 1, fields)
+      parent = parents[parent]
+    end
   end
 end
 
@@ -54,7 +64,7 @@ end
 local function members(dispatcher) return select(2, debug.getupvalue(dispatcher, 2)) end
 
 local operand = {name = "operand", type = "number|gpugraph.Buffer|gpugraph.Param"}
-local position = {name = "position", type = "integer"}
+local position = {name = "position", type = "integer|gpugraph.Subscript[]"}
 
 -- What the definitions cannot say.
 local unlisted = {
@@ -62,7 +72,7 @@ local unlisted = {
   ["Launcher.__call"] = {{name = "a", type = "integer|gpugraph.Param"},
     {name = "x", type = "gpugraph.Buffer"}, {name = "y", type = "gpugraph.Buffer"}},
   ["Buffer.__index"] = {position},
-  ["Buffer.__newindex"] = {position, {name = "value", type = "number|gpugraph.Param"}},
+  ["Buffer.__newindex"] = {position, operand},
 }
 
 local function add_class(entries, sample)
@@ -72,9 +82,10 @@ local function add_class(entries, sample)
     name = class:match "%a+$" .. "." .. name
     listed = unlisted[name] or parameters[name] or listed or {}
     table.insert(entries, {name = name, call = call, class = class, parameters = listed})
+    return entries[#entries]
   end
   local function add_getter(name)
-    add(name, function(object) return metatable.__index(object, name) end)
+    add(name, function(object) return metatable.__index(object, name) end).is_field = true
   end
   local function add_setter(name)
     add(name .. "=", function(object, value) metatable.__newindex(object, name, value) end,
@@ -93,7 +104,7 @@ local function add_class(entries, sample)
   end
 end
 
--- A list of {name=, call=, parameters=, class=}, given an object of each class.
+-- A list of {name=, call=, parameters=, class=, is_field=}, given an object of each class.
 function surface.entries(samples)
   local entries = {}
   for name, call in pairs(gpu) do

@@ -52,18 +52,34 @@ tame.rules = {
 -- Whether none of its numbers can become the size of a launch.
 function tame.may_be_wide(name)
   return name:find "^Buffer%." or name:find "^Generator%." or name:find "^Kernel%.%l"
-    or (" buffer zeros empty full arange load "):find(" " .. name:gsub("^gpu%.", "") .. " ", 1,
-      true)
+    or (" buffer zeros empty full arange linspace eye load ")
+      :find(" " .. name:gsub("^gpu%.", "") .. " ", 1, true)
 end
 
-local compiling = "gpu.kernel gpu.module gpu.module_file gpu.map gpu.reduce Module.reload "
-  .. "Module.kernel Buffer.sum Buffer.prod Buffer.min Buffer.max Buffer.argmin Buffer.argmax "
-for operator in ("add sub mul div pow idiv mod unm band bor bxor bnot"):gmatch "%a+" do
-  compiling = ("%sBuffer.__%s Param.__%s "):format(compiling, operator, operator)
+local function set_of(words)
+  local set = {}
+  for word in words:gmatch "%S+" do set[word] = true end
+  return set
 end
 
--- Whether it may start a compiler, which is slow.
-function tame.compiles(name) return compiling:find(name .. " ", 1, true) ~= nil end
+local compiling = set_of [[gpu.kernel gpu.module gpu.module_file gpu.map gpu.reduce Module.reload
+  Module.kernel]]
+
+-- Whether it may start a compiler, which is slow, even while recording.
+function tame.compiles(name) return compiling[name] end
+
+local array_functions = set_of "gpu.where gpu.concat gpu.stack gpu.linspace gpu.eye"
+local plain_methods = set_of [[get set item totable bytes fill copy_from clone to holders save close
+  slice narrow at transpose permute flip broadcast windows reshape view
+  __index __newindex __len __eq __tostring __close __gc]]
+
+-- Whether it is an operation on arrays, which compiles only when it runs. New methods count as such.
+function tame.computes(entry)
+  local class, name = entry.name:match "^(%a+)%.(.*)"
+  if class == "Param" then return name:find "^__" and not plain_methods[name] end
+  return array_functions[entry.name]
+    or class == "Buffer" and not entry.is_field and not plain_methods[name]
+end
 
 -- An empty buffer may have axes that no table of its elements could.
 function tame.is_small(buffer)

@@ -4,6 +4,7 @@ local surface = require "spec.stress.misuse.surface"
 local values = {
   objects = {}, -- lists by __name, of open and closed ones
   callback = nil, -- what stands for any function
+  graphed = nil, -- the latest function that gpu.graphed gave
   wide = false, -- whether numbers around 2^31 may come up
 }
 
@@ -113,6 +114,7 @@ function values.of(text, name, odds)
   elseif text:find "^fun" then return values.callback
   elseif text == "string" then return pick(strings[name] or names)
   elseif text == "boolean" then return random(2) == 1
+  elseif text == "integer" and name == "axis" then return pick {1, 1, 2, 3, -1, -2}
   elseif text == "integer" or text == "number" then return small()
   elseif text == "table" then return pick {{1, 2, 3, 4}, {{1, 2}, {3, 4}}, {0}, {}}
   elseif text == "any" then return pick {small, any_object}()
