@@ -213,8 +213,10 @@ template <class Total> GG_INLINE bool gg_gather(void *scratch, Total *totals) {
   if (!gg_join((unsigned *)scratch)) return false;
   GG_EACH_THREAD(t) {
     totals[t].clear();
-    for (unsigned b = t; b < gridDim.x; b += gg_threads)
+    for (unsigned b = t; b < gridDim.x; b += gg_threads) {
       totals[t].add(blocks[b].value, blocks[b].index);
+      memset(&blocks[b], 0, sizeof(Total)); // split rows keep their counters here
+    }
   }
   return true;
 }

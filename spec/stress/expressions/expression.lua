@@ -65,7 +65,6 @@ end
 -- A step that writes into `target`. All of the buffer that it views is checked.
 function Expression:change(target, lua, python)
   self:run(lua)
-  target.root.changed = true
   self:report(target.root, python)
 end
 

@@ -50,8 +50,8 @@ local unary = {
   {"abs", "iufc"}, {"abs", "iufc"}, {"square", "iufc"}, {"sign", "iuf"}, {"real", "fc"},
   {"imag", "c"}, {"conj", "fc"}, {"isnan", "iufc"}, {"isinf", "fc"}, {"isfinite", "fc"},
   {"floor", "iuf"}, {"ceil", "iuf"}, {"trunc", "f"}, {"round", "iuf"}, {"logical_not", REAL},
-  {"exp", "fc"}, {"exp", "fc"}, {"log", "fc"}, {"sqrt", "fc"}, {"sqrt", "fc"}, {"rsqrt", "f"},
-  {"tanh", "f"}, {"sin", "f"}, {"cos", "f"}, {"tan", "f"}, {"sinh", "f"}, {"cosh", "f"},
+  {"exp", ANY}, {"exp", "fc"}, {"log", "fc"}, {"sqrt", ANY}, {"sqrt", "fc"}, {"rsqrt", "f"},
+  {"tanh", REAL}, {"sin", "f"}, {"cos", "f"}, {"tan", "f"}, {"sinh", "f"}, {"cosh", "f"},
   {"asin", "f"}, {"acos", "f"}, {"atan", "f"}, {"asinh", "f"}, {"acosh", "f"}, {"atanh", "f"},
   {"expm1", "f"}, {"log1p", "f"}, {"log2", "f"}, {"log10", "f"}, {"erf", "f"},
 }
@@ -270,12 +270,60 @@ function moves.assign(e, x)
   return x
 end
 
+-- Indices may repeat, and the values may be part of x.
+function moves.put(e, x)
+  if x.repeats or #x.shape == 0 or x.count == 0 then return end
+  local axis = random(#x.shape)
+  local size, shape = x.shape[axis], {table.unpack(x.shape)}
+  shape[axis] = one_of {random(0, 4), size, x.count < 20000 and random(3 * size) or 1}
+  local indices = views.operand(e, index_dtype(size), {shape[axis]},
+    {element = function() return random(size) - 1 end})
+  local values = buffer_for(e, {shape = shape, dtype = x.dtype, kind = x.kind}, kinds_into(x))
+  local adds = chance(0.5)
+  e:change(x, ("%s:put(%s, %s, {axis = %d, add = %s})"):format(x.name, indices.name, values.name,
+    views.spell(axis, #x.shape), adds), ("put(%s)"):format(list {x.root.name, x.name, indices.name,
+    values.name, axis - 1, adds and "True" or "False"}))
+  return x
+end
+
+function moves.join(e, x)
+  if x.count > 100000 then return end
+  local name = (#x.shape == 0 or chance(0.3)) and "stack" or "concat"
+  local rank = #x.shape + (name == "stack" and 1 or 0)
+  local axis, parts = random(rank), {x.name}
+  for _ = 1, random(2) do
+    local shape = {table.unpack(x.shape)}
+    if name == "concat" then shape[axis] = random(0, shape[axis] + 2) end
+    local part = chance(0.3) and x or views.operand(e, chance(0.8) and x.dtype or draw.dtype(), shape)
+    table.insert(parts, random(#parts + 1), part.name)
+  end
+  return e:step(("gpu.%s({%s}, {axis = %d})"):format(name, list(parts), views.spell(axis, rank)),
+    ("join(%q, [%s], %d)"):format(name, list(parts), axis - 1))
+end
+
+function moves.matmul(e, x)
+  local rank, on_left = #x.shape, chance(0.5)
+  if not is(x, "fc") or rank == 0 or rank > 4 or x.count > 50000 then return end
+  local inner = x.shape[on_left and rank or math.max(rank - 1, 1)]
+  if inner > 1000 then return end
+  local shape = {inner}
+  if rank == 1 or chance(0.85) then
+    shape = views.narrower {table.unpack(x.shape, 1, rank - 2)}
+    table.insert(shape, inner)
+    table.insert(shape, #shape + (on_left and 1 or 0), random(12))
+  end
+  local y = views.operand(e, x.dtype, shape)
+  if not on_left then x, y = y, x end
+  return e:step(("%s:matmul(%s)"):format(x.name, y.name), ("matmul(%s, %s)"):format(x.name, y.name))
+end
+
 return {
   by_name = moves,
   weighted = {
     {6, moves.arithmetic}, {3, moves.unary}, {1.5, moves.compare}, {2, moves.other_binary},
     {0.5, moves.outer}, {1, moves.where}, {0.3, moves.clip}, {1.5, moves.astype},
     {0.3, moves.stencil}, {3, moves.reduce}, {2, moves.reduce_and_use}, {1, moves.softmax},
-    {3, moves.view}, {1.5, moves.take}, {2, moves.assign},
+    {3, moves.view}, {1.5, moves.take}, {2, moves.assign}, {1, moves.put}, {0.8, moves.join},
+    {1.5, moves.matmul},
   },
 }

@@ -292,6 +292,48 @@ def assign(root: Array, target: Array, value: Operand) -> Expected:
     return Expected(root.data, root.dtype)
 
 
+def put(root: Array, x: Array, indices: Array, values: Array, axis: int, adds: bool) -> Expected:
+    at = (slice(None),) * axis + (indices.data.astype(np.int64),)
+    given = np.broadcast_to(operand_as(values, x.dtype), x.data[at].shape)
+    if not adds:  # the last of equal indices wins
+        for position, index in enumerate(at[-1]):
+            x.data[at[:-1] + (index,)] = given[at[:-1] + (position,)]
+        return Expected(root.data, root.dtype)
+    if kind(x.dtype) not in "fc":
+        np.add.at(x.data, at, given)
+        return Expected(root.data, root.dtype)
+    # Where each element of x is in its root, whose other elements must stay as they are.
+    offset = (x.data.ctypes.data - root.data.ctypes.data) // x.data.itemsize
+    strides = [stride // x.data.itemsize * 8 for stride in x.data.strides]
+    places = np.arange(root.data.size, dtype=np.int64)[offset:]
+    places = np.lib.stride_tricks.as_strided(places, x.data.shape, strides)[at]
+    total = precise(root.data).ravel()
+    size, count = finite_size(total), np.zeros(total.size)
+    for into, added in ((total, given), (size, finite_size(given)), (count, 1)):
+        np.add.at(into, places, added)
+    error = size * count * epsilon(working(x.dtype)) / 2
+    return within(total.reshape(root.data.shape), x.dtype, error.reshape(root.data.shape))
+
+
+def join(name: str, parts: list[Array], axis: int) -> Expected:
+    dtype = parts[0].dtype
+    for part in parts:
+        dtype = promote(Array(None, dtype), part)
+    function = np.stack if name == "stack" else np.concatenate
+    return Expected(function([operand_as(part, dtype) for part in parts], axis), dtype)
+
+
+def matmul(a: Array, b: Array) -> Expected:
+    """The products may be added one by one, and tensor cores round towards zero."""
+    data = precise(a.data) @ precise(b.data)
+    size = finite_size(precise(a.data)) @ finite_size(precise(b.data))
+    unspecified = (size > np.finfo(working(a.dtype)).max) | (
+        ~np.isfinite(data) & (kind(a.dtype) == "c")
+    )
+    error = size * (a.data.shape[-1] + 2) * epsilon(working(a.dtype))
+    return within(data, a.dtype, unless(unspecified, error))
+
+
 # Judging
 
 

@@ -185,8 +185,7 @@ static void write_arguments(const Writer *w) {
   else text_put(w->text, "static constexpr const gg_axis *axes = nullptr;");
   for (size_t i = 0; i < group->field_count; i++) {
     const Field *field = &group->fields[i];
-    if (field->kind == FIELD_NUMBER || field_is_stored(field))
-      write_field(w, i, forms[field->kind]);
+    if (field_is_argument(field)) write_field(w, i, forms[field->kind]);
   }
   text_put(w->text, "};\nstruct gg_scalars { mutable gg_fault fault = {};");
   for (size_t i = 0; i < group->field_count; i++)

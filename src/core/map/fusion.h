@@ -93,4 +93,9 @@ static inline bool field_is_stored(const Field *field) {
   return field->kind != FIELD_NUMBER && !storage_is_temporary(field->value->buffer.storage);
 }
 
+/* A table may be a temporary if it is empty. The kernel still needs its bound, to report faults. */
+static inline bool field_is_argument(const Field *field) {
+  return field->kind == FIELD_NUMBER || field->kind == FIELD_TABLE || field_is_stored(field);
+}
+
 #endif

@@ -199,7 +199,7 @@ static Status pack_fields(const Group *group, size_t lanes, Job *job, char *to) 
       memset(to, 0, 8);
       element_store(f->value->number, f->dtype, to);
       to += round_up(size, 8);
-    } else if (f->kind == FIELD_TABLE && field_is_stored(f)) {
+    } else if (f->kind == FIELD_TABLE) {
       TRY(pack_table(group, f, &to));
     } else if (field_is_stored(f)) {
       char *address = buffer_address(&f->value->buffer);
