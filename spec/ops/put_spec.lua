@@ -11,7 +11,9 @@ local function list(n, fn)
   return made
 end
 
-local function random_indices(n, bound) return list(n, function() return math.random(bound) - 1 end) end
+local function random_indices(n, bound)
+  return list(n, function() return math.random(bound) - 1 end)
+end
 
 local ways = {
   ["at once"] = function(fn) fn() end,
@@ -59,7 +61,8 @@ describe("b:put", function()
 
     it("reads values and indices that overlap b before it writes, " .. how, function()
       for _, n in ipairs {4, 200} do
-        local up, down = list(n, function(i) return i - 1 end), list(n, function(i) return n - i end)
+        local up = list(n, function(i) return i - 1 end)
+        local down = list(n, function(i) return n - i end)
         local b, c, at = ints(up), ints(down), ints(down)
         run(function()
           b:put(at, b)

@@ -156,7 +156,8 @@ function scenarios.viewing()
   local x = gpu.arange(6):reshape {2, 3}
   x[{{}, 1}] = x:flip(2):at(1, {axis = 2})
   local frames = x:permute {2, 1}:windows(2):broadcast {1, 2, 2, 2}
-  return frames:totable()[1][1][2][1] + x:transpose():contiguous():slice(1, -1, 2)[{1, 1}]:item() - 1
+  local packed = x:transpose():contiguous():slice(1, -1, 2)
+  return frames:totable()[1][1][2][1] + packed[{1, 1}]:item() - 1
 end
 
 function scenarios.computing()
@@ -190,7 +191,9 @@ end
 
 function scenarios.joining()
   local y, row = gpu.zeros {2, 3}, gpu.concat {gpu.eye(1, {name = "one"}):at(1), gpu.buffer {2, 3}}
-  gpu.graph(function() y:assign(gpu.stack {row, gpu.linspace(4, gpu.param("b", 6), 3)}) end):replay()
+  gpu.graph(function()
+    y:assign(gpu.stack {row, gpu.linspace(4, gpu.param("b", 6), 3)})
+  end):replay()
   return y:totable()[2][3]
 end
 

@@ -73,7 +73,7 @@ local plain_methods = set_of [[get set item totable bytes fill copy_from clone t
   slice narrow at transpose permute flip broadcast windows reshape view
   __index __newindex __len __eq __tostring __close __gc]]
 
--- Whether it is an operation on arrays, which compiles only when it runs. New methods count as such.
+-- Whether it is an operation on arrays, which compiles only when it runs. So is any new method.
 function tame.computes(entry)
   local class, name = entry.name:match "^(%a+)%.(.*)"
   if class == "Param" then return name:find "^__" and not plain_methods[name] end

@@ -24,7 +24,7 @@ static Status check_part(const Join *join, size_t i, int axis) {
                 i + 1);
   if (fits_beside(layout_of(first), layout_of(part), join->stacks ? -1 : axis)) return OK;
   error_set("buffer 1 is %s and buffer %zu is %s", layout_text(layout_of(first)).text, i + 1,
-       layout_text(layout_of(part)).text);
+            layout_text(layout_of(part)).text);
   return join->stacks ? error_within(FAILED, "the shapes must be the same")
                       : error_within(FAILED, "the shapes may differ only on axis %d", axis + 1);
 }

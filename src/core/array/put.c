@@ -10,10 +10,10 @@
    thread sums the runs of one chunk. A run that starts after the chunk does is added to the buffer.
    The first may have started earlier, so it is set aside as a carry. The carries are a smaller put
    of the same kind, whose words are the first of each chunk, and so on until one chunk is left. */
+#include "core/ops/put.h"
 #include "core/array/assign.h"
 #include "core/array/radix.h"
 #include "core/array/take.h"
-#include "core/ops/put.h"
 
 typedef struct Put {
   ArrayCall *call;
@@ -77,8 +77,9 @@ static Status set_apart(const Put *put, Value *input, DType dtype) {
   TRY(scope_resolve(scope, &given, &b));
   bool overlaps = buffers_overlap(&a.buffer, &b.buffer);
   if (scope->recording && (put->buffer.expr || given.expr))
-    overlaps |= a.buffer.storage == b.buffer.storage ||
-                (dtype == layout_of(&a)->dtype && !value_is_temporary(&a) && !value_is_temporary(&b));
+    overlaps |=
+        a.buffer.storage == b.buffer.storage ||
+        (dtype == layout_of(&a)->dtype && !value_is_temporary(&a) && !value_is_temporary(&b));
   if (!overlaps && layout_of(&given)->dtype == dtype) return OK;
   return error_within(array_convert(put->call, &given, dtype, input), "put");
 }

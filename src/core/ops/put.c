@@ -156,12 +156,13 @@ static void find_walks(const Op *op, int axis, const Shape *shape, Axes walks[WA
   const Layout *values =
       op->values[PUT_VALUES].kind == VALUE_BUFFER ? layout_at(op, PUT_VALUES) : NULL;
   Shape whole = layout_shape(buffer);
+  int after = shape->rank - (whole.rank - 1 - axis); /* the first axis beyond the indices' */
   layout_axes(indices, &walks[INDEX_WALK]);
   find_walk(buffer, &whole, 0, axis, &walks[BUFFER_OUTER]);
   find_walk(buffer, &whole, axis + 1, whole.rank, &walks[BUFFER_INNER]);
   find_walk(values, shape, 0, axis, &walks[VALUE_OUTER]);
-  find_walk(values, shape, axis, axis + indices->rank, &walks[VALUE_WALK]);
-  find_walk(values, shape, axis + indices->rank, shape->rank, &walks[VALUE_INNER]);
+  find_walk(values, shape, axis, after, &walks[VALUE_WALK]);
+  find_walk(values, shape, after, shape->rank, &walks[VALUE_INNER]);
 }
 
 /* Returns how many axes each got. Nearly all views get two, and so share a kernel. */
@@ -228,7 +229,7 @@ static Status launch(const Op *op, PutOptions options, const Shape *shape, Task 
 
 static Status prepare(const Op *op, Task *task) {
   PutOptions options = options_of(op);
-  Shape shape;
+  Shape shape = {0};
   TRY(error_within(check(op, options, &shape), "put"));
   for (size_t i = options.stage == PUT_KEYS ? PUT_INDICES : PUT_BUFFER; i < op->count; i++)
     if (op->values[i].kind == VALUE_BUFFER)

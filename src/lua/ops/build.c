@@ -41,7 +41,8 @@ static BufferOptions float_options_at(lua_State *L, int first) {
   return options;
 }
 
-enum { START = 1, STOP, COUNT, SPACE_OPTIONS, SPACE_BUFFER, SPACE_NAME = SPACE_BUFFER + 3, ENDPOINT };
+enum { START = 1, STOP, COUNT, SPACE_OPTIONS };
+enum { SPACE_BUFFER = SPACE_OPTIONS + 1, SPACE_NAME = SPACE_BUFFER + 3, ENDPOINT };
 static const char *const linspace_options[] = {BUFFER_OPTION_NAMES, "endpoint"};
 
 static Status run_linspace(lua_State *L, ArrayCall *call, void *options, Value *result) {
