@@ -184,10 +184,12 @@ describe("a temporary in control flow", function()
     holds(x, {16, 32, 48, 64})
   end)
 
-  it("cannot be the flag of a loop that could never end", function()
-    raises(function()
-      gpu.graph(function() gpu.while_(x:at(1):lt(10), function() x:assign(x * 2) end) end)
-    end, "could never end", "flag:assign")
+  it("cannot be the flag of a loop that never writes it", function()
+    for _, options in ipairs {{}, {max = 50}} do
+      raises(function()
+        gpu.graph(function() gpu.while_(x:at(1):lt(10), function() x:assign(x * 2) end, options) end)
+      end, "could never change", "flag:assign")
+    end
   end)
 
   it("serves a loop that runs at once", function()

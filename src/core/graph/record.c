@@ -224,22 +224,22 @@ Node *recording_first_node(const Recording *recording) {
   return recording->before ? recording->before->next : recording->graph->body.first;
 }
 
-/* gpu.while_(x:lt(y), body) looks as if it compares before each pass, and would never end. */
-static Status check_loop_can_end(const Node *loop) {
+/* gpu.while_(x:lt(y), body) looks as if it compares before each pass, and does not. */
+static Status check_flag_can_change(const Node *loop) {
   const Value *flag = &loop->op.values[WHILE_FLAG];
-  if (!value_is_temporary(flag) || loop->op.values[WHILE_MAX].kind != VALUE_NULL) return OK;
+  if (!value_is_temporary(flag)) return OK;
   const Graph *graph = loop->graph;
   for (size_t i = graph->written.count; i-- > 0 && graph->written.at[i].node->id >= loop->id;)
     if (graph->written.at[i].range.id == flag->buffer.storage->id) return OK;
-  return fail("the loop could never end: its flag is the temporary made at %s, which is worked out "
-              "once, and the body does not write it. End the body with flag:assign(...)",
+  return fail("the loop's flag could never change: it is the temporary made at %s, which is worked "
+              "out once, and the body does not write it. End the body with flag:assign(...)",
               flag->buffer.storage->made_at);
 }
 
 Status recording_commit(Recording *recording) {
   if (!recording->graph) return fail("the recording that this belongs to has ended");
   if (recording->conditional && recording->conditional->op.type->form == FORM_WHILE)
-    TRY(check_loop_can_end(recording->conditional));
+    TRY(check_flag_can_change(recording->conditional));
   if (!recording->conditional && recording->graph->has_restore_points) {
     Map written = {0};
     Status status = restore_find_written(recording_first_node(recording), &written);
