@@ -6,13 +6,13 @@ local host = require "host"
 local testing = require "gpugraph.testing"
 
 ---Small tables, which are the most work for the collector. A list of lists has no array so long
----that one step cannot get through it.
-local function make_heap(mebibytes)
+---that one step cannot get through it, and a flat list does.
+local function make_heap(mebibytes, flat)
   local heap = {}
   while collectgarbage "count" < mebibytes * 1024 do
-    local list = {}
-    for i = 1, 1000 do list[i] = {i, i} end
-    heap[#heap + 1] = list
+    local list = flat and heap or {}
+    for i = #list + 1, #list + 1000 do list[i] = {i, i} end
+    if not flat then heap[#heap + 1] = list end
   end
   return heap
 end
@@ -39,10 +39,10 @@ work(count)
 count:fill(0)
 
 -- "grown" is generational mode with a heap that grew in that mode, which Lua answers with full
--- collections for a while.
+-- collections for a while. "flat" is incremental mode with a flat list.
 collectgarbage(mode == "grown" and "generational" or "incremental")
-local heap = make_heap(tonumber(arg[4]))
-if mode ~= "grown" then collectgarbage(mode) end
+local heap = make_heap(tonumber(arg[4]), mode == "flat")
+if mode == "generational" then collectgarbage(mode) end
 collectgarbage()
 
 local most = 0
