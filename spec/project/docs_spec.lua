@@ -107,7 +107,9 @@ describe("the manual", function()
 
   it("has each page in the README's table", function()
     local listed = {}
-    for page in prose_of "README.md":gmatch "\n| %b[]%((docs/.-)%)" do table.insert(listed, page) end
+    for page in prose_of "README.md":gmatch "\n| %b[]%((docs/.-)%)" do
+      table.insert(listed, page)
+    end
     table.sort(listed)
     assert.same(manual, listed)
   end)

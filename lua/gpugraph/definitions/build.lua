@@ -51,5 +51,5 @@ function gpu.linspace(start, stop, n, options) end
 ---@param columns? integer as many by default
 ---@param options? gpugraph.DType|gpugraph.EyeOptions
 ---@return gpugraph.Buffer
----@overload fun(rows: integer, options: gpugraph.EyeOptions): gpugraph.Buffer
+---@overload fun(rows: integer, options: gpugraph.DType|gpugraph.EyeOptions): gpugraph.Buffer
 function gpu.eye(rows, columns, options) end

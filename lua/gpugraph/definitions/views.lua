@@ -22,7 +22,7 @@ local Buffer = {}
 ---@param options? gpugraph.AxisOptions
 ---@return gpugraph.Buffer
 ---@overload fun(self: gpugraph.Buffer, first: integer, options: table): gpugraph.Buffer
----@overload fun(self: gpugraph.Buffer, first: integer, last: integer, options: table): gpugraph.Buffer
+---@overload fun(self, first: integer, last: integer, options: table): gpugraph.Buffer
 function Buffer:slice(first, last, step, options) end
 
 ---A view of `count` positions of one axis. With a param as `first`, it moves between replays.
