@@ -172,7 +172,8 @@ local function any_axes(x, may_be_all)
     spelt[i], from_zero[i] = views.spell(order[i], rank), order[i] - 1
     count = count * x.shape[order[i]]
   end
-  return #spelt == 1 and spelt[1] or "{" .. list(spelt) .. "}", "(" .. list(from_zero) .. ",)", count
+  local axis = #spelt == 1 and spelt[1] or "{" .. list(spelt) .. "}"
+  return axis, "(" .. list(from_zero) .. ",)", count
 end
 
 local reductions = {
@@ -294,7 +295,8 @@ function moves.join(e, x)
   for _ = 1, random(2) do
     local shape = {table.unpack(x.shape)}
     if name == "concat" then shape[axis] = random(0, shape[axis] + 2) end
-    local part = chance(0.3) and x or views.operand(e, chance(0.8) and x.dtype or draw.dtype(), shape)
+    local dtype = chance(0.8) and x.dtype or draw.dtype()
+    local part = chance(0.3) and x or views.operand(e, dtype, shape)
     table.insert(parts, random(#parts + 1), part.name)
   end
   return e:step(("gpu.%s({%s}, {axis = %d})"):format(name, list(parts), views.spell(axis, rank)),
@@ -303,7 +305,7 @@ end
 
 function moves.matmul(e, x)
   local rank, on_left = #x.shape, chance(0.5)
-  if not is(x, "fc") or rank == 0 or rank > 4 or x.count > 50000 then return end
+  if not is(x, "f") or rank == 0 or rank > 4 or x.count > 50000 then return end
   local inner = x.shape[on_left and rank or math.max(rank - 1, 1)]
   if inner > 1000 then return end
   local shape = {inner}

@@ -97,14 +97,14 @@ def precise(data: Data) -> Data:
     """In a type so much wider that its own errors do not count."""
     if data.dtype.kind == "c":
         return data.astype(np.complex128 if data.itemsize == 8 else np.clongdouble)
-    return data.astype(np.float64 if data.dtype.kind == "f" and data.itemsize < 8 else np.longdouble)
+    narrow = data.dtype.kind == "f" and data.itemsize < 8
+    return data.astype(np.float64 if narrow else np.longdouble)
 
 
 def within(data: Data, dtype: str, error: Data) -> Expected:
     """Adds the last rounding to `error`, which near zero is that of the subnormals."""
     least = 2.0**-133 if dtype == "bfloat16" else float(np.finfo(dtype).smallest_subnormal)
-    size = np.where(np.isfinite(data), abs(data), 0)
-    return Expected(data, dtype, error + size * epsilon(dtype) / 2 + 4 * least)
+    return Expected(data, dtype, error + finite_size(data) * epsilon(dtype) / 2 + 4 * least)
 
 
 def unless(unspecified: Data, error: Data) -> Data:
@@ -130,8 +130,8 @@ FUNCTIONS: dict[str, Callable[..., Data]] = {
     "clip": lambda x, low, high: np.minimum(np.maximum(x, low), high),
     # As in Lua, a quotient of floats is rounded before its floor is taken.
     "floor_divide": lambda x, y: np.floor(x / y) if x.dtype.kind == "f" else x // y,
-    **{name: lambda x, f=getattr(np, name): f(x) if x.dtype.kind == "f" else x
-       for name in ("floor", "ceil", "trunc", "round")},
+    "floor": lambda x: np.floor(x) if x.dtype.kind == "f" else x,
+    "ceil": lambda x: np.ceil(x) if x.dtype.kind == "f" else x,
     **{"a" + name: getattr(np, "arc" + name) for name in "sin cos tan sinh cosh tanh tan2".split()},
 }
 
@@ -214,7 +214,8 @@ def reduce(
         dtype = dtype or inexact(x.dtype)
         total, error = float_sum(precise(rows), dtype)
         return within(total / count, dtype, error / max(count, 1))
-    dtype = dtype or {"b": "int64", "i": "int64", "u": "uint64"}.get(kind(x.dtype), working(x.dtype))
+    totals = {"b": "int64", "i": "int64", "u": "uint64"}
+    dtype = dtype or totals.get(kind(x.dtype), working(x.dtype))
     if kind(dtype) in "iu":
         return Expected(getattr(rows, name)(-1, dtype=dtype), dtype)
     total, error = (float_sum if name == "sum" else float_product)(precise(rows), dtype)
@@ -254,7 +255,8 @@ def spread(name: str, rows: Data, dtype: str, divisor: int) -> Expected:
     if name == "var":
         return within(variance, real_dtype(dtype), error)
     size = finite_size(variance)
-    error = np.maximum(np.sqrt(size + error) - np.sqrt(size), np.sqrt(size) - np.sqrt(abs(size - error)))
+    root, least = np.sqrt(size), np.maximum(size - error, 0)
+    error = np.maximum(np.sqrt(size + error) - root, root - np.sqrt(least))
     return within(np.sqrt(variance), real_dtype(dtype), error)
 
 
@@ -327,9 +329,7 @@ def matmul(a: Array, b: Array) -> Expected:
     """The products may be added one by one, and tensor cores round towards zero."""
     data = precise(a.data) @ precise(b.data)
     size = finite_size(precise(a.data)) @ finite_size(precise(b.data))
-    unspecified = (size > np.finfo(working(a.dtype)).max) | (
-        ~np.isfinite(data) & (kind(a.dtype) == "c")
-    )
+    unspecified = size > np.finfo(working(a.dtype)).max
     error = size * (a.data.shape[-1] + 2) * epsilon(working(a.dtype))
     return within(data, a.dtype, unless(unspecified, error))
 

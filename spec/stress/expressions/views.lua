@@ -59,7 +59,8 @@ function views.broadcast(e, x, shape)
 end
 
 function views.windows(e, x, axis, size, step)
-  return repeating(e:step(("%s:windows(%d, {step = %d, axis = %d})"):format(x.name, size, step, axis),
+  local lua = ("%s:windows(%d, {step = %d, axis = %d})"):format(x.name, size, step, axis)
+  return repeating(e:step(lua,
     ("view(%s, lambda a: windows(a, %d, %d, %d))"):format(x.name, axis - 1, size, step), x))
 end
 
@@ -135,15 +136,17 @@ local function stretched(e, new, shape)
   return views.broadcast(e, new(views.narrower(shape)), shape)
 end
 
-local layouts = {{6, contiguous}, {1, misaligned}, {3, with_gaps}, {2, transposed}, {0.5, stretched}}
+local layouts = {
+  {6, contiguous}, {1, misaligned}, {3, with_gaps}, {2, transposed}, {0.5, stretched},
+}
 
 -- A new operand. Options: `element` draws each value; `transposed` insists on that.
 function views.operand(e, dtype, shape, options)
   options = options or {}
   local function new(outer)
     local count = draw.count_of(outer)
-    return e:input(dtype, outer,
-      options.element and draw.bytes_from(options.element, dtype, count) or draw.bytes(dtype, count))
+    return e:input(dtype, outer, options.element and draw.bytes_from(options.element, dtype, count)
+      or draw.bytes(dtype, count))
   end
   if #shape == 0 then return new(shape) end
   return (options.transposed and transposed or draw.weighted(layouts))(e, new, shape)
