@@ -232,7 +232,7 @@ function moves.take(e, x)
   local shape = size == 0 and {0} or one_of {{random(size)}, {size}, {random(0, 3), random(3)}, {}}
   if draw.count_of(shape) * x.count > 1000000 * size then shape = {2} end
   local indices = views.operand(e, index_dtype(size), shape,
-    {element = function() return random(size) - 1 end})
+    {element = function() return random(math.max(size, 1)) - 1 end})
   return e:step(("%s:take(%s, {axis = %d})"):format(x.name, indices.name,
     views.spell(axis, #x.shape)), ("take(%s, %s, %d)"):format(x.name, indices.name, axis - 1))
 end

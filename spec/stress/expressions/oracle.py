@@ -140,6 +140,7 @@ APPROXIMATE = """pow rsqrt exp expm1 log log1p log2 log10 erf hypot sin cos tan 
     acos atan asinh acosh atanh atan2""".split()
 APPROXIMATE_IF_COMPLEX = "multiply divide square abs sqrt".split()
 ULPS = 4
+COMPARISONS = "lt le gt ge eq ne".split()
 OPERATORS = """add subtract multiply divide floor_divide remainder pow bitwise_and bitwise_or
     bitwise_xor""".split()
 EITHER_ZERO = "minimum maximum clip remainder sign".split()
@@ -153,6 +154,8 @@ def elementwise(name: str, *operands: Operand) -> Expected:
     elif name in APPROXIMATE + ["sqrt"] and kind(dtype) not in "fc":
         dtype = np.result_type(np.float16, dtype).name
     xs = [operand_as(x, working(dtype)) for x in operands]
+    if name in COMPARISONS:  # a number is rounded to a half, which it is not for arithmetic
+        xs = [operand_as(x, dtype) for x in operands]
     if name in OPERATORS:  # unlike in NumPy, one element has no say in the shape
         single = 1 if xs[1].size == 1 and isinstance(operands[0], Array) else 0
         if xs[single].size == 1 and isinstance(operands[1], Array):
