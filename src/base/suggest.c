@@ -9,13 +9,17 @@ enum { LONGEST = sizeof((Suggestion *)0)->best - 1 };
 /* What other libraries call things. Spelling alone would find nothing, or the wrong name. */
 static const struct {
   const char *theirs, *ours;
-} synonyms[] = {
-    {"blocks", "grid"},       {"gridDim", "grid"},  {"blockDim", "block"}, {"smem", "shared"},
-    {"shared_mem", "shared"}, {"gpu", "cuda"},      {"host", "cpu"},       {"ones", "full"},
-    {"array", "buffer"},      {"tensor", "buffer"}, {"range", "arange"},   {"rand", "random"},
-    {"synchronize", "sync"},  {"size", "shape"},    {"tolist", "totable"}, {"copy", "clone"},
-    {"free", "close"},        {"launch", "replay"}, {"run", "replay"},     {"type", "dtype"},
-    {"half", "float16"},      {"long", "int64"},    {"byte", "uint8"}};
+} synonyms[] = {{"blocks", "grid"},        {"gridDim", "grid"},       {"blockDim", "block"},
+                {"smem", "shared"},        {"shared_mem", "shared"},  {"gpu", "cuda"},
+                {"host", "cpu"},           {"ones", "full"},          {"array", "buffer"},
+                {"tensor", "buffer"},      {"range", "arange"},       {"rand", "random"},
+                {"synchronize", "sync"},   {"size", "shape"},         {"tolist", "totable"},
+                {"copy", "clone"},         {"free", "close"},         {"launch", "replay"},
+                {"run", "replay"},         {"type", "dtype"},         {"half", "float16"},
+                {"long", "int64"},         {"byte", "uint8"},         {"T", "transpose"},
+                {"mT", "transpose"},       {"swapaxes", "transpose"}, {"dim", "axis"},
+                {"concatenate", "concat"}, {"dot", "matmul"},         {"clamp", "clip"},
+                {"gather", "take"},        {"scatter", "put"}};
 
 static bool is_synonym(const char *word, const char *name) {
   for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)

@@ -69,6 +69,10 @@ static Status run_eye(lua_State *L, ArrayCall *call, void *options, Value *resul
 }
 
 static int eye(lua_State *L) {
+  if (lua_type(L, COLUMNS) == LUA_TSTRING && lua_isnil(L, EYE_OPTIONS)) { /* a dtype */
+    lua_copy(L, COLUMNS, EYE_BUFFER);
+    lua_copy(L, EYE_OPTIONS, COLUMNS);
+  }
   BufferOptions options = float_options_at(L, EYE_BUFFER);
   run_array(L, EYE_NAME, run_eye, &options);
   return 1;

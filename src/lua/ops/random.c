@@ -77,9 +77,9 @@ static const Class generator_class = {
     .close = close_value,
     .methods =
         (const Declaration[]){{"uniform", uniform, "buffer, options?", WITH_OPTIONS(name_option),
-                               .hint = "it takes only a buffer, so shift or scale that with map"},
+                               .hint = "it takes only a buffer, so scale that, as in b * 2 + 1"},
                               {"normal", normal, "buffer, options?", WITH_OPTIONS(name_option),
-                               .hint = "it takes only a buffer, so shift or scale that with map"},
+                               .hint = "it takes only a buffer, so scale that, as in b * 2 + 1"},
                               {"seed", seed, "seed, options?", WITH_OPTIONS(seed_options)},
                               {NULL}},
     .getters = (const luaL_Reg[]){{"device", get_device}, {NULL, NULL}},
