@@ -37,6 +37,7 @@ static const struct {
     {"kernels/nvrtc/libc.h",
      {"stddef.h", "cstddef", "stdio.h", "cstdio", "stdlib.h", "cstdlib", "string.h", "cstring",
       "assert.h", "cassert", "time.h", "ctime", "stdbool.h", "initializer_list"}},
+    {"kernels/nvrtc/libc.h", {"features.h"}}, /* CUDA 12's libcu++ wants it wherever __linux__ is */
     {"kernels/nvrtc/algorithm.h", {"algorithm"}},
     {"kernels/nvrtc/type_traits.h", {"type_traits", "utility"}},
     {"kernels/nvrtc/numeric_limits.h", {"limits"}},
