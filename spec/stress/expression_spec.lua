@@ -59,7 +59,7 @@ describe("random expressions", function()
   it("match NumPy, with the same bits at once, recorded and unoptimised", function()
     local python = assert(hosts.python_with "numpy", "no python3 has NumPy")
     local first = setting("GPUGRAPH_EXPRESSION_SEED", 1)
-    local last = first + setting("GPUGRAPH_EXPRESSIONS", 16) - 1
+    local last = first + setting("GPUGRAPH_EXPRESSIONS", 30) - 1
     local failures, sources, batch, bytes = {}, {}, {}, 0
 
     local function fail(seed, message)
