@@ -239,20 +239,24 @@ Status elementwise_use(const Op *op, Task *task) {
   return formula_error(use_operands(op, task), op->data);
 }
 
-/* Whether recording must look at its kernel, so that a mistake is found at the call. */
-static bool needs_trial(const Op *op, bool *compiles) {
-  *compiles = !op_formula(op)->simple || (!op_formula(op)->name && elementwise_has_complex(op));
-  return *compiles || (op_reduces(op) && op->options);
+static bool may_not_compile(const Op *op) {
+  return !op_formula(op)->simple || (!op_formula(op)->name && elementwise_has_complex(op));
 }
 
-static Status prepare(const Op *op, Task *task) {
-  bool compiles;
-  TRY(elementwise_use(op, task));
-  if (op->recorded && !needs_trial(op, &compiles)) return OK;
+/* Recording looks at a kernel only where that can find a mistake, which then fails the call. */
+static Status try_kernel(const Op *op) {
+  if (!may_not_compile(op) && !(op_reduces(op) && op->options)) return OK;
   Group group;
   Kernel *kernel;
   TRY(group_begin_with(&group, op, true));
-  if (op->recorded) return compiles ? group_kernel(&group, &kernel) : OK;
+  return may_not_compile(op) ? group_kernel(&group, &kernel) : OK;
+}
+
+static Status prepare(const Op *op, Task *task) {
+  TRY(elementwise_use(op, task));
+  if (op->recorded) return try_kernel(op);
+  Group group;
+  TRY(group_begin_with(&group, op, true));
   return group_launch(&group, NULL, task);
 }
 
