@@ -36,8 +36,8 @@ static const struct {
     {"kernels/nvrtc/math.h", {"math.h", "cmath"}},
     {"kernels/nvrtc/libc.h",
      {"stddef.h", "cstddef", "stdio.h", "cstdio", "stdlib.h", "cstdlib", "string.h", "cstring",
-      "assert.h", "cassert", "time.h", "ctime", "stdbool.h", "initializer_list"}},
-    {"kernels/nvrtc/libc.h", {"features.h"}}, /* CUDA 12's libcu++ wants it wherever __linux__ is */
+      "assert.h", "cassert", "time.h", "ctime", "stdbool.h", "initializer_list",
+      "features.h" /* for CUDA 12's libcu++ */}},
     {"kernels/nvrtc/algorithm.h", {"algorithm"}},
     {"kernels/nvrtc/type_traits.h", {"type_traits", "utility"}},
     {"kernels/nvrtc/numeric_limits.h", {"limits"}},
