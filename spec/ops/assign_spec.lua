@@ -5,6 +5,12 @@ local support = require "spec.support"
 local holds, raises = support.holds, support.raises
 
 describe("b:assign", function()
+  it("names both sides and their devices if those differ, as an operator does", function()
+    local here, there = gpu.zeros(3), gpu.zeros(1, {device = support.other_device})
+    raises(function() here:assign(there) end, "assign mixes devices", "float32[3]", "float32[1]")
+    raises(function() return here + there end, "add mixes devices", "float32[3]", "float32[1]")
+  end)
+
   it("broadcasts and converts a buffer, a table or a number, and returns b", function()
     local b = gpu.zeros({2, 3}, "int32")
     assert.equal(b, b:assign(gpu.buffer {{1.5}, {-2.5}}))

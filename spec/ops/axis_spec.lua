@@ -61,6 +61,12 @@ describe("a reduction along axes", function()
       {{12, 13, 36}})
   end)
 
+  it("broadcasts operands of one length too, which pair up only with no axis", function()
+    local v = {a = gpu.buffer {{0}, {1}, {2}}, b = gpu.buffer {{0, 1, 2}}}
+    holds(gpu.reduce("sum", "a * b", v, {axis = 2}), {0, 3, 6})
+    holds(gpu.reduce("sum", "a * b", v), {5})
+  end)
+
   it("splits long rows, in scratch memory that a flat sum has used", function()
     local x = gpu.full({8, 40000}, 1)
     for value = 2, 3 do
@@ -133,6 +139,17 @@ describe("a statistic", function()
       assert.same({1, 0}, {g:stats().launched_nodes, g:stats().temporary_bytes})
       assert.equal(fn():bytes(), y:bytes())
     end
+  end)
+
+  it("can be edited to a buffer of the same shape and dtype only", function()
+    local x, y = matrix(), gpu.zeros(2)
+    local g = gpu.graph(function() y:assign(x:mean(2)) end)
+    local sum = g.nodes[1]
+    raises(function() sum:set {x = gpu.full({2, 6}, 1)} end, "float32[2, 3]", "float32[2, 6]")
+    raises(function() sum:set {x = matrix "float64"} end, "must stay float32[2, 3]")
+    sum:set {x = gpu.buffer {{1, 2}, {1, 2}, {4, 2}}:transpose()}
+    g:replay()
+    holds(y, {2, 2})
   end)
 
   it("refuses what has no meaning", function()

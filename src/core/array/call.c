@@ -78,6 +78,22 @@ Status array_submit(ArrayCall *call, Op *op) {
   return call->defers ? defer(call, op) : submit(call->scope, op, &node);
 }
 
+/* op_place would name the formula's operands, which the user has never seen. This starts from the
+   last, since the first may be a result that the user has not seen either. */
+static Status check_one_device(const char *name, const Op *op) {
+  const Value *later = NULL;
+  for (size_t i = op->count; i-- > 0;) {
+    const Value *value = &op->values[i];
+    if (value->kind != VALUE_BUFFER) continue;
+    if (later && array_device(value) != array_device(later))
+      return fail("%s mixes devices: %s is on %s and %s is on %s; move one with b:to(device)", name,
+                  layout_text(layout_of(value)).text, array_device(value)->name,
+                  layout_text(layout_of(later)).text, array_device(later)->name);
+    later = value;
+  }
+  return OK;
+}
+
 Status array_fold(ArrayCall *call, const char *name, Reduction reduction, const char *text,
                   DType dtype, Operands operands, uint32_t axes) {
   const Formula *formula;
@@ -93,6 +109,7 @@ Status array_fold(ArrayCall *call, const char *name, Reduction reduction, const 
                                   : operands.w);
   }
   if (reduction != NO_REDUCTION) values[op.count++] = *operands.z;
+  TRY(check_one_device(name, &op));
   return array_submit(call, &op);
 }
 

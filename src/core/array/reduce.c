@@ -73,6 +73,7 @@ static Status find_result(ArrayCall *call, const ReduceOptions *options, Device 
 Status array_reduce(ArrayCall *call, Op *op, const ReduceOptions *options, Value *result) {
   DType dtype = DT_NONE;
   op->recorded = call->scope->recording != NULL;
+  op->options = options->axes != NULL; /* until the shape is known, and with it which they are */
   TRY(op_place(op));
   TRY(reduce_check_operands(op));
   Shape shape;

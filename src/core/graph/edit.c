@@ -16,6 +16,7 @@ static Status admit(Node *node, Op *op, ParamUse **list) {
     TRY(params_declare(node->graph, value));
     TRY(value_refresh(value, &node->graph->by_name));
   }
+  if (op->type->check_edit) TRY(op->type->check_edit(&node->op, op));
   bool moved;
   TRY(temporaries_check_edit(node, op, &moved));
   if (moved) graph_forget_plan(node->graph, "an edit replaced a temporary");

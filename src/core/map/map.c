@@ -31,7 +31,7 @@ static size_t measured_operand(const Op *op) {
 }
 
 /* A reduce's operands may each broadcast along axes of their own. If they cannot, the check of the
-   operands says so. */
+   operands says so. Two of one length pair up instead, unless axes are being reduced. */
 size_t elementwise_shape(const Op *op, Shape *shape) {
   const Formula *formula = op->data;
   size_t measured = measured_operand(op);
@@ -40,10 +40,13 @@ size_t elementwise_shape(const Op *op, Shape *shape) {
   const Layout *layout = layout_at(op, measured);
   shape_broadcast(shape, layout);
   if (!op_reduces(op)) return layout->count;
-  for (size_t i = 0; i < formula->count; i++)
-    if (is_elementwise(op, i) && layout_at(op, i)->count != layout->count &&
-        layout_at(op, i)->count != 1)
-      shape_broadcast(shape, layout_at(op, i));
+  for (size_t i = 0; i < formula->count; i++) {
+    if (i == measured || !is_elementwise(op, i)) continue;
+    size_t count = layout_at(op, i)->count;
+    if (!op->options && (count == layout->count || count == 1)) continue;
+    Shape wider = *shape;
+    if (shape_broadcast(&wider, layout_at(op, i))) *shape = wider;
+  }
   return shape_count(shape);
 }
 
@@ -269,8 +272,35 @@ static const char *name(const Op *op) {
 
 static const char *text(const Op *op) { return ((const Formula *)op->data)->text; }
 
-const OpType map_op = {"map", prepare, value_name, name, text, .form = FORM_MAP};
-const OpType reduce_op = {"reduce", prepare, value_name, name, text, .form = FORM_MAP};
+static bool same_shape(const Layout *a, const Layout *b) {
+  return a->rank == b->rank && memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0;
+}
+
+/* An operation on arrays chose its formula, and numbers such as a mean's divisor, for the shapes
+   and dtypes that it was given. A plain reduction depends on neither. */
+static Status check_edit(const Op *op, const Op *edited) {
+  const Formula *formula = op->data;
+  for (size_t i = 0; formula->name && !formula->bare && i < op->count; i++) {
+    const Value *old = &op->values[i], *now = &edited->values[i];
+    if (now->kind != VALUE_BUFFER) continue;
+    const Layout *layout = now->buffer.layout;
+    bool was_buffer = old->kind == VALUE_BUFFER;
+    if (layout->dtype == elementwise_dtype(op, i) &&
+        (was_buffer ? same_shape(layout, old->buffer.layout) : layout->count == 1))
+      continue;
+    return fail("'%s' must stay %s%s, got %s: record again for another shape or dtype",
+                value_name(op, i), was_buffer ? "" : "one ",
+                was_buffer ? layout_text(old->buffer.layout).text
+                           : dtypes[elementwise_dtype(op, i)].name,
+                layout_text(layout).text);
+  }
+  return OK;
+}
+
+const OpType map_op = {"map",           prepare, value_name, name, text, .check_edit = check_edit,
+                       .form = FORM_MAP};
+const OpType reduce_op = {
+    "reduce", prepare, value_name, name, text, .check_edit = check_edit, .form = FORM_MAP};
 
 /* DT_NONE where only a compiler can tell. */
 static DType evident_dtype(const Op *op) {

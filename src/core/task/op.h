@@ -35,6 +35,9 @@ typedef struct OpType {
   void (*retain)(void *data);        /* these two count owners of Op.data */
   void (*release)(void *data);
 
+  /* Refuses an edit whose values would pass `prepare`, but not mean what the user recorded. */
+  Status (*check_edit)(const Op *op, const Op *edited);
+
   /* Sets op->device when the buffers are on several devices, or refuses that in its own words. */
   Status (*place)(Op *op);
 
