@@ -3,7 +3,7 @@
 --   storage  {cells=, handle=}: a list of 32-bit words, and the buffer that should equal it;
 --            one that is `temporary` is in reach only for the rest of the body that makes it
 --   number   an integer, or {param=, times=, plus=}
---   view     {storage= or param=, first=number, count=}
+--   view     {storage= or param=, first=number, count=}, in words or in elements of its `dtype`
 --
 -- `values` maps the names of params to literals: integers, and views with no param in them.
 local gpu = require "gpugraph"
@@ -47,6 +47,13 @@ function operands.number(scope)
   return random(0, 99)
 end
 
+local function some_first(scope, starts)
+  if scope.numbers and starts > operands.SMALL and one_in(4) then
+    return {param = pick(scope.numbers), times = 1, plus = random(starts - operands.SMALL)}
+  end
+  return random(starts)
+end
+
 function operands.view(scope, count)
   local view, size = {count = count}, operands.PARAM_SIZE
   if scope.buffers and one_in(3) then
@@ -55,13 +62,15 @@ function operands.view(scope, count)
     view.storage = pick(scope.storages)
     size = #view.storage.cells
   end
-  local starts = size - count + 1
-  if scope.numbers and starts > operands.SMALL and one_in(4) then
-    view.first = {param = pick(scope.numbers), times = 1, plus = random(starts - operands.SMALL)}
-  else
-    view.first = random(starts)
-  end
+  view.first = some_first(scope, size - count + 1)
   return view
+end
+
+-- Of a whole storage, since a buffer param may not be aligned for the dtype.
+function operands.typed_view(scope, dtype, count)
+  local storage = pick(operands.lasting(scope).storages)
+  local first = some_first(scope, #storage.cells * 4 // dtype.size - count + 1)
+  return {storage = storage, dtype = dtype, first = first, count = count}
 end
 
 -- The scope for what cannot take a param or a temporary.
@@ -77,8 +86,10 @@ function operands.is_temporary(view) return view.storage and view.storage.tempor
 
 -- A literal that can stand where `operand` does.
 function operands.literal_like(operand, storages)
-  if operands.is_view(operand) then return operands.view({storages = storages}, operand.count) end
-  return random(0, operands.SMALL)
+  if not operands.is_view(operand) then return random(0, operands.SMALL) end
+  local scope = {storages = storages}
+  if operand.dtype then return operands.typed_view(scope, operand.dtype, operand.count) end
+  return operands.view(scope, operand.count)
 end
 
 -- Meaning
@@ -88,12 +99,29 @@ function operands.resolve(operand, values)
   if not operand.count then return values[operand.param] * operand.times + operand.plus end
   local base = operand.param and values[operand.param] or {storage = operand.storage, first = 1}
   local first = base.first + operands.resolve(operand.first, values) - 1
-  return {storage = base.storage, first = first, count = operand.count}
+  return {storage = base.storage, dtype = operand.dtype, first = first, count = operand.count}
 end
 
 function operands.get(view, i) return view.storage.cells[view.first + i - 1] end
 function operands.set(view, i, word) view.storage.cells[view.first + i - 1] = word & 0xffffffff end
 
+-- The bytes of a view with a dtype, as a string.
+function operands.bytes(view)
+  local cells, size = view.storage.cells, view.dtype.size
+  local all = string.pack(("<I4"):rep(#cells), table.unpack(cells))
+  return all:sub((view.first - 1) * size + 1, (view.first - 1 + view.count) * size)
+end
+
+function operands.set_bytes(view, bytes)
+  local cells = view.storage.cells
+  for i = 1, #bytes do
+    local offset = (view.first - 1) * view.dtype.size + i - 1
+    local cell, shift = offset // 4 + 1, offset % 4 * 8
+    cells[cell] = cells[cell] & ~(0xff << shift) | bytes:byte(i) << shift
+  end
+end
+
+-- Of two views with the same dtype.
 function operands.overlap(a, b)
   return a.storage == b.storage and a.first < b.first + b.count and b.first < a.first + a.count
 end
@@ -114,6 +142,7 @@ function operands.real(operand, param)
   end
   local base = operand.param and param(operand.param) or operand.storage.handle
   if operand.param and operand.count == operands.PARAM_SIZE then return base end
+  if operand.dtype then base = base:view(operand.dtype.name) end
   return base:narrow(operands.real(operand.first, param), operand.count)
 end
 
@@ -122,7 +151,8 @@ function operands.describe(operand)
   if not operand.count then
     return ("%d*%s+%d"):format(operand.times, operand.param, operand.plus)
   end
-  return ("%s:narrow(%s, %d)"):format(operand.param or operand.storage.name,
+  return ("%s%s:narrow(%s, %d)"):format(operand.param or operand.storage.name,
+    operand.dtype and (":view %q"):format(operand.dtype.name) or "",
     operands.describe(operand.first), operand.count)
 end
 

@@ -10,6 +10,7 @@
 --   valid(op, a)          optional: whether gpugraph should accept these operands
 --   settable              the operands that node:set may change
 --   last                  optional: the name of its node, if others may come before that
+local dtypes = require "spec.stress.model.dtypes"
 local gpu = require "gpugraph"
 local operands = require "spec.stress.model.operands"
 
@@ -28,6 +29,10 @@ local module = gpu.module [[
   }
   __global__ void fold(unsigned m, const unsigned *x, unsigned *y) { *y = (*x >> 1) % m; }
   __global__ void bump(unsigned a, unsigned *y) { y[blockIdx.x] = y[blockIdx.x] * 7 + a; }
+  __global__ void look_up(int n, int size, const unsigned char *table, const unsigned *x,
+                          unsigned char *y) {
+    for (int i = 0; i < n * size; i++) y[i] = table[x[i / size] % 8 * size + i % size];
+  }
 ]]
 
 local kernels, single = {}, {}
@@ -35,7 +40,6 @@ for _, name in ipairs(module.kernels) do
   kernels[name] = module:kernel(name)
   single[name] = kernels[name] {grid = 1, block = 1}
 end
-operations.kernels = kernels
 
 local kinds = {}
 
@@ -141,9 +145,11 @@ function operations.describe(ops, indent)
       table.insert(words, name .. "=" .. text)
     end
     table.sort(words)
+    table.insert(words, op.state and "of " .. op.state.name)
+    table.insert(words, op.case and op.case[1])
     table.insert(words, op.through and "through " .. op.through.name)
     table.insert(words, op.makes and "-> " .. op.makes.name)
-    table.insert(lines, ("%s%s %s\n"):format(indent, op.kernel or op.kind.name,
+    table.insert(lines, ("%s%s %s\n"):format(indent, (op.mixer or op.kind).name,
       table.concat(words, " ")))
     for i, body in ipairs(op.bodies or op.inner and {op.inner.ops} or {}) do
       table.insert(lines, ("%s %d:\n"):format(indent, i))
@@ -157,21 +163,52 @@ end
 
 local function some_count() return one_in(8) and operands.PARAM_SIZE or random(4) end
 
+-- The kernels that a mix may have, and be edited to have. `next` gives an element of y.
+local MIX = {name = "mix", kernel = kernels.mix, next = function(a, x, y) return y * 3 + x + a end}
+local STIR = {name = "stir", kernel = kernels.stir,
+  next = function(a, x, y) return y * 5 + (x ~ a) end}
+
+function operations.some_mixer(states)
+  if one_in(2) then return one_in(2) and MIX or STIR end
+  local state = pick(states)
+  return {name = "mix with " .. state.name, kernel = state.code.mix, next = function(a, x, y)
+    set(state.word, 1, get(state.word, 1) * 31 + x + a)
+    return y * 3 + get(state.word, 1)
+  end}
+end
+
 define("mix", {
-  weight = 8,
+  weight = 10,
   settable = {"a", "x", "y"},
   choose = function(scope)
     local n = some_count()
     local args = {a = operands.number(scope), x = view(scope, n), y = view(scope, n)}
-    return {kernel = "mix", args = args}
+    return {mixer = operations.some_mixer(scope.states), args = args}
   end,
-  issue = function(op, a) return single[op.kernel](op.args.y.count, a.a, a.x, a.y) end,
+  issue = function(op, a)
+    return op.mixer.kernel {grid = 1, block = 1} (op.args.y.count, a.a, a.x, a.y)
+  end,
   apply = function(op, a)
-    for i = 1, a.y.count do
-      local x, y = get(a.x, i), get(a.y, i)
-      set(a.y, i, op.kernel == "mix" and y * 3 + x + a.a or y * 5 + (x ~ a.a))
-    end
+    for i = 1, a.y.count do set(a.y, i, op.mixer.next(a.a, get(a.x, i), get(a.y, i))) end
   end,
+})
+
+define("store", {
+  weight = 1,
+  settable = {"a"},
+  choose = function(scope)
+    return {state = pick(scope.states), args = {a = operands.number(scope)}}
+  end,
+  issue = function(op, a) return op.state.code.store(a.a) end,
+  apply = function(op, a) set(op.state.word, 1, a.a) end,
+})
+
+define("load", {
+  weight = 1,
+  settable = {"y"},
+  choose = function(scope) return {state = pick(scope.states), args = {y = view(scope, 1)}} end,
+  issue = function(op, a) return op.state.code.load(a.y) end,
+  apply = function(op, a) set(a.y, 1, get(op.state.word, 1)) end,
 })
 
 define("bump", {
@@ -228,6 +265,40 @@ define("copy", {
   apply = function(_, a)
     for i = 1, a.to.count do set(a.to, i, get(a.from, i)) end
   end,
+})
+
+-- The same in any dtype, so on parts of words and across them.
+
+local function typed_count(dtype) return random(math.min(7, 32 // dtype.size)) end
+
+define("typed fill", {
+  weight = 2,
+  settable = {"buffer", "value"},
+  choose = function(scope)
+    local dtype = pick(dtypes)
+    local args = {buffer = operands.typed_view(scope, dtype, typed_count(dtype))}
+    if one_in(2) then return {args = args, constant = dtype.some(), settable = {"buffer"}} end
+    args.value = operands.number(scope)
+    return {args = args}
+  end,
+  issue = function(op, a) a.buffer:fill(a.value or op.constant) end,
+  apply = function(op, a)
+    operands.set_bytes(a.buffer, a.buffer.dtype.pack(a.value or op.constant):rep(a.buffer.count))
+  end,
+})
+
+define("typed copy", {
+  weight = 2,
+  settable = {"to", "from"},
+  choose = function(scope)
+    local dtype = pick(dtypes)
+    local n = typed_count(dtype)
+    local to, from = operands.typed_view(scope, dtype, n), operands.typed_view(scope, dtype, n)
+    return {args = {to = to, from = from}}
+  end,
+  valid = kinds.copy.valid,
+  issue = kinds.copy.issue,
+  apply = function(_, a) operands.set_bytes(a.to, operands.bytes(a.from)) end,
 })
 
 -- Maps and reduces. Few lengths and places, so that neighbours often fuse and share memory.
@@ -289,7 +360,7 @@ define("overflow", {
   end,
 })
 
--- What each real dtype keeps of a word.
+-- What each dtype keeps of a word.
 local function signed(bits)
   return function(n) return (n + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1) end
 end
@@ -303,12 +374,19 @@ local function rounded(digits)
   end
 end
 
+local REAL = "t = x * 2654435761u & mask; y = (long long)t"
+local COMPLEX = [[t = complex((double)(x * 2654435761u & mask), -7.0);
+  y = (long long)real(t) - (long long)imag(t)]]
+local function both_parts(keep) return function(n) return keep(n) + 7 end end
+
 local KEEPS = {
   {"bool", function(n) return n ~= 0 and 1 or 0 end},
   {"int8", signed(8)}, {"int16", signed(16)}, {"int32", signed(32)}, {"int64", signed(33)},
   {"uint8", unsigned(8)}, {"uint16", unsigned(16)}, {"uint32", unsigned(32)},
   {"uint64", unsigned(32)}, {"float16", rounded(11), mask = 0x7fff}, {"bfloat16", rounded(8)},
   {"float32", rounded(24)}, {"float64", rounded(53)},
+  {"complex64", both_parts(rounded(24)), text = COMPLEX},
+  {"complex128", both_parts(rounded(53)), text = COMPLEX},
 }
 
 define("convert", {
@@ -321,7 +399,7 @@ define("convert", {
   valid = identical_or_apart,
   issue = function(op, a)
     a.t, a.mask = gpu.empty(4, op.case[1]), op.case.mask or 0xffffffff
-    return gpu.map("t = x * 2654435761u & mask; y = (long long)t", a)
+    return gpu.map(op.case.text or REAL, a)
   end,
   apply = function(op, a)
     local mask = op.case.mask or 0xffffffff
@@ -345,6 +423,37 @@ define("reduce", {
   end,
 })
 
+-- Not every word is an index, or a float with one right sum. So these operations first let their
+-- words choose from eight values, into a buffer of their own that no edit can get at.
+
+local function look_up(choices, dtype, words)
+  local chosen = gpu.empty(#words, dtype.name)
+  single.look_up(#words, dtype.size, gpu.buffer(choices, dtype.name):view "uint8", words,
+    chosen:view "uint8")
+  return chosen
+end
+
+local function looked_up(choices, words, i) return choices[get(words, i) % 8 + 1] end
+
+define("typed sum", {
+  weight = 0,
+  weights = {elementwise = 3, arrays = 3},
+  settable = {"out"},
+  last = "sum",
+  choose = function(scope)
+    local dtype, choices = pick(dtypes), {}
+    for i = 1, 8 do choices[i] = dtype.some() end
+    local args = {x = view(scope, 4), out = operands.typed_view(scope, dtype, 1)}
+    return {choices = choices, args = args}
+  end,
+  issue = function(op, a) look_up(op.choices, op.args.out.dtype, a.x):sum {out = a.out} end,
+  apply = function(op, a)
+    local sum = looked_up(op.choices, a.x, 1)
+    for i = 2, 4 do sum = a.out.dtype.add(sum, looked_up(op.choices, a.x, i)) end
+    operands.set_bytes(a.out, a.out.dtype.pack(sum))
+  end,
+})
+
 -- Array expressions, of eight elements. Each view shows those in its own `order`.
 
 local VIEWS = {
@@ -356,15 +465,18 @@ local VIEWS = {
 
 local temporaries = 0
 
+local function new_temporary()
+  temporaries = temporaries + 1
+  return {cells = {0, 0, 0, 0, 0, 0, 0, 0}, name = "t" .. temporaries, temporary = true}
+end
+
 define("add", {
   weight = 0,
   weights = {arrays = 10},
   settable = {"y"},
   choose = function(scope)
-    temporaries = temporaries + 1
-    local makes = {cells = {0, 0, 0, 0, 0, 0, 0, 0}, name = "t" .. temporaries, temporary = true}
     local args = {x = view(scope, 8), y = view(scope, 8)}
-    return {makes = makes, through = VIEWS[one_in(4) and 2 or 1], args = args}
+    return {makes = new_temporary(), through = VIEWS[one_in(4) and 2 or 1], args = args}
   end,
   issue = function(op, a) op.makes.handle = op.through.of(a.x) + a.y end,
   apply = function(op, a)
@@ -391,6 +503,72 @@ define("assign", {
     local words = {}
     for i, from in ipairs(op.through.order) do words[i] = get(a.x, from) end
     for i, word in ipairs(words) do set(a.y, i, word) end
+  end,
+})
+
+local INDICES = {5, 2, 7, 0, 3, 6, 1, 4}
+
+define("take", {
+  weight = 0,
+  weights = {arrays = 3},
+  settable = {},
+  last = "take",
+  choose = function(scope)
+    return {makes = new_temporary(), args = {x = view(scope, 8), at = view(scope, 8)}}
+  end,
+  issue = function(op, a) op.makes.handle = a.x:take(look_up(INDICES, dtypes.int32, a.at)) end,
+  apply = function(op, a)
+    for i = 1, 8 do op.makes.cells[i] = get(a.x, looked_up(INDICES, a.at, i) + 1) end
+  end,
+})
+
+-- Indices often repeat, and the operands may overlap in any way.
+define("put", {
+  weight = 0,
+  weights = {arrays = 3},
+  settable = {},
+  last = "put",
+  choose = function(scope)
+    local args = {x = view(scope, 8), at = view(scope, 8), y = view(scope, 8)}
+    return {case = pick {{"storing"}, {"adding", add = true}}, args = args}
+  end,
+  issue = function(op, a)
+    a.y:put(look_up(INDICES, dtypes.int32, a.at), a.x, {add = op.case.add})
+  end,
+  apply = function(op, a)
+    local places, words = {}, {}
+    for i = 1, 8 do places[i], words[i] = looked_up(INDICES, a.at, i) + 1, get(a.x, i) end
+    for i, place in ipairs(places) do
+      set(a.y, place, words[i] + (op.case.add and get(a.y, place) or 0))
+    end
+  end,
+})
+
+-- Of two rows of four. Each result comes from one of the `groups` of positions.
+local ALONG = {
+  {"sum", axis = 1, groups = {{1, 5}, {2, 6}, {3, 7}, {4, 8}}, fold = dtypes.uint32.add},
+  {"max", axis = 2, groups = {{1, 2, 3, 4}, {5, 6, 7, 8}}, fold = math.max},
+}
+
+define("reduce along an axis", {
+  weight = 0,
+  weights = {arrays = 3},
+  settable = {"out"},
+  choose = function(scope)
+    local case = pick(ALONG)
+    return {case = case, args = {x = view(scope, 8), out = view(scope, #case.groups)}}
+  end,
+  valid = function(_, a) return not operands.overlap(a.x, a.out) end,
+  issue = function(op, a)
+    local rows = a.x:reshape {2, 4}
+    rows[op.case[1]](rows, {axis = op.case.axis, out = a.out})
+  end,
+  apply = function(op, a)
+    for i, group in ipairs(op.case.groups) do
+      local result = 0
+      for _, position in ipairs(group) do result = op.case.fold(result, get(a.x, position)) end
+      set(a.out, i, result)
+    end
   end,
 })
 

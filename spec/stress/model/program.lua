@@ -3,6 +3,7 @@
 local gpu = require "gpugraph"
 local operands = require "spec.stress.model.operands"
 local operations = require "spec.stress.model.operations"
+local states = require "spec.stress.model.states"
 
 local random, pick, one_in = math.random, operands.pick, operands.one_in
 
@@ -41,8 +42,30 @@ function World:check(storage)
   end
 end
 
+-- Takes one of the modules with state into use. The model of the state is its `word`.
+function World:add_state(code)
+  local storage = self:new_storage(code.global and operands.STORAGE_SIZE or 1)
+  local word = {storage = storage, first = code.global and 2 or 1, count = 1}
+  self:say("the state of %s is %s", code.name, operands.describe(word))
+  if code.global then
+    storage.handle = code.module:global(code.global):copy_from(storage.cells)
+    table.insert(self.storages, storage)
+  else
+    code.store(storage.cells[1])
+  end
+  table.insert(self.states, {name = code.name, code = code, word = word})
+end
+
+function World:check_state(state)
+  local copy = {name = "the state of " .. state.name, cells = {operands.get(state.word, 1)}}
+  copy.handle = gpu.empty(1, "uint32")
+  state.code.load(copy.handle)
+  self:check(copy)
+end
+
 function World:scope()
   return {
+    states = self.states,
     storages = {table.unpack(self.storages)},
     depth = 0,
     new_counter = function()
@@ -160,10 +183,10 @@ table.insert(edits, function(world, _, op)
 end)
 
 table.insert(edits, function(world, _, op)
-  if op.kernel then
-    op.kernel = op.kernel == "mix" and "stir" or "mix"
-    world:say("  kernel = %s", op.kernel)
-    op.node.kernel = operations.kernels[op.kernel]
+  if op.mixer then
+    op.mixer = operations.some_mixer(world.states)
+    world:say("  kernel = %s", op.mixer.name)
+    op.node.kernel = op.mixer.kernel
   elseif op.args.threads then
     op.args.threads = random(0, operands.SMALL)
     world:say("  threads = %d", op.args.threads)
@@ -271,11 +294,15 @@ end)
 return function(seed, streams, log, options)
   operations.theme = options.theme or "plain"
   math.randomseed(seed)
-  local world = {storages = {}, counters = {}, graphs = {}, names = 0, log = log}
+  local world = {storages = {}, counters = {}, states = {}, graphs = {}, names = 0, log = log}
   world.optimize, world.profile = options.optimize, options.profile
   setmetatable(world, World)
   -- With more storages there are fewer edges, so that conditionals come side by side.
   for i = 1, operations.theme == "flow" and 12 or 3 do world:renew(i) end
+  -- Only two states, so that their launches often meet.
+  local first = random(#states)
+  world:add_state(states[first])
+  world:add_state(states[(first + random(#states - 1) - 1) % #states + 1])
   world:new_graph()
   for _ = 1, ACTIONS do
     local act, graph = pick(actions), pick(world.graphs)
@@ -289,4 +316,5 @@ return function(seed, streams, log, options)
   end
   for _, storage in ipairs(world.storages) do world:check(storage) end
   for _, storage in ipairs(world.counters) do world:check(storage) end
+  for _, state in ipairs(world.states) do world:check_state(state) end
 end
