@@ -42,7 +42,51 @@ describe("g.params", function()
   end)
 end)
 
+describe("a node's edit while recording", function()
+  it("cannot give another graph a param", function()
+    local x, y = gpu.zeros(1), gpu.zeros(1)
+    local g = gpu.graph(function() launch.set(x, 2) end)
+    local node = g.nodes[1]
+    for _, edit in ipairs {
+      function() node:set {value = gpu.param("q", 1)} end,
+      function() node.args.value = gpu.param("q", 1) + 1 end,
+      function() node:set {[3] = gpu.param("q", y)} end,
+      function() node:configure {grid = gpu.param("q", 1)} end,
+      function() node.config.reads = {gpu.param("q", y)} end,
+      function() g:replay().nodes[1]:set {value = gpu.param("q", 1)} end,
+    } do raises(function() gpu.graph(edit) end, "would not follow", "g:replay {") end
+    assert.same({}, g.params)
+    g:replay()
+    assert.same({2, 0}, {x[1], y[1]})
+  end)
+
+  it("can give one to the graph being recorded, and leaves another's own alone", function()
+    local x, y = gpu.zeros(1), gpu.zeros(1)
+    local inner = setter(x)
+    gpu.graph(function()
+      launch.set(x, 2):set {value = gpu.param("q", 1)}
+      inner.nodes[1]:set {[3] = y}
+      inner:replay {a = gpu.param("q", 1) + 1}
+    end):replay {q = 8}
+    assert.same({8, 9}, {x[1], y[1]})
+  end)
+end)
+
 describe("node.args", function()
+  it("sets a lane of a vector, which can be used as any list can", function()
+    local out = gpu.zeros(1)
+    local k = gpu.kernel "__global__ void k(float *o, float2 v) { *o = v.x - v.y; }" {threads = 1}
+    local g = gpu.graph(function() k(out, {1, 2}) end)
+    local v = g.nodes[1].args.v
+    v[1] = 7
+    g:replay()
+    holds(out, {5})
+    k(out:fill(0), v)
+    holds(out, {5})
+    holds(gpu.buffer {v, v}, {{7, 2}, {7, 2}})
+    holds(gpu.full(1, v, "complex64"), {{7, 2}})
+  end)
+
   it("sets an argument that is assigned, by name or position", function()
     local x, y = gpu.zeros(1), gpu.zeros(1)
     local g = setter(x)
@@ -76,6 +120,28 @@ describe("node.config", function()
     g:replay()
     kernels.count_threads(g.nodes[1].config)(total)
     holds(total, {32})
+  end)
+
+  it("configures when one of its lists is assigned to", function()
+    local total, x = gpu.zeros(1, "int32"), gpu.zeros(1)
+    local g = gpu.graph(function()
+      kernels.count_threads {grid = {2, 3}, block = 1, reads = {x}} (total)
+    end)
+    local config = g.nodes[1].config
+    local grid = config.grid
+    grid[1] = 4
+    grid[2] = 5
+    config.grid[3] = 2
+    raises(function() config.grid[1] = "wide" end, "grid")
+    raises(function() config.grid.x = 1 end, "must be a list")
+    assert.same({4, 5, 2}, g.nodes[1].config.grid)
+    g:replay()
+    kernels.count_threads(config)(total)
+    holds(total, {80})
+    table.insert(config.reads, gpu.zeros(2))
+    assert.equal(2, #g.nodes[1].config.reads)
+    table.remove(config.reads)
+    assert.equal(1, #g.nodes[1].config.reads)
   end)
 end)
 

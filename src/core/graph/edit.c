@@ -3,16 +3,23 @@
 #include "core/graph/params.h"
 #include "core/graph/temporary.h"
 
+Status edit_check_param(const Scope *scope, const Graph *follower, const Value *value) {
+  if (!value->expr || !scope->recording || scope->recording->graph == follower) return OK;
+  return fail("an edit cannot use a param of the graph that is being recorded, since it would not "
+              "follow that: pass it to the nested replay, as in g:replay {a = param}");
+}
+
 static bool has_expr(const Op *op, const Expr *expr) {
   for (size_t i = 0; i < op->count; i++)
     if (op->values[i].expr == expr) return true;
   return false;
 }
 
-static Status admit(Node *node, Op *op, ParamUse **list) {
+static Status admit(const Scope *scope, Node *node, Op *op, ParamUse **list) {
   for (size_t i = 0; i < op->count; i++) {
     Value *value = &op->values[i];
     if (!value->expr || has_expr(&node->op, value->expr)) continue;
+    TRY(edit_check_param(scope, node->graph, value));
     TRY(params_declare(node->graph, value));
     TRY(value_refresh(value, &node->graph->by_name));
   }
@@ -33,13 +40,13 @@ static void swap(Op *a, Op *b) {
   *b = held;
 }
 
-Status node_replace(Node *node, const Op *op) {
+Status node_replace(const Scope *scope, Node *node, const Op *op) {
   ASSERT(op->type == node->op.type);
   size_t params = node->graph->params.count;
   Op other;
   TRY(op_copy(op, NULL, &other));
   ParamUse *others = NULL;
-  Status status = node_error(admit(node, &other, &others), node);
+  Status status = node_error(admit(scope, node, &other, &others), node);
   if (status == OK) {
     swap(&node->op, &other);
     status = node_refresh(node, true);
@@ -55,19 +62,20 @@ Status node_replace(Node *node, const Op *op) {
   return status;
 }
 
-static Status replace_launcher(Node *node, size_t arguments, const ConfiguredKernel *configured) {
+static Status replace_launcher(const Scope *scope, Node *node, size_t arguments,
+                               const ConfiguredKernel *configured) {
   Op op = node->op;
   op.count = arguments + configured->extras.count;
   op.data = configured->launcher;
   if (!(op.values = mem_array(op.count, sizeof(Value)))) return FAILED;
   for (size_t i = 0; i < op.count; i++)
     op.values[i] = i < arguments ? node->op.values[i] : configured->extras.at[i - arguments];
-  Status status = node_replace(node, &op);
+  Status status = node_replace(scope, node, &op);
   mem_free(op.values);
   return status;
 }
 
-Status node_relaunch(Node *node, Kernel *kernel, const LaunchOptions *options) {
+Status node_relaunch(const Scope *scope, Node *node, Kernel *kernel, const LaunchOptions *options) {
   Kernel *present = op_launcher(&node->op)->kernel;
   size_t arguments = present->signature->parameters.count;
   if (kernel && kernel->signature->parameters.count != arguments)
@@ -75,7 +83,7 @@ Status node_relaunch(Node *node, Kernel *kernel, const LaunchOptions *options) {
                 kernel->signature->name, kernel->signature->parameters.count, arguments);
   ConfiguredKernel configured = {0};
   Status status = kernel_configure(kernel ? kernel : present, options, &node->op, &configured);
-  if (status == OK) status = replace_launcher(node, arguments, &configured);
+  if (status == OK) status = replace_launcher(scope, node, arguments, &configured);
   configured_kernel_clear(&configured);
   return status;
 }

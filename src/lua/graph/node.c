@@ -225,8 +225,9 @@ static int set(lua_State *L) {
                     ? op.values[i]
                     : check_value(L, -1, op_value_name(&op, i));
   op.values = values;
+  Scope scope = scope_now(L);
   Node *node = self(L);
-  CHECK_EDIT(L, node, node_replace(node, &op));
+  CHECK_EDIT(L, node, node_replace(&scope, node, &op));
   lua_settop(L, 1);
   return 1;
 }
@@ -242,8 +243,9 @@ static void relaunch(lua_State *L, int kernel_index, int options_index, const ch
   registry_reserve(L, self(L)->op.count + table.reads + table.writes);
   launch_table_read(L, &table, &options);
   Kernel *kernel = kernel_index ? check_kernel(L, kernel_index) : NULL;
+  Scope scope = scope_now(L);
   Node *node = self(L);
-  CHECK_EDIT(L, node, node_relaunch(node, kernel, &options));
+  CHECK_EDIT(L, node, node_relaunch(&scope, node, kernel, &options));
 }
 
 static int configure(lua_State *L) {

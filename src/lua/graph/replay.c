@@ -1,4 +1,5 @@
 /* g:set and g:replay, with its Lua steps and nesting. */
+#include "core/graph/edit.h"
 #include "core/graph/params.h"
 #include "core/graph/subgraph.h"
 #include "lua/graph/graph.h"
@@ -25,14 +26,10 @@ static Assignment check_assignment(lua_State *L, const State *state, const Graph
   return assignment;
 }
 
-/* A graph keeps only the value of a param that it is given, which while recording is the first. */
+/* A graph keeps only the value of a param that it is given. */
 static void resolve(lua_State *L, const Scope *scope, Assignment *assignment) {
-  const char *name = assignment->param->origin->name;
-  if (scope->recording)
-    refuse(L,
-           "param '%s' cannot be set to a param while recording, since it would not follow that: "
-           "pass it to the nested replay, as in g:replay {%s = ...}",
-           name, name);
+  check(L, error_within(edit_check_param(scope, NULL, &assignment->value), "param '%s'",
+                        assignment->param->origin->name));
   check(L, scope_resolve(scope, &assignment->value, &assignment->value));
 }
 

@@ -59,6 +59,49 @@ static void make_empty(lua_State *L) {
   lua_setmetatable(L, -2);
 }
 
+static void copy_list(lua_State *L, int from, int to) {
+  for (lua_Integer i = 1; lua_rawgeti(L, from, i) != LUA_TNIL; i++) lua_rawseti(L, to, i);
+  lua_pop(L, 1);
+}
+
+/* An assignment to a list in a snapshot is one of the whole list, changed, to that snapshot. */
+static int assign_item(lua_State *L) {
+  enum { OWNER = 1, OWNER_KEY };
+  enum { SELF = 1, KEY, VALUE, CONTENTS, CHANGED };
+  luaL_checktype(L, SELF, LUA_TTABLE);
+  lua_settop(L, VALUE);
+  lua_pushvalue(L, SELF);
+  open_snapshot(L, CONTENTS);
+  lua_newtable(L);
+  copy_list(L, CONTENTS, CHANGED);
+  lua_pushvalue(L, KEY);
+  lua_pushvalue(L, VALUE);
+  lua_rawset(L, CHANGED);
+  lua_pushvalue(L, lua_upvalueindex(OWNER_KEY));
+  lua_pushvalue(L, CHANGED);
+  lua_settable(L, lua_upvalueindex(OWNER));
+  if (!lua_getmetatable(L, SELF)) return 0;
+  lua_pushvalue(L, CHANGED);
+  set_contents(L);
+  return 0;
+}
+
+/* Turns each list among the contents on top into a snapshot within the one at `owner`. */
+static void guard_lists(lua_State *L, int owner) {
+  int contents = lua_gettop(L), key = contents + 1;
+  for (lua_pushnil(L); lua_next(L, contents); lua_settop(L, key)) {
+    if (!lua_istable(L, -1)) continue;
+    lua_pushvalue(L, owner);
+    lua_pushvalue(L, key);
+    lua_pushcclosure(L, assign_item, 2);
+    make_metatable(L);
+    make_empty(L);
+    lua_pushvalue(L, key);
+    lua_insert(L, -2);
+    lua_rawset(L, contents);
+  }
+}
+
 static int assign(lua_State *L) {
   enum { OBJECT = 1, GET, SET };
   lua_settop(L, 3);
@@ -73,24 +116,23 @@ static int assign(lua_State *L) {
   lua_pushvalue(L, lua_upvalueindex(GET));
   lua_pushvalue(L, lua_upvalueindex(OBJECT));
   lua_call(L, 1, 1);
+  guard_lists(L, 1);
   set_contents(L);
   return 0;
 }
 
 int push_snapshot(lua_State *L, lua_CFunction get, lua_CFunction set) {
   get(L);
+  lua_newtable(L);
+  lua_insert(L, -2);
+  guard_lists(L, lua_gettop(L) - 1);
   lua_pushvalue(L, 1);
   lua_pushcfunction(L, get);
   lua_pushcfunction(L, set);
   lua_pushcclosure(L, assign, 3);
   make_metatable(L);
-  make_empty(L);
+  lua_setmetatable(L, -2);
   return 1;
-}
-
-static void copy_list(lua_State *L, int from, int to) {
-  for (lua_Integer i = 1; lua_rawgeti(L, from, i) != LUA_TNIL; i++) lua_rawseti(L, to, i);
-  lua_pop(L, 1);
 }
 
 /* The first assignment to a copy turns it into a plain table. */

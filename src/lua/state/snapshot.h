@@ -8,7 +8,8 @@
 #include "lua/state/object.h"
 
 /* For a getter of the object at 1. `get` pushes a plain table of the contents. Assigning to the
-   snapshot calls `set` with the object and a table of that one change, and then `get` again. */
+   snapshot calls `set` with the object and a table of that one change, and then `get` again.
+   So does assigning to a list among the contents. */
 int push_snapshot(lua_State *L, lua_CFunction get, lua_CFunction set);
 
 /* The first replaces the list on top by an original, which no script may see. The second replaces
