@@ -29,6 +29,15 @@ local counters = {
   ["a static that a callee writes"] = [[
     __device__ __noinline__ int bump(int *p) { return ++*p; }
     __global__ void k(int *o) { static int n[4]; *o = bump(n + *o); }]],
+  ["a mutable member of a const"] = [[
+    struct C { mutable int n; };
+    __device__ const C c = {0};
+    __global__ void k(int *o) { *o = ++c.n; }]],
+  ["a mutable member that a callee writes"] = [[
+    struct C { int step; mutable int n; };
+    __device__ const C c[2] = {{1, 0}, {1, 0}};
+    __device__ __noinline__ int bump(const C *p) { return p->n += p->step; }
+    __global__ void k(int *o) { *o = bump(c + *o); }]],
   ["a variable that is __constant__ in another branch"] = [[
     #ifndef FROZEN
     __device__ int n;
@@ -40,11 +49,13 @@ local counters = {
 
 local READER = [[
   __device__ const int named[4] = {3, 1, 4, 1};
+  struct Pair { int a, b; };
+  __device__ const Pair pairs[2] = {{0, 1}, {2, 3}};
   __global__ void k(int *o) {
     static const int table[4] = {2, 7, 1, 8};
     if (*o < 0) printf("%s %d\n", "negative", *o);
     assert(*o < 4);
-    *o = table[*o] + named[*o] + (int)sinf(*o);
+    *o = table[*o] + named[*o] + pairs[*o].a + (int)sinf(*o);
   }]]
 
 describe("launches", function()

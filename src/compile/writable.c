@@ -42,7 +42,9 @@ Status writable_note(Program *program, const char *symbol, size_t size) {
   for (size_t i = 0; i < program->variables.count; i++) {
     Variable *variable = &program->variables.at[i];
     if (strcmp(variable->symbol, symbol) != 0) continue;
-    variable->constant = variable->is_const; /* it is not __constant__, whatever the text says */
+    /* It is not __constant__, whatever the text says. `const` still vouches for numbers, whose
+       address may only have been passed on, but a struct can have mutable members. */
+    variable->constant = variable->is_const && variable->dtype != DT_UINT8;
     return OK;
   }
   return is_toolkit_constant(symbol, size) ? OK : writable_add(program, symbol, size);
