@@ -174,12 +174,21 @@ end)
 describe("a formula", function()
   it("tells Lua's // from a comment", function()
     local v = {x = gpu.buffer {8}, n = 2}
-    for _, text in ipairs {"x = x // 2", "x = (x + 1)//n;", "x = (x // 2) + 1", "x = x // -2.5"} do
+    for _, text in ipairs {"x = x // 2", "x = (x + 1)//n;", "x = (x // 2) + 1", "x = x // -2.5",
+      "x = x // 2 -- halve it", "x = x // math.floor(2)", "x = x // N", "x = x // tile_size",
+      "x = x // 2 * width", "x = x // sizes.tile", "x = x // math.max(width, 1)"} do
       raises(function() gpu.map(text, v) end, "'//' starts a comment")
     end
     raises(function() gpu.reduce("sum", "x // n", v) end, "'//' starts a comment")
     gpu.map("x += 1; // 2\nif (n) // n\nx = x // x is kept\n + 1 // increment", v)
     holds(v.x, {10})
+    local lines = {"x = x"}
+    for _, comment in ipairs {"keep it", "2 is enough", "x-axis", "(optional)", "x (clamped)",
+      "e.g. this", "Done.", "TODO", "x: input", "scale + bias", "- first", "note -- 2"} do
+      table.insert(lines, "+ 1 // " .. comment)
+    end
+    gpu.map(table.concat(lines, "\n") .. "\n; // 2 is enough", v)
+    holds(v.x, {22})
   end)
 
   it("cannot reach an element's neighbours through its address", function()

@@ -9,6 +9,30 @@ local function noise(n, dtype)
   return x
 end
 
+describe("a result that 'out' may not hold", function()
+  it("is refused if it is known to be a count", function()
+    local v, out = {x = gpu.full(300, 1)}, gpu.zeros(1, "uint8")
+    for _, text in ipairs {"x > 0", "(x >= 0)", "x>0 ? 1 : 0", "x < 0 ? 0.f : 1.0f", "!x",
+      "x ? (x < 2 ? 1u : 0u) : x == 3", "(x > 0) & (x < 2)", "fmodf(x, 2) != 0 || x",
+      "static_cast<int>(x) << 1 > 0"} do
+      raises(function() gpu.reduce("sum", text, v, out) end, "uint8", "every count up to 300")
+    end
+    holds(gpu.reduce("sum", "x>0 ? 1 : 0", {x = v.x:slice(1, 255)}, out), {255})
+  end)
+
+  it("otherwise converts as assign does", function()
+    local x, out = gpu.full(300, 1, "int32"), gpu.zeros(1, "uint8")
+    for text, sum in pairs {["x > 0 ? 10 : 0"] = 3000, ["static_cast<int>(x) << 1"] = 600,
+      ["(x > 0) | 2"] = 900, ["!x + 1"] = 300} do
+      holds(gpu.reduce("sum", text, {x = x}, out), {sum % 256})
+    end
+    for _, dtype in ipairs {"int32", "float32"} do
+      local large = gpu.full(1, 300, dtype)
+      holds(large:max(out), gpu.zeros(1, "uint8"):assign(large):totable())
+    end
+  end)
+end)
+
 describe("gpu.reduce", function()
   it("has six kinds", function()
     local x = gpu.buffer {3, -1, 4, -1, 4, 2}

@@ -1,7 +1,9 @@
 #include "core/map/formula.h"
 
+#include <ctype.h>
 #include <string.h>
 
+#include "core/map/truth.h"
 #include "core/map/wrapping.h"
 
 const char *const reduction_names[NO_REDUCTION] = {"sum", "prod", "min", "max", "argmin", "argmax"};
@@ -82,19 +84,37 @@ static bool is_mentioned(const Parser *p, Token word) {
   return false;
 }
 
-/* Whether a comment could be the rest of an expression: values and operators take turns in it, and
-   its names are known. Prose fails on one or the other. */
+/* Such as "halve" or "Scaled", and unlike "N", "BLOCK" or "tile_size". */
+static bool is_english(Token word) {
+  return token_among(word, "TODO FIXME NOTE") ||
+         (word.size > 1 && strspn(word.at + 1, "abcdefghijklmnopqrstuvwxyz") == word.size - 1);
+}
+
+/* Whether the word is called, is part of a.b, or follows an operator that is no hyphen. */
+static bool is_used_as_name(Token before, Token word, Token next) {
+  if (next.kind == '(' || (next.kind == '.' && isalpha((unsigned char)next.at[1]))) return true;
+  bool attached = before.at + before.size == word.at;
+  if (before.kind == '.') return attached;
+  if (before.kind == '-') return !attached;
+  if (before.kind == '(') return isalnum((unsigned char)before.at[-1]);
+  return before.kind != TOKEN_END && before.kind < TOKEN_WORD && strchr("+*/%^", before.kind);
+}
+
+/* Whether a comment could be the rest of an expression, up to a comment of Lua's: values and
+   operators take turns in it, and its words could be names. Prose fails on one or the other. */
 static bool reads_as_code(const Parser *p, Lexer comment, const char *const *names, size_t count) {
   bool after_value = false;
-  Token token = lexer_next(&comment), next;
-  for (; token.kind != TOKEN_END && token.kind != ';'; token = next) {
+  Token before = {""}, token = lexer_next(&comment), next;
+  for (; token.kind != TOKEN_END && token.kind != ';' && !starts_with(token.at, "--");
+       token = next) {
     next = lexer_next(&comment);
     bool value = token.kind == TOKEN_WORD || token.kind == TOKEN_LITERAL;
     if (value && after_value) return false;
-    if (token.kind == TOKEN_WORD && next.kind != '(' && !token_is(token, "i") &&
+    if (token.kind == TOKEN_WORD && is_english(token) && !is_used_as_name(before, token, next) &&
         !is_offered(token, names, count) && !is_mentioned(p, token))
       return false;
     after_value = value || token.kind == ')' || token.kind == ']';
+    if (value || before.kind != TOKEN_END) before = token; /* a bullet is no operator */
   }
   return after_value;
 }
@@ -268,7 +288,6 @@ static bool expression(Parser *p) {
     if (!term(p) || spells_any(p, p->next, steps)) return false;
     size = spells_any(p, p->next, logic);
     p->formula->arithmetic &= !size;
-    p->formula->truth |= size && p->depth == 1;
     if (!size) size = spells_any(p, p->next, arithmetic);
   }
   p->depth--;
@@ -303,7 +322,7 @@ static Status parse(Parser *p, const char *const *names, size_t count) {
     while ((formula->simple = statement(p)) && p->next < token_count(p)) continue;
   formula->simple &= p->next == token_count(p);
   formula->arithmetic &= formula->simple;
-  formula->truth &= formula->simple;
+  formula->truth = formula->reduction != NO_REDUCTION && syntax_is_truth(&p->syntax);
   formula->bare = token_count(p) == 1 && formula->count == 1;
   return write_wrapping(&p->syntax, formula);
 }

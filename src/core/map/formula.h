@@ -28,7 +28,7 @@ typedef struct Formula {
   bool simple;     /* sure to compile, whatever the dtypes */
   bool arithmetic; /* also, its type is just that of its widest operand */
   bool bare;       /* also, it is nothing but one operand */
-  bool truth;      /* it is simple, and its value is 0 or 1 */
+  bool truth;      /* its value is known to be 0 or 1 */
   size_t count;
   char *names[OPERAND_LIMIT]; /* of the operands that it mentions, in that order */
   bool assigned[OPERAND_LIMIT];
