@@ -67,7 +67,7 @@ describe("a fault in a kernel on the CPU", function()
     end)
   end
 
-  for _, case in ipairs {{0, 0, "write"}, {0, 0, "read"}, {1024, 256, "write"}} do
+  for _, case in ipairs {{0, 0, "write"}, {0, 0, "read"}, {64, 16, "write"}, {1040, 260, "read"}} do
     local bytes, index, access = table.unpack(case)
     it(("is a %s past %d bytes of dynamic shared memory"):format(access, bytes), function()
       if not support.execute {"uname", "-m"}.stdout:find "x86" then
@@ -91,6 +91,21 @@ describe("a fault in a kernel on the CPU", function()
       support.contains(output, "12\nfalse", ("past the %d bytes"):format(bytes), "shared=")
     end)
   end
+
+  it("is not how dynamic shared memory loses the alignment that it asks for", function()
+    local output = support.output_of(on_cpu [=[
+      for _, case in ipairs {{"", 16}, {"__align__(128)", 128}, {"__align__(8 * 8)", 64}} do
+        local out = gpu.zeros(1, "int64")
+        gpu.kernel(([[
+          __global__ void k(long long *out) {
+            extern __shared__ %s char tile[];
+            tile[19] = 1;
+            *out = (long long)tile;
+          }]]):format(case[1])) {grid = 1, block = 1, shared = 20} (out)
+        print(out[1] % case[2])
+      end]=])
+    assert.equal("0\n0\n0\n", output)
+  end)
 
   it("stops a kernel that spins on another stream", function()
     if support.shuffled then support.skip "the test mode runs one kernel at a time" end

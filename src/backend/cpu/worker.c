@@ -13,7 +13,7 @@
 enum {
   GUARD = 1 << 20,
   SHARED_SPACE = sizeof(GgShared),
-  SHARED_GRAIN = 256,
+  SHARED_GRAIN = 16, /* what a float4 needs; a module that needs more rounds down for itself */
   SIGNAL_STACK = 256 << 10,
   SIGNAL_STACK_AT = 8 << 20,
   SHARED_AT = SIGNAL_STACK_AT + SIGNAL_STACK + GUARD,

@@ -26,7 +26,7 @@ void workers_wake(CpuDevice *device, int count);
 
 CpuWorker *worker_current(void); /* NULL on other threads */
 
-/* Gives the next blocks this much dynamic shared memory, rounded up as an allocation is. */
+/* Gives the next blocks this much dynamic shared memory, rounded up to keep it aligned. */
 void worker_allot_shared(CpuWorker *worker, size_t bytes);
 bool worker_overran_shared(const CpuWorker *worker); /* whether that was its kernel's fault */
 
