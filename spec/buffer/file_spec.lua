@@ -71,7 +71,8 @@ describe("a file's format", function()
   it("is not taken to be raw when it is a well-known other", function()
     raises(function() files.saved("a.JPG", gpu.zeros {1, 1}) end, ".jpg files are not supported")
     files.refuses("a.npz", "PK", ".npz files are not supported")
-    for extension in ("npz jpg jpeg wav flac mtx"):gmatch "%a+" do
+    local others = "npz jpg jpeg wav flac mtx pt pth gguf mat hdf5 mp3 ppm json gz"
+    for extension in others:gmatch "%w+" do
       local why = "." .. extension .. " files are not supported"
       for _, name in ipairs {"a." .. extension, "a." .. extension:upper()} do
         raises(function() files.saved("new-" .. name, gpu.zeros(1)) end, "cannot save", why)
@@ -80,6 +81,23 @@ describe("a file's format", function()
         holds(files.load(name, "\1\2", {dtype = "uint8", format = "raw"}), {1, 2})
         assert.equal("\3", files.saved(name, gpu.full(1, 3, "uint8"), {format = "raw"}))
       end
+    end
+  end)
+
+  it("may be text, which passes only as single bytes", function()
+    assert.equal("[1]", files.saved("a.json", files.load("b.txt", "[1]", "uint8")))
+    raises(function() files.saved("a.txt", gpu.zeros(1)) end, ".txt files are not supported")
+    raises(function() files.saved("a.npy.gz", gpu.zeros(1, "uint8")) end, ".gz files")
+  end)
+
+  it("is not taken to be raw when its contents are ours", function()
+    for _, format in ipairs {"npy", "png"} do
+      local bytes = files.saved("a." .. format, gpu.zeros({2, 2}, "uint8"))
+      for _, options in ipairs {"uint8", {dtype = "float32", shape = 2}} do
+        raises(function() files.load("a.bin", bytes, options) end, ('format = "%s"'):format(format))
+      end
+      assert.equal(bytes, files.load("a.bin", bytes, {dtype = "uint8", format = "raw"}):bytes())
+      assert.equal(bytes:sub(9), files.load("a.bin", bytes, {dtype = "uint8", offset = 8}):bytes())
     end
   end)
 
@@ -92,7 +110,7 @@ describe("a file's format", function()
   end)
 
   it("is raw where an offset or a shape says how the elements lie in it", function()
-    for _, name in ipairs {"a.safetensors", "a.WAV", "a.flac", "a.Mtx"} do
+    for _, name in ipairs {"a.safetensors", "a.WAV", "a.flac", "a.Mtx", "a.ppm", "a.gguf"} do
       holds(files.load(name, "\1\2\3", {dtype = "uint8", offset = 0}), {1, 2, 3})
       holds(files.load(name, "\1\2\3", {dtype = "uint8", shape = 2}), {1, 2})
     end

@@ -1,5 +1,7 @@
 #include "core/file/file.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -21,21 +23,40 @@ Status format_parse(const char *name, FileFormat *out) {
   return fail_unknown(&nearest, "format");
 }
 
-/* Well-known formats that we neither read nor write. */
-static const struct {
-  const char *extension;
-  bool has_bare_parts; /* a caller who says where the elements lie may read them raw */
-} foreign[] = {{"bmp"}, {"csv"},       {"exr"}, {"flac", true}, {"gif"},  {"h5"},        {"jpeg"},
-               {"jpg"}, {"mtx", true}, {"npz"}, {"tif"},        {"tiff"}, {"wav", true}, {"webp"}};
+/* Well-known formats that we neither read nor write, by what raw access to them can still mean. */
+static const char opaque[] = " bmp csv exr gif h5 jpeg jpg npz tif tiff webp ";
+static const char with_bare_parts[] =
+    " 7z aac aif aiff arrow avi avif bz2 ckpt dcm dds feather fits flac ggml gguf glb gz hdf hdf5 "
+    "hdr heic ico jp2 jxl keras m4a mat mkv mov mp3 mp4 mtx nc nii nrrd ogg onnx opus parquet pb "
+    "pbm pdf pfm pgm pickle pkl ply pnm ppm pt pth qoi stl tar tflite tga tgz vtk wav webm xls "
+    "xlsx xz zip zst ";
+static const char textual[] = " html json jsonl svg toml tsv txt xml yaml yml ";
 
-Status format_of_path(const char *path, bool picks_part, FileFormat *out) {
+static bool is_among(const char *extension, const char *list) {
+  char word[16];
+  return snprintf(word, sizeof word, " %s ", extension) < (int)sizeof word &&
+         !strchr(extension, ' ') && strcasestr(list, word);
+}
+
+static bool is_foreign(const char *extension, bool picks_part, DType dtype) {
+  if (is_among(extension, opaque)) return true;
+  if (picks_part) return false;
+  bool characters = dtype == DT_UINT8 || dtype == DT_INT8;
+  return is_among(extension, with_bare_parts) || (!characters && is_among(extension, textual));
+}
+
+static Status refuse_extension(const char *extension) {
+  char lower[16] = "";
+  for (size_t i = 0; extension[i] && i < sizeof lower - 1; i++)
+    lower[i] = (char)tolower((unsigned char)extension[i]);
+  return fail(".%s files are not supported: use .npy or .png, or format = \"raw\" for the bare "
+              "bytes",
+              lower);
+}
+
+Status format_of_path(const char *path, bool picks_part, DType dtype, FileFormat *out) {
   const char *dot = strrchr(path, '.'), *extension = dot ? dot + 1 : "";
-  for (size_t i = 0; i < COUNT_OF(foreign); i++)
-    if (strcasecmp(extension, foreign[i].extension) == 0 &&
-        !(picks_part && foreign[i].has_bare_parts))
-      return fail(".%s files are not supported: use .npy or .png, or format = \"raw\" for the "
-                  "bare bytes",
-                  foreign[i].extension);
+  if (is_foreign(extension, picks_part, dtype)) return refuse_extension(extension);
   for (*out = 0; *out < FORMAT_RAW && strcasecmp(extension, format_names[*out]) != 0;) ++*out;
   if (*out == FORMAT_SAFETENSORS && picks_part) *out = FORMAT_RAW;
   return OK;
@@ -72,6 +93,21 @@ static Status check_not_pointer(const Input *input) {
   TRY(disk_read(input->descriptor, 0, start, sizeof start));
   if (memcmp(start, pointer, sizeof start) != 0) return OK;
   return fail("it is a Git LFS pointer, not the file itself: fetch that with 'git lfs pull'");
+}
+
+/* Only signatures too long for data to begin with by chance. */
+Status input_check_bare(const Input *input) {
+  static const char *const signatures[] = {
+      [FORMAT_NPY] = "\x93NUMPY", [FORMAT_PNG] = "\x89PNG\r\n\x1a\n"};
+  char start[8];
+  if (input->size < sizeof start) return OK;
+  TRY(disk_read(input->descriptor, 0, start, sizeof start));
+  for (size_t i = 0; i < COUNT_OF(signatures); i++)
+    if (memcmp(start, signatures[i], strlen(signatures[i])) == 0)
+      return fail("it is a .%s file by its contents: give format = \"%s\", or \"raw\" to read its "
+                  "header as data",
+                  format_names[i], format_names[i]);
+  return OK;
 }
 
 static Status check_length(const Input *input, Contents *contents) {

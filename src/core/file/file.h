@@ -12,8 +12,9 @@ typedef enum FileFormat { FORMAT_NPY, FORMAT_PNG, FORMAT_SAFETENSORS, FORMAT_RAW
 Status format_parse(const char *name, FileFormat *out);
 
 /* By its extension, in any letter case. Fails for formats that raw bytes must not pass for.
-   `picks_part` says that the caller reads at an offset or by a shape, and so knows the layout. */
-Status format_of_path(const char *path, bool picks_part, FileFormat *out);
+   `picks_part` says that the caller reads at an offset or by a shape, and so knows the layout.
+   `dtype` is that of the elements, if it is known: text may pass as single bytes. */
+Status format_of_path(const char *path, bool picks_part, DType dtype, FileFormat *out);
 
 /* The elements that a file holds, and how it lays them out. */
 typedef struct Contents {
@@ -52,6 +53,9 @@ typedef struct Input {
    short for them. For a .safetensors it lists the tensors instead. The input must be closed
    afterwards, also if this fails. */
 Status input_open(Input *input, const char *path, FileFormat format);
+
+/* For an open file that was only taken to be raw: refuses one of our formats under another name. */
+Status input_check_bare(const Input *input);
 
 /* These choose the tensors to load, and refuse one that no buffer can hold. */
 Status input_pick(Input *input, const char *name);
