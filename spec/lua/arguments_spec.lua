@@ -76,6 +76,16 @@ describe("an extra argument", function()
     raises(function() x:clone "two words" end, "too many")
   end)
 
+  it("is no assert's message if it names a dtype", function()
+    local m = gpu.zeros {2, 2}
+    for _, name in ipairs {"unsigned int", "long long", "unsigned char", "long double", "float 64",
+      "int32 "} do
+      raises(function() m:to("cpu:1", name) end, "too many")
+      raises(function() m:at(1, name) end, "string")
+    end
+    assert.equal("cpu:1", m:to(assert("cpu:1", "no long int")).device.name)
+  end)
+
   it("may be the count of gsub, after a source to reload", function()
     local source, x = "__global__ void put(int *x) { *x = 1; }", gpu.zeros(1, "int32")
     gpu.module(source):reload(source:gsub("1", "2")):kernel() {threads = 1} (x)

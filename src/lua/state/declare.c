@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "compile/source/token.h"
 #include "lua/state/args.h"
 
 /* A declaration, worked out once. Counts and places are the stack's, so they include an object. */
@@ -39,12 +40,26 @@ bool drop_trailing_node(lua_State *L) {
   return true;
 }
 
+static bool is_type_word(Token word) {
+  for (DType t = 0; t < DT_NONE; t++)
+    if (token_is(word, dtypes[t].name) || token_is(word, dtypes[t].c_name)) return true;
+  return token_among(word, "signed unsigned char long half complex _Complex const uint");
+}
+
+bool is_sentence(const char *text) {
+  Lexer lexer = {text, strchr(text, '\0'), true};
+  if (!strchr(text, ' ')) return false;
+  for (Token word; (word = lexer_next(&lexer)).kind != TOKEN_END;)
+    if (word.kind != TOKEN_LITERAL && !is_type_word(word)) return true;
+  return false;
+}
+
 /* A sentence, after a value, where no string can go. */
 static bool is_assert_message(lua_State *L, const Gate *gate, int index) {
   int last_value = gate->most - (gate->declared.options && gate->dtype < 0);
   bool has_parameter = last_value > (gate->class != NULL);
   return has_parameter && index == last_value + 1 && lua_toboolean(L, index - 1) &&
-         strchr(lua_tostring(L, index), ' ');
+         is_sentence(lua_tostring(L, index));
 }
 
 static bool is_unmeant(lua_State *L, const Gate *gate, int index) {

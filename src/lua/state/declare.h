@@ -42,4 +42,8 @@ const void *declared_data(lua_State *L);
 /* For a call that counts its own arguments: pops a node from the top, and says whether it did. */
 bool drop_trailing_node(lua_State *L);
 
+/* Whether a string could be the message of an assert: it has several words, which do not just name
+   a type as "unsigned int" does. */
+bool is_sentence(const char *text);
+
 #endif
