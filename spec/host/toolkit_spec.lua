@@ -1,4 +1,4 @@
--- The search for the toolkit's libraries, among empty stand-ins.
+-- The search for the toolkit's libraries and headers, among stand-ins.
 local support = require "spec.support"
 
 describe("a library of the toolkit", function()
@@ -45,5 +45,37 @@ describe("a library of the toolkit", function()
     assert.equal("blas/lib/libblas.so.15",
       found_among({"far/lib/libnvrtc.so.15", "blas/lib/libblas.so.15"},
         {driver = "15", linked = "far/lib"}))
+  end)
+end)
+
+describe("the toolkit's headers", function()
+  it("are found in each of the packages that pip spreads CUDA 12 over", function()
+    local real = (os.getenv "CUDA_HOME" or "/usr/local/cuda") .. "/lib64"
+    if not require "lfs".attributes(real .. "/libnvrtc.so") then support.skip "it needs NVRTC" end
+    local root = support.temp_dir()
+    local empty = support.write_file(root .. "/empty.c", "")
+    local function install(from, to)
+      support.output_of(support.execute {"install", "-D", from, root .. "/" .. to})
+    end
+    -- A symbolic link would be followed home, so this is a library that only needs the real one.
+    install(support.compile_c(empty, "nvrtc.so", "-shared", "-Wl,--no-as-needed", "-L" .. real,
+      "-Wl,-rpath," .. real, "-lnvrtc"), "cuda_nvrtc/lib/libnvrtc.so.12")
+    install(empty, "cuda_runtime/include/cuda_fp16.h")
+    local function compile()
+      return support.run([=[gpu.module [[
+        #ifdef __CUDACC_RTC__
+        #include <cuda/from_cccl>
+        #include <crt/from_nvcc.h>
+        #endif
+        __global__ void k() {}]]]=], {env = {CUDA_HOME = root .. "/cuda_nvrtc",
+        GPUGRAPH_DEVICE = "cpu", GPUGRAPH_CROSS_COMPILE = "sm_90"}})
+    end
+    local first = compile()
+    if first.status == 0 then support.skip "this build has no CUDA back end" end
+    support.contains(first.stderr, "cannot open source file", "from_cccl")
+    install(empty, "cuda_cccl/include/cuda/from_cccl")
+    support.contains(compile().stderr, "cannot open source file", "from_nvcc.h")
+    install(empty, "cuda_nvcc/include/crt/from_nvcc.h")
+    support.output_of(compile())
   end)
 end)
