@@ -10,6 +10,7 @@ constexpr int warpSize = GG_WARP;
 extern "C" {
 __GG_KEEP __attribute__((visibility("default"))) unsigned __gg_key;
 __GG_DYNAMIC_MEMORY(GG_MAX_SHARED);
+extern const size_t __gg_alignment; // the most that the source asks for; defined after it
 
 #ifdef __x86_64__
 // Thread-local variables, and so shared memory, go to the worker's guarded space, not the heap.
@@ -19,7 +20,8 @@ __tls_get_addr(const size_t *index) {
   GgShared *shared = (GgShared *)pthread_getspecific(__gg_key);
   size_t dynamic;
   __asm__("movq $__gg_dynamic@dtpoff, %0" : "=r"(dynamic));
-  if (__GG_GUARDS_DYNAMIC && index[1] == dynamic) return shared->dynamic;
+  if (__GG_GUARDS_DYNAMIC && index[1] == dynamic)
+    return (void *)((size_t)shared->dynamic & -__gg_alignment);
   return shared->variables + index[1];
 }
 #endif
@@ -158,6 +160,6 @@ inline clock_t clock() noexcept { return clock64(); }
 #define __GG_STRING(x) #x
 #define __GG_LINE(x) __GG_STRING(x)
 #define __GG_ASSERT(text, ...)                                                                     \
-  ((__VA_ARGS__) ? (void)0                                                                         \
-                 : __gg::__fault("the assertion '" text "' failed at " __FILE__                    \
-                                 ":" __GG_LINE(__LINE__)))
+  ((__VA_ARGS__)                                                                                   \
+       ? (void)0                                                                                   \
+       : __gg::__fault("the assertion '" text "' failed at " __FILE__ ":" __GG_LINE(__LINE__)))

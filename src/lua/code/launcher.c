@@ -1,5 +1,6 @@
 /* Launchers. Calling one is the hottest path of the library. */
 #include "lua/code/code.h"
+#include "lua/state/snapshot.h"
 
 static const Class launcher_class;
 
@@ -28,6 +29,7 @@ static int configure(lua_State *L) {
 }
 
 static Status pack_vector(lua_State *L, int index, const Parameter *parameter, char *bytes) {
+  open_snapshot(L, index);
   size_t count = lua_rawlen(L, index);
   if (count != parameter->lanes)
     return fail("expected a table of %d numbers, got one of %zu", parameter->lanes, count);

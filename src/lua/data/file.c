@@ -26,8 +26,8 @@ static void check_file(lua_State *L, Status status, const char *verb, const char
 }
 
 static Status choose_format(lua_State *L, int option, const char *path, bool picks_part,
-                            FileFormat *out) {
-  if (lua_isnil(L, option)) return format_of_path(path, picks_part, out);
+                            DType dtype, FileFormat *out) {
+  if (lua_isnil(L, option)) return format_of_path(path, picks_part, dtype, out);
   return format_parse(check_text(L, option, "'format'"), out);
 }
 
@@ -93,7 +93,7 @@ static int load(lua_State *L) {
 
   FileFormat format;
   bool picks_part = !lua_isnil(L, SHAPE) || !lua_isnil(L, OFFSET);
-  check_file(L, choose_format(L, FORMAT, path, picks_part, &format), "load", path);
+  check_file(L, choose_format(L, FORMAT, path, picks_part, options.dtype, &format), "load", path);
   bool has_tensors = format == FORMAT_SAFETENSORS;
   Status status = OK;
   if (!has_tensors && !lua_isnil(L, NAMES))
@@ -106,6 +106,8 @@ static int load(lua_State *L) {
   else if (picks_part)
     status = fail("'shape' and 'offset' are for raw files: this one has its own header");
   if (status == OK) status = input_open(input, path, format);
+  if (status == OK && format == FORMAT_RAW && lua_isnil(L, FORMAT) && lua_isnil(L, OFFSET))
+    status = input_check_bare(input);
   if (status == OK && has_tensors) status = pick_tensors(L, input, NAMES);
   check_file(L, status, "load", path);
 
@@ -150,7 +152,7 @@ static int save(lua_State *L) {
   check_readable(L, &buffer, 0, buffer.layout->bytes);
 
   FileFormat format;
-  Status status = choose_format(L, FORMAT, path, false, &format);
+  Status status = choose_format(L, FORMAT, path, false, buffer.layout->dtype, &format);
   if (status == OK && format != FORMAT_PNG && (shading.has_range || shading.bits))
     status = fail("'range' and 'bits' are for PNG files");
   if (status == OK) status = file_save(&buffer, path, format, shading);

@@ -46,7 +46,7 @@ static Subscript check_slice(lua_State *L, int first) {
 
 /* As in b:at(assert(i, "no row")). A declaration drops one only after its last parameter. */
 static bool is_assert_message(lua_State *L, int index) {
-  return lua_type(L, index) == LUA_TSTRING && strchr(lua_tostring(L, index), ' ');
+  return lua_type(L, index) == LUA_TSTRING && is_sentence(lua_tostring(L, index));
 }
 
 /* Of the value on top, which it pops. */

@@ -57,6 +57,7 @@ DType check_dtype(lua_State *L, int index) {
 size_t check_list(lua_State *L, int index, const char *what) {
   if (!lua_istable(L, index)) refuse(L, "%s must be a list, got %s", what, type_name(L, index));
   index = lua_absindex(L, index);
+  open_snapshot(L, index);
   size_t length = lua_rawlen(L, index), keys = 0;
   bool in_range = true;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1), keys++)
@@ -120,8 +121,9 @@ int push_options(lua_State *L, int index, const char *const *names, int count) {
 }
 
 static bool to_complex(lua_State *L, int index, Number *out) {
-  if (lua_rawlen(L, index) != 2) return false;
   index = lua_absindex(L, index);
+  if (lua_rawlen(L, index) == 0) open_snapshot(L, index);
+  if (lua_rawlen(L, index) != 2) return false;
   bool real = lua_rawgeti(L, index, 1) == LUA_TNUMBER;
   bool imaginary = lua_rawgeti(L, index, 2) == LUA_TNUMBER;
   *out = (Number){NUMBER_COMPLEX, .real = lua_tonumber(L, -2), .imaginary = lua_tonumber(L, -1)};

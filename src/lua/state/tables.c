@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "lua/state/snapshot.h"
+
 typedef struct Packer {
   DType dtype;
   const Shape *shape;
@@ -60,6 +62,7 @@ static void pack(lua_State *L, Packer *packer, int depth) {
     return;
   }
   int64_t size = packer->shape->sizes[depth];
+  open_snapshot(L, lua_gettop(L));
   if (!lua_istable(L, -1) || (int64_t)lua_rawlen(L, -1) != size) {
     if (!lua_istable(L, -1))
       error_set("the table is ragged: expected a table, got %s", type_name(L, -1));

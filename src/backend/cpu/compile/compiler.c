@@ -224,7 +224,8 @@ static Status record_probe(Build *build, Object *object, const Probe *probe, Fou
   TRY(reflect_record(&build->scan, probe, object_symbol(object, found.export),
                      object_symbol(object, found.carrier), build->program));
   if (!probe->is_kernel) {
-    object_unlock_variable(object, found.export);
+    Variable *variable = &build->program->variables.at[build->program->variables.count - 1];
+    if (object_unlock_variable(object, found.export)) variable->constant = probe->constant;
     return OK;
   }
   size_t shared = object_measure_kernel(object, found.export);

@@ -100,6 +100,13 @@ size_t object_measure_kernel(Object *object, size_t index) {
   return shared;
 }
 
+/* By its name, since unlocking changes its flags. */
+static bool is_writable(const Object *object, size_t section) {
+  const char *name = object->section_names + object->sections[section].sh_name;
+  return !starts_with(name, ".data.rel.ro.") &&
+         (starts_with(name, ".data") || starts_with(name, ".bss"));
+}
+
 bool object_is_hidden_state(const Object *object, size_t index) {
   const Elf64_Sym *symbol = &object->symbols[index];
   const char *name = object_symbol(object, index);
@@ -107,15 +114,15 @@ bool object_is_hidden_state(const Object *object, size_t index) {
       object_is_ours(name) || strstr(name, "N4__gg") || starts_with(name, ".L"))
     return false;
   const Visit *visit = &object->visits[symbol->st_shndx];
-  const char *section = object->section_names + object->sections[symbol->st_shndx].sh_name;
-  return visit->by && !visit->exported && !starts_with(section, ".data.rel.ro.") &&
-         (starts_with(section, ".data") || starts_with(section, ".bss"));
+  return visit->by && !visit->exported && is_writable(object, symbol->st_shndx);
 }
 
-void object_unlock_variable(Object *object, size_t index) {
+bool object_unlock_variable(Object *object, size_t index) {
   size_t first = walk_from(object, object->symbols[index].st_shndx);
-  object->visits[object->visits[first].next].exported = true;
+  size_t variable = object->visits[first].next;
+  object->visits[variable].exported = true;
   for (size_t at = first; at; at = object->visits[at].next)
     if (!(object->sections[at].sh_flags & (SHF_EXECINSTR | SHF_MERGE)))
       object->sections[at].sh_flags |= SHF_WRITE;
+  return is_writable(object, variable);
 }

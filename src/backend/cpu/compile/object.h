@@ -42,7 +42,8 @@ size_t object_measure_kernel(Object *object, size_t index);
    reaches. Every kernel must have been measured, and every variable unlocked. */
 bool object_is_hidden_state(const Object *object, size_t index);
 
-/* Lets the host write the variable that a symbol points to, even a const one. */
-void object_unlock_variable(Object *object, size_t index);
+/* Lets the host write the variable that a symbol points to, even a const one. Returns whether the
+   compiler had left it writable, as it does a const struct that has mutable members. */
+bool object_unlock_variable(Object *object, size_t index);
 
 #endif

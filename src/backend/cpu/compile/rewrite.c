@@ -1,5 +1,6 @@
 #include "backend/cpu/compile/rewrite.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "compile/source/token.h"
@@ -10,6 +11,7 @@ typedef struct Rewriter {
   Text *output;
   Text macros;
   Text bounds; /* the arguments of a __launch_bounds__ that awaits its kernel's body */
+  size_t alignment;
   bool after_prelude, in_system_header;
 } Rewriter;
 
@@ -71,6 +73,18 @@ static void rewrite_assembly(Rewriter *rewriter, Token keyword) {
   text_free(&group);
 }
 
+/* An object file does not say how an `extern __shared__` array is aligned, so that memory gets the
+   largest alignment that the source has for anything. */
+static void note_alignment(Rewriter *rewriter) {
+  enum { UNKNOWN = 256, MOST = 1024 };
+  Lexer ahead = rewriter->lexer;
+  if (lexer_next(&ahead).kind != '(') return;
+  Token number = lexer_next(&ahead);
+  bool plain = number.kind == TOKEN_LITERAL && lexer_next(&ahead).kind == ')';
+  size_t wanted = plain ? strtoul(number.at, NULL, 0) : UNKNOWN;
+  while (rewriter->alignment < wanted && rewriter->alignment < MOST) rewriter->alignment *= 2;
+}
+
 /* Launch bounds may use a template's parameters, so they move into the body. */
 static void rewrite_token(Rewriter *rewriter, Token token) {
   if (token.kind == TOKEN_WORD && token_is(token, "__launch_bounds__")) {
@@ -80,6 +94,8 @@ static void rewrite_token(Rewriter *rewriter, Token token) {
     replace(rewriter, token.at, "");
   } else if (token.kind == TOKEN_WORD && token_among(token, "asm __asm __asm__")) {
     rewrite_assembly(rewriter, token);
+  } else if (token.kind == TOKEN_WORD && token_among(token, "alignas aligned __aligned__")) {
+    note_alignment(rewriter);
   } else if (rewriter->bounds.size && token.kind == '{') {
     replace(rewriter, token.at, "{");
     text_format(rewriter->output, "__gg::__bound<__gg::__first%s>();", rewriter->bounds.data);
@@ -90,12 +106,14 @@ static void rewrite_token(Rewriter *rewriter, Token token) {
 }
 
 Status rewrite_source(const Text *input, Text *output) {
-  Rewriter rewriter = {{input->data, input->data + input->size}, input->data, output};
+  Rewriter rewriter = {
+      {input->data, input->data + input->size}, input->data, output, .alignment = 1};
   for (Token token; (token = lexer_next(&rewriter.lexer)).kind != TOKEN_END;) {
     if (token.kind == TOKEN_DIRECTIVE) rewrite_directive(&rewriter, token);
     else if (rewriter.after_prelude && !rewriter.in_system_header) rewrite_token(&rewriter, token);
   }
   replace(&rewriter, rewriter.lexer.at, "\n");
+  text_format(output, "const size_t __gg_alignment = %zu;\n", rewriter.alignment);
   text_put(output, text_string(&rewriter.macros));
   output->failed |= rewriter.macros.failed;
   text_free(&rewriter.macros);
