@@ -1,7 +1,11 @@
 -- gpu.graphed: a function that replays a graph of itself, one for each signature of its arguments.
 -- The arguments and the results are params that the graph borrows for the length of a call.
+--
+-- Lua has no hook for `k == 1` or `list[k]`, which go wrong silently if k is a param. But a number
+-- that no node or result follows can have been used in no other way. So such a recording is thrown
+-- away, and from then on that argument is fixed: it stays a number, and its value joins the key.
 local gpu, import = ...
-local calls, probes = import "calls", import "probes"
+local calls, probes, snapshot = import "calls", import "probes", import "snapshot"
 
 local graphed = {}
 
@@ -11,10 +15,13 @@ local new_graph = gpu.graph
 
 ---@alias gpugraph.Maker fun(values: any[]): any makes one result from a call's values
 
+---@alias gpugraph.Fixed integer[] where the fixed numbers are among a call's values
+
 ---One recorded graph. Closing it ends a call.
 ---@class (private) gpugraph.Variant
 ---@field graph gpugraph.Graph
 ---@field results gpugraph.Maker[]
+---@field fixed gpugraph.Fixed
 ---@field used integer when it was last called
 ---@field busy boolean? a call of it is in a Lua step
 local Variant = {}
@@ -28,6 +35,9 @@ end
 ---@field graph gpugraph.Graph
 ---@field params any[] in the order of a call's values
 ---@field outputs table<gpugraph.Buffer, integer> where each returned buffer's copy is among those
+---@field numbers integer[] where the number arguments that are not fixed are among those
+---@field fixed gpugraph.Fixed
+---@field returned gpugraph.Param[] the numbers among the results that follow params
 
 ---@param recorder gpugraph.Recorder
 ---@param name string
@@ -39,6 +49,20 @@ local function borrow(recorder, name, value)
   return param
 end
 
+---A fixed number has a param too, so that every graph of a signature takes the same values.
+---@param recorder gpugraph.Recorder
+---@param number number
+---@return number|gpugraph.Param
+local function number_stand_in(recorder, number)
+  local position = #recorder.params + 1
+  local param = borrow(recorder, "argument " .. position, number)
+  for _, fixed in ipairs(recorder.fixed) do
+    if fixed == position then return number end
+  end
+  table.insert(recorder.numbers, position)
+  return param
+end
+
 ---An argument as the function gets it. This meets the values in the order that `signature` does.
 ---@param recorder gpugraph.Recorder
 ---@param argument any
@@ -46,7 +70,8 @@ end
 ---@return any
 local function stand_in(recorder, argument, is_field)
   local what = kind(argument)
-  if what == "buffer" or what == "param" or type(argument) == "number" and not is_field then
+  if type(argument) == "number" and not is_field then return number_stand_in(recorder, argument) end
+  if what == "buffer" or what == "param" then
     return borrow(recorder, "argument " .. #recorder.params + 1, argument)
   end
   if type(argument) ~= "table" then return argument end
@@ -78,7 +103,10 @@ local function maker(recorder, result, depth)
     local position = output(recorder, result)
     return function(values) return values[position] end
   end
-  if what == "param" then return function() return calls.evaluate(graph, result) end end
+  if what == "param" then
+    table.insert(recorder.returned, result)
+    return function() return calls.evaluate(graph, result) end
+  end
   if what == "node" then return function() return nil end end -- run at once, there is none
   if type(result) ~= "table" then return function() return result end end
   if depth == NESTING_LIMIT then
@@ -93,26 +121,65 @@ local function maker(recorder, result, depth)
   end
 end
 
+---Calls `fn`, which may not change its tables, since a replay would not.
 ---@param fn function
+---@param arguments table
+---@return table results
+local function call(fn, arguments)
+  local before <close> = snapshot.take(arguments)
+  local returned = table.pack(fn(table.unpack(arguments, 1, arguments.n)))
+  local place, name = before:find_change()
+  if place then
+    probes.refuse(("a graphed function changed %s, but its Lua runs only once, so later calls "
+      .. "would not: keep a buffer there and write %s:assign(...), or return the new value")
+      :format(place, name))
+  end
+  return returned
+end
+
+---@param recorder gpugraph.Recorder
+---@return boolean any
+local function fix_unfollowed(recorder)
+  local fixed, before = recorder.fixed, #recorder.fixed
+  for _, position in ipairs(recorder.numbers) do
+    if not calls.is_followed(recorder.graph, recorder.params[position], recorder.returned) then
+      table.insert(fixed, position)
+    end
+  end
+  return #fixed > before
+end
+
+---@param fn function
+---@param fixed gpugraph.Fixed which may grow
 ---@param ... any
 ---@return gpugraph.Variant
-local function record(fn, ...)
+local function record(fn, fixed, ...)
   local graph, arguments, results = new_graph(), table.pack(...), {}
-  local recorder = {graph = graph, params = {}, outputs = {}}
-  local variant = setmetatable({graph = graph, results = results, used = 0}, Variant)
-  local function prepare()
+  local recorder = {graph = graph, params = {}, outputs = {}, numbers = {}, returned = {},
+    fixed = fixed}
+  graph:record(function()
     for i = 1, arguments.n do arguments[i] = stand_in(recorder, arguments[i], false) end
-  end
-  local function run()
-    local returned = table.pack(fn(table.unpack(arguments, 1, arguments.n)))
+    local returned = call(fn, arguments)
     local count = returned.n
     if kind(returned[count]) == "node" then count = count - 1 end
     for i = 1, count do results[i] = maker(recorder, returned[i], 0) end
-  end
-  -- In two parts, so that the check of a body's variables sees the tables that `fn` gets.
-  graph:record(prepare):record(run)
+  end)
   calls.seal(graph, recorder.params)
-  return variant
+  if fix_unfollowed(recorder) then
+    graph:close()
+    return record(fn, fixed, ...)
+  end
+  return setmetatable({graph = graph, results = results, fixed = fixed, used = 0}, Variant)
+end
+
+---@param key string
+---@param fixed gpugraph.Fixed?
+---@param values any[]
+---@return string
+local function with_fixed(key, fixed, values)
+  if not fixed then return key end
+  for i = 1, #fixed do key = key .. ("#%q"):format(values[fixed[i]]) end
+  return key
 end
 
 ---@param results gpugraph.Maker[]
@@ -141,14 +208,19 @@ end
 ---@return function
 function graphed.wrap(fn)
   local variants, clock = {}, 0
+  local fixed_of = setmetatable({}, {__mode = "v"}) -- by signature, for as long as it has a variant
   return function(...)
     local key, values = signature(...)
-    local found = variants[key]
-    if not key or found and found.busy then return fn(...) end
+    if not key then return fn(...) end
+    local fixed = fixed_of[key]
+    local found = variants[with_fixed(key, fixed, values)]
+    if found and found.busy then return fn(...) end
     if not found then
-      found = record(fn, ...)
+      fixed = fixed or {}
+      fixed_of[key] = fixed
+      found = record(fn, fixed, ...)
       make_room(variants)
-      variants[key] = found
+      variants[with_fixed(key, fixed, values)] = found
     end
     local variant <close> = found
     clock = clock + 1

@@ -26,7 +26,7 @@ describe("gpu.graphed", function()
   end)
 
   it("records again for another shape, stride, dtype, device, kind or plain value", function()
-    local f, runs = counted(function() end)
+    local f, runs = counted(function(first) return first end)
     local x = vector()
     local calls = {{}, {x}, {x:reshape {2, 2}}, {x:flip()}, {x:view "int32"},
       {x:to(support.other_device)}, {1}, {1.0}, {"a"}, {"b"}, {true}, {false}, {print}, {{2, 3}},
@@ -172,6 +172,101 @@ describe("gpu.graphed", function()
     raises(function() gpu.graphed(function(s) s.w = s.w * 2 end) {w = vector()} end, "w:assign")
     raises(function() gpu.graphed(print)(loop) end, "argument", "hold themselves")
     raises(function() gpu.graphed(function() return loop end)() end, "result", "hold themselves")
+  end)
+
+  it("refuses a change to a table argument, and leaves the table as it was", function()
+    local changes = {
+      {"field 't' of argument 2", function(m) m.t = m.t + 1 end},
+      {"field 'grad'", function(m) m.grad = m.w * 2 end},
+      {"field 'w'", function(m) m.w = (m.w - 1):clone() end},
+      {"field 'w'", function(m) m.w = nil end},
+      {"field 'pair[", function(m) m.pair[1], m.pair[2] = m.pair[2], m.pair[1] end},
+      {"field 'plain.steps[2]'", function(m) table.insert(m.plain.steps, 6) end},
+      {"field 'plain.steps'", function(m) m.plain.steps = {5} end},
+      {"a metatable in argument 2", function(m) setmetatable(m.plain, {}) end},
+    }
+    local w, a, b, steps = vector(), vector(), vector(), {5}
+    local m = {w = w, t = 0, pair = {a, b}, plain = {steps = steps}}
+    local function is_as_it_was()
+      assert.same({w = w, t = 0, pair = {a, b}, plain = {steps = {5}}}, m)
+      assert.equal(steps, m.plain.steps)
+      assert.is_nil(getmetatable(m.plain))
+    end
+    for _, change in ipairs(changes) do
+      local f = gpu.graphed(function(_, model) change[2](model) end)
+      raises(function() f("first", m) end, change[1], ":assign(", "return the new value")
+      is_as_it_was()
+    end
+    local fails = gpu.graphed(function(model)
+      model.plain.steps[1] = 7
+      error "midway"
+    end)
+    raises(function() fails(m) end, "midway")
+    is_as_it_was()
+  end)
+
+  it("lets a table keep a NaN, and a field be given what it holds", function()
+    local f = gpu.graphed(function(m) m.w = m.w:assign(m.w * 2) end)
+    local m = {w = vector(), best = 0 / 0}
+    f(m)
+    f(m)
+    holds(m.w, {4, 8, 12, 16})
+  end)
+
+  it("records for each value of a number that only its Lua uses", function()
+    local offsets = {10, 20}
+    local f, runs = counted(function(x, k, scale)
+      if k == 1 then return x * scale end
+      return x * scale + (offsets[k] or 0)
+    end)
+    for scale = 1, 3 do
+      for k, offset in ipairs {0, 20, 0} do
+        assert.equal(scale + offset, f(vector(), k, scale)[1])
+      end
+      collectgarbage()
+    end
+    assert.equal(1 + 3, runs())
+  end)
+
+  it("finds such a number on a branch that another one chose", function()
+    local f = gpu.graphed(function(a, b)
+      if a ~= 1 then return b end
+      return b == 2 and "two" or "other"
+    end)
+    for _ = 1, 2 do assert.same({5, "two", "other", 6}, {f(0, 5), f(1, 2), f(1, 3), f(0, 6)}) end
+  end)
+
+  it("records once for a number that only a view, a power or a result uses", function()
+    local f, runs = counted(function(x, i, t, n) return x:narrow(i, 1) / (1 - 0.5 ^ t), n + 1 end)
+    for i, expected in ipairs {2, 8 / 3, 24 / 7} do
+      local y, n = f(vector(), i, i, i)
+      assert.near(expected, y[1], 1e-6)
+      assert.equal(i + 1, n)
+    end
+    assert.equal(1, runs())
+  end)
+
+  it("refuses to read a number argument on the host, except in a Lua step", function()
+    local reads = {function(a) return a.value end, function(a) return (2 * a).value end, tostring,
+      function(a, b) return a == b end}
+    for _, read in ipairs(reads) do
+      raises(function() gpu.graphed(read)(1, 1) end, "number argument", "in a table")
+    end
+    raises(function() gpu.graphed(function(a) return "a" .. a end)(1) end, "concatenate")
+    local seen = {}
+    local f = gpu.graphed(function(a)
+      gpu.host(function() table.insert(seen, a.value) end)
+      return a
+    end)
+    assert.same({3, 4}, {f(3), f(4)})
+    assert.same({3, 4}, seen)
+  end)
+
+  it("says how to pass an axis", function()
+    raises(function() gpu.graphed(function(x, axis) return x:sum(axis) end)(vector(), 1) end,
+      "'axis'", "must be a plain number", "in a table")
+    local sum = gpu.graphed(function(x, options) return x:sum(options.axis) end)
+    holds(sum(gpu.full({2, 3}, 1), {axis = 2}), {3, 3})
   end)
 
   it("records afresh after an error", function()

@@ -62,6 +62,8 @@ describe("a number param", function()
       function(a, b) return a / b end,
       function(a, b) return a // b end,
       function(a) return -a // 2 end,
+      function(a, b) return a ^ b end,
+      function(a, b) return 0.9 ^ a + 2 ^ b end,
       function(a, b) return (a + 0.5) * (b - 1) / 4 end,
     }
     local out = gpu.zeros(#formulas, "float64")

@@ -187,7 +187,9 @@ describe("a temporary in control flow", function()
   it("cannot be the flag of a loop that never writes it", function()
     for _, options in ipairs {{}, {max = 50}} do
       raises(function()
-        gpu.graph(function() gpu.while_(x:at(1):lt(10), function() x:assign(x * 2) end, options) end)
+        gpu.graph(function()
+          gpu.while_(x:at(1):lt(10), function() x:assign(x * 2) end, options)
+        end)
       end, "could never change", "flag:assign")
     end
   end)
@@ -381,6 +383,14 @@ describe("a body that leaves a temporary where a buffer was", function()
       raises(function() record(function() total = total + y end) end,
         "'total'", "temporary_spec.lua:", "total:assign(total + y)")
     end)
+
+    it("fails to record as a " .. kind .. " if a number or a param was there", function()
+      for _, total in ipairs {0, gpu.param("start", 0)} do
+        local sum, x = total, vector()
+        raises(function() record(function() sum = sum + x:sum() end) end,
+          "'sum' held a number", "make it a buffer", "sum:assign(sum + y)")
+      end
+    end)
   end
 
   it("fails if that buffer was itself a temporary", function()
@@ -410,7 +420,7 @@ describe("a body that leaves a temporary where a buffer was", function()
     assert.equal(1, #g.nodes)
   end)
 
-  it("is not one that reuses its own locals, or a variable that held no buffer", function()
+  it("is not one that reuses its own locals, or a variable that held nothing", function()
     local x, y, scratch = vector(), gpu.zeros(4), nil
     local function body()
       local h = x

@@ -101,6 +101,7 @@ function Graph:stats() end
 ---@operator div(number|gpugraph.Param): gpugraph.Param
 ---@operator idiv(number|gpugraph.Param): gpugraph.Param
 ---@operator mod(number|gpugraph.Param): gpugraph.Param
+---@operator pow(number|gpugraph.Param): gpugraph.Param
 ---@operator unm: gpugraph.Param
 
 ---A named input of a graph: a number or a buffer that `replay` and `set` can change.

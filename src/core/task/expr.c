@@ -33,12 +33,18 @@ void expr_release(Expr *expr) {
   mem_free(expr);
 }
 
+bool expr_follows(const Expr *expr, const Expr *param) {
+  if (!expr) return false;
+  return expr == param || expr_follows(expr->left, param) || expr_follows(expr->right, param);
+}
+
 static Status expr_new(ExprKind kind, Expr *left, Expr *right, Expr **out) {
   int size = 1 + (left ? left->size : 0) + (right ? right->size : 0);
   if (size > EXPR_LIMIT) return fail("an expression on params has more than %d terms", EXPR_LIMIT);
   Expr *expr = mem_alloc(sizeof *expr);
   if (!expr) return FAILED;
   *expr = (Expr){1, kind, size, left, right};
+  expr->borrowed = (left && left->borrowed) || (right && right->borrowed);
   if (left) refs_add(&left->refs);
   if (right) refs_add(&right->refs);
   *out = expr;
@@ -106,7 +112,8 @@ static Status arithmetic(ExprKind kind, Number a, Number b, Number *out) {
   if (a.kind > NUMBER_FLOAT || b.kind > NUMBER_FLOAT)
     return fail("arithmetic on a param needs real numbers, got %s",
                 number_text(a.kind > NUMBER_FLOAT ? a : b).text);
-  if (a.kind == NUMBER_INTEGER && b.kind == NUMBER_INTEGER && kind != EXPR_DIVIDE) {
+  bool gives_float = kind == EXPR_DIVIDE || kind == EXPR_POWER;
+  if (a.kind == NUMBER_INTEGER && b.kind == NUMBER_INTEGER && !gives_float) {
     int64_t whole;
     TRY(integer_arithmetic(kind, a.integer, b.integer, &whole));
     *out = number_integer(whole);
@@ -119,6 +126,7 @@ static Status arithmetic(ExprKind kind, Number a, Number b, Number *out) {
     case EXPR_MULTIPLY: z = x * y; break;
     case EXPR_DIVIDE: z = x / y; break;
     case EXPR_FLOOR_DIVIDE: z = floor(x / y); break;
+    case EXPR_POWER: z = y == 2 ? x * x : pow(x, y); break;
     default:
       z = fmod(x, y);
       if (z != 0 && (z < 0) != (y < 0)) z += y;

@@ -15,6 +15,7 @@ typedef enum ExprKind {
   EXPR_DIVIDE,
   EXPR_FLOOR_DIVIDE,
   EXPR_MODULO,
+  EXPR_POWER,
   EXPR_SPAN,  /* position `left`, provided that it and `right` are still the ends of the window */
   EXPR_SHIFT, /* `offset` bytes into `left` */
   EXPR_WINDOW /* from row `right` of `left`, or of what starts at `offset` if there is no `left` */
@@ -41,9 +42,11 @@ struct Expr {
   char *name;
   uint64_t key, storage_id;
   Layout *layout;
+  bool borrowed; /* it follows an argument of a graphed function */
 };
 
 void expr_release(Expr *expr);
+bool expr_follows(const Expr *expr, const Expr *param);
 Status expr_shifted(Expr *of, size_t offset, Expr **out);
 Status expr_window(const Value *of, Expr *first, const Window *window, Expr **out);
 

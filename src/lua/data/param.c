@@ -33,6 +33,7 @@ static int multiply(lua_State *L) { return arithmetic(L, EXPR_MULTIPLY, "__mul")
 static int divide(lua_State *L) { return arithmetic(L, EXPR_DIVIDE, "__div"); }
 static int floor_divide(lua_State *L) { return arithmetic(L, EXPR_FLOOR_DIVIDE, "__idiv"); }
 static int modulo(lua_State *L) { return arithmetic(L, EXPR_MODULO, "__mod"); }
+static int power(lua_State *L) { return arithmetic(L, EXPR_POWER, "__pow"); }
 
 static int negate(lua_State *L) {
   lua_settop(L, 1);
@@ -45,9 +46,28 @@ static int compare(lua_State *L) {
             "gpu.if_");
 }
 
+static void refuse_borrowed(lua_State *L, const char *verb) {
+  refuse(L,
+         "cannot %s a number argument of a graphed function on the host, since its Lua runs only "
+         "once: pass it in a table, where it stays a plain number",
+         verb);
+}
+
+/* Lua asks only about two different userdata, so `param == 1` is false without our knowing. */
+static int equal(lua_State *L) {
+  const ValueObject *a = object_if_open(L, 1, &param_class),
+                    *b = object_if_open(L, 2, &param_class);
+  if (a && b && (a->value.expr->borrowed || b->value.expr->borrowed)) refuse_borrowed(L, "compare");
+  lua_pushboolean(L, false);
+  return 1;
+}
+
+/* Only a Lua step runs at every call of a graphed function, so only it may read an argument. */
 static Number current_number(lua_State *L) {
   Scope scope = scope_now(L);
   Value value;
+  bool in_step = scope.params && !scope.recording;
+  if (check_param(L, 1)->expr->borrowed && !in_step) refuse_borrowed(L, "read");
   check(L, scope_resolve(&scope, check_param(L, 1), &value));
   return value.number;
 }
@@ -83,7 +103,9 @@ static const Class param_class = {
                                       {"__div", divide},
                                       {"__idiv", floor_divide},
                                       {"__mod", modulo},
+                                      {"__pow", power},
                                       {"__unm", negate},
+                                      {"__eq", equal},
                                       {"__lt", compare},
                                       {"__le", compare},
                                       {"__tostring", tostring},

@@ -123,6 +123,7 @@ static int borrow(lua_State *L) {
   if (!scope.recording || !scope.recording->graph) refuse(L, "the recording has ended");
   first.expr = NULL;
   check(L, value_param(name, &first, &object->value));
+  object->value.expr->borrowed = true;
   check(L, params_borrow(scope.recording->graph, &object->value, scope.source));
   return 1;
 }
@@ -192,6 +193,19 @@ static int evaluate(lua_State *L) {
   return 1;
 }
 
+/* is_followed(graph, param, numbers) says whether a node, or one of a list of numbers, follows a
+   param of the graph. */
+static int is_followed(lua_State *L) {
+  enum { PARAM = 2, NUMBERS };
+  const Expr *origin = check_value(L, PARAM, "an argument").expr;
+  const Param *param = map_get(&check_graph(L, GRAPH)->by_name, origin->key);
+  bool followed = param && param->first;
+  for (int i = 1; !followed && lua_rawgeti(L, NUMBERS, i) != LUA_TNIL; i++, lua_pop(L, 1))
+    followed = expr_follows(check_value(L, -1, "a result").expr, origin);
+  lua_pushboolean(L, followed);
+  return 1;
+}
+
 /* kind(value) is "buffer", "param", "node" or nothing. */
 static int kind(lua_State *L) {
   static const ClassId ids[] = {CLASS_BUFFER, CLASS_PARAM, CLASS_NODE};
@@ -203,8 +217,9 @@ static int kind(lua_State *L) {
 
 static void provide(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"signature", signature}, {"borrow", borrow},     {"seal", seal}, {"lend", lend},
-      {"give_back", give_back}, {"evaluate", evaluate}, {"kind", kind}, {NULL, NULL}};
+      {"signature", signature}, {"borrow", borrow},           {"seal", seal},
+      {"lend", lend},           {"give_back", give_back},     {"evaluate", evaluate},
+      {"kind", kind},           {"is_followed", is_followed}, {NULL, NULL}};
   luaL_newlib(L, functions);
   script_provide(L, "calls");
 }

@@ -2,9 +2,9 @@
 
    `x = x + y` in a body looks as if it accumulates. But the body's Lua runs once, so every pass and
    replay would start from the old x. So before a body runs, we list the variables that hold
-   buffers: its upvalues, and then, breadth first, the upvalues and fields of the functions and
-   tables that those lead to, the globals among them. A budget keeps that cheap. Afterwards, none of
-   them may have changed to a temporary.
+   buffers or numbers: its upvalues, and then, breadth first, the upvalues and fields of the
+   functions and tables that those lead to, the globals among them. A budget keeps that cheap.
+   Afterwards, none of them may have changed to a temporary.
 
    The same search tells a graph what the script calls its buffers, for printing. */
 #include "core/graph/temporary.h"
@@ -12,7 +12,8 @@
 
 enum { SEARCH_LIMIT = 2048, FIELD_LIMIT = 256 }; /* variables in all, and in one table */
 
-/* Each variable takes these places in the list. The key of an upvalue is its number. */
+/* Each variable takes these places in the list. The key of an upvalue is its number, and the
+   storage id of a variable that holds a number is 0. */
 enum { HOLDER = 1, KEY, STORAGE_ID, PLACES = STORAGE_ID };
 
 typedef struct Search {
@@ -42,15 +43,17 @@ static void enqueue(lua_State *L, Search *s, int index) {
 }
 
 /* The stack has a holder, a key and its value on top, and loses the value. Returns the id of the
-   storage if the variable is listed, or else 0. */
+   storage if the variable is listed with one, or else 0. */
 static lua_Integer visit(lua_State *L, Search *s) {
   const Storage *storage = storage_at(L, s->state, -1);
+  bool is_number = lua_type(L, -1) == LUA_TNUMBER || object_test(L, s->state, -1, CLASS_PARAM);
   s->budget--;
   enqueue(L, s, lua_gettop(L));
   lua_pop(L, 1);
-  if (!storage || (storage_is_temporary(storage) && !temporary_is_in_reach(s->recording, storage)))
+  if (!storage && !is_number) return 0;
+  if (storage && storage_is_temporary(storage) && !temporary_is_in_reach(s->recording, storage))
     return 0;
-  lua_Integer id = (lua_Integer)storage->id;
+  lua_Integer id = storage ? (lua_Integer)storage->id : 0;
   lua_pushvalue(L, -2);
   lua_rawseti(L, s->list, s->listed + HOLDER);
   lua_pushvalue(L, -1);
@@ -140,13 +143,15 @@ static const char *push_variable(lua_State *L) {
   return name;
 }
 
-static void refuse_variable(lua_State *L, const char *name, const Storage *temporary) {
+static void refuse_variable(lua_State *L, const char *name, bool held_buffer,
+                            const Storage *temporary) {
   const char *x = name ? name : "x", *quote = name ? "'" : "";
   refuse(L,
-         "%s%s%s held a buffer, and the body left the temporary made at %s in it. A body's Lua "
-         "runs only once, so %s = %s + y would not carry over to the next pass or replay: write "
+         "%s%s%s held a %s, and the body left the temporary made at %s in it. A body's Lua "
+         "runs only once, so %s = %s + y would not carry over to the next pass or replay: %swrite "
          "%s:assign(%s + y), or use a new local",
-         quote, name ? name : "an element of a table", quote, temporary->made_at, x, x, x, x);
+         quote, name ? name : "an element of a table", quote, held_buffer ? "buffer" : "number",
+         temporary->made_at, x, x, held_buffer ? "" : "make it a buffer and ", x, x);
 }
 
 void variables_check(lua_State *L, int frame_index) {
@@ -158,8 +163,9 @@ void variables_check(lua_State *L, int frame_index) {
     const char *name = push_variable(L);
     const Storage *now = storage_at(L, state, -1);
     lua_rawgeti(L, list, at + STORAGE_ID);
-    if (now && storage_is_temporary(now) && (lua_Integer)now->id != lua_tointeger(L, -1))
-      refuse_variable(L, name, now);
+    lua_Integer before = lua_tointeger(L, -1);
+    if (now && storage_is_temporary(now) && (lua_Integer)now->id != before)
+      refuse_variable(L, name, before != 0, now);
     lua_settop(L, list);
   }
   lua_settop(L, list - 1);

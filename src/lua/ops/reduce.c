@@ -22,7 +22,8 @@ typedef struct Request {
 /* Moves a last argument to the option that it is short for. */
 static void spread_last(lua_State *L, int base) {
   if (lua_isnil(L, base + LAST)) return;
-  bool is_axis = lua_type(L, base + LAST) == LUA_TNUMBER;
+  bool is_axis = lua_type(L, base + LAST) == LUA_TNUMBER ||
+                 object_test(L, state_of(L), base + LAST, CLASS_PARAM); /* refused as an axis */
   if (!is_axis) check_buffer(L, base + LAST);
   int option = base + (is_axis ? AXIS : OUT);
   if (!lua_isnil(L, option)) refuse(L, "'%s' is given twice", is_axis ? "axis" : "out");
