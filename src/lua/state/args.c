@@ -25,7 +25,10 @@ int64_t check_whole(lua_State *L, int index, const char *what) {
            number_text(number_float(lua_tonumber(L, index))).text);
   }
   if (object_test(L, state_of(L), index, CLASS_PARAM))
-    refuse(L, "%s cannot be a param, since it is fixed when the graph is recorded", what);
+    refuse(L,
+           "%s cannot be a param, since it is fixed when the graph is recorded: it must be a plain "
+           "number, which a graphed function takes in a table",
+           what);
   refuse(L, "%s must be a number, got %s", what, type_name(L, index));
 }
 
