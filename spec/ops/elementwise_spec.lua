@@ -13,6 +13,11 @@ local function of(dtype) return gpu.full(2, 1, dtype) end
 local function unrun(fn) gpu.graph(fn):close() end
 
 describe("an operator", function()
+  it("reaches every lane of a pack, though its code branches", function()
+    local rests = -1.25 % gpu.full(4096, -3)
+    assert.same({-1.25, -1.25}, {rests:min():item(), rests:max():item()})
+  end)
+
   it("gives a new buffer of the same shape", function()
     local x, y = gpu.buffer {{1, 2}, {3, 4}}, gpu.buffer {{4, 3}, {2, 1}}
     holds(x + y, {{5, 5}, {5, 5}})

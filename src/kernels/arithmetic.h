@@ -101,7 +101,7 @@ template <class A, class B> GG_INLINE auto max(A a, B b) {
 template <class T> GG_INLINE auto abs(T x) {
   if constexpr (gg_is_whole<decltype(+x)>) {
     int sign = x > 0 ? 1 : -1;
-    asm("" : "+r"(sign));
+    gg_hide(sign);
     return x * gg_wrap() * (T(-1) < 0 ? sign : 1);
   } else {
     return fabs(+x);

@@ -72,12 +72,15 @@ typedef gg_narrow<gg_brain> gg_bfloat16;
 template <class T> __device__ T &gg_any();
 
 // Hides a result from the optimiser, as a trip through memory would: what it folds at compile time
-// can round otherwise than the math library does.
+// can round otherwise than the math library does. The move is spelt out, since NVRTC 13.0 can lose
+// the one that an empty asm with a "+" operand implies, when it copies the asm into two branches.
 template <class T> GG_INLINE void gg_settle(T &x) {}
 #ifdef __CUDACC_RTC__
-GG_INLINE void gg_settle(float &x) { asm("" : "+f"(x)); }
-GG_INLINE void gg_settle(double &x) { asm("" : "+d"(x)); }
+GG_INLINE void gg_settle(float &x) { asm("mov.f32 %0, %1;" : "=f"(x) : "f"(x)); }
+GG_INLINE void gg_settle(double &x) { asm("mov.f64 %0, %1;" : "=d"(x) : "d"(x)); }
+GG_INLINE void gg_hide(int &x) { asm("mov.s32 %0, %1;" : "=r"(x) : "r"(x)); }
 #else
+GG_INLINE void gg_hide(int &x) {}
 GG_INLINE void gg_settle(float &x) {
   volatile float stored = x;
   x = stored;
