@@ -317,6 +317,9 @@ def put(root: Array, x: Array, indices: Array, values: Array, axis: int, adds: b
     for into, added in ((total, given), (size, finite_size(given)), (count, 1)):
         np.add.at(into, places, added)
     error = size * count * epsilon(working(x.dtype)) / 2
+    # Each level of the tree of sums, but the last, may also round the element once.
+    levels = math.ceil(math.log(max(indices.data.size, 1), 32))
+    error += size * np.clip(count - 1, 0, max(levels - 1, 0)) * epsilon(x.dtype) / 2
     return within(total.reshape(root.data.shape), x.dtype, error.reshape(root.data.shape))
 
 
