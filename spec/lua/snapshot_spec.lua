@@ -60,6 +60,16 @@ describe("a node's edit while recording", function()
     assert.same({2, 0}, {x[1], y[1]})
   end)
 
+  it("can give another graph a param that the recorded one does not have", function()
+    local x, p = gpu.zeros(1), gpu.param("p", 1)
+    local g = gpu.graph(function() launch.set(x, 2) end)
+    gpu.graph(function()
+      g.nodes[1]:set {value = p}
+      g:replay {p = 5}
+    end):replay()
+    assert.equal(5, x[1])
+  end)
+
   it("can give one to the graph being recorded, and leaves another's own alone", function()
     local x, y = gpu.zeros(1), gpu.zeros(1)
     local inner = setter(x)

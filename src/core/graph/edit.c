@@ -5,6 +5,7 @@
 
 Status edit_check_param(const Scope *scope, const Graph *follower, const Value *value) {
   if (!value->expr || !scope->recording || scope->recording->graph == follower) return OK;
+  if (follower && !params_include(scope->recording->graph, value->expr)) return OK;
   return fail("an edit cannot use a param of the graph that is being recorded, since it would not "
               "follow that: pass it to the nested replay, as in g:replay {a = param}");
 }

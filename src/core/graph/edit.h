@@ -5,8 +5,8 @@
 #include "core/graph/record.h"
 #include "core/ops/launch_options.h"
 
-/* Whether an edit may use `value`. A param that is used while recording is the recorded graph's,
-   and no other could follow it. `follower` is the graph that would try, or null if the edit keeps
+/* Whether an edit may use `value`. No other graph can follow a param of the one that is being
+   recorded. `follower` is the graph that would try, or null if the edit keeps
    only the present value. */
 Status edit_check_param(const Scope *scope, const Graph *follower, const Value *value);
 

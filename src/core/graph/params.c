@@ -55,6 +55,12 @@ Status params_declare(Graph *graph, const Value *value) {
   return value->expr ? declare(graph, value->expr, value) : OK;
 }
 
+bool params_include(const Graph *graph, const Expr *expr) {
+  if (!expr) return false;
+  if (expr->kind == EXPR_PARAM) return map_get(&graph->by_name, expr->key) != NULL;
+  return params_include(graph, expr->left) || params_include(graph, expr->right);
+}
+
 void params_truncate(Graph *graph, size_t count) {
   while (graph->params.count > count && !graph->params.at[graph->params.count - 1]->first) {
     Param *param = graph->params.at[--graph->params.count];

@@ -7,6 +7,9 @@
 /* Adds the params that `value` mentions and the graph lacks. */
 Status params_declare(Graph *graph, const Value *value);
 
+/* Whether the graph has any of the params in `expr`, which may be null. */
+bool params_include(const Graph *graph, const Expr *expr);
+
 /* Drops the params after the first `count`, from the last back to one that a node follows. */
 void params_truncate(Graph *graph, size_t count);
 
