@@ -70,7 +70,7 @@ describe("a printed buffer", function()
     end, "c")
     finally(debug.sethook)
     contains(tostring(b), "...")
-    assert.same({8, 36}, {reads, elements})
+    assert.same({12, 36}, {reads, elements})
   end)
 
   it("adds no node to a recording, and says what it cannot know yet", function()

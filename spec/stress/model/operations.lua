@@ -641,7 +641,9 @@ define("while", {
     if not op then return nil end
     op.args.max = operands.small(scope)
     if one_in(2) then op.args.count = {storage = scope.new_counter(), first = 1, count = 1} end
-    if one_in(2) then table.insert(op.bodies[1], fold_into(scope, op.args.flag, 3)) end
+    if one_in(2) or operands.is_temporary(op.args.flag) then -- which a loop must write
+      table.insert(op.bodies[1], fold_into(scope, op.args.flag, 3))
+    end
     return op
   end,
   issue = function(op, a, param)
