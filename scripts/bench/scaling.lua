@@ -143,6 +143,17 @@ local cases = {
       gpu.graph(function() for i = 1, n do gpu.map("x += " .. i, operands) end end)
     end
   end},
+  {"pack and run temporaries", 1e3, function(n)
+    local x, y = gpu.zeros {4, 4}, gpu.empty {n, 4, 4}
+    local function record(count)
+      return gpu.graph(function()
+        for i = 1, count do y:at(i):assign(x:matmul(x):matmul(x)) end
+      end)
+    end
+    ready(record(100))
+    local g = record(n)
+    return function() ready(g) end
+  end},
   {"fuse and run formulas", 1e4, function(n)
     local operands = {x = gpu.zeros(4), a = 1}
     local function record(count)
