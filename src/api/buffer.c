@@ -125,8 +125,8 @@ Status access_end(const gg_buffer *buffer, const gg_stream *stream, bool write) 
   Stream *queue = host_queue(stream);
   if (!queue) return OK;
   TRY(stream_admit(queue));
-  /* The new timepoint replaces others, so it must follow them even if the access had no beginning.
-   */
+  /* The new timepoint replaces others, so it must follow them even if the access had no
+     beginning. */
   TRY(storage_order(storage, queue, write));
   storage_track(storage, stream_advance(queue, NULL), write);
   return OK;

@@ -86,8 +86,8 @@ gg_status gg_graph_instantiate(gg_graph *graph) {
   return public_status(replay_prepare(graph->graph));
 }
 
-/* Lua would fall back on the device's own stream, but a host counts on the order of the one given.
- */
+/* Lua would fall back on the device's own stream, but a host counts on the order of the one
+   given. */
 static Status replay_on(const gg_graph *graph, const gg_stream *handle) {
   TRY(handle_check(handle, graph->owner.context, "stream"));
   Stream *stream = handle ? handle->stream : NULL;

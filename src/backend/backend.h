@@ -6,8 +6,8 @@
    freed, unloaded or destroyed while queued work needs it, streams and events excepted. After a
    fault inside a kernel, calls return FAULTED and those that release things still work.
 
-   Any call may answer EXHAUSTED. It has then done nothing, and the core makes room and repeats it.
- */
+   Any call may answer EXHAUSTED. It has then done nothing, and the core makes room and repeats
+   it. */
 #ifndef GG_BACKEND_BACKEND_H
 #define GG_BACKEND_BACKEND_H
 

@@ -61,8 +61,8 @@ static char *get_prompt(EditLine *line) { return (char *)editor_of(line)->prompt
 static volatile sig_atomic_t continued;
 static void on_continue(int number) { continued = 1; }
 
-/* Waits for input. False after Ctrl-C, which is let in only during the wait so as not to be missed.
- */
+/* Waits for input. False after Ctrl-C, which is let in only during the wait so as not to be
+   missed. */
 static bool await_input(Editor *editor) {
   struct termios raw;
   struct sigaction former;

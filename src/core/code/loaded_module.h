@@ -9,8 +9,8 @@ Status loaded_module_new(Device *device, const Source *source, LoadedModule *out
 void loaded_module_clear(LoadedModule *loaded);
 
 /* Replacing a loaded module takes two steps. The first queues a copy of each variable that kept its
-   name and type, and may fail. The second hands those variables' storages over, and empties `old`.
- */
+   name and type, and may fail. The second hands those variables' storages over, and empties
+   `old`. */
 Status loaded_module_copy_globals(const LoadedModule *old, const LoadedModule *loaded);
 void loaded_module_replace(LoadedModule *old, LoadedModule *loaded);
 

@@ -1,5 +1,5 @@
-/* Points in a stream that the user names, waits for and times. All zeros before the first record.
- */
+/* Points in a stream that the user names, waits for and times. All zeros before the first
+   record. */
 #ifndef GG_CORE_DEVICE_EVENT_H
 #define GG_CORE_DEVICE_EVENT_H
 

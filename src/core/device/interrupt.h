@@ -1,8 +1,8 @@
 /* How a signal handler, or another thread, ends a context's waits and its loops on the devices.
 
    The thread that uses the context may be stuck in the driver until a loop ends, so the one that
-   interrupts raises the loops' stop flags itself. Those are host memory: that takes only a store.
- */
+   interrupts raises the loops' stop flags itself. Those are host memory: that takes only a
+   store. */
 #ifndef GG_CORE_DEVICE_INTERRUPT_H
 #define GG_CORE_DEVICE_INTERRUPT_H
 

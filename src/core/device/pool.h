@@ -25,8 +25,8 @@ Status pool_alloc_uncounted(Device *device, size_t bytes, bool pinned, Storage *
 
 void pool_take_back(Storage *storage); /* from its last owner, on any thread */
 
-/* Destroys the ownerless storage whose work has finished; `some` stops at the first that is busy.
- */
+/* Destroys the ownerless storage whose work has finished; `some` stops at the first that is
+   busy. */
 void pool_retire(Device *device);
 void pool_retire_some(Device *device);
 

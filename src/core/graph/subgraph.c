@@ -25,8 +25,8 @@ static const char *subgraph_name(const Op *op) {
 static const OpType subgraph_op = {"graph",       subgraph_prepare,      subgraph_value_name,
                                    subgraph_name, .form = FORM_SUBGRAPH, .spans_devices = true};
 
-/* Gives the node its copy of the graph, and holds each node of that to the rules of the new place.
- */
+/* Gives the node its copy of the graph, and holds each node of that to the rules of the new
+   place. */
 static Status adopt(Node *node) {
   TRY(node_nest(node, node->op.data));
   TRY(node_refresh(node, true));

@@ -9,8 +9,8 @@
 
 #include "core/graph/record.h"
 
-/* The Storage.made_in of one that was made outside a recording, which no op can be submitted with.
- */
+/* The Storage.made_in of one that was made outside a recording, which no op can be submitted
+   with. */
 #define IN_NO_BODY UINT64_MAX
 
 /* Makes one. The first op to use it must write it, or a part of it that the ops right after it

@@ -46,8 +46,8 @@ static size_t last_writer(const Group *group, size_t field) {
   return SIZE_MAX;
 }
 
-/* The loads, or stores, of the fields of one kind that fall to the members from `first` to `end`.
- */
+/* The loads, or stores, of the fields of one kind that fall to the members from `first` to
+   `end`. */
 static void write_moves(const Writer *w, FieldKind kind, bool stores, size_t first, size_t end) {
   const Names *names = names_for(w, kind == FIELD_ARRAY ? MAIN : PER_ROW);
   for (size_t i = 0; i < w->group->field_count; i++) {

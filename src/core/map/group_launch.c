@@ -110,8 +110,8 @@ static uint64_t field_key(const Group *group, const Schedule *schedule, size_t i
   return key;
 }
 
-/* A digest of all that the source depends on. Sizes and strides are arguments, and are not in it.
- */
+/* A digest of all that the source depends on. Sizes and strides are arguments, and are not in
+   it. */
 static uint64_t group_key(const Group *group, const Schedule *schedule) {
   uint64_t variant[2] = {0};
   memcpy(variant, &schedule->variant, sizeof(Variant));

@@ -40,8 +40,8 @@ bool index_map_of(IndexMaps *maps, const Axes *axes, IndexMap *out);
    many elements pairs up in row-major order, and any other broadcasts. */
 void operand_axes(const Layout *layout, const Shape *shape, size_t length, Axes *axes);
 
-/* A shape as a reduce sees it: runs of axes that are in turn reduced and kept, the innermost first.
- */
+/* A shape as a reduce sees it: runs of axes that are in turn reduced and kept, the innermost
+   first. */
 typedef struct Fold {
   int count;
   bool across;          /* the innermost run is kept */

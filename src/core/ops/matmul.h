@@ -9,8 +9,8 @@ enum { MATMUL_TRANSPOSE_A = 1, MATMUL_TRANSPOSE_B = 2, MATMUL_TF32 = 4 }; /* Op.
 
 extern const OpType matmul_op;
 
-/* For an op that has no `out` yet. A dtype of DT_NONE becomes the factors', and another is checked.
- */
+/* For an op that has no `out` yet. A dtype of DT_NONE becomes the factors', and another is
+   checked. */
 Status matmul_result(const Op *op, DType *dtype, Shape *shape);
 
 /* The op is one call, and so takes only the strides that a BLAS can. This checks its buffers, and

@@ -11,8 +11,8 @@
    GPU that processes share, a direct edge does not rule that out.
    4. No body is empty on a driver without SWITCH nodes, where that can hang.
 
-   Where rule 3 already holds before a loop's last group of maps, that group runs the test itself.
- */
+   Where rule 3 already holds before a loop's last group of maps, that group runs the test
+   itself. */
 #include "core/plan/group.h"
 
 /* No storage has this id. Rules 1 and 2 are constraints on it. */

@@ -76,8 +76,8 @@ static const Item *grow(Group *group, const Item *first, const Item *end) {
   return next;
 }
 
-/* The temporaries that would have to be stored, if the group that starts at `first` ended at `cut`.
- */
+/* The temporaries that would have to be stored, if the group that starts at `first` ended at
+   `cut`. */
 static size_t bytes_across(const Fuser *f, const Item *first, const Item *cut) {
   size_t bytes = 0;
   for (const Item *item = first; item < cut; item++) {

@@ -1,5 +1,5 @@
-/* The slots that hold maps and reduces. core/map/fusion.h says which of those can share a kernel.
- */
+/* The slots that hold maps and reduces. core/map/fusion.h says which of those can share a
+   kernel. */
 #ifndef GG_CORE_PLAN_GROUP_H
 #define GG_CORE_PLAN_GROUP_H
 

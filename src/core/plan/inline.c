@@ -19,8 +19,8 @@ static Status inline_body(Inliner *inliner, Block *block, const Body *body);
 
 /* An edge from node:after becomes a hazard on a made-up storage, the earlier node's id. Each item
    of that node writes one byte there, at its own number, and each item of the later node reads all
-   of those from the latest run. Items of a nested graph do the same for the nodes that nest them.
- */
+   of those from the latest run. Items of a nested graph do the same for the nodes that nest
+   them. */
 static Status constrain_placed_edges(Inliner *inliner, Item *item) {
   Lowering *lowering = inliner->lowering;
   size_t number = inliner->items;
@@ -50,8 +50,8 @@ static Status bind_value(Inliner *inliner, const Node *node, size_t i) {
   return VECTOR_PUSH(plan->bindings, (int32_t)latest - 1);
 }
 
-/* Each run of a node that starts a temporary starts a new one, so runs do not wait for each other.
- */
+/* Each run of a node that starts a temporary starts a new one, so runs do not wait for each
+   other. */
 static Status bind_temporaries(Inliner *inliner, Slot *slot) {
   if (!op_mentions_temporary(&slot->node->op)) return OK;
   slot->bindings = (int32_t)inliner->lowering->plan->bindings.count;

@@ -19,8 +19,8 @@ static const struct {
     {"pdl", pass_mark_pdl},
 };
 
-/* Runs the first `count` passes. The caller frees the lowering and its plan, even after a failure.
- */
+/* Runs the first `count` passes. The caller frees the lowering and its plan, even after a
+   failure. */
 static Status run_passes(Lowering *lowering, Graph *graph, size_t count) {
   ASSERT(!graph->owner && !graph->plan && !graph->dirty);
   Plan *plan = lowering->plan = mem_alloc(sizeof *plan);

@@ -1,6 +1,6 @@
 /* A device's log of timestamps. A timestamp is a tiny launch that reads the device's clock, and
-   adds the interval since the timestamp before it to a numbered counter. Times are in nanoseconds.
- */
+   adds the interval since the timestamp before it to a numbered counter. Times are in
+   nanoseconds. */
 #ifndef GG_CORE_PROFILE_TIMESTAMPS_H
 #define GG_CORE_PROFILE_TIMESTAMPS_H
 
@@ -40,8 +40,8 @@ static inline Device *log_device(const TimestampLog *log) {
 
 enum { TIMESTAMP_LOG, TIMESTAMP_COUNTER, TIMESTAMP_VALUES };
 
-/* The op borrows from the log and from `values`. All timestamps write the log, and so run in order.
- */
+/* The op borrows from the log and from `values`. All timestamps write the log, and so run in
+   order. */
 Op log_timestamp(const TimestampLog *log, int64_t counter, Value values[TIMESTAMP_VALUES]);
 
 /* These wait for the timestamps that are queued. */

@@ -112,8 +112,8 @@ Status op_issue(const Op *op, Stream *current);
 Status op_copy(const Op *op, Value *room, Op *out);
 void op_clear(Op *op);
 
-/* Adds the accesses of the buffers from value `first` on: `reads` are read, and the rest written.
- */
+/* Adds the accesses of the buffers from value `first` on: `reads` are read, and the rest
+   written. */
 Status op_use_declared(const Op *op, size_t first, size_t reads, Task *task);
 
 #endif

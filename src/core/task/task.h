@@ -7,8 +7,8 @@
 
 typedef struct Task {
   Work work;
-  bool idle; /* there is nothing to do, as with no threads; `work` is valid, for a graph to disable
-              */
+  /* There is nothing to do, as with no threads. `work` is valid, for a graph to disable. */
+  bool idle;
   const char *label; /* the kernel's name, or null */
   /* An edit checks a node by preparing it, and leaves the node's id and the context's epoch here,
      so that the patch that follows need not prepare it again. `node` is 0 otherwise. */

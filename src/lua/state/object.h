@@ -53,8 +53,8 @@ typedef struct Extension {
   const luaL_Reg *metamethods;
 } Extension;
 
-/* All that one file adds to the module. library.c has the list of these. Any part may be missing.
- */
+/* All that one file adds to the module. library.c has the list of these. Any part may be
+   missing. */
 typedef struct Binding {
   const Declaration *functions; /* of the module's table */
   const Class *classes[2];

@@ -12,8 +12,8 @@ typedef struct Packer {
   int64_t path[RANK_LIMIT];
 } Packer;
 
-/* Follows the first element of each level. In a complex buffer, an innermost pair is one element.
- */
+/* Follows the first element of each level. In a complex buffer, an innermost pair is one
+   element. */
 static void measure(lua_State *L, int index, DType *dtype, Shape *shape) {
   bool complex = *dtype != DT_NONE && dtypes[*dtype].kind == 'c';
   Number pair;
