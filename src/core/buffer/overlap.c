@@ -50,7 +50,8 @@ static int64_t gcd(int64_t a, int64_t b) { return b ? gcd(b, a % b) : a; }
 static bool can_sum_to(Terms *terms, int first, int64_t target, int64_t slack) {
   if (first == terms->count) return target >= 0 && target <= slack;
   const Term *term = &terms->at[first];
-  if (target < 0 || target > term->reach + slack || target % term->divisor > slack) return false;
+  if (target < 0 || target > term->reach + slack) return false;
+  if (term->divisor > 1 && target % term->divisor > slack) return false;
   int64_t rest = term->reach - term->stride * term->most + slack;
   int64_t n = target / term->stride < term->most ? target / term->stride : term->most;
   for (; n >= 0 && target - n * term->stride <= rest; n--)

@@ -21,6 +21,12 @@ _Static_assert((1 + BLOCK_LIMIT) * TOTAL_BYTES <= PARTIALS_AT && BUSY_BLOCKS * 4
 static size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
 static size_t least(size_t a, size_t b) { return a < b ? a : b; }
 
+/* Even nothing is one part. */
+static size_t parts(size_t length, size_t each) {
+  size_t count = divide_up(length, each);
+  return count ? count : 1;
+}
+
 static size_t power_of_two(size_t at_least) {
   size_t power = 1;
   while (power < at_least) power *= 2;
@@ -105,7 +111,7 @@ static void schedule_flat(const Group *group, Schedule *s) {
                                                          : 2;
   s->tiles = tiles <= 512 ? 1 : reducer || tiles <= 4096 || lanes == 1 ? 4 : 2;
   if (reducer && tiles > s->tiles * BLOCK_LIMIT) s->tiles = divide_up(tiles, BLOCK_LIMIT);
-  s->blocks = tiles ? divide_up(tiles, s->tiles) : 1;
+  s->blocks = parts(tiles, s->tiles);
   if (group->joins) s->scratch_bytes = (1 + (reducer ? s->blocks : 0)) * TOTAL_BYTES;
   s->variant = (Variant){THREADS, .lanes = (uint8_t)lanes, .packs = (uint8_t)packs};
 }
@@ -231,12 +237,10 @@ static void schedule_rows(const Group *group, Schedule *s) {
                          : least(round_up(least(s->rows ? s->rows : 1, THREADS) * v->width, WARP),
                                  v->threads);
   size_t block_rows = s->threads / v->width * (v->across ? v->lanes : 1);
-  size_t tiles = s->rows ? divide_up(s->rows, block_rows) : 1;
-  size_t chunks =
-      s->columns ? divide_up(s->columns, (size_t)v->width * v->packs * (v->across ? 1 : v->lanes))
-                 : 1;
-  s->tiles = divide_up(chunks, least(divide_up(BUSY_BLOCKS, tiles), divide_up(chunks, 4)));
-  s->splits = divide_up(chunks, s->tiles);
+  size_t tiles = parts(s->rows, block_rows);
+  size_t chunks = parts(s->columns, (size_t)v->width * v->packs * (v->across ? 1 : v->lanes));
+  s->tiles = parts(chunks, least(parts(BUSY_BLOCKS, tiles), parts(chunks, 4)));
+  s->splits = parts(chunks, s->tiles);
   s->blocks = tiles * s->splits;
   if (s->splits > 1) s->scratch_bytes = PARTIALS_AT + s->splits * s->rows * TOTAL_BYTES;
 }
