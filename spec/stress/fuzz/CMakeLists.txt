@@ -12,6 +12,8 @@ include("${src}/../scripts/package/cmake/jansson.cmake")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${src}/base/*.c" "${src}/compile/*.c")
 add_library(parsers STATIC ${sources} "${src}/core/file/descr.c" "${src}/core/file/npy.c"
                            "${src}/core/file/safetensors.c" "${src}/core/map/formula.c"
+                           "${src}/core/map/syntax.c" "${src}/core/map/truth.c"
+                           "${src}/core/map/wrapping.c"
                            "${src}/backend/cuda/nvrtc/constants.c"
                            "${src}/backend/cuda/nvrtc/pdl.c" fuzz.c)
 target_include_directories(parsers PUBLIC "${src}")
