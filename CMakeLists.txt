@@ -50,7 +50,10 @@ endif()
 
 include(scripts/package/cmake/embed.cmake)
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS lua/gpugraph/*.lua src/kernels/*)
-gpugraph_embed("${PROJECT_BINARY_DIR}/embedded_files.c" ${embedded})
+file(GLOB_RECURSE compile_layers CONFIGURE_DEPENDS
+     src/base/*.[ch] src/compile/*.[ch] src/backend/*.[ch] src/kernels/*)
+gpugraph_digest(digest ${compile_layers})
+gpugraph_embed("${PROJECT_BINARY_DIR}/embedded_files.c" ${digest} ${embedded})
 
 # Lua's symbols come from whoever loads the library; the driver and NVRTC are loaded at run time.
 add_library(gpugraph SHARED ${sources} ${cuda_sources} "${PROJECT_BINARY_DIR}/embedded_files.c")

@@ -2,6 +2,7 @@
 # The variants of scripts/test. Each prepare_ function installs, builds, and sets what it must of:
 
 folder=$root/build/test
+cache=$root/build/cache
 usual_files=() # those to run if none is named; by default, all
 wrapper=()     # the command that the interpreter runs under
 cross_target=sm_90
@@ -16,9 +17,9 @@ build_specs() {
 prepare_plain() { build_specs; }
 
 # build_sanitized NAME RUNTIME FLAGS. The runtime must be a process's first library, so the stock
-# interpreter gets a stand-in that preloads it.
+# interpreter gets a stand-in that preloads it. The cache is its own, so that compiling is checked too.
 build_sanitized() {
-  folder=$root/build/$1 device=cpu
+  folder=$root/build/$1 cache=$root/build/$1/cache device=cpu
   build_specs -DCMAKE_C_COMPILER=gcc -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_C_FLAGS="-O1 -g -fno-omit-frame-pointer $3"
   mkdir -p "$folder/bin"

@@ -61,6 +61,38 @@ describe("the compile cache", function()
     assert.equal("rwx------", lfs.attributes(p.cache, "permissions"))
   end)
 
+  it("serves a copy of the library in another folder", function()
+    local p = project()
+    p:add(0)
+    local entries = p:entries()
+    support.output_of(support.execute {"cp", support.build .. "/gpugraph",
+      support.build .. "/libgpugraph.so.0.1", p.folder})
+    assert.equal("1", support.output_of(support.execute(
+      {p.folder .. "/gpugraph", "-e", PROGRAM:format(0)}, {cwd = p.folder, env = p.env})))
+    assert.same(entries, p:entries())
+  end)
+
+  it("is keyed by the library's source below the core", function()
+    local copy = support.temp_dir()
+    support.output_of(support.execute {"cp", "-r", "CMakeLists.txt", "include", "lua", "scripts",
+      "spec", "src", "README.md", "LICENSE", copy})
+    local function digest_after_editing(file)
+      local path = copy .. "/src/" .. file
+      support.write_file(path, support.read_file(path) .. "\n")
+      support.output_of(support.execute {"cmake", "-S", copy, "-B", copy .. "/build",
+        "-DGPUGRAPH_CUDA=OFF"})
+      return assert(support.read_file(copy .. "/build/embedded_files.c"):match 'digest%[] = "(%x+)"')
+    end
+    local digest = digest_after_editing "core/lifecycle.c"
+    assert.equal(digest, digest_after_editing "core/lifecycle.c")
+    for _, file in ipairs {"base/embedded.h", "compile/source/prune.c", "kernels/indexing.h",
+      "backend/cuda/nvrtc/pdl.c"} do
+      local before = digest
+      digest = digest_after_editing(file)
+      assert.not_equal(before, digest, file)
+    end
+  end)
+
   it("lies under XDG_CACHE_HOME by default", function()
     local p = project()
     p.env.GPUGRAPH_CACHE, p.env.XDG_CACHE_HOME = false, p.folder .. "/xdg"

@@ -13,4 +13,8 @@ extern const Embedded embedded_files[]; /* ends with a null path */
 
 const char *embedded_find(const char *path); /* NULL if there is none */
 
+/* A digest of src/kernels and of the layers below the core. Nothing else in the library has a say
+   in what a given source compiles to. */
+extern const char compile_layers_digest[];
+
 #endif

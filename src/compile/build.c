@@ -3,7 +3,6 @@
    headers. A source whose includes cannot all be followed is never cached. */
 #include "compile/build.h"
 
-#include <dlfcn.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -31,15 +30,11 @@ static void mix_strings(Text *key_input, const Strings *strings) {
     mix(key_input, strings->at[i], strlen(strings->at[i]));
 }
 
-/* What is the same for every source: the compiler, the target, and this library. */
+/* What is the same for every source: the compiler, the target, and this library. The library is
+   known by its source and not by its file, so a copy or another build of it shares the cache. */
 static Status describe_tools(const Compiler *compiler, const char *target, Text *tools) {
   TRY(compiler->identify(target, tools));
-  text_format(tools, "\n%s\n", target);
-  Dl_info library;
-  if (dladdr(embedded_files, &library) && library.dli_fname)
-    identify_file(tools, library.dli_fname);
-  for (const Embedded *file = embedded_files; file->path; file++)
-    if (starts_with(file->path, "kernels/")) mix(tools, file->text, strlen(file->text));
+  text_format(tools, "\n%s\n%s\n", target, compile_layers_digest);
   return text_status(tools);
 }
 

@@ -1,5 +1,16 @@
-# Writes `output`, a C file that defines embedded_files (src/base/embedded.h) from the given files.
-function(gpugraph_embed output)
+# Sets `variable` to a digest of the given files' contents. An edit to one configures the build again.
+function(gpugraph_digest variable)
+  set(digest "")
+  foreach(file IN LISTS ARGN)
+    file(SHA256 "${file}" contents)
+    string(SHA256 digest "${digest}${contents}")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${digest} PARENT_SCOPE)
+endfunction()
+
+# Writes `output`, a C file that defines what src/base/embedded.h declares, from the given files.
+function(gpugraph_embed output digest)
   set(data "")
   set(rows "")
   set(index 0)
@@ -21,6 +32,8 @@ function(gpugraph_embed output)
 @data@
 const Embedded embedded_files[] = {
 @rows@    {NULL, NULL}};
+
+const char compile_layers_digest[] = "@digest@";
 ]])
   # The assembler reads the files, so link-time optimisation must leave this one alone.
   set_source_files_properties("${output}" PROPERTIES OBJECT_DEPENDS "${ARGN}" COMPILE_OPTIONS -fno-lto)
