@@ -81,7 +81,8 @@ describe("the compile cache", function()
       support.write_file(path, support.read_file(path) .. "\n")
       support.output_of(support.execute {"cmake", "-S", copy, "-B", copy .. "/build",
         "-DGPUGRAPH_CUDA=OFF"})
-      return assert(support.read_file(copy .. "/build/embedded_files.c"):match 'digest%[] = "(%x+)"')
+      local generated = support.read_file(copy .. "/build/embedded_files.c")
+      return assert(generated:match 'digest%[] = "(%x+)"')
     end
     local digest = digest_after_editing "core/lifecycle.c"
     assert.equal(digest, digest_after_editing "core/lifecycle.c")
