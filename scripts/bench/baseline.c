@@ -1,9 +1,11 @@
 /* The workloads in C on the driver API, as a Lua module, so that they share a process and buffers
    with gpugraph. Each function does a whole burst; all work goes to one stream of its own. */
 #include <lauxlib.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "launch.h"
+#include "resident.h"
 
 #define GRAPH "baseline graph"
 
@@ -138,6 +140,48 @@ static int chain(lua_State *L) {
   return instantiate(L, graph);
 }
 
+/* mirrors(length, n, a, x, y): a chain in which x and y change places after each node. */
+static int mirrors(lua_State *L) {
+  int length = integer(L, 1);
+  Saxpy now = saxpy_at(L, 2);
+  CUfunction function = function_named(L, "mirror");
+  Graph *graph = push_graph(L);
+  CUgraphNode last = NULL;
+  for (int i = 0; i < length; i++, now = (Saxpy){now.n, now.a, now.y, now.x})
+    append(L, graph->graph, &last, node_params(function, blocks_for(now.n), BLOCK, PACKED(now)));
+  return instantiate(L, graph);
+}
+
+/* jacobi(sweeps, n, u, next): likewise. */
+static int jacobi(lua_State *L) {
+  int sweeps = integer(L, 1), n = integer(L, 2);
+  CUfunction function = function_named(L, "jacobi");
+  Graph *graph = push_graph(L);
+  CUgraphNode last = NULL;
+  for (int i = 0; i < sweeps; i++) {
+    struct {
+      int n;
+      CUdeviceptr u, next;
+    } sweep = {n, address(L, 3 + i % 2), address(L, 4 - i % 2)};
+    append(L, graph->graph, &last, node_params(function, blocks_for(n * n), BLOCK, PACKED(sweep)));
+  }
+  return instantiate(L, graph);
+}
+
+/* tiny(count, length, n, a, x, y): chains of saxpys, each on its own row of y. */
+static int tiny(lua_State *L) {
+  int count = integer(L, 1), length = integer(L, 2);
+  Saxpy row = saxpy_at(L, 3);
+  CUfunction function = function_named(L, "saxpy");
+  Graph *graph = push_graph(L);
+  for (int branch = 0; branch < count; branch++, row.y += row.n * sizeof(float)) {
+    CUgraphNode last = NULL;
+    for (int i = 0; i < length; i++)
+      append(L, graph->graph, &last, node_params(function, blocks_for(row.n), BLOCK, PACKED(row)));
+  }
+  return instantiate(L, graph);
+}
+
 /* branches(count, length, threads, steps, y): each branch has its own row of y. */
 static int branches(lua_State *L) {
   int count = integer(L, 1), length = integer(L, 2), threads = integer(L, 3);
@@ -193,6 +237,50 @@ static int cg(lua_State *L) {
   return instantiate(L, graph);
 }
 
+/* resident_cg(cells, n, x, r, p, scalars, mail): launches the solver whose threads have so many
+   cells each. It gives false instead if the device has no room for all of its blocks at once. */
+static int resident_cg(lua_State *L) {
+  int cells = integer(L, 1), n = integer(L, 2), owned = cells * RESIDENT_THREADS;
+  struct {
+    CUdeviceptr buffers[5];
+    int n;
+  } problem = {.n = n};
+  for (int i = 0; i < 5; i++) problem.buffers[i] = address(L, 3 + i);
+  CUfunction function = function_named(L, lua_pushfstring(L, "resident_%d", cells));
+  int grid = (n * n + owned - 1) / owned, shared = (2 * owned + 2 * n) * (int)sizeof(double);
+  int processors, each = 0;
+  check(L, cuDeviceGetAttribute(&processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device));
+  if (cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared) ==
+      CUDA_SUCCESS)
+    check(L,
+          cuOccupancyMaxActiveBlocksPerMultiprocessor(&each, function, RESIDENT_THREADS, shared));
+  bool fits = grid <= processors * each && grid <= RESIDENT_THREADS &&
+              2 * n <= RESIDENT_HALO * RESIDENT_THREADS;
+  if (fits)
+    check(L, cuLaunchCooperativeKernel(function, grid, 1, 1, RESIDENT_THREADS, 1, 1, shared, stream,
+                                       (void *[]){&problem}));
+  lua_pushboolean(L, fits);
+  return 1;
+}
+
+/* loop(left, n, a, x, y): a saxpy in each pass, until the int at `left` is counted down to 0. No
+   kernel follows the loop, so wait for each replay before the next: queued ones can fault. */
+static int loop(lua_State *L) {
+  struct {
+    CUdeviceptr left;
+    CUgraphConditionalHandle loop;
+  } countdown = {.left = address(L, 1)};
+  Saxpy saxpy = saxpy_at(L, 2);
+  Graph *graph = push_graph(L);
+  CUgraph body = add_loop(L, graph->graph, &countdown.loop);
+  CUgraphNode last = NULL;
+  append(L, body, &last,
+         node_params(function_named(L, "saxpy"), blocks_for(saxpy.n), BLOCK, PACKED(saxpy)));
+  append(L, body, &last, node_params(function_named(L, "count_down"), 1, 1, PACKED(countdown)));
+  append(L, body, &last, node_params(function_named(L, "test_count"), 1, 1, PACKED(countdown)));
+  return instantiate(L, graph);
+}
+
 /* graph:replay([times]) */
 static int replay(lua_State *L) {
   const Graph *graph = luaL_checkudata(L, 1, GRAPH);
@@ -233,7 +321,8 @@ int luaopen_baseline(lua_State *L) {
       {"open", open_device}, {"sync", sync_stream},        {"launches", launches},
       {"copies", copies},    {"allocations", allocations}, {"in_use", in_use},
       {"chain", chain},      {"branches", branches},       {"cg", cg},
-      {NULL, NULL}};
+      {"mirrors", mirrors},  {"jacobi", jacobi},           {"tiny", tiny},
+      {"loop", loop},        {"resident_cg", resident_cg}, {NULL, NULL}};
   luaL_newmetatable(L, GRAPH);
   luaL_setfuncs(L, methods, 0);
   lua_pushvalue(L, -1);

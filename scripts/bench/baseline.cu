@@ -1,4 +1,4 @@
-// The C baseline's code: the user's kernels, and conjugate gradient fused by hand into three.
+// The C baseline's code: the user's kernels, a loop's, and conjugate gradient fused by hand.
 #include "kernels.cu"
 
 #define EACH_CELL(i) for (int i = INDEX; i < n * n; i += gridDim.x * blockDim.x)
@@ -63,3 +63,15 @@ extern "C" __global__ void cg_turn(Problem cg) {
   }
   EACH_CELL(i) cg.p[i] = cg.r[i] + beta * cg.p[i];
 }
+
+struct Countdown {
+  int *left;
+  cudaGraphConditionalHandle loop;
+};
+
+// These are two kernels because a test that directly follows a body's first kernel can fault the
+// device: see "Races in CUDA" in docs/architecture.md.
+extern "C" __global__ void count_down(Countdown c) { --*c.left; }
+extern "C" __global__ void test_count(Countdown c) { cudaGraphSetConditional(c.loop, *c.left > 0); }
+
+#include "resident.cu"

@@ -24,3 +24,17 @@ extern "C" __global__ void laplace(int n, const double *p, double *q) {
   int i = INDEX;
   if (i < n * n) q[i] = stencil(n, p, i);
 }
+
+// One sweep of Jacobi's method on such a grid, with the qualifiers that a careful author gives it.
+extern "C" __global__ void jacobi(int n, const float *__restrict__ u, float *__restrict__ next) {
+  int i = INDEX, column = i % n;
+  if (i >= n * n) return;
+  next[i] = 1 + 0.25f * ((column > 0 ? u[i - 1] : 0) + (column < n - 1 ? u[i + 1] : 0) +
+                         (i >= n ? u[i - n] : 0) + (i < n * n - n ? u[i + n] : 0));
+}
+
+// With x and y swapped each time, a block reads what another wrote, so launches cannot merge.
+extern "C" __global__ void mirror(int n, float a, const float *x, float *y) {
+  int i = INDEX;
+  if (i < n) y[i] = a + x[n - 1 - i];
+}

@@ -77,6 +77,22 @@ local function poisson_centre(n)
   return sum
 end
 
+---The sum of an n by n grid after sweeps of `jacobi` from zeros, likewise.
+local function jacobi_total(n, sweeps)
+  local weights, cosines, sum = {}, {}, 0
+  for k = 1, n, 2 do
+    local angle = k * math.pi / (n + 1)
+    weights[k], cosines[k] = 2 / (n + 1) / math.tan(angle / 2) ^ 2, math.cos(angle)
+  end
+  for k = 1, n, 2 do
+    for l = 1, n, 2 do
+      local decay = (cosines[k] + cosines[l]) / 2
+      sum = sum + weights[k] * weights[l] * (1 - decay ^ sweeps) / (1 - decay)
+    end
+  end
+  return sum
+end
+
 local function leapfrog(x, y, pairs_of_maps)
   for _ = 1, pairs_of_maps do
     y = y + 0.125 * x
@@ -103,7 +119,7 @@ local function chain(replays)
   return {name = "chain", unit = "us", rounds = 21, expected = SMALL * 100 * replays,
     cases = versus_c("chain", numbers, {"CuPy", "cuda.core", "PyTorch"},
       unoptimized("chain", numbers)),
-    targets = {{"Replay a chain of 100 kernels", to = "C", at_most = 0.88}}}
+    targets = {{"Replay a chain of 100 kernels", to = "C", at_most = 0.25}}}
 end
 
 local function branches(threads, steps, replays)
@@ -116,21 +132,45 @@ local function branches(threads, steps, replays)
       {"The same nodes in one chain", of = "one chain", to = "gpugraph", at_least = 8}}}
 end
 
+local function tiny(n, replays)
+  local numbers = {32, 8, n, replays}
+  return {name = "tiny", unit = "us", rounds = 21, expected = 32 * 8 * n * replays,
+    cases = versus_c("tiny", numbers, {}, unoptimized("tiny", numbers)),
+    targets = {{"32 branches × 8 saxpys on 4,096 floats", to = "C", at_most = 0.5}}}
+end
+
+local function jacobi(n, replays)
+  local numbers = {n, 100, replays}
+  return {name = "jacobi", unit = "us", rounds = 21, tolerance = 1e-5,
+    expected = jacobi_total(n, 100 * replays),
+    cases = versus_c("jacobi", numbers, {}, unoptimized("jacobi", numbers)),
+    targets = {{"100 Jacobi sweeps on 256², with `__restrict__`", to = "C", at_most = 0.88}}}
+end
+
+local function loop(passes)
+  return {name = "loop", unit = "us", rounds = 15, expected = SMALL * passes,
+    cases = versus_c("loop", {passes}, {}, unoptimized("loop", {passes})),
+    targets = {{"A loop's pass of one saxpy and a countdown", to = "C", at_most = 0.35}}}
+end
+
 local function build(nodes)
   local function tenfold(label, name)
     return case(label, name, {10 * nodes}, {expected = SMALL * 10 * nodes, rounds = 2, cold = true})
   end
   return {name = "build", unit = "ms", rounds = 5, expected = SMALL * nodes,
     cases = versus_c("build", {nodes}, {"CuPy", "cuda.core", rounds = 3},
-      tenfold("100,000", "ours.build"), tenfold("C at 100,000", "c.build")),
-    targets = {{"Record, instantiate and launch 10,000 nodes", to = "C", at_most = 1.25},
+      tenfold("100,000", "ours.build"), tenfold("C at 100,000", "c.build"),
+      unoptimized("build", {nodes}), case("saxpys that can merge", "ours.build_saxpys", {nodes}),
+      case("those in C", "c.build_saxpys", {nodes})),
+    targets = {
+      {"Record, instantiate and launch 10,000 nodes that cannot merge", to = "C", at_most = 1.25},
       {"The same, 100,000 nodes", of = "100,000", to = "gpugraph", at_most = 13}}}
 end
 
 local function cg(n, limit)
   return {name = "cg", unit = "us", rounds = 7, expected = poisson_centre(n), tolerance = 1e-7,
     cases = versus_c("cg", {n}, {"PyTorch", "JAX", rounds = 3},
-      unoptimized("cg", {n}, {rounds = 3})),
+      case("resident C", "c.resident_cg", {n}), unoptimized("cg", {n}, {rounds = 3})),
     targets = {{("Conjugate gradient per iteration, %d²"):format(n), to = "C", at_most = limit}}}
 end
 
@@ -204,11 +244,14 @@ return function(quick)
     patch(size(100, 5)),
     chain(size(20, 2)),
     branches(size(4096, 256), size(2000, 3), size(10, 1)),
+    tiny(size(4096, 512), size(20, 2)),
+    jacobi(size(256, 32), size(10, 1)),
+    loop(size(1000, 10)),
     build(nodes // 10),
     on_cpu("node_memory", {nodes}, {name = "memory", unit = "B", rounds = 1, cold = true,
       expected = nodes, targets = {{"Host memory per node, of 100,000", at_most = 1024}}}),
-    cg(size(256, 8), 1.25),
-    cg(size(1024, 16), 1.20),
+    cg(size(256, 8), 0.85),
+    cg(size(1024, 16), 1.0),
     streaming("map", large, 3, 0, function(x, y) return 2 * x + y end),
     streaming("sum", large, 1, 1e-4, function(x) return x end),
     streaming("dot", large, 2, 1e-4, function(x, y) return x * y end),

@@ -6,6 +6,7 @@ local paths = require "paths"
 
 local N = common.SMALL
 local saxpy = common.kernels:kernel "saxpy" {threads = N}
+local mirror = common.kernels:kernel "mirror" {threads = N}
 
 local ours = {}
 
@@ -19,6 +20,15 @@ end
 local function record_chain(length, x, y, options)
   return gpu.graph(function()
     for _ = 1, length do saxpy(N, 1, x, y) end
+  end, options)
+end
+
+local function record_mirrors(length, x, y, options)
+  return gpu.graph(function()
+    for _ = 1, length // 2 do
+      mirror(N, 1, y, x)
+      mirror(N, 1, x, y)
+    end
   end, options)
 end
 
@@ -62,11 +72,50 @@ function ours.chained_branches(count, length, threads, steps, replays)
   return ours.branches(count, length, threads, steps, replays, true)
 end
 
-function ours.build(length)
+function ours.tiny(count, length, n, replays, options)
+  local row_saxpy = common.kernels:kernel "saxpy" {threads = n}
+  local x, y = gpu.full(n, 1), gpu.zeros {count, n}
+  local graph = gpu.graph(function()
+    for branch = 1, count do
+      for _ = 1, length do row_saxpy(n, 1, x, y:at(branch)) end
+    end
+  end, options)
+  return common.accumulating(y, replays, replaying(graph, replays))
+end
+
+function ours.jacobi(n, sweeps, replays, options)
+  local jacobi = common.kernels:kernel "jacobi" {threads = n * n}
+  local u, other = gpu.zeros {n, n}, gpu.zeros {n, n}
+  local graph = gpu.graph(function()
+    for _ = 1, sweeps // 2 do
+      jacobi(n, u, other)
+      jacobi(n, other, u)
+    end
+  end, options)
+  return common.accumulating(u, replays, replaying(graph, replays))
+end
+
+function ours.loop(passes, options)
+  local x, y = common.small_pair()
+  local left = gpu.zeros(1, "int32")
+  local graph = gpu.graph(function()
+    gpu.while_(left, function()
+      saxpy(N, 1, x, y)
+      gpu.map("left -= 1", {left = left})
+    end)
+  end, options)
+  local sampler = common.accumulating(y, passes, replaying(graph, 1))
+  return function()
+    left:fill(passes)
+    return sampler()
+  end
+end
+
+local function building(record, length, options)
   local x, y = common.small_pair()
   local graph
   return common.accumulating(y, 1, function()
-    graph = record_chain(length, x, y)
+    graph = record(length, x, y, options)
     graph:replay()
   end, function()
     gpu.sync()
@@ -74,6 +123,9 @@ function ours.build(length)
     collectgarbage()
   end)
 end
+
+function ours.build(length, options) return building(record_mirrors, length, options) end
+function ours.build_saxpys(length) return building(record_chain, length) end
 
 function ours.cg(n, options)
   local laplace = common.kernels:kernel "laplace" {threads = n * n}
@@ -165,7 +217,7 @@ function ours.start()
   end
 end
 
-for _, name in ipairs {"chain", "cg", "fuse"} do
+for _, name in ipairs {"chain", "tiny", "jacobi", "loop", "build", "cg", "fuse"} do
   ours["plain_" .. name] = function(...)
     local arguments = {...}
     arguments[#arguments + 1] = {optimize = false}

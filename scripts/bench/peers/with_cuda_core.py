@@ -95,13 +95,15 @@ def branches(count: int, length: int, threads: int, steps: int, replays: int) ->
 
 
 def build(length: int) -> Sampler:
-    y, call = small_saxpy()
+    y, (config, _, n, a, x, _) = small_saxpy()
+    mirror = module.get_kernel("mirror")
+    pair = [(config, mirror, n, a, y, x), (config, mirror, n, a, x, y)]
 
     def sample() -> tuple[float, float]:
         held: list[Any] = []
 
         def work() -> None:
-            held.extend(record([call] * length))
+            held.extend(record(pair * (length // 2)))
             held[0].launch(stream)
 
         return accumulating(y, work, 1, host_only=True)()

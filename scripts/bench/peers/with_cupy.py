@@ -83,13 +83,15 @@ def branches(count: int, length: int, threads: int, steps: int, replays: int) ->
 
 
 def build(length: int) -> Sampler:
-    y, call = small_saxpy()
+    y, (grid, block, (n, a, x, _)) = small_saxpy()
+    mirror = module.get_function("mirror")
+    pair = [(grid, block, (n, a, y, x)), (grid, block, (n, a, x, y))]
 
     def sample() -> tuple[float, float]:
         graphs = []  # destroyed after the clock has stopped
 
         def work() -> None:
-            graphs.append(capture(saxpy, [call] * length))
+            graphs.append(capture(mirror, pair * (length // 2)))
             graphs[0].launch(stream)
 
         return accumulating(y, work, 1, host_only=True)()
