@@ -39,6 +39,14 @@ static inline Status gpu_leave(Status status) {
   return status;
 }
 
+/* Asking costs less than a push and a pop, so the calls that every launch makes do without those in
+   a thread that has our context already. A WORK_CALL never does: the push is what keeps a library
+   that sets the device from changing the thread's own. */
+static inline bool gpu_is_current(const Gpu *gpu) {
+  CUcontext current;
+  return !cu.forked && cu.CtxGetCurrent(&current) == CUDA_SUCCESS && current == gpu->context;
+}
+
 typedef struct GpuStream {
   CUstream native;
   bool borrowed;

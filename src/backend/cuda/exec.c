@@ -328,19 +328,23 @@ static Status patch(Gpu *gpu, const GpuExec *exec, GpuNode *node, const ExecNode
    is left after one that ran out of memory, so the core builds anew, and makes room for that. */
 Status cuda_exec_patch(Handle device, Handle exec, size_t index, const ExecNode *exec_node) {
   GpuExec *patched = exec;
-  TRY(gpu_enter(device));
+  bool enters = exec_node->work.kind == WORK_CALL || !gpu_is_current(device);
+  if (enters) TRY(gpu_enter(device));
   Status status = patch(device, patched, &patched->nodes[index], exec_node);
-  return gpu_leave(status == FAILED || status == EXHAUSTED ? UNPATCHABLE : status);
+  if (status == FAILED || status == EXHAUSTED) status = UNPATCHABLE;
+  return enters ? gpu_leave(status) : status;
 }
 
 Status cuda_exec_launch(Handle device, Handle exec, Handle stream, const char *name) {
   const GpuExec *launched = exec;
   const GpuStream *on = stream;
-  TRY(gpu_enter(device));
+  bool enters = !gpu_is_current(device);
+  if (enters) TRY(gpu_enter(device));
   nvtxRangePushA(name ? name : "gpugraph");
   CUresult result = cu.GraphLaunch(launched->native, on->native);
   nvtxRangePop();
-  return gpu_leave(check(result, "launch the graph"));
+  Status status = check(result, "launch the graph");
+  return enters ? gpu_leave(status) : status;
 }
 
 /* With a conditional in the graph, this waits for every kernel that runs on the device. */

@@ -97,8 +97,10 @@ static Status issue_work(CUstream stream, const Work *work) {
 }
 
 Status cuda_issue(Handle device, Handle stream, const Work *work) {
-  TRY(gpu_enter(device));
-  return gpu_leave(issue_work(native_of(stream), work));
+  bool enters = work->kind == WORK_CALL || !gpu_is_current(device);
+  if (enters) TRY(gpu_enter(device));
+  Status status = issue_work(native_of(stream), work);
+  return enters ? gpu_leave(status) : status;
 }
 
 Status cuda_stream_wait(Handle device, Handle stream, Handle event) {

@@ -11,6 +11,7 @@ enum { OLDEST_DRIVER = 12040, DRIVER_WITH_SWITCH = 12080 };
 
 /* One name can have several signatures, so each is asked for at the version of its type. */
 #define DRIVER_ENTRY_POINTS(X)                                                                     \
+  X(CtxGetCurrent, 4000)                                                                           \
   X(CtxPopCurrent, 4000)                                                                           \
   X(CtxPushCurrent, 4000)                                                                          \
   X(DeviceGet, 2000)                                                                               \
