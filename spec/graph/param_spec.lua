@@ -125,6 +125,142 @@ describe("a number param", function()
   end)
 end)
 
+-- The first new value prepares the node. Those after it go straight into the kernel's arguments.
+describe("a param that is a kernel's number", function()
+  local function warm(g, name)
+    for value = 101, 103 do g:replay {[name] = value} end
+    return g
+  end
+
+  it("reaches arguments of every width, through arithmetic too", function()
+    local store = gpu.module [[
+      __global__ void store(signed char a, double b, bool c, unsigned short d, long long e, float f,
+                            double *out) {
+        out[0] = a, out[1] = b, out[2] = c, out[3] = d, out[4] = e, out[5] = f;
+      }]]:kernel "store" {grid = 1, block = 1}
+    local out = gpu.zeros(6, "float64")
+    local g = gpu.graph(function()
+      local p, q = gpu.param("p", 1), gpu.param("q", 1)
+      store(-p, p / q, q - 2, p, p * q * (1 << 33), q, out)
+    end)
+    for p = 1, 4 do
+      for q = 1, 2 do
+        g:replay(q == 1 and {p = p, q = q} or {q = q})
+        holds(out, {-p, p / q, 2 - q, p, p * q << 33, q})
+      end
+    end
+    raises(function() g:set {p = -1} end, "param 'p'", "parameter 4 'd'", "n & 0xffff")
+    raises(function() g:set {p = 129} end, "parameter 1 'a'", "-129")
+    raises(function() g:set {p = math.mininteger} end, "overflow")
+    raises(function() g:set {q = {1, 2}} end, "param 'q'")
+    g:replay()
+    holds(out, {-4, 2, 0, 4, 8 << 33, 2})
+    assert.equal(1, g:stats().instantiations)
+  end)
+
+  it("is set all or none", function()
+    local y, count = gpu.zeros(1), gpu.zeros(1, "int32")
+    local g = gpu.graph(function()
+      launch.set(y, gpu.param("amount", 1))
+      launch.add_int(count:fill(0), gpu.param("step", 1))
+      launch.add(y, gpu.param("step", 1))
+    end)
+    warm(warm(g, "amount"), "step")
+    raises(function() g:set {amount = 5, step = 2.5} end, "param 'step'", "add_int", "2.5")
+    g:replay()
+    assert.same({206, 103}, {y:item(), count:item()})
+    g:replay {amount = 5}
+    assert.same({108, 103}, {y:item(), count:item()})
+  end)
+
+  it("may also be a size or a position in the same launch", function()
+    local y = gpu.zeros(8)
+    local g = gpu.graph(function()
+      local n, i = gpu.param("n", 1), gpu.param("i", 1)
+      kernels.set {threads = n, block = 1} (4, n + i, y:fill(0):narrow(i, 4))
+    end)
+    for n = 1, 4 do g:replay {n = n} end
+    holds(y, {5, 5, 5, 5, 0, 0, 0, 0})
+    for i = 1, 4 do g:replay {i = i} end
+    holds(y, {0, 0, 0, 8, 8, 8, 8, 0})
+  end)
+
+  it("goes along with other edits of its node, in either order", function()
+    local y, z = gpu.zeros(1), gpu.zeros(1)
+    local g = gpu.graph(function() launch.set(gpu.param("y", y), gpu.param("v", 0)) end)
+    local node = warm(g, "v").nodes[1]
+    g:set {y = z}:set {v = 2}:replay()
+    g:set {v = 3}:set {y = y}:replay()
+    assert.same({3, 2}, {y:item(), z:item()})
+    g:replay {v = 4}
+    assert.same({4, 2}, {y:item(), z:item()})
+    node.enabled = false
+    warm(g, "v")
+    holds(y, {4})
+    node.enabled = true
+    g:replay {v = 5}
+    node.kernel = kernels.scale
+    for v = 2, 4 do g:replay {v = v} end
+    holds(y, {120})
+    g:set {v = 7}
+    node:set {value = 2}
+    g:replay {v = 9}
+    holds(y, {240})
+  end)
+
+  it("keeps only the last of several values", function()
+    local y = gpu.zeros(1)
+    local g = gpu.graph(function() launch.set(y, gpu.param("v", 0)) end)
+    for round = 1, 3 do -- with no plan, with one, and with one that has been patched
+      g:set {v = 1}:set {v = 2}:set {v = 10 + round}:replay()
+      holds(y, {10 + round})
+    end
+  end)
+
+  it("reaches each run of a nested graph, and its temporaries", function()
+    local y = gpu.zeros(2)
+    local inner = gpu.graph(function() launch.saxpy(gpu.param("a", 0), y * 0 + 1, y) end)
+    local g = gpu.graph(function() inner:replay({a = gpu.param("b", 0) * 2}, 3) end)
+    for b = 1, 4 do g:replay {b = b} end
+    holds(y, {60, 60})
+    assert.equal(1, g:stats().instantiations)
+  end)
+
+  it("reaches code that is reloaded, before or after it is set", function()
+    local source = "__global__ void f(float v, float *y) { *y = v * %d; }"
+    local module, y = gpu.module(source:format(1)), gpu.zeros(1)
+    local f = module:kernel "f" {grid = 1, block = 1}
+    local g = gpu.graph(function() f(gpu.param("v", 0), y) end)
+    warm(g, "v"):set {v = 5}
+    module:reload(source:format(2))
+    g:replay()
+    holds(y, {10})
+    warm(g, "v")
+    module:reload(source:format(3))
+    for v = 1, 3 do
+      g:replay {v = v}
+      holds(y, {3 * v})
+    end
+  end)
+
+  it("is found by its whole name, among few or many", function()
+    for _, count in ipairs {3, 20} do
+      local y = gpu.zeros(count)
+      local g = gpu.graph(function()
+        for i = count, 1, -1 do launch.set(y:narrow(i, 1), gpu.param(("a"):rep(i), 0)) end
+      end)
+      g:replay {aa = 2}
+      holds(y:slice(1, 3), {0, 2, 0})
+      raises(function() g:set {["a\0"] = 1} end, "NUL")
+      raises(function() g:set {[""] = 1} end, "param")
+      raises(function() g:set {1} end, "string")
+      local all = {b = 1}
+      for name in pairs(g.params) do all[name] = 1 end
+      raises(function() g:set(all) end, "'b'")
+    end
+  end)
+end)
+
 describe("a buffer param", function()
   it("is rebound in every node and view, and the old buffer is left alone", function()
     local old, new = gpu.zeros(4), gpu.zeros(4)

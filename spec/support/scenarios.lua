@@ -76,6 +76,13 @@ function scenarios.editing()
   return z:item()
 end
 
+function scenarios.sweeping()
+  local y = gpu.zeros(1)
+  local g = gpu.graph(function() launch.add(y, gpu.param("a", 0)) end)
+  for a = 0, 3 do g:replay {a = a} end
+  return y:item()
+end
+
 function scenarios.multiplying()
   local x, rng, y = gpu.empty(2), gpu.random(1), gpu.zeros(1)
   gpu.graph(function()

@@ -138,10 +138,10 @@ function World:new_graph()
 end
 
 -- Changes some params in the model, and returns the same changes for gpugraph.
-function World:rebind(graph)
+function World:rebind(graph, only_numbers)
   local changes = {}
   for _, name in ipairs(operations.params(graph.ops)) do
-    if one_in(2) then
+    if only_numbers and math.type(graph.values[name]) or not only_numbers and one_in(2) then
       local old = graph.values[name]
       graph.values[name] = operands.literal_like(old, self.storages)
       if operations.valid(graph.ops, graph.values) then
@@ -227,6 +227,15 @@ action(14, function(world, graph)
     graph.real:replay(times)
   end
   for _ = 1, times do operations.replay(graph, graph.values) end
+end)
+
+-- A run of new numbers, of which the later ones are patched in without preparing their nodes.
+action(1, function(world, graph)
+  for _ = 1, 3 do
+    graph.real:replay(world:rebind(graph, true))
+    world:say("replay %s", graph.name)
+    operations.replay(graph, graph.values)
+  end
 end)
 
 action(2, function(world, graph) graph.real:set(world:rebind(graph)) end)

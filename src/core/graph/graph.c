@@ -33,14 +33,19 @@ void graph_forget_plan(Graph *graph, const char *reason) {
   root->edges_known = false;
 }
 
-void node_touch(Node *node) {
+void node_touch_spots(Node *node) {
   Graph *root = graph_root(node->graph);
   root->edits++;
   root->edges_known = false;
   if (!root->plan || node->dirty) return;
-  node->dirty = true;
+  node->dirty = node->only_spots = true;
   node->next_dirty = root->dirty;
   root->dirty = node;
+}
+
+void node_touch(Node *node) {
+  node_touch_spots(node);
+  node->only_spots = false;
 }
 
 static Node *first_in(const Node *parent, const Body *from) {

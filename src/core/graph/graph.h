@@ -37,6 +37,7 @@ struct Node {
   int32_t link;                    /* the first of its slots: see Link in the plan */
   int32_t position;                /* scratch, for whoever walks the graph */
   bool disabled, dirty;
+  bool only_spots; /* if it is dirty: nothing has changed but numbers that have a Spot */
   Node *next_dirty;
   void *handle; /* the binding's */
   Value room[]; /* for the values of its first op */
@@ -52,12 +53,16 @@ typedef struct Param {
   Storage *absent;        /* what a borrowed buffer is between calls: a temporary of no body */
 } Param;
 
-/* That one node follows one param. It is in two lists, so that either can find the other. */
+/* That one value of a node follows one param. It is in two lists, so that either can find the
+   other. */
 struct ParamUse {
   Node *node;
   Param *param;
   ParamUse *previous, *next; /* of the param */
   ParamUse *sibling;         /* the node's next */
+  size_t value;              /* which of the node's it is */
+  Spot spot;
+  uint64_t checked; /* 1 + the context's epoch when the node's values last passed `prepare`, or 0 */
 };
 
 #define FOR_PARAM_USES(use, param) for (const ParamUse *use = (param)->first; use; use = use->next)
@@ -138,6 +143,7 @@ Status node_error(Status status, const Node *node); /* says which node failed */
 
 /* Marks a node whose values have changed, for the next replay to patch. */
 void node_touch(Node *node);
+void node_touch_spots(Node *node); /* the same, if they were only numbers that have a Spot */
 
 /* Drops all that is derived from the graph, after a change that no patch could follow. The first
    `reason` since the graph was last built is kept, for g:stats(). */

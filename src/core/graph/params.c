@@ -89,22 +89,22 @@ Status params_find(const Graph *graph, const char *name, Param **out) {
   return fail_unknown(&nearest, "param");
 }
 
-static Status subscribe(Node *node, const Expr *expr, ParamUse **list) {
-  if (!expr) return OK;
-  TRY(subscribe(node, expr->left, list));
-  TRY(subscribe(node, expr->right, list));
+static Status subscribe(Node *node, const Op *op, size_t i, const Expr *expr, ParamUse **list) {
+  if (expr->left) TRY(subscribe(node, op, i, expr->left, list));
+  if (expr->right) TRY(subscribe(node, op, i, expr->right, list));
   Param *param = expr->kind == EXPR_PARAM ? map_get(&node->graph->by_name, expr->key) : NULL;
-  if (!param || (*list && (*list)->param == param)) return OK;
+  if (!param || (*list && (*list)->param == param && (*list)->value == i)) return OK;
   ParamUse *use = mem_alloc(sizeof *use);
   if (!use) return FAILED;
-  *use = (ParamUse){node, param, param->last, NULL, *list};
+  *use = (ParamUse){node, param, param->last, NULL, *list, i, op_spot(op, i)};
   *(param->last ? &param->last->next : &param->first) = use;
   *list = param->last = use;
   return OK;
 }
 
 Status params_subscribe(Node *node, const Op *op, ParamUse **list) {
-  for (size_t i = 0; i < op->count; i++) TRY(subscribe(node, op->values[i].expr, list));
+  for (size_t i = 0; i < op->count; i++)
+    if (op->values[i].expr) TRY(subscribe(node, op, i, op->values[i].expr, list));
   return OK;
 }
 
@@ -142,7 +142,7 @@ Status param_accepts(const Param *param, const Value *value) {
 }
 
 /* Returns the value that it had, which is now the caller's. */
-static Value exchange(Param *param, const Value *value) {
+static inline Value exchange(Param *param, const Value *value) {
   Value old = param->value;
   if (value->kind == VALUE_BUFFER) buffer_retain(&value->buffer);
   param->value = *value;
@@ -151,8 +151,28 @@ static Value exchange(Param *param, const Value *value) {
   return old;
 }
 
-static Status refresh_users(const Param *param, uint64_t round, bool check) {
+/* The rest of the node has been checked, so a number with a spot need only fit there. If this
+   answers false, preparing the node settles the matter, and words any refusal. */
+static inline bool refresh_spot(const ParamUse *use) {
+  Node *node = use->node;
+  Context *context = node->graph->context;
+  if (use->spot.dtype == DT_NONE || use->checked != context->epoch + 1 ||
+      device_lost(node->op.device))
+    return false;
+  Value *value = &node->op.values[use->value];
+  if (value->expr == use->param->origin) value->number = use->param->value.number;
+  else if (value_refresh(value, &node->graph->by_name) != OK) return false;
+  char bytes[LARGEST_ELEMENT];
+  if (number_store(value->number, use->spot.dtype, bytes) != OK) return false;
+  context->task->node = 0; /* which may have the old number */
+  node_touch_spots(node);
+  return true;
+}
+
+__attribute__((always_inline)) static inline Status refresh_users(const Param *param,
+                                                                  uint64_t round, bool check) {
   FOR_PARAM_USES(use, param) {
+    if (use->node->visited == round || refresh_spot(use)) continue;
     if (node_visit(use->node, round)) TRY(node_refresh(use->node, check));
   }
   return OK;
@@ -173,6 +193,7 @@ static Status pass_inward(Node *node, bool check) {
 }
 
 static Status refresh_values(Node *node, bool check) {
+  for (ParamUse *use = node->param_uses; use; use = use->sibling) use->checked = 0;
   for (size_t i = 0; i < node->op.count; i++)
     if (node->op.values[i].expr) TRY(value_refresh(&node->op.values[i], &node->graph->by_name));
   Context *context = node->graph->context;
@@ -181,6 +202,7 @@ static Status refresh_values(Node *node, bool check) {
   TRY(node->op.type->prepare(&node->op, task));
   task->node = node->id;
   task->epoch = context->epoch;
+  for (ParamUse *use = node->param_uses; use; use = use->sibling) use->checked = context->epoch + 1;
   return OK;
 }
 
@@ -191,9 +213,19 @@ Status node_refresh(Node *node, bool check) {
   return node->inner ? pass_inward(node, check) : OK;
 }
 
+__attribute__((cold)) static void take_back(Graph *graph, Assignment *first, Assignment *end) {
+  for (Assignment *a = first; a < end; a++) {
+    Value refused = exchange(a->param, &a->old);
+    value_clear(&refused);
+  }
+  uint64_t round = context_id(graph->context);
+  for (Assignment *a = first; a < end; a++) refresh_users(a->param, round, false);
+}
+
 Status params_assign(Graph *graph, Assignment *assignments, size_t count) {
   Assignment *end = assignments + count;
   for (Assignment *a = assignments; a < end; a++) {
+    if (a->value.kind == VALUE_NUMBER && a->param->value.kind == VALUE_NUMBER) continue;
     TRY(param_accepts(a->param, &a->value));
     if (value_is_temporary(&a->value))
       return storage_refuse_temporary(a->value.buffer.storage, "cannot be the value of a param");
@@ -208,15 +240,9 @@ Status params_assign(Graph *graph, Assignment *assignments, size_t count) {
     if (a->param->changed) status = refresh_users(a->param, round, true);
     if (status != OK) status = error_within(status, "param '%s'", a->param->origin->name);
   }
-  if (status != OK) {
-    for (Assignment *a = assignments; a < end; a++) {
-      Value refused = exchange(a->param, &a->old);
-      value_clear(&refused);
-    }
-    round = context_id(graph->context);
-    for (Assignment *a = assignments; a < end; a++) refresh_users(a->param, round, false);
-  }
-  for (Assignment *a = assignments; a < end; a++) value_clear(&a->old);
+  if (status != OK) take_back(graph, assignments, end);
+  for (Assignment *a = assignments; a < end; a++)
+    if (a->old.kind == VALUE_BUFFER) value_clear(&a->old);
   return status;
 }
 

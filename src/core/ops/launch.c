@@ -213,6 +213,14 @@ static const char *kernel_value_name(const Op *op, size_t i) {
   return i < signature->parameters.count ? signature->parameters.at[i].name : NULL;
 }
 
+static Spot kernel_spot(const Op *op, size_t i) {
+  const Signature *signature = ((const Launcher *)op->data)->kernel->signature;
+  const Parameter *parameter =
+      i < signature->parameters.count ? &signature->parameters.at[i] : NULL;
+  if (!parameter || parameter->kind != PARAMETER_SCALAR) return (Spot){.dtype = DT_NONE};
+  return (Spot){parameter->offset, parameter->dtype};
+}
+
 static const char *kernel_name(const Op *op) {
   const Launcher *launcher = op->data;
   return launcher->name ? launcher->name : launcher->kernel->signature->name;
@@ -221,7 +229,8 @@ static const char *kernel_name(const Op *op) {
 static void retain(void *data) { refs_add(&((Launcher *)data)->refs); }
 static void release(void *data) { launcher_release(data); }
 
-const OpType kernel_op = {"kernel",         kernel_prepare,     kernel_value_name,    kernel_name,
-                          .retain = retain, .release = release, .lists_buffers = true};
+const OpType kernel_op = {
+    "kernel",         kernel_prepare,     kernel_value_name,   kernel_name,
+    .retain = retain, .release = release, .spot = kernel_spot, .lists_buffers = true};
 
 Launcher *op_launcher(const Op *op) { return op->type == &kernel_op ? op->data : NULL; }

@@ -9,6 +9,11 @@
    conflicts on just those storages are listed, before and after the moves. If the lists agree, so
    do the edges. Swapping two buffers, or giving a param a fresh one, passes this test.
 
+   The commonest edit is a new number for a kernel's argument, and even preparing is too slow for
+   that. So a slot whose node has numbers that follow params to a Spot keeps the work of its last
+   patch. While only those numbers change, they are stored at their spots, and the same work goes to
+   the back end again.
+
    Anything else is UNPATCHABLE, and the graph is lowered again. The back end may have been
    patched in part by then, which is harmless, since that executable is never launched again. */
 #include "core/plan/patch.h"
@@ -24,6 +29,11 @@ typedef struct Move {
   int32_t use;
   Access to;
 } Move;
+
+typedef struct KeptWork {
+  Work work;
+  char arguments[];
+} KeptWork;
 
 typedef VECTOR(uint64_t) Keys;
 
@@ -90,7 +100,32 @@ static Status patch_exec_node(const Plan *plan, int32_t index, const Work *work)
   return DEVICE_CALL(stage->device, exec_patch, stage->exec, index - stage->first_slot, &exec_node);
 }
 
-static Status patch_slot(Plan *plan, int32_t index) {
+static Status keep_work(Slot *slot, const Work *work) {
+  const ParamUse *use = slot->role == ROLE_WORK ? slot->node->param_uses : NULL;
+  while (use && use->spot.dtype == DT_NONE) use = use->sibling;
+  if (!use) return OK;
+  KeptWork *kept = slot->kept;
+  if (!kept || kept->work.arguments_size != work->arguments_size) {
+    if (!(kept = mem_resize(kept, sizeof *kept + work->arguments_size))) return FAILED;
+    slot->kept = kept;
+  }
+  kept->work = *work;
+  kept->work.arguments = memcpy(kept->arguments, work->arguments, work->arguments_size);
+  return OK;
+}
+
+static Status patch_spots(const Plan *plan, int32_t index) {
+  const Slot *slot = &plan->slots.at[index];
+  const Node *node = slot->node;
+  for (const ParamUse *use = node->param_uses; use; use = use->sibling)
+    if (use->spot.dtype != DT_NONE)
+      TRY(number_store(node->op.values[use->value].number, use->spot.dtype,
+                       slot->kept->arguments + use->spot.offset));
+  return patch_exec_node(plan, index, &slot->kept->work);
+}
+
+/* Out of line, like apply_moves, so that a new number does not fetch its instructions. */
+__attribute__((noinline)) static Status patch_slot(Plan *plan, int32_t index) {
   Slot *slot = &plan->slots.at[index];
   if (slot->role == ROLE_CONDITIONAL || slot->patched == plan->patcher->round) return OK;
   slot->patched = plan->patcher->round;
@@ -113,6 +148,7 @@ static Status patch_slot(Plan *plan, int32_t index) {
     if (to->storage->is_code && task->label)
       stage_add_label(plan->stages.at[slot->stage], task->label);
   }
+  TRY(keep_work(slot, &task->work));
   return patch_exec_node(plan, index, &task->work);
 }
 
@@ -184,7 +220,7 @@ static bool has_merged(const Plan *plan, const StorageUses *used) {
   return false;
 }
 
-static Status apply_moves(Plan *plan) {
+__attribute__((noinline)) static Status apply_moves(Plan *plan) {
   Patcher *patcher = plan->patcher;
   patcher->affected.count =
       sort_unique(patcher->affected.at, patcher->affected.count, sizeof(Affected), by_storage);
@@ -257,8 +293,12 @@ static Status patch_node(Plan *plan, const Node *node) {
   bool unseen = node->link == NOWHERE && !node->inner;
   if (unseen && (plan->hides_restored_use || node_hides_restored_use(plan, node)))
     return rebuild(RESTORES_CHANGE);
-  for (int32_t link = node->link; link != NOWHERE; link = plan->links.at[link].next)
-    TRY(patch_slot(plan, plan->links.at[link].slot));
+  bool only_spots = node->only_spots && plan->epoch == plan->graph->context->epoch;
+  for (int32_t link = node->link; link != NOWHERE; link = plan->links.at[link].next) {
+    int32_t index = plan->links.at[link].slot;
+    TRY(only_spots && plan->slots.at[index].kept ? patch_spots(plan, index)
+                                                 : patch_slot(plan, index));
+  }
   return OK;
 }
 

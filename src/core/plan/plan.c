@@ -58,7 +58,10 @@ void plan_free(Plan *plan) {
     if (stage->storage) storage_release(stage->storage);
     else free_stage(stage);
   }
-  for (size_t i = 0; i < plan->slots.count; i++) storage_release(plan->slots.at[i].scratch);
+  for (size_t i = 0; i < plan->slots.count; i++) {
+    storage_release(plan->slots.at[i].scratch);
+    mem_free(plan->slots.at[i].kept);
+  }
   for (size_t i = 0; i < plan->slabs.count; i++) storage_release(plan->slabs.at[i]);
   mem_free(plan->slabs.at);
   mem_free(plan->members.at);

@@ -49,10 +49,11 @@ typedef struct Slot {
   uint32_t others;  /* where a group's members after the first start, in Plan.members */
   int32_t loop;     /* there too: the loop that the group's kernel tests, or NOWHERE */
   uint32_t stage, first_use, use_count;
-  int32_t decides;  /* as in ExecNode */
-  uint64_t patched; /* the last round of patches that covered it */
-  Storage *scratch; /* a group's own, or null */
-  int16_t only;     /* see launch_choice */
+  int32_t decides;       /* as in ExecNode */
+  uint64_t patched;      /* the last round of patches that covered it */
+  Storage *scratch;      /* a group's own, or null */
+  struct KeptWork *kept; /* or null: see patch.c */
+  int16_t only;          /* see launch_choice */
   uint8_t role;
   uint8_t kind;    /* of its work, which no patch can change */
   uint8_t members; /* how many nodes a group has */

@@ -22,6 +22,12 @@ typedef enum OpForm {
   FORM_RESTORE    /* a copy or fill that resets a buffer, or nothing */
 } OpForm;
 
+/* Where a number lies among the arguments of an op's work, and as what. */
+typedef struct Spot {
+  uint32_t offset;
+  DType dtype; /* DT_NONE if it has no such place */
+} Spot;
+
 /* Only the first two fields are required. */
 typedef struct OpType {
   const char *kind; /* as users see it in node.kind */
@@ -34,6 +40,10 @@ typedef struct OpType {
   const char *(*text)(const Op *op); /* the code that the user wrote for it */
   void (*retain)(void *data);        /* these two count owners of Op.data */
   void (*release)(void *data);
+
+  /* The spot of a value, provided that `prepare` does nothing with a number there but number_store
+     it, and refuses only what that does. A new number then needs no `prepare`. */
+  Spot (*spot)(const Op *op, size_t i);
 
   /* Refuses an edit whose values would pass `prepare`, but not mean what the user recorded. */
   Status (*check_edit)(const Op *op, const Op *edited);
@@ -85,6 +95,11 @@ static inline const char *op_name(const Op *op) {
 
 static inline const char *op_value_name(const Op *op, size_t i) {
   return op->type->value_name ? op->type->value_name(op, i) : NULL;
+}
+
+static inline Spot op_spot(const Op *op, size_t i) {
+  bool may_have = op->type->spot && op->values[i].kind == VALUE_NUMBER;
+  return may_have ? op->type->spot(op, i) : (Spot){.dtype = DT_NONE};
 }
 
 static inline bool value_is_temporary(const Value *value) {

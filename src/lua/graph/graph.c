@@ -21,7 +21,8 @@ GraphObject *new_graph(lua_State *L) {
 }
 
 GraphObject *check_graph_object(lua_State *L, int index) {
-  GraphObject *object = object_check(L, index, &graph_class);
+  GraphObject *object = object_if_open(L, index, &graph_class);
+  if (!object) object = object_check(L, index, &graph_class);
   if (object->graph->recording || object->graph->replaying) frames_reap(L);
   return object;
 }

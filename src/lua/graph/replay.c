@@ -8,22 +8,37 @@
 #include "lua/state/snapshot.h"
 
 enum { GRAPH = 1, VALUES, FRAME };
-enum { LOCAL_ASSIGNMENTS = 8 };
+enum { FEW_PARAMS = 8 };
 
 /* For a graph that check_graph has passed, which a finalizer may have closed since. */
 static Graph *still_open(lua_State *L, const GraphObject *object) {
   return object_is_open(&object->object) ? object->graph : check_graph(L, GRAPH);
 }
 
+/* To compare a few short names takes less than to hash one. */
+static inline Param *check_param(lua_State *L, int index, const Graph *graph) {
+  if (graph->params.count <= FEW_PARAMS && lua_type(L, index) == LUA_TSTRING) {
+    size_t size;
+    const char *wanted = lua_tolstring(L, index, &size);
+    for (size_t i = 0; i < graph->params.count; i++) {
+      const char *name = graph->params.at[i]->origin->name;
+      size_t same = 0;
+      while (name[same] && name[same] == wanted[same]) same++;
+      if (same == size && !name[same]) return graph->params.at[i];
+    }
+  }
+  Param *param;
+  check(L, params_find(graph, check_text(L, index, "the name of a param"), &param));
+  return param;
+}
+
 /* Reads the entry that lua_next has pushed, and pops its value. */
-static Assignment check_assignment(lua_State *L, const State *state, const Graph *graph) {
-  Assignment assignment;
-  const char *name = check_text(L, -2, "the name of a param");
-  check(L, params_find(graph, name, &assignment.param));
-  if (!to_plain_number(L, -1, &assignment.value) && to_value(L, state, -1, &assignment.value) != OK)
-    check(L, error_within(FAILED, "param '%s'", name));
+__attribute__((always_inline)) static inline void
+check_assignment(lua_State *L, const State *state, const Graph *graph, Assignment *out) {
+  out->param = check_param(L, -2, graph);
+  if (!to_plain_number(L, -1, &out->value) && to_value(L, state, -1, &out->value) != OK)
+    check(L, error_within(FAILED, "param '%s'", out->param->origin->name));
   lua_pop(L, 1);
-  return assignment;
 }
 
 /* A graph keeps only the value of a param that it is given. */
@@ -35,20 +50,20 @@ static void resolve(lua_State *L, const Scope *scope, Assignment *assignment) {
 
 static void assign(lua_State *L, const GraphObject *object, const Scope *scope) {
   const State *state = object->object.state;
-  Assignment local[LOCAL_ASSIGNMENTS], *assignments = local;
+  Assignment local[FEW_PARAMS + 1], *assignments = local;
   size_t room = still_open(L, object)->params.count, count = 0;
-  if (room > LOCAL_ASSIGNMENTS) {
+  if (room > FEW_PARAMS) {
     room = 0;
     for (lua_pushnil(L); lua_next(L, VALUES); lua_pop(L, 1)) room++;
-    if (room > LOCAL_ASSIGNMENTS) assignments = lua_newuserdatauv(L, room * sizeof *assignments, 0);
+    if (room > FEW_PARAMS) assignments = lua_newuserdatauv(L, (room + 1) * sizeof *assignments, 0);
   }
   if (state->spare_proxies < room) registry_reserve(L, room);
   Graph *graph = still_open(L, object);
   for (lua_pushnil(L); lua_next(L, VALUES); count++) {
-    Assignment assignment = check_assignment(L, state, graph);
+    Assignment *assignment = &assignments[count]; /* one more fits, to name an unknown param */
+    check_assignment(L, state, graph, assignment);
     if (count == room) refuse(L, "a finalizer changed the values meanwhile");
-    if (assignment.value.expr) resolve(L, scope, &assignment);
-    assignments[count] = assignment;
+    if (assignment->value.expr) resolve(L, scope, assignment);
   }
   if (count == 0 && open_snapshot(L, VALUES)) assign(L, object, scope); /* it only looked empty */
   check(L, params_assign(graph, assignments, count));
@@ -97,7 +112,8 @@ static Status nest(lua_State *L, const Submission *submission, Value *values, si
   for (size_t i = 0; i < count; i++) values[i] = graph->params.at[i]->value;
   if (lua_istable(L, VALUES))
     for (lua_pushnil(L); lua_next(L, VALUES);) {
-      Assignment assignment = check_assignment(L, state_of(L), graph);
+      Assignment assignment;
+      check_assignment(L, state_of(L), graph, &assignment);
       values[assignment.param->index] = assignment.value;
     }
   return record_subgraph(&submission->scope, graph, values, times, node);
