@@ -50,6 +50,27 @@ describe("a graph", function()
     assert.equal(before, registry_size())
   end)
 
+  it("holds a buffer there until the last node of any graph lets go", function()
+    local y, z = gpu.zeros(2), gpu.zeros(2)
+    support.collect()
+    local before = registry_size()
+    local g = gpu.graph(function()
+      launch.add(y, 1)
+      launch.add(y:narrow(1, 1), 1)
+    end)
+    local h = gpu.graph(function() launch.add(gpu.param("y", y), 1) end)
+    g.nodes[1]:remove()
+    h:set {y = z}
+    assert.equal(before + 2, registry_size())
+    h:set {y = y}
+    g:close()
+    assert.equal(before + 1, registry_size())
+    h.nodes[1]:set {y = z}
+    assert.equal(before + 1, registry_size())
+    h:close()
+    assert.equal(before, registry_size())
+  end)
+
   for _, fate in ipairs {"dropped", "closed"} do
     it("keeps its code when the module is " .. fate, function()
       local y = gpu.zeros(1)

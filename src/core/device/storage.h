@@ -27,6 +27,7 @@ struct Storage {
   Storage *next;                /* in a queue of the pool, while it has no owner */
   Storage *neighbour, **listed; /* the links of Pool.listed */
   char *name;
+  void *proxy;      /* the binding's, while nodes refer to it */
   uint64_t changed; /* the context's epoch when it last moved, or its code changed */
   /* A temporary has no memory: see core/graph/temporary.h. These are 0 in any other storage. */
   uint64_t made_in;    /* the id of the body that was being recorded */

@@ -1,6 +1,7 @@
 /* The registry references by which nodes keep their buffers alive.
 
    Each buffer of each node has one, to the proxy of its storage: a userdata that scripts never see.
+   Those on one storage share the reference, so only the first and the last call into Lua for it.
    The registry is a root, so a reference leaks if its target can reach the graph that holds it. A
    script could make a buffer's handle do that, through a weak table, but never a proxy. */
 #ifndef GG_LUA_STATE_REFS_H
