@@ -159,6 +159,27 @@ describe("while a graph records", function()
     end)
   end)
 
+  it("a write still counts when the same one in a failed body does not", function()
+    local flag, y, z = gpu.full(1, 1), gpu.zeros(2), gpu.zeros(1)
+    local function failing_body()
+      launch.add(y, 1)
+      launch.add(z, 1)
+      launch.add(z, 1)
+      error "given up"
+    end
+    gpu.graph(function()
+      raises(function() gpu.if_(flag, failing_body) end, "given up")
+      assert.same({0, 0}, {y[1], z[1]})
+      for _ = 1, 2 do launch.add(y:narrow(1, 1), 1) end
+      raises(function() return y[1] end, "record")
+      assert.equal(0, y[2])
+      launch.add(y, 1)
+      raises(function() gpu.if_(flag, failing_body) end, "given up")
+      raises(function() return y[2] end, "record")
+      assert.equal(0, z[1])
+    end)
+  end)
+
   it("a coroutine that it resumes records into it", function()
     local y = gpu.zeros(1)
     local step = coroutine.wrap(function()

@@ -102,7 +102,7 @@ struct Graph {
   uint64_t edges_epoch;           /* new code may have other globals */
   struct Recording *recording;    /* the innermost that is open */
   VECTOR(struct Written) written; /* by the open recordings */
-  Map written_ids;                /* has at least the storages of those */
+  Map written_ids;                /* has at least their storages: see node_note_writes */
   bool replaying;                 /* a replay has stopped at a Lua step, and will go on */
   uint64_t instantiations, replays;
   RebuildReason last_rebuild, next_rebuild;

@@ -41,13 +41,26 @@ typedef struct Written {
   const Node *node;
 } Written;
 
+/* One entry serves for two nodes of one parent, since the earlier is never dropped without the
+   later. A conditional may be, if another coroutine has recorded meanwhile. */
+static bool is_noted(const Graph *graph, const Node *node, Range range) {
+  size_t latest = (uintptr_t)map_get(&graph->written_ids, range.id);
+  if (latest == 0 || latest > graph->written.count) return false;
+  const Written *entry = &graph->written.at[latest - 1];
+  return entry->range.id == range.id && entry->range.lo == range.lo &&
+         entry->range.hi == range.hi && entry->node->parent == node->parent &&
+         !op_is_conditional(&entry->node->op);
+}
+
+/* Graph.written_ids has 1 + the place of each storage's latest entry, which may since have gone. */
 Status node_note_writes(const Node *node, const Task *task) {
   Graph *graph = node->graph;
   for (size_t i = 0; i < task->accesses.count; i++) {
     const Access *access = &task->accesses.at[i];
-    if (!access->write) continue;
-    TRY(map_set(&graph->written_ids, access->storage->id, graph));
+    if (!access->write || is_noted(graph, node, range_of(access))) continue;
     TRY(VECTOR_PUSH(graph->written, (Written){range_of(access), node}));
+    TRY(map_set(&graph->written_ids, access->storage->id,
+                (void *)graph->written.count)); /* NOLINT(*-int-to-ptr) */
   }
   return OK;
 }
@@ -85,6 +98,7 @@ static Status append(const Scope *scope, Op *op, Node **out) {
   Recording *recording = scope->recording;
   Graph *graph = recording->graph;
   for (size_t i = 0; i < op->count; i++) {
+    if (!op->values[i].expr) continue;
     TRY(params_declare(graph, &op->values[i]));
     TRY(value_resolve(&op->values[i], &graph->by_name, &op->values[i]));
   }
