@@ -169,7 +169,8 @@ static inline Status pack_scalar(DType dtype, const Value *value, void *to) {
               dtypes[dtype].name, (unsigned long long)dtype_counts_to(dtype));
 }
 
-static inline Status pack(const Parameter *parameter, const Value *value, void *to) {
+__attribute__((noinline)) static Status pack(const Parameter *parameter, const Value *value,
+                                             void *to) {
   if (parameter->kind == PARAMETER_POINTER) return pack_pointer(parameter, value, to);
   if (parameter->kind == PARAMETER_SCALAR) return pack_scalar(parameter->dtype, value, to);
   if (value->kind == VALUE_BYTES && value->bytes.size == parameter->size) {
@@ -182,16 +183,31 @@ static inline Status pack(const Parameter *parameter, const Value *value, void *
               value_text(value).text);
 }
 
+/* The usual arguments, with none of the stack that the messages of `pack` take. False leaves the
+   matter to that. */
+static inline bool pack_plainly(const Parameter *parameter, const Value *value, void *to) {
+  if (value->kind == VALUE_NUMBER)
+    return parameter->kind == PARAMETER_SCALAR &&
+           number_store(value->number, parameter->dtype, to) == OK;
+  if (value->kind != VALUE_BUFFER || parameter->kind != PARAMETER_POINTER ||
+      parameter->dtype != value->buffer.layout->dtype || parameter->to_pointers)
+    return false;
+  char *address = buffer_address(&value->buffer);
+  memcpy(to, &address, sizeof address);
+  return parameter->target_align <= 1 || !((uintptr_t)address & (parameter->target_align - 1));
+}
+
 static Status kernel_prepare(const Op *op, Task *task) {
   Launcher *launcher = op->data;
   Function *function;
   TRY(kernel_function(launcher->kernel, op->device, &function));
   const Signature *signature = launcher->kernel->signature;
   size_t count = signature->parameters.count;
-  for (size_t i = 0; i < count; i++) {
-    const Parameter *parameter = &signature->parameters.at[i];
-    const Value *value = &op->values[i];
-    Status status = pack(parameter, value, task->arguments + parameter->offset);
+  const Parameter *parameter = signature->parameters.at;
+  const Value *value = op->values;
+  for (size_t i = 0; i < count; i++, parameter++, value++) {
+    char *to = task->arguments + parameter->offset;
+    Status status = pack_plainly(parameter, value, to) ? OK : pack(parameter, value, to);
     if (status == OK && value->kind == VALUE_BUFFER) {
       bool write = launcher->overrides[i] ? launcher->overrides[i] == 'w' : !parameter->read_only;
       status = task_use(task, &value->buffer, write, (int)i);
