@@ -125,7 +125,7 @@ __attribute__((noinline)) static void convert_arguments(lua_State *L, const Stat
 static int launch(lua_State *L) {
   LauncherObject *object = object_if_open(L, 1, &launcher_class);
   if (!object) object = self(L);
-  const State *state = object->object.state;
+  State *state = object->object.state;
   size_t count = object->configured.launcher->kernel->signature->parameters.count;
   size_t total = count + object->configured.extras.count;
   if ((size_t)lua_gettop(L) - 1 != count) recount(L, count);

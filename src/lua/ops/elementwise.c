@@ -80,7 +80,7 @@ static void open_elementwise(lua_State *L) {
     if (function->arity <= 2) add_method(L, function->name, function);
   for (size_t i = 0; i < COUNT_OF(short_names); i++)
     add_method(L, short_names[i].alias, elementwise_named(short_names[i].name));
-  lua_rawgetp(L, LUA_REGISTRYINDEX, &buffer_class);
+  push_metatable(L, state_of(L), &buffer_class);
   for (size_t i = 0; i < COUNT_OF(operators); i++) {
     lua_pushlightuserdata(L, (void *)elementwise_named(operators[i].name));
     lua_pushcclosure(L, operate, 1);

@@ -3,18 +3,18 @@
 #include "lua/state/refs.h"
 #include "lua/state/scope.h"
 
-static const char graphs_key = 0; /* handles by Graph, weakly */
+static lua_Integer key_of_graph(const Graph *graph) { return (lua_Integer)(intptr_t)graph; }
 
 void register_graph(lua_State *L, int index) {
-  push_registry_table(L, &graphs_key, "v");
+  lua_rawgeti(L, LUA_REGISTRYINDEX, state_of(L)->graphs_ref);
   lua_pushvalue(L, index);
-  lua_rawsetp(L, -2, ((GraphObject *)lua_touserdata(L, index))->graph);
+  lua_rawseti(L, -2, key_of_graph(((GraphObject *)lua_touserdata(L, index))->graph));
   lua_pop(L, 1);
 }
 
-bool push_graph(lua_State *L, Graph *graph) {
-  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &graphs_key) == LUA_TNIL) return false;
-  bool found = lua_rawgetp(L, -1, graph ? graph_root(graph) : NULL) != LUA_TNIL;
+bool push_graph_in(lua_State *L, const State *state, Graph *graph) {
+  lua_rawgeti(L, LUA_REGISTRYINDEX, state->graphs_ref);
+  bool found = lua_rawgeti(L, -1, key_of_graph(graph ? graph_root(graph) : NULL)) != LUA_TNIL;
   lua_replace(L, -2);
   return found;
 }

@@ -24,7 +24,12 @@ typedef struct NodeObject {
 
 /* Lets push_graph find the handle at `index`. */
 void register_graph(lua_State *L, int index);
-bool push_graph(lua_State *L, Graph *graph); /* pushes nil if it is being collected */
+
+/* These push nil if it is being collected. */
+bool push_graph_in(lua_State *L, const State *state, Graph *graph);
+static inline bool push_graph(lua_State *L, Graph *graph) {
+  return push_graph_in(L, state_of(L), graph);
+}
 
 /* Replaces the blank node on top of the stack by the node's one handle. Runs no finalizer. */
 void settle_node(lua_State *L, int graph_index, Node *node);

@@ -53,6 +53,15 @@ static int state_close(lua_State *L) {
   return 0;
 }
 
+static void push_table(lua_State *L, const char *mode) {
+  lua_newtable(L);
+  if (!mode) return;
+  lua_createtable(L, 0, 1);
+  lua_pushstring(L, mode);
+  lua_setfield(L, -2, "__mode");
+  lua_setmetatable(L, -2);
+}
+
 void state_open(lua_State *L) {
   if (state_of(L)) return;
   State *state = lua_newuserdatauv(L, sizeof *state, 0);
@@ -61,6 +70,8 @@ void state_open(lua_State *L) {
   lua_pushcfunction(L, state_close);
   lua_setfield(L, -2, "__gc");
   lua_setmetatable(L, -2);
+  push_table(L, "v");
+  state->graphs_ref = luaL_ref(L, LUA_REGISTRYINDEX);
   if (!(state->context = context_new())) raise_error(L);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &state_key);
 }
@@ -68,23 +79,16 @@ void state_open(lua_State *L) {
 void push_registry_table(lua_State *L, const void *key, const char *mode) {
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, key) == LUA_TTABLE) return;
   lua_pop(L, 1);
-  lua_newtable(L);
-  if (mode) {
-    lua_createtable(L, 0, 1);
-    lua_pushstring(L, mode);
-    lua_setfield(L, -2, "__mode");
-    lua_setmetatable(L, -2);
-  }
+  push_table(L, mode);
   lua_pushvalue(L, -1);
   lua_rawsetp(L, LUA_REGISTRYINDEX, key);
 }
 
-void *object_new(lua_State *L, const Class *class) {
-  State *state = state_of(L);
+void *object_new_in(lua_State *L, State *state, const Class *class) {
   if (class->close && ++state->objects_made % OBJECTS_PER_LOOK == 0) gc_watch_heap(L);
   Object *object = memset(lua_newuserdatauv(L, class->size, class->user_values), 0, class->size);
   if (!state->context) context_of(L);
-  lua_rawgetp(L, LUA_REGISTRYINDEX, class);
+  push_metatable(L, state, class);
   lua_setmetatable(L, -2);
   if (!class->close) return object;
   *object = (Object){&state->objects, state->objects.next, class, state};
@@ -216,7 +220,8 @@ void class_register(lua_State *L, const Class *class) {
   push_members(L, class->setters);
   set_dispatcher(L, class, "__newindex", newindex_object);
   const void *address = lua_topointer(L, metatable);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, class);
+  int ref = luaL_ref(L, LUA_REGISTRYINDEX);
+  state_of(L)->metatable_refs[class->id] = ref;
   state_of(L)->metatables[class->id] = address;
   state_of(L)->classes[class->id] = class;
 }
@@ -224,7 +229,7 @@ void class_register(lua_State *L, const Class *class) {
 void class_extend(lua_State *L, const Extension *extension) {
   const Class *class = state_of(L)->classes[extension->id];
   ASSERT(class);
-  lua_rawgetp(L, LUA_REGISTRYINDEX, class);
+  push_metatable(L, state_of(L), class);
   if (extension->metamethods) luaL_setfuncs(L, extension->metamethods, 0);
   push_class_members(L, class);
   declare(L, class, extension->methods);
@@ -232,7 +237,7 @@ void class_extend(lua_State *L, const Extension *extension) {
 }
 
 void push_class_members(lua_State *L, const Class *class) {
-  lua_rawgetp(L, LUA_REGISTRYINDEX, class);
+  push_metatable(L, state_of(L), class);
   lua_getfield(L, -1, "__index");
   if (!lua_getupvalue(L, -1, 2)) refuse(L, "the metatable of a %s has been changed", class->noun);
   lua_replace(L, -3);

@@ -73,6 +73,9 @@ typedef struct State {
   Context *context; /* null once the state is closing */
   const void *metatables[CLASS_COUNT];
   const Class *classes[CLASS_COUNT];
+  /* In the registry, where Lua finds an integer in a third of the time that a pointer takes. */
+  int metatable_refs[CLASS_COUNT];
+  int graphs_ref; /* their handles, weakly, by the address of the Graph */
   Object objects;
   struct Frame *uses, *modes; /* the open frames of gpu.use, and those that record or replay */
   size_t spare_proxies, objects_made;
@@ -90,7 +93,16 @@ void class_register(lua_State *L, const Class *class);
 void class_extend(lua_State *L, const Extension *extension);
 void push_class_members(lua_State *L, const Class *class); /* its methods and getters, by name */
 
-void *object_new(lua_State *L, const Class *class); /* pushes it, zeroed and open */
+static inline void push_metatable(lua_State *L, const State *state, const Class *class) {
+  lua_rawgeti(L, LUA_REGISTRYINDEX, state->metatable_refs[class->id]);
+}
+
+/* These push it, zeroed and open. */
+void *object_new_in(lua_State *L, State *state, const Class *class);
+static inline void *object_new(lua_State *L, const Class *class) {
+  return object_new_in(L, state_of(L), class);
+}
+
 void close_object(lua_State *L, Object *object);
 static inline bool object_is_open(const Object *object) { return object->next != NULL; }
 

@@ -184,9 +184,9 @@ void scope_begin_nodes(lua_State *L, const State *state, Scope *scope, size_t bu
     check(L, context_place(scope->context, call.short_src, call.currentline, &scope->source));
 }
 
-void submission_begin_node(lua_State *L, const State *state, Submission *submission,
-                           size_t values) {
-  object_new(L, state->classes[CLASS_NODE]);
+void submission_begin_node(lua_State *L, State *state, Submission *submission, size_t values) {
+  object_new_in(L, state, state->classes[CLASS_NODE]);
+  submission->state = state;
   submission->blank = lua_gettop(L);
   scope_begin_nodes(L, state, &submission->scope, values);
 }
@@ -212,7 +212,7 @@ void submission_name(lua_State *L, Submission *submission, int index) {
 int submission_finish(lua_State *L, const Submission *submission, Node *node) {
   if (!node) return 0;
   registry_update(L, node);
-  if (!push_graph(L, node->graph)) return 1;
+  if (!push_graph_in(L, submission->state, node->graph)) return 1;
   lua_pushvalue(L, submission->blank);
   settle_node(L, lua_gettop(L) - 1, node);
   return 1;

@@ -69,11 +69,12 @@ void scope_begin_nodes(lua_State *L, const State *state, Scope *scope, size_t bu
    gathered after it. */
 typedef struct Submission {
   Scope scope;
-  int blank; /* the stack index of the node's handle to be, or 0 */
+  int blank;          /* the stack index of the node's handle to be, or 0 */
+  const State *state; /* set along with that */
 } Submission;
 
-void submission_begin_node(lua_State *L, const State *state, Submission *submission, size_t values);
-static inline void submission_begin(lua_State *L, const State *state, Submission *submission,
+void submission_begin_node(lua_State *L, State *state, Submission *submission, size_t values);
+static inline void submission_begin(lua_State *L, State *state, Submission *submission,
                                     size_t values) {
   scope_find(L, state, &submission->scope);
   submission->blank = 0;
