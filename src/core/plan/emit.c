@@ -38,6 +38,7 @@ static Status add_slot(Plan *plan, Slot slot, const Task *task) {
 static Status emit_block(Lowering *lowering, Block *block, int32_t parent, uint32_t body) {
   Plan *plan = lowering->plan;
   Stage *stage = plan->stages.at[plan->stages.count - 1];
+  const char *added = NULL; /* the latest label, which the next is likely to repeat */
   for (size_t i = 0; i < block->items.count; i++) {
     Item *item = &block->items.at[i];
     Slot *slot = &item->slot;
@@ -51,7 +52,8 @@ static Status emit_block(Lowering *lowering, Block *block, int32_t parent, uint3
                                .disabled = slot->disabled}));
     text_add(&plan->pending.arguments, task->work.arguments,
              round_up(task->work.arguments_size, ARGUMENT_ALIGNMENT));
-    if (task->label && slot->role <= ROLE_GROUP) stage_add_label(stage, task->label);
+    if (task->label && task->label != added && slot->role <= ROLE_GROUP)
+      stage_add_label(stage, added = task->label);
     int32_t in_stage = (int32_t)stage->slot_count++;
     if (slot->role == ROLE_CONDITIONAL) {
       ASSERT(item->decider < i);
