@@ -23,6 +23,7 @@ local module = gpu.module([[
   __global__ void cached(const int *x, int *y) { *y = __ldg(x); }
   __global__ void calls(const int *x, int *y) { *y = fetch(x); }
   __global__ void constant(const int *x, int *y) { *y = *x + table[0]; }
+  __global__ void sine(const int *x, int *y) { *y = *x + (sinf(*x) + sin(*x + 0.5) > 3); }
   template <int N> __global__ void templated(const int *x, int *y) { *y = *x + N; }
   WHOLE(from_macro)
   HIDDEN(hidden, { *y = *x; })
@@ -61,7 +62,7 @@ end
 
 describe("a kernel after a slow one", function()
   for name, pdl in pairs {pass = true, [templated.name] = true, from_macro = true, hidden = false,
-    restricted = false, cached = false, calls = false, constant = false} do
+    restricted = true, cached = true, calls = true, sine = true, constant = false} do
     it(("sees its result, %s PDL: %s"):format(pdl and "with" or "without", name), function()
       local x, y = cell(), cell()
       local g = gpu.graph(function()
@@ -148,7 +149,7 @@ describe("PDL", function()
 
   it("is given up when the kernel is swapped for one that cannot have it", function()
     local g, x, y = chain()
-    g.nodes[3].kernel = module:kernel "restricted"
+    g.nodes[3].kernel = module:kernel "constant"
     follows(g, y, x)
     uses_pdl(g, {false, true, false})
     rebuilt_once(g)
@@ -193,6 +194,151 @@ describe("PDL", function()
     env[on_gpu and "GPUGRAPH_CUDA_ARCH" or "GPUGRAPH_CROSS_COMPILE"] = "sm_80"
     assert.equal("2\tfalse\n", support.output_of(support.run(code, {env = env})))
   end)
+end)
+
+describe("loads that assume constant memory", function()
+  local source = [=[
+    #define OPERANDS const int *__restrict__ x, int *__restrict__ y, int n
+    #define UNROLLED(count) _Pragma("unroll") for (int k = 0; k < count; k++)
+    __device__ int calls;
+    __global__ void strided(OPERANDS) {
+      for (int i = threadIdx.x; i < n; i += blockDim.x) y[i] = x[i];
+    }
+    __global__ void either(OPERANDS) { if (n < 2) y[0] = y[2] = x[0]; else y[n] = x[n] / x[1]; }
+    __global__ void unrolled(OPERANDS) { UNROLLED(4) y[k * n] = 3 * x[k * n]; }
+    __global__ void gathers(OPERANDS) { UNROLLED(4) y[k * n] = x[x[k * n]]; }
+    __global__ void counts(OPERANDS) { calls += *x; }
+    __global__ void guarded(OPERANDS) { UNROLLED(4) if (k < n) y[k] = x[k]; }
+    __global__ void many(OPERANDS) { UNROLLED(64) y[k * n] = x[k * n]; }
+    __global__ void chases(OPERANDS) { y[n] = 1; y[1] = x[y[2]]; }
+    __global__ void tiled(OPERANDS) {
+      __shared__ int tile[32];
+      for (int i = 0; i < n; i++) {
+        tile[threadIdx.x] = x[32 * i + threadIdx.x];
+        __syncthreads();
+        y[32 * i + threadIdx.x] = tile[31 - threadIdx.x];
+        __syncthreads();
+      }
+    }]=]
+  local loads = gpu.module(source)
+
+  -- A kernel's accesses to global memory in order: n for a non-coherent load, l for another, and s.
+  local function accesses(ptx, name)
+    local letters = {}
+    local body = ptx:match("%.entry _Z%d+" .. name .. "PK.-\n}")
+    for verb, rest in body:gmatch "%s(%a+)%.global(%S*)" do
+      letters[#letters + 1] = rest:find "^%.nc" and "n" or verb:sub(1, 1)
+    end
+    return table.concat(letters)
+  end
+
+  local function starts_early(kernel)
+    local x, y = gpu.full(256, 1, "int32"), gpu.zeros(256, "int32")
+    local g = gpu.graph(function()
+      launch("slow_increment", x)
+      kernel {grid = 1, block = 32} (x, y, 2)
+    end)
+    g:stats()
+    return testing.early_steps(g)[2]
+  end
+
+  before_each(function() if not has_pdl then support.skip "needs code for sm_90" end end)
+
+  for name, order in pairs {strided = "^[ls]+$", either = "^[ls]+$", unrolled = "^llllssss$",
+    gathers = "^llllllllssss$"} do
+    it("become ordinary ones, ahead of the stores: " .. name, function()
+      assert.matches(order, accesses(loads.ptx, name))
+      assert.is_true(starts_early(loads:kernel(name)))
+    end)
+  end
+
+  for _, name in ipairs {"guarded", "many", "chases", "tiled"} do
+    it("stay, with no early start, where ordinary ones would be slower: " .. name, function()
+      assert.matches("n", accesses(loads.ptx, name))
+      assert.is_false(starts_early(loads:kernel(name)))
+    end)
+  end
+
+  it("stay, and are harmless, in the math library's tables", function()
+    assert.matches("n", accesses(module.ptx, "sine"))
+    local x = gpu.zeros(4)
+    local g = gpu.graph(function()
+      launch("slow_increment", x:view "int32")
+      gpu.map("x = sinf(x)", {x = x})
+    end)
+    g:replay()
+    uses_pdl(g, {false, true})
+  end)
+
+  it("are rewritten with line information too", function()
+    assert.is_true(starts_early(gpu.module(source, {options = {"-lineinfo"}}):kernel "unrolled"))
+  end)
+
+  it("leave a module one set of variables", function()
+    local x, y, calls = gpu.full(1, 5, "int32"), cell(), loads:global "calls"
+    local counts = loads:kernel "counts" {grid = 1, block = 1}
+    calls:fill(1)
+    for _, optimize in ipairs {true, false} do
+      gpu.graph(function() counts(x, y, 0) counts(x, y, 0) end, {optimize = optimize}):replay()
+    end
+    holds(calls, {21})
+  end)
+end)
+
+-- Each link releases the next at once, draws the old values of its output into its processor's
+-- cache, and writes only after a while. A load above the wait, or from a stale line, loses a step.
+describe("a long chain", function()
+  local links = gpu.module([=[
+    #define INDEX (blockIdx.x * blockDim.x + threadIdx.x)
+    __device__ inline int dawdle(int n, int *y) {
+      #if TRIGGERS
+      asm volatile("griddepcontrol.launch_dependents;");
+      unsigned x = 1;
+      for (int i = threadIdx.x; i < n; i += blockDim.x) x |= y[i];
+      #pragma unroll 1
+      for (int i = 0; i < 50 * (1 + blockIdx.x % 8); i++) x ^= x << 13, x ^= x >> 17, x ^= x << 5;
+      return x != 0;
+      #else
+      return 1;
+      #endif
+    }
+    __device__ __noinline__ int fetch(const int *x) { return __ldg(x); }
+
+    __global__ void restricted(int n, const int *__restrict__ x, int *__restrict__ y) {
+      y[INDEX] = x[n - 1 - INDEX] + dawdle(n, y);
+    }
+    __global__ void uniform(int n, const int *__restrict__ x, int *__restrict__ y) {
+      y[INDEX] = *x + dawdle(n, y);
+    }
+    __global__ void cached(int n, const int *x, int *y) {
+      y[INDEX] = __ldg(x + n - 1 - INDEX) + dawdle(n, y);
+    }
+    __global__ void calls(int n, const int *x, int *y) {
+      y[INDEX] = fetch(x + n - 1 - INDEX) + dawdle(n, y);
+    }
+    __global__ void unrolled(int n, const int *__restrict__ x, int *__restrict__ y) {
+      int step = dawdle(n, y);
+      if (INDEX >= n / 4) return;
+      #pragma unroll
+      for (int k = 0; k < 4; k++) y[INDEX + n / 4 * k] = x[n - 1 - INDEX - n / 4 * k] + step;
+    }]=], {defines = {TRIGGERS = on_gpu and has_pdl}})
+
+  for _, name in ipairs {"restricted", "uniform", "cached", "calls", "unrolled"} do
+    it("never loads a value before its time: " .. name, function()
+      local n, length, replays = on_gpu and 4096 or 128, on_gpu and 400 or 6, 5
+      local link = links:kernel(name) {threads = n, block = 32}
+      local x, y, early = gpu.zeros(n, "int32"), gpu.zeros(n, "int32"), {}
+      local g = gpu.graph(function()
+        for i = 1, length do
+          link(n, x, y)
+          x, y, early[i] = y, x, i > 1
+        end
+      end)
+      for _ = 1, replays do g:replay() end
+      holds(x, gpu.full(n, length * replays, "int32"):totable())
+      uses_pdl(g, early)
+    end)
+  end
 end)
 
 describe("the added wait", function()

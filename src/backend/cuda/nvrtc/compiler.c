@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/cuda/nvrtc/assemble.h"
 #include "backend/cuda/nvrtc/constants.h"
 #include "backend/cuda/nvrtc/defines.h"
 #include "backend/cuda/nvrtc/library.h"
@@ -68,9 +69,7 @@ static int driver_major(const char *target) {
   return slash ? (int)strtol(slash + 1, NULL, 10) : 0;
 }
 
-static Status check(const Job *job, nvrtcResult result) {
-  return result == NVRTC_SUCCESS ? OK : fail("NVRTC failed: %s", job->nvrtc.GetErrorString(result));
-}
+static Status check(const Job *job, nvrtcResult result) { return nvrtc_check(&job->nvrtc, result); }
 
 static bool has_option(const Source *source, const char *brief, const char *full) {
   for (size_t i = 0; i < source->options.count; i++)
@@ -148,16 +147,9 @@ static Status list_headers(Job *job) {
   return add_header(job, "gg_defines.h", job->defines.header.data);
 }
 
-/* Replaces `text` with one of the compilation's outputs. */
 static Status fetch(const Job *job, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
                     nvrtcResult (*get)(nvrtcProgram, char *), Text *text) {
-  size_t size = 0;
-  text_free(text);
-  TRY(check(job, get_size(job->compiled, &size)));
-  if (!(text->data = mem_alloc(size + 1))) return FAILED;
-  text->size = size;
-  text->capacity = size + 1;
-  return size ? check(job, get(job->compiled, text->data)) : OK;
+  return nvrtc_fetch(&job->nvrtc, job->compiled, get_size, get, text);
 }
 
 static Status compile_once(Job *job, nvrtcResult *result) {
@@ -298,15 +290,34 @@ static Status record_probes(Job *job, bool instances, Program *program) {
   return OK;
 }
 
+/* If the assembler refuses the new PTX, the program stays as it was. */
+static Status improve_for_pdl(const Job *job, Program *program) {
+  Text ptx = {0}, cubin = {0};
+  Status status = pdl_rewrite(text_string(&program->ptx), &ptx);
+  if (status == OK && ptx.size && program->image.size)
+    status = assemble(&job->nvrtc, ptx.data, &job->options, &cubin);
+  if (status == OK && ptx.size && (cubin.size || !program->image.size)) {
+    text_free(&program->ptx);
+    text_free(&program->image);
+    program->ptx = ptx;
+    program->image = cubin;
+    return OK;
+  }
+  text_free(&ptx);
+  text_free(&cubin);
+  return status;
+}
+
 static Status collect(Job *job, Program *program) {
   TRY(ptx_globals(text_string(&program->ptx), &job->globals));
   TRY(record_probes(job, false, program));
   TRY(record_probes(job, true, program));
   TRY(writable_note_all(program, &job->globals));
-  pdl_prove(program);
   program->log = job->log.user;
   job->log.user = (Text){0};
   TRY(fetch(job, job->nvrtc.GetCUBINSize, job->nvrtc.GetCUBIN, &program->image));
+  TRY(improve_for_pdl(job, program));
+  TRY(pdl_prove(program));
   if (program->image.size) return OK;
   if (!program->ptx.size) return fail("with these options NVRTC gives no code that can be loaded");
   text_add(&program->image, program->ptx.data, program->ptx.size + 1);

@@ -28,3 +28,19 @@ Status nvrtc_load(Nvrtc *nvrtc) {
   load_builtins(nvrtc);
   return OK;
 }
+
+Status nvrtc_check(const Nvrtc *nvrtc, nvrtcResult result) {
+  return result == NVRTC_SUCCESS ? OK : fail("NVRTC failed: %s", nvrtc->GetErrorString(result));
+}
+
+Status nvrtc_fetch(const Nvrtc *nvrtc, nvrtcProgram compiled,
+                   nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+                   nvrtcResult (*get)(nvrtcProgram, char *), Text *text) {
+  size_t size = 0;
+  text_free(text);
+  TRY(nvrtc_check(nvrtc, get_size(compiled, &size)));
+  if (!(text->data = mem_alloc(size + 1))) return FAILED;
+  text->size = size;
+  text->capacity = size + 1;
+  return size ? nvrtc_check(nvrtc, get(compiled, text->data)) : OK;
+}

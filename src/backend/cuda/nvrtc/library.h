@@ -5,6 +5,7 @@
 #include <nvrtc.h>
 
 #include "backend/cuda/loader/toolkit.h"
+#include "base/text.h"
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
   X(Version)                                                                                       \
@@ -34,5 +35,12 @@ typedef struct Nvrtc {
 /* Loads the NVRTC of `toolkit`, which toolkit_find has filled, and sets the other fields. The
  * library stays loaded. */
 Status nvrtc_load(Nvrtc *nvrtc);
+
+Status nvrtc_check(const Nvrtc *nvrtc, nvrtcResult result);
+
+/* Replaces `text` with one of a compilation's outputs. */
+Status nvrtc_fetch(const Nvrtc *nvrtc, nvrtcProgram compiled,
+                   nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+                   nvrtcResult (*get)(nvrtcProgram, char *), Text *text);
 
 #endif

@@ -5,14 +5,19 @@
 
    - the wait comes first, after nothing but instructions that neither branch nor touch memory that
      another kernel can see;
-   - it has no load that assumes constant memory, such as ld.global.nc; and
+   - it has no load that assumes constant memory, such as ld.global.nc, but of the math library's
+     tables; and
    - it makes no call, if any device function in the module has such a load.
 
-   The tests are textual and err towards "unsafe", which only costs the kernel its early start. */
+   The tests are textual and err towards "unsafe", which only costs the kernel its early start. They
+   are made on the PTX that runs, so they take nothing on trust from the rewrite in coherent.c. */
 #include "backend/cuda/nvrtc/pdl.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#include "backend/cuda/nvrtc/coherent.h"
+#include "backend/cuda/nvrtc/tables.h"
 
 typedef VECTOR(size_t) Offsets;
 
@@ -49,41 +54,34 @@ Status pdl_insert(const Scan *scan, Text *text) {
   return status;
 }
 
-/* An .entry or a .func of the PTX, up to the next one. A mere declaration has an empty body. */
-typedef struct Routine {
-  const char *symbol; /* of an entry, or null */
-  const char *body, *end;
-} Routine;
-
-static const char *find(const char *from, const char *end, const char *word) {
-  return memmem(from, (size_t)(end - from), word, strlen(word));
-}
-
-static const char *next_header(const char *line) {
-  for (const char *end; *line; line = end + (*end == '\n')) {
-    end = line + strcspn(line, "\n");
-    if (*line == '.' && (find(line, end, ".entry ") || find(line, end, ".func "))) break;
-  }
-  return line;
-}
-
-static bool next_routine(Routine *routine) {
-  const char *header = next_header(routine->end), *line_end = header + strcspn(header, "\n");
-  if (!*header) return false;
-  const char *entry = find(header, line_end, ".entry "), *opening = header + strcspn(header, "{;");
-  routine->symbol = entry ? entry + strlen(".entry ") : NULL;
-  routine->end = next_header(line_end);
-  routine->body = *opening == '{' && opening < routine->end ? opening + 1 : routine->end;
-  return true;
-}
-
 /* These loads assume that memory does not change while the kernel runs, which is false under PDL:
    the assembler may move them above the wait, and their caches may be stale. */
-static bool assumes_constancy(const Routine *routine) {
-  static const char *const marks[] = {".nc", ".const", "ldu.", "tex.", "tld4.", "suld."};
+static bool has_fixed_constancy(const Routine *routine) {
+  static const char *const marks[] = {".const", "ldu.", "tex.", "tld4.", "suld."};
   for (size_t i = 0; i < COUNT_OF(marks); i++)
-    if (find(routine->body, routine->end, marks[i])) return true;
+    if (span_find((Span){routine->body, routine->end}, marks[i])) return true;
   return false;
+}
+
+/* So does a load with `.nc`, which is harmless only in a table. Each in the text must be accounted
+   for, so one that we misread counts as harmful. */
+static Status assumes_constancy(const Routine *routine, bool *assumes) {
+  size_t marks = 0;
+  for (Span rest = {routine->body, routine->end}; (rest.at = span_find(rest, ".nc")); rest.at++)
+    marks++;
+  *assumes = has_fixed_constancy(routine);
+  if (*assumes || !marks) return OK;
+  Statements statements = {0};
+  Map pointers = {0};
+  Status status = routine_read(routine, &statements);
+  if (status == OK) status = tables_find(&statements, &pointers);
+  for (size_t i = 0; i < statements.count; i++)
+    marks -= span_find(statements.at[i].opcode, ".nc") &&
+             !loads_data_incoherently(&statements.at[i], &pointers);
+  *assumes = marks > 0;
+  map_free(&pointers);
+  mem_free(statements.at);
+  return status;
 }
 
 /* Whether the statement neither branches nor touches what another kernel could. */
@@ -110,18 +108,43 @@ static bool waits_first(const Routine *entry) {
   return false;
 }
 
-void pdl_prove(Program *program) {
-  const char *ptx = text_string(&program->ptx);
-  bool unsafe_callees = false;
-  for (Routine routine = {.end = ptx}; next_routine(&routine);)
-    unsafe_callees |= !routine.symbol && assumes_constancy(&routine);
-  for (Routine entry = {.end = ptx}; next_routine(&entry);) {
-    if (!entry.symbol || !waits_first(&entry) || assumes_constancy(&entry)) continue;
-    if (unsafe_callees && find(entry.body, entry.end, "call")) continue;
+/* Counts the kernels that `ptx` proves safe, and marks them in `program` if there is one. */
+static Status prove(const char *ptx, Program *program, size_t *count) {
+  bool unsafe_callees = false, assumes;
+  for (Routine routine = {.end = ptx}; !unsafe_callees && routine_next(&routine);)
+    if (!routine.symbol) TRY(assumes_constancy(&routine, &unsafe_callees));
+  for (Routine entry = {.end = ptx}; routine_next(&entry);) {
+    if (!entry.symbol || !waits_first(&entry)) continue;
+    TRY(assumes_constancy(&entry, &assumes));
+    if (assumes || (unsafe_callees && span_find((Span){entry.body, entry.end}, "call"))) continue;
+    ++*count;
     size_t size = strcspn(entry.symbol, "( \n");
-    for (size_t i = 0; i < program->kernels.count; i++) {
+    for (size_t i = 0; program && i < program->kernels.count; i++) {
       Signature *kernel = &program->kernels.at[i];
       kernel->pdl_safe |= strncmp(kernel->symbol, entry.symbol, size) == 0 && !kernel->symbol[size];
     }
   }
+  return OK;
+}
+
+Status pdl_prove(Program *program) {
+  return prove(text_string(&program->ptx), program, &(size_t){0});
+}
+
+Status pdl_rewrite(const char *ptx, Text *better) {
+  if (!strstr(ptx, ".nc")) return OK;
+  const char *copied = ptx;
+  for (Routine routine = {.end = ptx}; routine_next(&routine);) {
+    if (has_fixed_constancy(&routine) || (routine.symbol && !waits_first(&routine))) continue;
+    text_add(better, copied, (size_t)(routine.body - copied));
+    TRY(coherent_rewrite(&routine, better));
+    copied = routine.end;
+  }
+  text_put(better, copied);
+  TRY(text_status(better));
+  size_t before = 0, after = 0;
+  TRY(prove(ptx, NULL, &before));
+  TRY(prove(better->data, NULL, &after));
+  if (after <= before) text_free(better);
+  return OK;
 }

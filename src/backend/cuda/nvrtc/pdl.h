@@ -8,8 +8,12 @@
    keep their numbers, but columns move. */
 Status pdl_insert(const Scan *scan, Text *text);
 
+/* Fills a zeroed text with PTX in which more kernels are safe, since they load coherently. It stays
+   empty if no kernel would gain. */
+Status pdl_rewrite(const char *ptx, Text *better);
+
 /* Sets Signature.pdl_safe wherever the program's PTX proves it, whether or not the wait was
    inserted. */
-void pdl_prove(Program *program);
+Status pdl_prove(Program *program);
 
 #endif
