@@ -9,12 +9,21 @@
 local gpu = require "gpugraph"
 
 local operands = {
-  STORAGE_SIZE = 12,
-  PARAM_SIZE = 8, -- of every buffer param
   SMALL = 3, -- number params stay within 0..SMALL, so they can be sizes, limits and offsets
 }
 
 local random = math.random
+
+-- Wide storages hold two views of several blocks each. Those mostly start at the same few places,
+-- and small numbers are often 0, or no two launches would agree on who has which element.
+local WIDE_FIRSTS = {1, 1, 1, 1, 1, 1, 1, 1, 2, 33, 137, 137, 137, 137, 137, 138}
+
+function operands.set_wide(wide)
+  operands.wide = wide
+  operands.STORAGE_SIZE = wide and 272 or 12
+  operands.PARAM_SIZE = wide and 132 or 8 -- of every buffer param
+end
+operands.set_wide(false)
 
 function operands.pick(list) return list[random(#list)] end
 function operands.one_in(n) return random(n) == 1 end
@@ -35,9 +44,13 @@ end
 
 -- Choosing. A scope lists the `storages` to use, and the names of any `numbers` and `buffers`.
 
+function operands.small_literal()
+  return operands.wide and one_in(3) and 0 or random(0, operands.SMALL)
+end
+
 function operands.small(scope)
   if scope.numbers and one_in(3) then return {param = pick(scope.numbers), times = 1, plus = 0} end
-  return random(0, operands.SMALL)
+  return operands.small_literal()
 end
 
 function operands.number(scope)
@@ -47,11 +60,16 @@ function operands.number(scope)
   return random(0, 99)
 end
 
+local function literal_first(starts)
+  local first = operands.wide and pick(WIDE_FIRSTS) or random(starts)
+  return first <= starts and first or 1
+end
+
 local function some_first(scope, starts)
-  if scope.numbers and starts > operands.SMALL and one_in(4) then
-    return {param = pick(scope.numbers), times = 1, plus = random(starts - operands.SMALL)}
+  if scope.numbers and starts > operands.SMALL and one_in(operands.wide and 8 or 4) then
+    return {param = pick(scope.numbers), times = 1, plus = literal_first(starts - operands.SMALL)}
   end
-  return random(starts)
+  return literal_first(starts)
 end
 
 function operands.view(scope, count)
@@ -86,7 +104,7 @@ function operands.is_temporary(view) return view.storage and view.storage.tempor
 
 -- A literal that can stand where `operand` does.
 function operands.literal_like(operand, storages)
-  if not operands.is_view(operand) then return random(0, operands.SMALL) end
+  if not operands.is_view(operand) then return operands.small_literal() end
   local scope = {storages = storages}
   if operand.dtype then return operands.typed_view(scope, operand.dtype, operand.count) end
   return operands.view(scope, operand.count)

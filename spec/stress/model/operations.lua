@@ -9,9 +9,11 @@
 --   apply(op, a, values)  does it in the model, with the resolved operands `a`
 --   valid(op, a)          optional: whether gpugraph should accept these operands
 --   settable              the operands that node:set may change
+--   edits                 optional: further edits, as in launches.lua
 --   last                  optional: the name of its node, if others may come before that
 local dtypes = require "spec.stress.model.dtypes"
 local gpu = require "gpugraph"
+local launches = require "spec.stress.model.launches"
 local operands = require "spec.stress.model.operands"
 
 local operations = {}
@@ -44,8 +46,9 @@ end
 local kinds = {}
 
 -- A program draws from the lottery that `theme` names. Each new group of maps and reduces costs a
--- compilation, so only two have them.
-local lotteries = {plain = {}, elementwise = {}, arrays = {}, flow = {}}
+-- compilation, so only two have many. So does each new set of merged kernels, which is why that
+-- theme leaves out the other kernels.
+local lotteries = {plain = {}, elementwise = {}, arrays = {}, flow = {}, merged = {}}
 operations.theme = "plain"
 
 local function define(name, kind)
@@ -148,8 +151,9 @@ function operations.describe(ops, indent)
     table.insert(words, op.state and "of " .. op.state.name)
     table.insert(words, op.case and op.case[1])
     table.insert(words, op.through and "through " .. op.through.name)
+    table.insert(words, op.times and op.times .. " times")
     table.insert(words, op.makes and "-> " .. op.makes.name)
-    table.insert(lines, ("%s%s %s\n"):format(indent, (op.mixer or op.kind).name,
+    table.insert(lines, ("%s%s %s\n"):format(indent, (op.mixer or op.variant or op.kind).name,
       table.concat(words, " ")))
     for i, body in ipairs(op.bodies or op.inner and {op.inner.ops} or {}) do
       table.insert(lines, ("%s %d:\n"):format(indent, i))
@@ -161,7 +165,12 @@ end
 
 -- Kernels, fills and copies
 
-local function some_count() return one_in(8) and operands.PARAM_SIZE or random(4) end
+define("launch", launches)
+
+local function some_count()
+  if operands.wide and not one_in(4) then return pick {64, 100, 128, 128} end
+  return one_in(8) and operands.PARAM_SIZE or random(4)
+end
 
 -- The kernels that a mix may have, and be edited to have. `next` gives an element of y.
 local MIX = {name = "mix", kernel = kernels.mix, next = function(a, x, y) return y * 3 + x + a end}
@@ -179,6 +188,7 @@ end
 
 define("mix", {
   weight = 10,
+  weights = {merged = 0},
   settable = {"a", "x", "y"},
   choose = function(scope)
     local n = some_count()
@@ -195,6 +205,7 @@ define("mix", {
 
 define("store", {
   weight = 1,
+  weights = {merged = 0},
   settable = {"a"},
   choose = function(scope)
     return {state = pick(scope.states), args = {a = operands.number(scope)}}
@@ -205,6 +216,7 @@ define("store", {
 
 define("load", {
   weight = 1,
+  weights = {merged = 0},
   settable = {"y"},
   choose = function(scope) return {state = pick(scope.states), args = {y = view(scope, 1)}} end,
   issue = function(op, a) return op.state.code.load(a.y) end,
@@ -213,6 +225,7 @@ define("load", {
 
 define("bump", {
   weight = 3,
+  weights = {merged = 0},
   settable = {"a", "y"},
   choose = function(scope)
     local y = view(scope, operands.SMALL)
@@ -273,6 +286,7 @@ local function typed_count(dtype) return random(math.min(7, 32 // dtype.size)) e
 
 define("typed fill", {
   weight = 2,
+  weights = {merged = 1},
   settable = {"buffer", "value"},
   choose = function(scope)
     local dtype = pick(dtypes)
@@ -289,6 +303,7 @@ define("typed fill", {
 
 define("typed copy", {
   weight = 2,
+  weights = {merged = 1},
   settable = {"to", "from"},
   choose = function(scope)
     local dtype = pick(dtypes)
@@ -313,7 +328,7 @@ local function element(operand, i) return get(operand, operand.count == 1 and 1 
 
 define("map", {
   weight = 0,
-  weights = {elementwise = 24},
+  weights = {elementwise = 24, merged = 1},
   settable = {"a", "x", "y"},
   choose = function(scope)
     local n = one_in(3) and 1 or 4
@@ -596,7 +611,7 @@ local function conditional(scope, operand, bodies)
   local inside = shallow_copy(scope)
   inside.depth = scope.depth + 1
   local op = {args = {[operand] = view(scope, 1)}, bodies = {}}
-  local most = operations.theme == "flow" and 4 or 2
+  local most = ({flow = 4, merged = 5})[operations.theme] or 2
   for i = 1, bodies do op.bodies[i] = operations.choose(inside, random(0, most)) end
   op.prelude = fold_into(scope, op.args[operand], bodies + 2)
   return op
@@ -625,7 +640,7 @@ define("if", {
 
 define("switch", {
   weight = 1,
-  weights = {flow = 3},
+  weights = {flow = 3, merged = 0},
   settable = {"index"},
   choose = function(scope) return conditional(scope, "index", random(3)) end,
   issue = function(op, a, param) return gpu.switch(a.index, body_functions(op, param)) end,
@@ -634,7 +649,7 @@ define("switch", {
 
 define("while", {
   weight = 1,
-  weights = {flow = 8},
+  weights = {flow = 8, merged = 6},
   settable = {"flag", "max"},
   choose = function(scope)
     local op = conditional(scope, "flag", 1)
@@ -687,12 +702,14 @@ local function nested_values(op, a) return setmetatable(a, {__index = op.inner.v
 
 define("graph", {
   weight = 2,
+  weights = {merged = 8},
   choose = function(scope)
     local graph = scope.graphs and #scope.graphs > 0 and pick(scope.graphs)
     if not graph then return nil end
     local size, has_step = survey(graph.ops)
     if size > 16 or has_step and scope.depth > 0 then return nil end
     local op = {source = graph.real, args = {}, settable = {}}
+    if operations.theme == "merged" then op.times = random(4) end
     op.inner = {
       ops = snapshot(graph.ops),
       values = shallow_copy(graph.values),
@@ -711,9 +728,11 @@ define("graph", {
   issue = function(op, a)
     local source = op.source
     op.source = nil -- the copy must not need it
-    return source:replay(a)
+    return source:replay(a, op.times)
   end,
-  apply = function(op, a) operations.replay(op.inner, nested_values(op, a)) end,
+  apply = function(op, a)
+    for _ = 1, op.times or 1 do operations.replay(op.inner, nested_values(op, a)) end
+  end,
 })
 
 return operations

@@ -1,6 +1,7 @@
 -- One random program: it records, replays and edits graphs both in gpugraph and in plain Lua, and
 -- raises as soon as a buffer differs.
 local gpu = require "gpugraph"
+local launches = require "spec.stress.model.launches"
 local operands = require "spec.stress.model.operands"
 local operations = require "spec.stress.model.operations"
 local states = require "spec.stress.model.states"
@@ -96,7 +97,7 @@ function World:record(graph, count)
   scope.values, scope.graphs = graph.values, {}
   scope.numbers = {self:name "n", self:name "n", self:name "n"}
   scope.buffers = {self:name "b", self:name "b"}
-  for _, name in ipairs(scope.numbers) do graph.values[name] = random(0, operands.SMALL) end
+  for _, name in ipairs(scope.numbers) do graph.values[name] = operands.small_literal() end
   for _, name in ipairs(scope.buffers) do
     graph.values[name] = operands.view({storages = self.storages}, operands.PARAM_SIZE)
   end
@@ -133,7 +134,7 @@ end
 function World:new_graph()
   local graph = {name = self:name "g", ops = {}, values = {}, scratch = {}}
   graph.real = gpu.graph(nil, {optimize = self.optimize})
-  self:record(graph, random(2, operations.theme == "arrays" and 12 or 7))
+  self:record(graph, random(2, ({arrays = 12, merged = 10})[operations.theme] or 7))
   table.insert(self.graphs, graph)
 end
 
@@ -182,8 +183,22 @@ table.insert(edits, function(world, _, op)
   op.node.enabled = not op.disabled
 end)
 
-table.insert(edits, function(world, _, op)
-  if op.mixer then
+local function edit_by_kind(world, graph, op)
+  local args, variant = {}, op.variant
+  for name, operand in pairs(op.args) do args[name] = operand end
+  local edit_node = pick(op.kind.edits)(op)
+  if operations.valid(graph.ops, graph.values) then
+    if world.log then world:say("  make it %s", operations.describe({op}, ""):sub(1, -2)) end
+    edit_node(op.node)
+  else
+    op.args, op.variant = args, variant
+  end
+end
+
+table.insert(edits, function(world, graph, op)
+  if op.kind.edits then
+    edit_by_kind(world, graph, op)
+  elseif op.mixer then
     op.mixer = operations.some_mixer(world.states)
     world:say("  kernel = %s", op.mixer.name)
     op.node.kernel = op.mixer.kernel
@@ -217,6 +232,7 @@ action(14, function(world, graph)
   local values = one_in(2) and world:rebind(graph)
   local times = one_in(5) and random(0, 3) or 1
   if operations.theme == "flow" and one_in(3) then times = random(20) end -- so that they queue up
+  if operations.theme == "merged" and one_in(4) then times = random(2, one_in(8) and 24 or 5) end
   world:say("replay %s %d times", graph.name, times)
   if world.profile and times > 0 then
     graph.real:set(values or {})
@@ -246,7 +262,9 @@ action(9, function(world, graph)
   if #places == 0 then return end
   local number = random(#places)
   world:say("edit operation %d of %s", number, graph.name)
-  pick(edits)(world, graph, table.unpack(places[number]))
+  local place = places[number]
+  local edit = place[1].kind.edits and one_in(4) and edit_by_kind or pick(edits)
+  edit(world, graph, table.unpack(place))
 end)
 
 action(1, function(world, graph)
@@ -302,16 +320,20 @@ end)
 -- The options are a `theme` of operations, `optimize`, and `profile` for replays.
 return function(seed, streams, log, options)
   operations.theme = options.theme or "plain"
+  operands.set_wide(operations.theme == "merged")
   math.randomseed(seed)
   local world = {storages = {}, counters = {}, states = {}, graphs = {}, names = 0, log = log}
   world.optimize, world.profile = options.optimize, options.profile
   setmetatable(world, World)
   -- With more storages there are fewer edges, so that conditionals come side by side.
   for i = 1, operations.theme == "flow" and 12 or 3 do world:renew(i) end
-  -- Only two states, so that their launches often meet.
-  local first = random(#states)
-  world:add_state(states[first])
-  world:add_state(states[(first + random(#states - 1) - 1) % #states + 1])
+  if operations.theme == "merged" then
+    launches.begin_program()
+  else -- only two states, so that their launches often meet
+    local first = random(#states)
+    world:add_state(states[first])
+    world:add_state(states[(first + random(#states - 1) - 1) % #states + 1])
+  end
   world:new_graph()
   for _ = 1, ACTIONS do
     local act, graph = pick(actions), pick(world.graphs)
