@@ -10,45 +10,44 @@ local operands = require "spec.stress.model.operands"
 local random, pick, one_in = math.random, operands.pick, operands.one_in
 
 local module = gpu.module [=[
-  #define ARGUMENTS int n, int s, unsigned a, const unsigned *x, unsigned *y
   #define INDEX int(blockIdx.x * blockDim.x + threadIdx.x)
   #define UPDATE(i, term) y[i] = y[i] * 3 + (term) + a
 
-  __global__ void own(ARGUMENTS) {
+  __global__ void own(int n, int s, unsigned a, const unsigned *x, unsigned *y) {
     int i = INDEX;
     if (i < n) UPDATE(i, x[i]);
   }
-  __global__ void shifted(ARGUMENTS) {
+  __global__ void shifted(int n, int s, unsigned a, const unsigned *x, unsigned *y) {
     int i = INDEX;
     if (i + s < n) UPDATE(i, x[i + s]);
   }
-  __global__ void reversed(ARGUMENTS) {
+  __global__ void reversed(int n, int s, unsigned a, const unsigned *x, unsigned *y) {
     int i = INDEX;
     if (i < n) UPDATE(i, __ldg(x + n - 1 - i));
   }
-  __global__ void strided(ARGUMENTS) {
+  __global__ void strided(int n, int s, unsigned a, const unsigned *x, unsigned *y) {
     int i = INDEX * (s + 1);
     if (i < n) UPDATE(i, x[i]);
   }
-  __global__ void looping(ARGUMENTS) {
+  __global__ void looping(int n, int s, unsigned a, const unsigned *x, unsigned *y) {
     for (int i = INDEX; i < n; i += gridDim.x * blockDim.x) UPDATE(i, x[i]);
   }
-  __global__ void planar(ARGUMENTS) {
+  __global__ void planar(int n, int s, unsigned a, const unsigned *x, unsigned *y) {
     int width = 32 - 8 * s, i = (blockIdx.y * blockDim.y + threadIdx.y) * width + INDEX;
     if (INDEX < width && i < n) UPDATE(i, x[i]);
   }
-  __global__ void neighbour(ARGUMENTS) {
+  __global__ void neighbour(int n, int s, unsigned a, const unsigned *x, unsigned *y) {
     int i = INDEX;
     if (i < n) UPDATE(i, threadIdx.x > 0 ? x[i - 1] : 0);
   }
-  __global__ void tiled(ARGUMENTS) {
+  __global__ void tiled(int n, int s, unsigned a, const unsigned *x, unsigned *y) {
     __shared__ unsigned tile[64];
     int i = INDEX;
     tile[threadIdx.x] = i < n ? x[i] : 0;
     __syncthreads();
     if (i < n) UPDATE(i, tile[blockDim.x - 1 - threadIdx.x]);
   }
-  __global__ void leaving(ARGUMENTS) {
+  __global__ void leaving(int n, int s, unsigned a, const unsigned *x, unsigned *y) {
     __shared__ unsigned tile[64];
     int i = INDEX;
     if (i >= n) return;
@@ -56,11 +55,11 @@ local module = gpu.module [=[
     __syncthreads();
     UPDATE(i, tile[threadIdx.x / 2]);
   }
-  __global__ void binning(ARGUMENTS) {
+  __global__ void binning(int n, int s, unsigned a, const unsigned *x, unsigned *y) {
     int i = INDEX;
     if (i < n) atomicAdd(y + i % 7, x[i] + a);
   }
-  __global__ void indirect(ARGUMENTS) {
+  __global__ void indirect(int n, int s, unsigned a, const unsigned *x, unsigned *y) {
     int i = INDEX;
     if (i < n) UPDATE(i, x[x[i] % n]);
   }]=]
