@@ -165,9 +165,21 @@ static int latest_first(const void *a, const void *b) {
   return x->reason != y->reason ? x->reason - y->reason : x->cause - y->cause;
 }
 
+static void sort_by_insertion(Hazard *edges, size_t count) {
+  for (size_t i = 1; i < count; i++) {
+    Hazard edge = edges[i];
+    size_t to = i;
+    for (; to > 0 && latest_first(&edge, &edges[to - 1]) < 0; to--) edges[to] = edges[to - 1];
+    edges[to] = edge;
+  }
+}
+
+/* Most items have a few edges, which are sorted before qsort would have begun. */
 static size_t sort_unique(Hazard *edges, size_t count) {
+  enum { FEW = 12 };
   if (count < 2) return count;
-  qsort(edges, count, sizeof *edges, latest_first);
+  if (count <= FEW) sort_by_insertion(edges, count);
+  else qsort(edges, count, sizeof *edges, latest_first);
   size_t kept = 1;
   for (size_t i = 1; i < count; i++)
     if (edges[i].from != edges[kept - 1].from) edges[kept++] = edges[i];
