@@ -116,7 +116,8 @@ function profile.take(graph, options)
   local result = setmetatable({name = graph.name, replays = replays, rows = rows, seconds = total,
     critical_path = critical_path, critical_seconds = critical_seconds,
     stamps = measured.stamps / replays, overhead = measured.overheads}, Profile)
-  hidden[result] = {graph = graph, spans = measured.spans, cut = measured.cut}
+  hidden[result] = {merges = import "format/nodes".merges(graph), graph = graph,
+    spans = measured.spans, cut = measured.cut}
   return result
 end
 
@@ -193,7 +194,9 @@ function Profile.__tostring(result)
     table.insert(parts, ("Measuring added %s of %s, which these times leave out.")
       :format(words.count(result.stamps, "stamp"), table.concat(costs, " and ")))
   end
-  return table.concat(parts, "\n")
+  local merges = hidden[result] and hidden[result].merges or ""
+  if merges ~= "" then table.insert(parts, "In a replay, with nodes numbered as in print(g):") end
+  return table.concat(parts, "\n") .. merges
 end
 
 return profile

@@ -9,6 +9,7 @@ layers=(
   compile/program
   compile/source
   compile
+  compile/callable
   backend
   backend/cpu/compile
   "backend/cpu backend/cpu/check" # the runtime and its checks call each other
@@ -22,6 +23,7 @@ layers=(
   core/code
   core/ops
   core/map
+  core/merge
   core/graph
   core/array
   core/plan

@@ -48,6 +48,7 @@ describe("gpu.while_", function()
       nodes = 18, idle = 1},
   } do
     it("runs beside another loop, with a body of " .. what, function()
+      support.without_merging()
       local yes, counts, loops = int(1), {int(0), int(0)}, {}
       for _, count in ipairs(counts) do
         local y = int(0)
@@ -340,6 +341,7 @@ for kind, conditional in pairs {
         gpu.sync()
         return g:stats().launched_nodes
       end
+      support.without_merging()
       local one = launched(skipped)
       assert.equal(2 * one - 1, launched(taken, skipped)) -- they share that kernel
       assert.equal(2 * one, launched(taken, function() gpu.host(function() end) end, skipped))

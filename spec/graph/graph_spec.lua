@@ -73,6 +73,7 @@ describe("a graph", function()
   end)
 
   it("counts what it holds and does", function()
+    support.without_merging()
     local x, y = gpu.zeros(256), gpu.zeros(256)
     local g = gpu.graph(function()
       launch.add(x, 1)

@@ -99,6 +99,7 @@ describe("fusion", function()
   end)
 
   local function converging(kernels_before)
+    support.without_merging()
     local stats = compare(function(v)
       v.passes = gpu.empty(1, "int32")
       v.go:fill(1)

@@ -29,6 +29,12 @@ end
 -- Calls `fn` when the spec ends, however it ends, latest first. `finally` is the same function.
 function support.defer(fn) table.insert(support.current.cleanups, fn) end
 
+-- Until the spec ends, plans have only the plain executable.
+function support.without_merging()
+  testing.merge(false)
+  support.defer(function() testing.merge(true) end)
+end
+
 -- Memory
 
 -- Finishes queued work and frees all garbage; each link from a graph to a buffer takes a cycle.

@@ -91,6 +91,8 @@ describe("a printed kernel", function()
 end)
 
 describe("a printed graph", function()
+  before_each(support.without_merging) -- spec/merge has the sentences that follow the table
+
   local function without_sources(graph)
     return (tostring(graph):gsub(" +print_spec%.lua:%d+", ""))
   end

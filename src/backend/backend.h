@@ -80,6 +80,7 @@ typedef enum WorkKind {
   WORK_COPY,
   WORK_FILL,
   WORK_CALL,
+  WORK_MERGED, /* a launch with no function, which only the CPU is given: see merged.h */
   /* Conditionals exist only in executables. Each has a value that a kernel sets on the device. */
   WORK_IF,     /* runs its body if the value is not zero */
   WORK_SWITCH, /* runs the body that the value numbers, if there is one */
@@ -99,6 +100,10 @@ typedef struct Work {
     uint32_t bodies; /* of a conditional; one may be empty, given DeviceProperties.switches */
   };
 } Work;
+
+static inline bool work_launches(const Work *work) {
+  return work->kind == WORK_LAUNCH || work->kind == WORK_MERGED;
+}
 
 static inline bool work_is_conditional(const Work *work) { return work->kind >= WORK_IF; }
 
@@ -154,7 +159,8 @@ typedef struct DeviceProperties {
   size_t memory;
   Dim3 max_grid, max_block;
   uint32_t max_threads_per_block, max_threads_per_processor, processors;
-  uint32_t max_shared; /* static plus dynamic bytes of a block, after the opt-in */
+  uint32_t loop_processors; /* that a kernel may hold for as long as a loop takes; maybe none */
+  uint32_t max_shared;      /* static plus dynamic bytes of a block, after the opt-in */
   bool clusters, cooperative;
   bool switches; /* WORK_SWITCH */
   bool checks;   /* it is in check mode: see checking.h */

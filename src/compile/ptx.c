@@ -12,13 +12,8 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "compile/ptx_words.h"
 #include "compile/serialize.h"
-
-/* A name, a number, a directive, an opcode with its suffixes, or one other character. */
-typedef struct Word {
-  const char *at;
-  size_t size;
-} Word;
 
 typedef struct Flow {
   uint64_t result, operand;
@@ -32,42 +27,7 @@ typedef struct Reader {
   PtxGlobals *globals;
 } Reader;
 
-static size_t word_size(const char *at) {
-  for (size_t size = 0;; size++) {
-    unsigned char c = (unsigned char)at[size];
-    if (c == ':' && at[size + 1] == ':') size++;
-    else if (!c || !(isalnum(c) || c > 127 || strchr("_$%.", c))) return size ? size : c != 0;
-  }
-}
-
-static const char *skip_blanks(const char *at) {
-  for (;;) {
-    at += strspn(at, " \t\r\n");
-    if (starts_with(at, "//") || starts_with(at, ".file") || starts_with(at, ".loc\t") ||
-        starts_with(at, ".loc ")) {
-      at += strcspn(at, "\n");
-    } else if (starts_with(at, "/*")) {
-      const char *end = strstr(at + 2, "*/");
-      at = end ? end + 2 : at + strlen(at);
-    } else {
-      return at;
-    }
-  }
-}
-
-static void advance(Reader *r) {
-  const char *at = skip_blanks(r->word.at + r->word.size);
-  r->word = (Word){at, word_size(at)};
-}
-
-static bool is(Word word, const char *text) {
-  return word.size == strlen(text) && starts_with(word.at, text);
-}
-
-static bool is_name(Word word) {
-  unsigned char c = (unsigned char)*word.at;
-  return isalpha(c) || c > 127 || c == '_' || c == '$' || c == '%';
-}
+static void advance(Reader *r) { r->word = word_after(r->word); }
 
 static bool in_statement(const Reader *r) { return *r->word.at && *r->word.at != ';'; }
 
@@ -83,21 +43,13 @@ static uint64_t current_key(const Reader *r) {
 
 static Status expose(Reader *r, uint64_t key) { return map_set(&r->exposed, key, r); }
 
-/* `opcodes` has a space after each. */
-static bool has_opcode(Word word, const char *opcodes) {
-  size_t stem = strcspn(word.at, ". \t\n");
-  for (const char *at = opcodes; *at; at = strchr(at, ' ') + 1)
-    if (strcspn(at, " ") == stem && memcmp(at, word.at, stem) == 0) return true;
-  return false;
-}
-
 static Status read_instruction(Reader *r) {
-  bool harmless = has_opcode(r->word, "ld ldu prefetch prefetchu setp isspacep ");
-  bool computes = has_opcode(r->word, "mov cvta cvt add sub mad selp and or ");
+  bool harmless = word_has_stem(r->word, "ld ldu prefetch prefetchu setp isspacep ");
+  bool computes = word_has_stem(r->word, "mov cvta cvt add sub mad selp and or ");
   advance(r);
-  uint64_t result = computes && is_name(r->word) ? current_key(r) : 0;
+  uint64_t result = computes && word_is_name(r->word) ? current_key(r) : 0;
   for (; in_statement(r); advance(r)) {
-    if (harmless || !is_name(r->word)) continue;
+    if (harmless || !word_is_name(r->word)) continue;
     TRY(result ? VECTOR_PUSH(r->flows, (Flow){result, current_key(r)}) : expose(r, current_key(r)));
   }
   return OK;
@@ -114,7 +66,7 @@ static Status declare(Reader *r, size_t size) {
   TRY(VECTOR_PUSH(*r->globals, (PtxGlobal){.size = size}));
   PtxGlobal *global = &r->globals->at[r->globals->count - 1];
   if (!(global->symbol = mem_copy(r->word.at, r->word.size))) return FAILED;
-  for (const char *at = r->word.at + r->word.size; *(at = skip_blanks(at)) == '[';) {
+  for (const char *at = r->word.at + r->word.size; *(at = ptx_skip_blanks(at)) == '[';) {
     char *end;
     global->size *= strtoul(at + 1, &end, 0);
     at = end + (*end == ']');
@@ -124,15 +76,15 @@ static Status declare(Reader *r, size_t size) {
 
 /* What follows `.global` or `.const`. Only the first kind is listed. */
 static Status read_declaration(Reader *r) {
-  bool listed = is(r->word, ".global"), in_value = false;
+  bool listed = word_is(r->word, ".global"), in_value = false;
   size_t size = 1;
   for (ptrdiff_t depth = 0; advance(r), in_statement(r);) {
     char c = *r->word.at;
     depth += (c == '{') - (c == '}');
     if (c == '=' || (c == ',' && !depth)) in_value = c == '=';
     else if (c == '.') size = element_size(r->word, size);
-    else if (is_name(r->word) && in_value) TRY(expose(r, current_key(r)));
-    else if (is_name(r->word) && listed) TRY(declare(r, size));
+    else if (word_is_name(r->word) && in_value) TRY(expose(r, current_key(r)));
+    else if (word_is_name(r->word) && listed) TRY(declare(r, size));
   }
   return OK;
 }
@@ -143,18 +95,18 @@ static void skip_to(Reader *r, const char *stops) {
 
 /* Reads from the current word to the last that belongs with it. */
 static Status read_part(Reader *r) {
-  if (is(r->word, ".global") || is(r->word, ".const")) return read_declaration(r);
-  if (is(r->word, ".entry") || is(r->word, ".func")) {
+  if (word_is(r->word, ".global") || word_is(r->word, ".const")) return read_declaration(r);
+  if (word_is(r->word, ".entry") || word_is(r->word, ".func")) {
     r->routine++;
     skip_to(r, "{;");
-  } else if (is(r->word, ".target")) {
+  } else if (word_is(r->word, ".target")) {
     r->word.size = strcspn(r->word.at, "\n");
-  } else if (is(r->word, ".section")) { /* for debuggers */
+  } else if (word_is(r->word, ".section")) { /* for debuggers */
     skip_to(r, "}");
-  } else if (is(r->word, "@")) { /* a predicate */
+  } else if (word_is(r->word, "@")) { /* a predicate */
     do advance(r);
-    while (is(r->word, "!"));
-  } else if (is_name(r->word) && *skip_blanks(r->word.at + r->word.size) != ':') {
+    while (word_is(r->word, "!"));
+  } else if (word_is_name(r->word) && *ptx_skip_blanks(r->word.at + r->word.size) != ':') {
     return read_instruction(r);
   }
   return OK;

@@ -169,35 +169,49 @@ struct alignas(16) gg_partial {
   }
 };
 
+// What the low bits of this launch's partials are. See gg_gather.
+GG_INLINE unsigned gg_mark(const gg_job &job) {
+  if (!job.gatherers) return 1;
+  gg_partial last;
+  last.load((gg_partial *)job.scratch + 1 + blockIdx.x);
+  return ~last.low & 1;
+}
+
 // True in the block with the highest index, which spins until every partial has arrived. The other
 // blocks never wait, so this cannot deadlock.
-template <class Total> GG_INLINE bool gg_gather(void *scratch, Total *totals) {
+//
+// In a resident loop it is true in all of job.gatherers blocks, which saves telling them the
+// result. Any past the end of the grid have no total, but are waited for. No reader can know that
+// it is the last, so slots are not reset. Instead the mark turns over each time.
+template <class Total> GG_INLINE bool gg_gather(const gg_job &job, unsigned mark, Total *totals) {
   enum { at_once = 4 };
-  gg_partial *slots = (gg_partial *)scratch + 1;
+  gg_partial *slots = (gg_partial *)job.scratch + 1;
   Total &total = totals[0];
   unsigned long long bits = 0;
   memcpy(&bits, &total.value, sizeof total.value);
-  gg_partial own{bits << 1 | 1, (unsigned long long)total.index << 2 | bits >> 63 << 1 | 1};
+  gg_partial own{bits << 1 | mark, (unsigned long long)total.index << 2 | bits >> 63 << 1 | mark};
   if (threadIdx.x == 0) own.store(slots + blockIdx.x);
-  if (blockIdx.x != gridDim.x - 1) return false;
+  if (!job.gatherers && blockIdx.x != gridDim.x - 1) return false;
+  const unsigned count = job.gatherers ? job.gatherers : gridDim.x;
   total.clear();
 #pragma unroll 1
-  for (unsigned first = threadIdx.x; first < gridDim.x; first += at_once * gg_threads) {
+  for (unsigned first = threadIdx.x; first < count; first += at_once * gg_threads) {
     gg_partial partials[at_once];
-    for (bool all = false; !all;) {
-      all = true;
+    for (unsigned late = 1; late & 1;) {
+      late = 0;
 #pragma unroll
       for (int k = 0; k < at_once; k++) {
-        partials[k] = {1, 1};
-        if (first + k * gg_threads < gridDim.x) partials[k].load(slots + first + k * gg_threads);
+        partials[k] = {mark, mark};
+        if (first + k * gg_threads < count) partials[k].load(slots + first + k * gg_threads);
       }
 #pragma unroll
-      for (int k = 0; k < at_once; k++) all &= partials[k].low & partials[k].high & 1;
+      for (int k = 0; k < at_once; k++)
+        late |= (partials[k].low ^ mark) | (partials[k].high ^ mark);
     }
 #pragma unroll
     for (int k = 0; k < at_once; k++) {
       if (first + k * gg_threads >= gridDim.x) break;
-      gg_partial{0, 0}.store(slots + first + k * gg_threads);
+      if (!job.gatherers) gg_partial{0, 0}.store(slots + first + k * gg_threads);
       bits = partials[k].low >> 1 | partials[k].high >> 1 << 63;
       total.add(gg_cast_bits<typename Total::type>(bits), partials[k].high >> 2);
     }
@@ -206,11 +220,13 @@ template <class Total> GG_INLINE bool gg_gather(void *scratch, Total *totals) {
   return true;
 }
 #else
+GG_INLINE unsigned gg_mark(const gg_job &job) { return 1; }
+
 // Blocks may share a thread here, so the last to finish gathers, and none waits.
-template <class Total> GG_INLINE bool gg_gather(void *scratch, Total *totals) {
-  Total *blocks = (Total *)scratch + 1;
+template <class Total> GG_INLINE bool gg_gather(const gg_job &job, unsigned mark, Total *totals) {
+  Total *blocks = (Total *)job.scratch + 1;
   blocks[blockIdx.x] = totals[0];
-  if (!gg_join((unsigned *)scratch)) return false;
+  if (!gg_join((unsigned *)job.scratch)) return false;
   GG_EACH_THREAD(t) {
     totals[t].clear();
     for (unsigned b = t; b < gridDim.x; b += gg_threads) {
@@ -223,13 +239,13 @@ template <class Total> GG_INLINE bool gg_gather(void *scratch, Total *totals) {
 #endif
 
 // True in the one block that runs the epilogue, whose first thread then has the total of all.
-template <class Total> GG_INLINE bool gg_finish(const gg_job &job, Total *totals) {
+template <class Total> GG_INLINE bool gg_finish(const gg_job &job, unsigned mark, Total *totals) {
   if (!job.scratch) return blockIdx.x == gridDim.x - 1;
   if constexpr (Total::reduces) {
     static_assert(sizeof(Total) == 16, "the scratch memory is sized for this");
     gg_combine(totals);
     if (gridDim.x == 1) return true;
-    if (!gg_gather(job.scratch, totals)) return false;
+    if (!gg_gather(job, mark, totals)) return false;
     gg_combine(totals);
     return true;
   } else {
@@ -240,10 +256,11 @@ template <class Total> GG_INLINE bool gg_finish(const gg_job &job, Total *totals
 __global__ void __launch_bounds__(gg_threads) gg_elementwise(const gg_arguments a) {
   gg_scalars s;
   gg_total totals[gg_emulated];
+  const unsigned mark = gg_total::reduces ? gg_mark(a.job) : 0;
   gg_begin(a, s);
   for (gg_total &total : totals) total.clear();
   if constexpr (gg_tiled) gg_process_rectangle(a, s, totals);
   else gg_process_block(a, s, totals);
-  if (gg_finish(a.job, totals) && threadIdx.x == 0) gg_end(a, s, totals[0]);
+  if (gg_finish(a.job, mark, totals) && threadIdx.x == 0) gg_end(a, s, totals[0]);
   if (gg_tables) gg_send_fault(a.job.report, s.fault);
 }

@@ -6,7 +6,8 @@ struct gg_job {
   unsigned long long conditional;
   long long length, tiles;
   unsigned aligned, skipped;
-  void *scratch; // null unless the blocks join
+  void *scratch;       // null unless the blocks join
+  long long gatherers; // 0, but in a resident loop: see gg_gather
   long long rows, columns, step, splits;
   gg_report report;
 };

@@ -186,6 +186,19 @@ local function title_of(graph, count)
     words.count(count, "node"), #params > 0 and ", with " .. cell(params) or "")
 end
 
+---What the plan merges and what it does not, with a line end before each sentence. A graph that
+---cannot be planned has none.
+---@param graph gpugraph.Graph
+---@return string
+function nodes.merges(graph)
+  local planned, report = pcall(inspect.merges, graph)
+  local lines = {}
+  for line in (planned and report or ""):gmatch "(.-%.)\n" do
+    lines[#lines + 1] = "\n" .. words.clean(line)
+  end
+  return table.concat(lines)
+end
+
 ---@param graph gpugraph.Graph
 ---@return string
 function nodes.tabulate(graph)
@@ -212,7 +225,8 @@ function nodes.tabulate(graph)
       table.insert(grid[i + 1], 3, tostring(row.node and row.node.device or ""))
     end
   end
-  local note = runs and "" or "\n(" .. tostring(why_not):gsub("^gpugraph%S*:%d+: ", "") .. ")"
+  local note = runs and nodes.merges(graph)
+    or "\n(" .. tostring(why_not):gsub("^gpugraph%S*:%d+: ", "") .. ")"
   return title .. "\n" .. words.columns(grid, "rllllll") .. note
 end
 

@@ -55,6 +55,7 @@ static DeviceProperties properties_of(const CpuDevice *device, bool switches) {
                                  .max_threads_per_block = GG_BLOCK_THREADS,
                                  .max_threads_per_processor = PROCESSOR_THREADS,
                                  .processors = (uint32_t)device->threads,
+                                 .loop_processors = LOOP_PROCESSORS,
                                  .max_shared = GG_MAX_SHARED,
                                  .switches = switches,
                                  .checks = device->checks};

@@ -211,7 +211,7 @@ void block_reset(Block *block) {
   block->abandoned = false;
 }
 
-void block_prepare(Block *block, const Work *launch) {
+void block_prepare(Block *block, const Work *launch, int thread) {
   Dim3 grid = launch->launch.grid, size = launch->launch.block;
   block->kernel = ((const CpuFunction *)launch->launch.function)->kernel;
   block->threads = size.x * size.y * size.z;
@@ -219,9 +219,12 @@ void block_prepare(Block *block, const Work *launch) {
   block->abi.grid = (GgIndex){grid.x, grid.y, grid.z};
   block->abi.size = (GgIndex){size.x, size.y, size.z};
   block->abi.arguments = launch->arguments;
+  block->abi.alone = thread != ALL_THREADS;
+  block->first = block->abi.alone ? (unsigned)thread : 0;
 }
 
 void block_run(Block *block) {
-  block->abi.rank = block->started = block->fibers_used = 0;
+  block->abi.rank = block->first;
+  block->started = block->fibers_used = 0;
   run_threads(block);
 }

@@ -26,7 +26,7 @@ typedef struct Warp {
 typedef struct Block {
   GgBlock abi;
   const GgKernel *kernel;
-  unsigned threads, started, votes;
+  unsigned threads, first, started, votes;
   bool abandoned; /* a thread on some fiber has faulted */
   char *stacks;   /* address space, made usable as it is needed */
   Races *races;   /* in check mode */
@@ -41,7 +41,7 @@ typedef struct Block {
 
 void block_init(Block *block, char *stacks, Races *races);
 void block_reset(Block *block); /* forgets the threads that wait */
-void block_prepare(Block *block, const Work *launch);
+void block_prepare(Block *block, const Work *launch, int thread); /* as for grid_run_part */
 
 /* Runs the block at `abi.index`. After a fault it does not return, and the block needs a reset. */
 void block_run(Block *block);

@@ -4,6 +4,7 @@
 
 #include "backend/cpu/check/conditional_rules.h"
 #include "backend/cpu/module.h"
+#include "backend/merged.h"
 
 struct Action {
   Action *next, **link; /* among the patches */
@@ -27,6 +28,7 @@ typedef struct CpuNode {
   uint32_t after_count, successors;
   WorkKind kind;  /* as built, even while it is disabled */
   unsigned value; /* of a conditional, whose handle is this field's address */
+  bool looping;   /* it is a merged loop, and has been entered */
 } CpuNode;
 
 struct CpuExec {
@@ -40,10 +42,12 @@ struct CpuExec {
   uint64_t random;
 };
 
+static const Work nothing = {WORK_NONE};
+
 static Status make_action(CpuExec *exec, size_t index, const ExecNode *exec_node, Action **out) {
   Work work = exec_node->disabled ? (Work){WORK_NONE} : exec_node->work;
   TRY(cpu_check_work(&work));
-  if (work.kind != WORK_LAUNCH && work.kind != WORK_CALL) work.arguments_size = 0;
+  if (!work_launches(&work) && work.kind != WORK_CALL) work.arguments_size = 0;
   Action *action = mem_alloc(sizeof *action + work.arguments_size);
   if (!action) return FAILED;
   if (work.arguments_size) memcpy(action->arguments, work.arguments, work.arguments_size);
@@ -108,7 +112,7 @@ static void assert_well_formed(const ExecNode *exec_nodes, size_t i) {
     ASSERT((size_t)node->after[e] < i);
     ASSERT(exec_nodes[node->after[e]].parent == node->parent);
     ASSERT(node->parent == NO_EXEC_NODE || exec_nodes[node->after[e]].body == node->body);
-    ASSERT(!node->pdl || exec_nodes[node->after[e]].work.kind == WORK_LAUNCH);
+    ASSERT(!node->pdl || work_launches(&exec_nodes[node->after[e]].work));
   }
   ASSERT(node->decides == NO_EXEC_NODE || work_is_conditional(&exec_nodes[node->decides].work));
 }
@@ -234,11 +238,23 @@ static void decide(CpuExec *exec, const CpuNode *conditional) {
   if (body < work->bodies) enter(exec, &conditional->bodies[body]);
 }
 
+/* A merged loop is handed out a pass at a time, so that other streams get their turns. Its table
+   asks for the test before it, and then for one pass for as long as `value` says so. */
+static const Work *next_pass(Body *body, CpuNode *loop) {
+  TableHead *head = (TableHead *)loop->action->arguments;
+  head->counter = &loop->value;
+  head->passes = loop->looping;
+  loop->looping = !loop->looping || loop->value;
+  body->position -= loop->looping;
+  return loop->looping ? &loop->action->work : &nothing;
+}
+
 const Work *cpu_exec_next(CpuExec *exec) {
-  static const Work nothing = {WORK_NONE};
   Body *body = exec->current;
   if (body->position < body->count) {
-    const CpuNode *node = &exec->nodes[body->order[body->position++]];
+    CpuNode *node = &exec->nodes[body->order[body->position++]];
+    if (node->kind == WORK_MERGED && ((TableHead *)node->action->arguments)->is_loop)
+      return next_pass(body, node);
     if (!node->bodies) return &node->action->work;
     decide(exec, node);
   } else {

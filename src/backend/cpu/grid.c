@@ -14,6 +14,7 @@ struct CpuGrid {
   uint64_t blocks;
   int helpers;
   bool shared;
+  int thread; /* the only one of each block that is to run, or ALL_THREADS */
   _Atomic uint64_t taken;
 };
 
@@ -76,7 +77,7 @@ static void report_fault(CpuWorker *worker, const CpuGrid *grid) {
 }
 
 static bool take_part(CpuWorker *worker, CpuGrid *grid) {
-  block_prepare(&worker->block, grid->launch);
+  block_prepare(&worker->block, grid->launch, grid->thread);
   worker_allot_shared(worker, grid->launch->launch.shared);
   if (sigsetjmp(worker->trap.exit, 0)) {
     if (check_report(worker)) block_reset(&worker->block);
@@ -91,7 +92,8 @@ static bool take_part(CpuWorker *worker, CpuGrid *grid) {
 bool grid_run(CpuWorker *worker, const Work *launch) {
   CpuDevice *device = worker->device;
   Dim3 size = launch->launch.grid;
-  CpuGrid grid = {.launch = launch, .blocks = (uint64_t)size.x * size.y * size.z};
+  CpuGrid grid = {
+      .launch = launch, .blocks = (uint64_t)size.x * size.y * size.z, .thread = ALL_THREADS};
   bool finished = take_part(worker, &grid);
   if (!grid.shared) return finished;
   pthread_mutex_lock(&device->lock);
@@ -101,6 +103,11 @@ bool grid_run(CpuWorker *worker, const Work *launch) {
   while (grid.helpers) pthread_cond_wait(&device->progressed, &device->lock);
   pthread_mutex_unlock(&device->lock);
   return finished;
+}
+
+bool grid_run_part(CpuWorker *worker, const Work *launch, uint64_t block, int thread) {
+  return take_part(
+      worker, &(CpuGrid){.launch = launch, .blocks = block + 1, .thread = thread, .taken = block});
 }
 
 bool grid_help(CpuWorker *worker) {

@@ -12,7 +12,8 @@ enum {
   PROCESSOR_BLOCKS = 32,
   RESERVED_SHARED = 1024,
   PROCESSOR_SHARED = GG_MAX_SHARED + RESERVED_SHARED,
-  THREAD_REGISTERS = 32
+  THREAD_REGISTERS = 32,
+  LOOP_PROCESSORS = 132 /* so that loops are planned as for an H100 */
 };
 
 typedef struct CpuFunction {

@@ -252,7 +252,7 @@ void cpu_stream_destroy(Handle device, Handle handle) {
 
 Status cpu_issue(Handle device, Handle stream, const Work *work) {
   ASSERT(!work_is_conditional(work));
-  size_t size = work->kind == WORK_LAUNCH || work->kind == WORK_CALL ? work->arguments_size : 0;
+  size_t size = work_launches(work) || work->kind == WORK_CALL ? work->arguments_size : 0;
   Entry *entry;
   TRY(cpu_check_work(work));
   TRY(make_entry(device, ENTRY_WORK, size, &entry));

@@ -48,6 +48,7 @@ bool worker_overran_shared(const CpuWorker *worker) {
 bool worker_perform(CpuWorker *worker, const Work *work) {
   switch (work->kind) {
     case WORK_LAUNCH: return grid_run(worker, work);
+    case WORK_MERGED: return merged_run(worker, work);
     case WORK_COPY: memcpy(work->copy.to, work->copy.from, work->copy.bytes); break;
     case WORK_FILL: cpu_fill(&work->fill); break;
     case WORK_CALL:

@@ -35,6 +35,12 @@ bool worker_overran_shared(const CpuWorker *worker); /* whether that was its ker
 bool worker_perform(CpuWorker *worker, const Work *work);
 
 bool grid_run(CpuWorker *worker, const Work *launch);
+bool merged_run(CpuWorker *worker, const Work *merged);
+
+/* Only the block of that number, and only that thread of it unless that is ALL_THREADS. One thread
+   alone must not wait for others. */
+enum { ALL_THREADS = -1 };
+bool grid_run_part(CpuWorker *worker, const Work *launch, uint64_t block, int thread);
 bool grid_help(CpuWorker *worker); /* with the lock held; false if no launch needs it */
 
 #endif

@@ -73,6 +73,9 @@ static Status read_properties(Gpu *gpu, DeviceProperties *properties) {
       .cooperative = property(gpu, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH),
       .switches = cu.features >= DRIVER_WITH_SWITCH,
   };
+  /* A GPU that drives a display ends any kernel that runs for some seconds. */
+  if (properties->cooperative && !property(gpu, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT))
+    properties->loop_processors = properties->processors;
   snprintf(properties->target, sizeof properties->target, "sm_%u/%d", architecture,
            cu.version / 1000);
   return check(cu.DeviceGetName(properties->model, sizeof properties->model, gpu->device),

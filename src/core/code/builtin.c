@@ -17,6 +17,7 @@ Status builtin_compile(Device *device, uint64_t key, const Source *source, const
                        Kernel **out) {
   Module *module;
   TRY(module_new(device, source, &module));
+  module->is_builtin = true;
   Status status = keep(module, name, key, out);
   module_release(module);
   return status;

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "compile/callable/callable.h"
+#include "compile/prebuilt.h"
+
 const char *const attribute_names[ATTRIBUTE_COUNT] = {
     "max_threads_per_block",
     "shared_size_bytes",
@@ -130,6 +133,20 @@ Status function_allow_shared(Function *function, int64_t bytes) {
   return set_attribute(function, ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)bytes);
 }
 
+Status function_callable(Function *function, const Kernel *kernel, Callable **out) {
+  if ((*out = function->callable)) return OK;
+  Code *code = function->loaded.code->owner;
+  const Program *program = code->device->backend->host_memory ? &code->twin : &code->program;
+  const Signature *signature = program_find_kernel(program, kernel->signature->name);
+  /* PTX from elsewhere may be of another version than our compiler writes. */
+  bool has_ptx = signature && !source_is_prebuilt(&kernel->module->source);
+  TRY(VECTOR_RESERVE(code->callables, code->callables.count + 1));
+  TRY(callable_new(has_ptx ? text_string(&program->ptx) : "", signature, kernel->module->is_builtin,
+                   out));
+  function->callable = code->callables.at[code->callables.count++] = *out;
+  return OK;
+}
+
 Status kernel_occupancy(Kernel *kernel, Device *device, int64_t block, int64_t shared,
                         Occupancy *out) {
   Function *function;
@@ -146,12 +163,13 @@ Status kernel_occupancy(Kernel *kernel, Device *device, int64_t block, int64_t s
   return OK;
 }
 
-Status task_launch(Task *task, const Kernel *kernel, const Function *function) {
+Status task_launch(Task *task, Kernel *kernel, const Function *function) {
   task->work.kind = WORK_LAUNCH;
   task->work.launch.function = function->handle;
   task->work.launch.pdl_safe = function->pdl_safe;
   task->work.arguments_size = kernel->signature->size;
   task->label = kernel->signature->name;
+  task->kernel = kernel;
   const Program *program = loaded_program(&function->loaded);
   for (size_t i = 0; i < program->variables.count; i++)
     TRY(task_use_storage(task, function->loaded.globals[i], !program->variables.at[i].constant));

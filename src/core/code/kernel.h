@@ -13,7 +13,8 @@ typedef struct Function {
   LoadedModule loaded; /* borrowed */
   uint32_t max_threads, static_shared, max_dynamic_shared;
   Dim3 required_cluster;
-  bool pdl_safe; /* the signature's, in the code for this device */
+  bool pdl_safe;             /* the signature's, in the code for this device */
+  struct Callable *callable; /* its code's; null until it is asked for */
 } Function;
 
 /* Its module owns it. A user holds the module, and keeps a reload from changing the signature. */
@@ -50,6 +51,9 @@ Status kernel_set_attribute(Kernel *kernel, Device *device, FunctionAttribute wh
 /* Opts in to `bytes` of dynamic shared memory, if the device has room beside the static ones. */
 Status function_allow_shared(Function *function, int64_t bytes);
 
+/* Reads the function's PTX, the first time. The callable lasts as long as the code. */
+Status function_callable(Function *function, const Kernel *kernel, struct Callable **out);
+
 typedef struct Occupancy {
   int block, blocks_per_processor;
   double share;
@@ -61,7 +65,7 @@ Status kernel_occupancy(Kernel *kernel, Device *device, int64_t block, int64_t s
 
 /* Makes the task a launch that uses the function's code and globals. The caller fills in the
    sizes and the arguments. */
-Status task_launch(Task *task, const Kernel *kernel, const Function *function);
+Status task_launch(Task *task, Kernel *kernel, const Function *function);
 
 void signature_describe(const Signature *signature, Text *text); /* "f(int n, float *x)" */
 

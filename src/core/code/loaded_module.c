@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compile/callable/callable.h"
 #include "compile/prebuilt.h"
 #include "core/task/task.h"
 
@@ -12,21 +13,25 @@ Status program_for_target(const char *target, const Source *source, Program *pro
                                                                        target, source, program);
 }
 
+const char *cross_target(void) {
+  const char *target = getenv("GPUGRAPH_CROSS_COMPILE");
+  return target && *target ? target : NULL;
+}
+
 /* Lets a machine with no GPU prove that what it runs would also compile for one, and
    make the plans that one would get. */
-static Status cross_compile(const Source *source, Program *host) {
-  const char *target = getenv("GPUGRAPH_CROSS_COMPILE");
-  if (!target || !*target) return OK;
-  Program program = {0};
-  Status status = program_for_target(target, source, &program);
-  for (size_t i = 0; status == OK && i < host->kernels.count; i++) {
-    Signature *kernel = &host->kernels.at[i];
-    const Signature *twin = program_find_kernel(&program, kernel->name);
+static Status cross_compile(const Source *source, Code *code) {
+  const char *target = cross_target();
+  if (!target) return OK;
+  Status status = program_for_target(target, source, &code->twin);
+  for (size_t i = 0; status == OK && i < code->program.kernels.count; i++) {
+    Signature *kernel = &code->program.kernels.at[i];
+    const Signature *twin = program_find_kernel(&code->twin, kernel->name);
     if (!twin || !signature_matches(kernel, twin))
       status = fail("kernel '%s' has another signature than on the CPU", kernel->name);
     else kernel->pdl_safe = twin->pdl_safe;
   }
-  program_free(&program);
+  text_free(&code->twin.image);
   return error_within(status, "for %s", target);
 }
 
@@ -35,19 +40,24 @@ static void unload(void *owner) {
   Device *device = code->device;
   if (code->handle && !device_foreign(device))
     device->backend->unload(device->handle, code->handle);
+  for (size_t i = 0; i < code->callables.count; i++) callable_free(code->callables.at[i]);
+  mem_free(code->callables.at);
   program_free(&code->program);
+  program_free(&code->twin);
   mem_free(code->initial);
   mem_free(code);
 }
 
 static void release_code(void *code) { storage_release(code); }
 
-static Status build(Device *device, const Source *source, Program *program) {
+static Status build(Code *code, const Source *source) {
+  const Device *device = code->device;
+  Program *program = &code->program;
   const char *target = device->properties.target;
   if (device->backend == &cuda_backend) return program_for_target(target, source, program);
   bool prebuilt = source_is_prebuilt(source);
   if (!prebuilt) TRY(program_build(device->backend->compiler, target, source, program));
-  TRY(cross_compile(source, program));
+  TRY(cross_compile(source, code));
   if (!prebuilt) return OK;
   return fail("%s: compiled code needs a GPU; on %s, load the .cu file that it came from",
               source->file, device->name);
@@ -110,7 +120,7 @@ Status loaded_module_new(Device *device, const Source *source, LoadedModule *out
     return FAILED;
   }
   loaded.code->is_code = true;
-  Status status = build(device, source, &code->program);
+  Status status = build(code, source);
   if (status == OK) status = unless_lost(device, load(code, source, &loaded));
   if (status == OK) *out = loaded;
   else loaded_module_clear(&loaded);

@@ -14,6 +14,9 @@ void loaded_module_clear(LoadedModule *loaded);
 Status loaded_module_copy_globals(const LoadedModule *old, const LoadedModule *loaded);
 void loaded_module_replace(LoadedModule *old, LoadedModule *loaded);
 
+/* The GPU that the CPU's code is also compiled for, or null. */
+const char *cross_target(void);
+
 /* For NVRTC alone, with no device. */
 Status program_for_target(const char *target, const Source *source, Program *program);
 

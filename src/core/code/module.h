@@ -9,6 +9,8 @@
 typedef struct Code {
   Device *device;
   Program program;
+  Program twin; /* on the CPU: the same for a GPU, if it is cross-compiled */
+  VECTOR(struct Callable *) callables;
   Handle handle;   /* null on a lost device, where code is compiled but not loaded */
   Digest *initial; /* of what each variable held when it was loaded */
 } Code;
@@ -30,6 +32,7 @@ typedef struct Module {
   Context *context;
   Source source; /* owned */
   bool from_file;
+  bool is_builtin;             /* gpugraph wrote it */
   VECTOR(LoadedModule) loaded; /* never empty */
   VECTOR(Kernel *) kernels;    /* those asked for so far */
   Program for_ptx;             /* compiled on request, where no device has any */

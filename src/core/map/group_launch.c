@@ -14,6 +14,7 @@ typedef struct Job {
   int64_t length, tiles;
   uint32_t aligned, skipped;
   void *scratch;
+  int64_t gatherers;
   int64_t rows, columns, step, splits;
   IndexReport report;
 } Job;
@@ -66,6 +67,14 @@ static Status shared_scratch(Device *device, size_t bytes, Storage **out) {
   }
   *out = device->scratch;
   return OK;
+}
+
+size_t group_gather_bytes(uint32_t blocks) { return round_up((1 + (size_t)blocks) * 16, 256); }
+
+void group_gather_in_all(void *arguments, uint32_t blocks, void *scratch) {
+  Job *job = arguments;
+  job->scratch = scratch;
+  job->gatherers = blocks;
 }
 
 /* --- Kernels --- */
@@ -227,6 +236,7 @@ static Status pack_arguments(const Group *group, const Schedule *s, const Storag
              true,
              skipped_members(group),
              s->scratch_bytes ? scratch->address : NULL,
+             0,
              (int64_t)s->rows,
              (int64_t)s->columns,
              (int64_t)s->step,

@@ -208,3 +208,10 @@ Status slot_prepare_group(Plan *plan, const Slot *slot, Task *task) {
   task->idle = !r.runs;
   return node_error(group_launch(&r.group, slot->scratch, task), slot->node);
 }
+
+Status slot_describe_group(Plan *plan, const Slot *slot, Step *step) {
+  Regroup r;
+  TRY(regroup(plan, slot, slot->loop == NOWHERE ? NULL : &plan->members.at[slot->loop], &r));
+  step_describe_group(step, &r.group);
+  return OK;
+}

@@ -3,6 +3,7 @@
 #ifndef GG_CORE_PLAN_GROUP_H
 #define GG_CORE_PLAN_GROUP_H
 
+#include "core/merge/step.h"
 #include "core/plan/lower.h"
 
 /* Whether a pass may move or drop the item: no edge was placed on it, and it is to be optimised. */
@@ -16,5 +17,6 @@ bool group_may_follow(const Item *item, const Item *next);
 Status group_take_loop_test(Lowering *lowering, Slot *slot, const Slot *test);
 
 Status slot_prepare_group(Plan *plan, const Slot *slot, Task *task);
+Status slot_describe_group(Plan *plan, const Slot *slot, Step *step); /* after that */
 
 #endif

@@ -17,6 +17,7 @@ static const struct {
     {"emit", pass_emit},
     {"edges", pass_find_edges},
     {"pdl", pass_mark_pdl},
+    {"merge", pass_merge},
 };
 
 /* Runs the first `count` passes. The caller frees the lowering and its plan, even after a

@@ -68,6 +68,7 @@ Status pass_avoid_cuda_races(Lowering *lowering);
 Status pass_emit(Lowering *lowering);
 Status pass_find_edges(Lowering *lowering);
 Status pass_mark_pdl(Lowering *lowering);
+Status pass_merge(Lowering *lowering);
 
 /* What the passes share. */
 

@@ -23,6 +23,7 @@
 
 #include "core/graph/restore.h"
 #include "core/graph/write_tracker.h"
+#include "core/plan/merged.h"
 #include "core/plan/pdl.h"
 
 typedef struct Move {
@@ -89,7 +90,7 @@ static size_t sort_unique(void *array, size_t count, size_t size,
   return (size_t)(last - (char *)array) / size + 1;
 }
 
-static Status patch_exec_node(const Plan *plan, int32_t index, const Work *work) {
+static Status patch_exec_node(Plan *plan, int32_t index, const Work *work) {
   const Slot *slot = &plan->slots.at[index];
   const Stage *stage = plan->stages.at[slot->stage];
   if (work->kind == WORK_NONE) return OK;
@@ -97,7 +98,9 @@ static Status patch_exec_node(const Plan *plan, int32_t index, const Work *work)
   TRY(device_usable(stage->device));
   TRY(exec_node_stand_in(&exec_node, stage->device));
   if (!slot_keeps_order(slot, &exec_node.work)) return rebuild("its kernel cannot use PDL");
-  return DEVICE_CALL(stage->device, exec_patch, stage->exec, index - stage->first_slot, &exec_node);
+  index -= (int32_t)stage->first_slot;
+  if (stage->merged) return merged_patch(plan, stage->merged, index, &exec_node);
+  return DEVICE_CALL(stage->device, exec_patch, stage->exec, (size_t)index, &exec_node);
 }
 
 static Status keep_work(Slot *slot, const Work *work) {
@@ -114,7 +117,7 @@ static Status keep_work(Slot *slot, const Work *work) {
   return OK;
 }
 
-static Status patch_spots(const Plan *plan, int32_t index) {
+static Status patch_spots(Plan *plan, int32_t index) {
   const Slot *slot = &plan->slots.at[index];
   const Node *node = slot->node;
   for (const ParamUse *use = node->param_uses; use; use = use->sibling)
@@ -321,10 +324,11 @@ static Status patch_dirty_nodes(Plan *plan) {
 Status plan_patch(Plan *plan, const Node *step) {
   const Graph *graph = plan->graph;
   if (graph->dirty) TRY(patch_dirty_nodes(plan));
-  if (plan->epoch == graph->context->epoch) return OK;
-  TRY(catch_up(plan, step));
-  plan->epoch = graph->context->epoch;
-  return OK;
+  if (plan->epoch != graph->context->epoch) {
+    TRY(catch_up(plan, step));
+    plan->epoch = graph->context->epoch;
+  }
+  return plan->touched ? plan_update_merged(plan) : OK;
 }
 
 bool plan_lacks_restore(const Plan *plan, size_t steps_passed) {

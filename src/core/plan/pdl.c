@@ -6,11 +6,13 @@
 
 #include "core/plan/lower.h"
 
-static bool may_be_source(const Work *work) {
-  return work->kind == WORK_LAUNCH && !work->launch.cooperative;
+bool work_may_be_pdl_source(const Work *work) {
+  return work_launches(work) && !work->launch.cooperative;
 }
 
-static bool may_be_target(const Work *work) { return may_be_source(work) && work->launch.pdl_safe; }
+static bool may_be_target(const Work *work) {
+  return work_may_be_pdl_source(work) && work->launch.pdl_safe;
+}
 
 Status pass_mark_pdl(Lowering *lowering) {
   Plan *plan = lowering->plan;
@@ -21,7 +23,7 @@ Status pass_mark_pdl(Lowering *lowering) {
     bool pdl = may_be_target(&node->work) && !slot->disabled && node->after_count &&
                !graph_is_unoptimized(slot->node->graph);
     for (uint32_t e = 0; pdl && e < node->after_count; e++)
-      pdl = may_be_source(&stage[node->after[e]].work);
+      pdl = work_may_be_pdl_source(&stage[node->after[e]].work);
     slot->pdl = node->pdl = pdl;
   }
   return OK;

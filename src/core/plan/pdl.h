@@ -4,6 +4,8 @@
 
 #include "core/plan/plan.h"
 
+bool work_may_be_pdl_source(const Work *work);
+
 /* Whether the slot's edges are still safe once it is patched to do `work`. */
 bool slot_keeps_order(const Slot *slot, const Work *work);
 

@@ -6,6 +6,7 @@
 #include "core/graph/write_tracker.h"
 #include "core/ops/conditional.h"
 #include "core/plan/group.h"
+#include "core/plan/merged.h"
 #include "core/plan/patch.h"
 #include "core/task/access_list.h"
 
@@ -19,6 +20,7 @@ static void free_stage(void *owner) {
   Device *device = stage->device;
   if (stage->exec && !device_foreign(device))
     device->backend->exec_destroy(device->handle, stage->exec);
+  merged_free(stage->merged);
   for (size_t i = 0; i < stage->storages.capacity; i++) free_uses(stage->storages.slots[i].value);
   map_free(&stage->storages);
   mem_free(stage);
@@ -44,7 +46,7 @@ void stage_add_label(Stage *stage, const char *label) {
   snprintf(stage->label + length, LABEL_SIZE - length, "%s%s", length ? ", " : "", label);
 }
 
-static void free_pending(ExecNodes *pending) {
+void exec_nodes_free(ExecNodes *pending) {
   mem_free(pending->nodes.at);
   mem_free(pending->after.at);
   text_free(&pending->arguments);
@@ -75,8 +77,10 @@ void plan_free(Plan *plan) {
   map_free(&plan->unrestored);
   mem_free(plan->skipped.at);
   mem_free(plan->skipped_before.at);
-  free_pending(&plan->pending);
+  exec_nodes_free(&plan->pending);
   patcher_free(plan->patcher);
+  mem_free(plan->notes.at);
+  merge_free(plan->repeater);
   mem_free(plan);
 }
 
@@ -98,22 +102,36 @@ Status exec_node_stand_in(ExecNode *exec_node, Device *device) {
   return OK;
 }
 
+Status stage_build(Stage *stage, ExecNode *nodes, size_t count, Handle *exec) {
+  Handle built;
+  TRY(device_usable(stage->device));
+  for (size_t i = 0; i < count; i++) TRY(exec_node_stand_in(&nodes[i], stage->device));
+  TRY(DEVICE_CALL(stage->device, exec_build, nodes, count, &built));
+  *exec = built;
+  storage_add_overhead(stage->storage, EXEC_OVERHEAD + count * EXEC_NODE_OVERHEAD);
+  return OK;
+}
+
+/* A driver may refuse a merged executable, as it does a cooperative launch in a body under MPS. The
+   CPU's refusal is of a shape that could race, which the specs must hear of. */
+static Status instantiate_merged(Stage *stage) {
+  Status status = stage->merged ? merged_instantiate(stage->merged) : OK;
+  if (status != FAILED || (ASSERTIONS && stage->device->backend->host_memory)) return status;
+  merged_free(stage->merged);
+  stage->merged = NULL;
+  return OK;
+}
+
 Status plan_instantiate(Plan *plan) {
   ASSERT(!plan->instantiated && plan->pending.nodes.count == plan->slots.count);
   for (size_t i = 0; i < plan->stages.count; i++) {
     Stage *stage = plan->stages.at[i];
     if (stage->slot_count == 0) continue;
-    Handle exec;
-    TRY(device_usable(stage->device));
-    ExecNode *nodes = plan->pending.nodes.at + stage->first_slot;
-    for (size_t s = 0; s < stage->slot_count; s++)
-      TRY(exec_node_stand_in(&nodes[s], stage->device));
-    TRY(DEVICE_CALL(stage->device, exec_build, nodes, stage->slot_count, &exec));
-    stage->exec = exec;
-    storage_add_overhead(stage->storage,
-                         EXEC_OVERHEAD + (size_t)stage->slot_count * EXEC_NODE_OVERHEAD);
+    TRY(stage_build(stage, plan->pending.nodes.at + stage->first_slot, stage->slot_count,
+                    &stage->exec));
+    TRY(instantiate_merged(stage));
   }
-  free_pending(&plan->pending);
+  exec_nodes_free(&plan->pending);
   VECTOR_TRIM(plan->slots);
   VECTOR_TRIM(plan->uses);
   plan->instantiated = true;

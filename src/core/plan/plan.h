@@ -86,7 +86,8 @@ typedef struct StorageUses {
 typedef struct Stage {
   Storage *storage; /* owns the stage, and so keeps it while launches are queued */
   Device *device;
-  Handle exec; /* null before instantiation, or with no slots */
+  Handle exec;           /* null before instantiation, or with no slots */
+  struct Merged *merged; /* or null: see merged.h */
   uint32_t first_slot, slot_count;
   Map storages; /* StorageUses, by storage id */
   Node *host_step;
@@ -99,6 +100,13 @@ typedef struct ExecNodes {
   VECTOR(int32_t) after;
   Text arguments;
 } ExecNodes;
+
+/* Why a node is not merged: with the launch before it, or if it is a loop, into one kernel. */
+typedef struct Note {
+  const Node *node;
+  const Node *culprit; /* in the loop's body, or null */
+  const char *refusal;
+} Note;
 
 typedef struct Plan {
   Graph *graph; /* which owns it */
@@ -127,12 +135,19 @@ typedef struct Plan {
   bool has_after; /* an edge placed by hand may join two stages, where no storage orders them */
   bool reordered; /* some nodes are not in recorded order: see sink.c */
   struct Patcher *patcher;
+  VECTOR(Note) notes;
+  struct Merged *touched;  /* a list of those that a patch has left work for */
+  struct Merge *repeater;  /* see repeat.h */
+  uint64_t repeater_edits; /* the graph's, when that was last read */
+  bool cannot_repeat;
 } Plan;
 
 Status plan_instantiate(Plan *plan);
 void plan_free(Plan *plan);
 
 Status plan_add_stage(Plan *plan, Device *device);
+Status stage_build(Stage *stage, ExecNode *nodes, size_t count, Handle *exec);
+void exec_nodes_free(ExecNodes *pending);
 void stage_add_label(Stage *stage, const char *label);
 
 /* Prepares a slot's work from its node as that is now. Not for restores and conditionals. */

@@ -4,6 +4,7 @@
 #include "core/graph/host_step.h"
 #include "core/plan/lower.h"
 #include "core/plan/patch.h"
+#include "core/plan/repeat.h"
 
 Status replay_refuse(const Graph *graph) {
   if (graph->recording) return fail("the graph is still being recorded, and cannot be replayed");
@@ -68,8 +69,10 @@ static Status prepare(Graph *graph, const Replay *replay) {
 Status replay_prepare(Graph *graph) { return prepare(graph, &(Replay){0}); }
 
 /* To the stream, a stage is one piece of work that uses every storage of its slots. It also writes
-   its own, so that launches of one executable never overlap. */
-static Status launch(const Graph *graph, const Stage *stage, Stream *stream, Timepoint *last) {
+   its own, so that launches of one executable never overlap. `instead` is work that stands for
+   the executable, or null. */
+static Status launch(const Graph *graph, const Stage *stage, const Work *instead, Stream *stream,
+                     Timepoint *last) {
   const Plan *plan = graph->plan;
   ASSERT(plan->instantiated && !graph->dirty);
   Device *device = stage->device;
@@ -82,7 +85,8 @@ static Status launch(const Graph *graph, const Stage *stage, Stream *stream, Tim
     const StorageUses *used = slot->value;
     if (used) TRY(storage_order(used->storage, stream, used->writes > 0));
   }
-  TRY(DEVICE_CALL(device, exec_launch, stage->exec, stream->handle, graph->name));
+  TRY(instead ? DEVICE_CALL(device, issue, stream->handle, instead)
+              : DEVICE_CALL(device, exec_launch, stage_exec(stage), stream->handle, graph->name));
   *last = stream_advance(stream, stage->label[0] ? stage->label : NULL);
   storage_track(stage->storage, *last, true);
   for (const MapSlot *slot = first; slot < end; slot++) {
@@ -106,7 +110,8 @@ static Status launch_to_step(Graph *graph, Stream *current, Replay *replay, Node
   }
   for (*step = NULL; !*step && replay->stage < plan->stages.count; replay->stage++) {
     const Stage *stage = plan->stages.at[replay->stage];
-    if (stage->exec) TRY(launch(graph, stage, stream_on(stage->device, current), &replay->last));
+    if (stage->exec)
+      TRY(launch(graph, stage, NULL, stream_on(stage->device, current), &replay->last));
     *step = stage->host_step;
   }
   replay->steps_passed += *step != NULL;
@@ -122,4 +127,25 @@ Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step
   }
   return graph->plan->has_after ? context_sync(graph->context)
                                 : host_step_wait(&(*step)->op, graph->context);
+}
+
+/* Nothing can stop a launch once it is queued. So each makes only so many passes, and no more than
+   two are queued at a time. */
+Status replay_repeat(Graph *graph, Stream *current, int64_t *times) {
+  enum { MOST_PASSES = 1024 };
+  Merge *loop;
+  TRY(replay_prepare(graph));
+  TRY(plan_repeater(graph->plan, &loop));
+  for (Timepoint last = {0}; loop && *times > 0;) {
+    const Stage *stage = graph->plan->stages.at[0];
+    Timepoint before = last;
+    int64_t passes = *times < MOST_PASSES ? *times : MOST_PASSES;
+    ((TableHead *)loop->table)->passes = passes;
+    TRY(launch(graph, stage, &loop->work, stream_on(stage->device, current), &last));
+    graph->replays += (uint64_t)passes;
+    if ((*times -= passes) == 0) break;
+    TRY(timepoint_wait(before));
+    TRY(context_check_interrupt(graph->context));
+  }
+  return OK;
 }

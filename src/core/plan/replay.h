@@ -21,6 +21,12 @@ Status replay_prepare(Graph *graph);
    graph may be edited before the next call. After EXHAUSTED the call may be repeated. */
 Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step);
 
+/* Makes `*times` replays as one resident loop, and counts them off, or makes none if the graph is
+   not fit for that. After EXHAUSTED the call may be repeated. Fewer than WORTH_REPEATING would not
+   repay the compiling. */
+enum { WORTH_REPEATING = 64 };
+Status replay_repeat(Graph *graph, Stream *current, int64_t *times);
+
 /* Refuses a graph that is being recorded, or whose replay has stopped at a Lua step. Whoever starts
    a replay asks first, since replay_advance cannot tell a new replay from one that goes on. */
 Status replay_refuse(const Graph *graph);

@@ -1,7 +1,7 @@
 #include "core/plan/stats.h"
 
 #include "core/graph/dependencies.h"
-#include "core/plan/plan.h"
+#include "core/plan/merged.h"
 #include "core/plan/replay.h"
 
 static Status count_bytes(Graph *graph, Map *seen, Stats *stats) {
@@ -19,13 +19,24 @@ static Status count_bytes(Graph *graph, Map *seen, Stats *stats) {
   return OK;
 }
 
+static size_t count_launches(const Plan *plan, const Stage *stage) {
+  const Merged *merged = stage->merged && stage->merged->in_use ? stage->merged : NULL;
+  size_t count = 0;
+  for (size_t i = 0; merged && i < merged->parts.count; i++)
+    count += 1 + merged->parts.at[i].keeps_depth;
+  for (size_t i = 0; i < stage->slot_count; i++) {
+    const Slot *slot = &plan->slots.at[stage->first_slot + i];
+    if (merged && (merged->homes[i].part != NOWHERE || merged->homes[i].node == NOWHERE)) continue;
+    count += slot->kind != WORK_NONE && !slot->disabled;
+  }
+  return count;
+}
+
 Status graph_stats(Graph *graph, Stats *stats) {
   *stats = (Stats){.rebuild_reason = graph->last_rebuild};
   TRY(graph_update_plan(graph));
-  for (size_t i = 0; i < graph->plan->slots.count; i++) {
-    const Slot *slot = &graph->plan->slots.at[i];
-    stats->launched_nodes += slot->kind != WORK_NONE && !slot->disabled;
-  }
+  for (size_t i = 0; i < graph->plan->stages.count; i++)
+    stats->launched_nodes += count_launches(graph->plan, graph->plan->stages.at[i]);
   for (size_t i = 0; i < graph->plan->slabs.count; i++)
     stats->temporary_bytes += graph->plan->slabs.at[i]->bytes;
   for (size_t i = 0; i < graph->kept_temporaries.capacity; i++) {

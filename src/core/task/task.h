@@ -9,7 +9,8 @@ typedef struct Task {
   Work work;
   /* There is nothing to do, as with no threads. `work` is valid, for a graph to disable. */
   bool idle;
-  const char *label; /* the kernel's name, or null */
+  const char *label;     /* the kernel's name, or null */
+  struct Kernel *kernel; /* of a launch */
   /* An edit checks a node by preparing it, and leaves the node's id and the context's epoch here,
      so that the patch that follows need not prepare it again. `node` is 0 otherwise. */
   uint64_t node, epoch;

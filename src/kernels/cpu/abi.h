@@ -31,7 +31,8 @@ typedef struct GgBlock GgBlock;
 struct GgBlock {
   GgIndex grid, size, index;
   volatile unsigned rank; /* of the running thread, x fastest; an entry starts from it */
-  unsigned votes; /* at the last barrier */
+  unsigned votes;         /* at the last barrier */
+  unsigned alone;         /* an entry is to run only that thread */
   const void *arguments;
 
   void (*barrier)(GgBlock *block, int vote);
@@ -67,7 +68,8 @@ typedef enum GgEvent {
 } GgEvent;
 
 /* Does not return from a fault. `frame` is the frame pointer of the function that calls it. */
-typedef void GgObserver(GgEvent event, __SIZE_TYPE__ address, __SIZE_TYPE__ size, const void *frame);
+typedef void GgObserver(GgEvent event, __SIZE_TYPE__ address, __SIZE_TYPE__ size,
+                        const void *frame);
 
 #define GG_RED_ZONE 256 /* unused bytes between variables */
 

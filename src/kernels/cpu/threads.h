@@ -89,9 +89,10 @@ struct __entry<__kernel, void (*)(_A...) noexcept(__quiet)> {
     blockIdx = {block->index.x, block->index.y, block->index.z};
     blockDim = {size.x, size.y, size.z};
     gridDim = {block->grid.x, block->grid.y, block->grid.z};
-    for (; z < size.z; z++, y = 0)
-      for (; y < size.y; y++, x = 0)
-        for (; x < size.x; x++) {
+    const GgIndex end = block->alone ? GgIndex{x + 1, y + 1, z + 1} : size;
+    for (; z < end.z; z++, y = 0)
+      for (; y < end.y; y++, x = 0)
+        for (; x < end.x; x++) {
           block->rank = rank++;
           threadIdx = {x, y, z};
           __kernel(arguments...);

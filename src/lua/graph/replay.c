@@ -213,6 +213,8 @@ int graph_replay(lua_State *L) {
   if (scope.recording) return replay_nested(L, times);
   check(L, replay_check_idle(graph));
   if (only_values || (top > GRAPH && lua_istable(L, VALUES))) assign(L, object, &scope);
+  if (times >= WORTH_REPEATING)
+    CHECK_RETRYING(L, replay_repeat(still_open(L, object), scope.stream, &times));
   Replay replay = {0};
   Node *step = advance(L, object, false, scope.stream, &replay, &times);
   if (!step) return 0;

@@ -5,6 +5,7 @@
 #include "base/embedded.h"
 #include "core/graph/dependencies.h"
 #include "core/map/map.h"
+#include "core/plan/merge_report.h"
 #include "lua/graph/graph.h"
 #include "lua/state/scripts.h"
 
@@ -112,6 +113,13 @@ static int own_formula(lua_State *L) {
   return 2;
 }
 
+/* What was merged and what was not, as lines of text. */
+static int merges(lua_State *L) {
+  Text *text = new_text(L);
+  check(L, graph_report_merges(check_graph(L, 1), text));
+  return settle_text(L);
+}
+
 /* What the script calls a graph's buffers, by storage, or nil. */
 static int variables(lua_State *L) {
   check_graph(L, 1);
@@ -134,10 +142,11 @@ static int is_terminal(lua_State *L) {
 }
 
 static void provide(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"classes", classes},         {"definitions", definitions}, {"accesses", accesses},
-      {"causes", causes},           {"current", current},         {"is_terminal", is_terminal},
-      {"own_formula", own_formula}, {"variables", variables},     {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"classes", classes},         {"definitions", definitions},
+                                       {"accesses", accesses},       {"causes", causes},
+                                       {"current", current},         {"is_terminal", is_terminal},
+                                       {"own_formula", own_formula}, {"variables", variables},
+                                       {"merges", merges},           {NULL, NULL}};
   luaL_newlib(L, functions);
   script_provide(L, "inspect");
 }

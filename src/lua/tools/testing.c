@@ -1,4 +1,5 @@
 /* require "gpugraph.testing": what the specs need to see inside. It is no part of the interface. */
+#include "core/merge/merge.h"
 #include "core/plan/lower.h"
 #include "lua/graph/graph.h"
 #include "lua/state/gc.h"
@@ -40,6 +41,18 @@ static int break_rule(lua_State *L) {
   return 0;
 }
 
+static int merge(lua_State *L) {
+  merging_is_off = !lua_toboolean(L, 1);
+  return 0;
+}
+
+/* break_proofs(wait) lets no step of a merge wait for more than "thread", or "block". */
+static int break_proofs(lua_State *L) {
+  longest_wait =
+      luaL_checkoption(L, 1, "all", (const char *const[]){"thread", "block", "all", NULL});
+  return 0;
+}
+
 /* For each slot of the plan that the graph last replayed, whether its edges are programmatic. */
 static int early_steps(lua_State *L) {
   lua_newtable(L);
@@ -60,10 +73,16 @@ static int lowered(lua_State *L) {
 }
 
 static int open_testing(lua_State *L) {
-  static const luaL_Reg functions[] = {{"counts", counts},         {"fail_at", fail_at},
-                                       {"break_rule", break_rule}, {"early_steps", early_steps},
-                                       {"lowered", lowered},       {"starve_at", starve_at},
-                                       {"collecting", collecting}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"counts", counts},
+                                       {"fail_at", fail_at},
+                                       {"break_rule", break_rule},
+                                       {"early_steps", early_steps},
+                                       {"lowered", lowered},
+                                       {"starve_at", starve_at},
+                                       {"collecting", collecting},
+                                       {"merge", merge},
+                                       {"break_proofs", break_proofs},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   lua_pushboolean(L, ASSERTIONS);
   lua_setfield(L, -2, "assertions");

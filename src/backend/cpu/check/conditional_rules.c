@@ -19,7 +19,7 @@ static Status check_forward(const ExecNode *exec_nodes, Reach *reach, size_t i) 
     const Reach *earlier = &reach[exec_node->after[e]];
     if (earlier->latest > own->latest) own->latest = earlier->latest;
     own->preceded |= earlier->preceded || earlier->latest ||
-                     exec_nodes[exec_node->after[e]].work.kind == WORK_LAUNCH;
+                     work_launches(&exec_nodes[exec_node->after[e]].work);
   }
   bool takes_turn = work_is_conditional(&exec_node->work) || exec_node->decides != NO_EXEC_NODE;
   if (!takes_turn || exec_node->parent == NO_EXEC_NODE) return OK;
@@ -33,7 +33,7 @@ static Status check_forward(const ExecNode *exec_nodes, Reach *reach, size_t i) 
 static Status check_backward(const ExecNode *exec_nodes, Reach *reach, size_t i) {
   const ExecNode *exec_node = &exec_nodes[i];
   const Reach *own = &reach[i];
-  bool launch = exec_node->work.kind == WORK_LAUNCH;
+  bool launch = work_launches(&exec_node->work);
   if (exec_node->parent == NO_EXEC_NODE) {
     if (work_is_conditional(&exec_node->work) && !own->launches)
       return racy("no launch follows a conditional");

@@ -1,0 +1,115 @@
+/* Reading a callable, and the doubts about it that its parse alone does not settle. */
+#include "compile/callable/callable.h"
+
+#include <stdlib.h>
+
+#include "base/map.h"
+#include "compile/serialize.h"
+
+static void mark_results(const Callable *callable, const Instruction *i, bool *marks,
+                         bool *changed) {
+  for (const Operand *o = operands_of(callable, i); o < operands_of(callable, i) + i->results; o++)
+    if (o->kind == OPERAND_REGISTER && !marks[o->number]) *changed = marks[o->number] = true;
+}
+
+static bool reads_marked(const Callable *callable, const Instruction *i, const bool *marks) {
+  const Operand *operands = operands_of(callable, i);
+  for (const Operand *o = operands + i->results; o < operands + i->operands; o++)
+    if (o->kind == OPERAND_REGISTER && marks[o->number]) return true;
+  return false;
+}
+
+/* --- Rounding --- */
+
+/* Float arithmetic that names no rounding is the assembler's to contract. */
+static bool rounds_freely(Word opcode) {
+  return word_has_suffix(opcode, "f32 f64 f16 f16x2 bf16 bf16x2 f32x2 ") &&
+         !word_has_suffix(opcode, "rn rz rm rp ");
+}
+
+/* A product with 1, 2, 4 and so on is not rounded. */
+static bool is_power_of_two(Word number) {
+  if (!starts_with(number.at, "0f") && !starts_with(number.at, "0d")) return false;
+  int fraction = number.at[1] == 'f' ? 23 : 52, bias = number.at[1] == 'f' ? 127 : 1023;
+  uint64_t bits = strtoull(number.at + 2, NULL, 16);
+  return bits << (64 - fraction) == 0 && (int)(bits >> fraction & (2 * (unsigned)bias + 1)) >= bias;
+}
+
+static bool is_free_product(const Callable *callable, const Instruction *i) {
+  return word_has_stem(i->opcode, "mul div ") && rounds_freely(i->opcode) &&
+         !(i->operands == 3 && is_power_of_two(operands_of(callable, i)[2].word));
+}
+
+/* The compiler makes most FMAs itself, and leaves the assembler the products that are far from
+   their sums. In another kernel that might choose otherwise, and the last bit would differ. */
+static bool may_contract(const Callable *callable, bool *products) {
+  for (bool changed = true; changed;) {
+    changed = false;
+    FOR_INSTRUCTIONS(i, callable) {
+      bool has_product = reads_marked(callable, i, products);
+      if (has_product && word_has_stem(i->opcode, "add sub ") && rounds_freely(i->opcode))
+        return true;
+      if (is_free_product(callable, i) || (has_product && word_has_stem(i->opcode, "mov neg abs ")))
+        mark_results(callable, i, products, &changed);
+    }
+  }
+  return false;
+}
+
+/* --- Spinning --- */
+
+/* A merged kernel may run one block after another, so a block must not wait for a later one. To
+   wait, a loop needs a load that is not cached, a fence, or the answer of an atomic. */
+static bool may_spin(const Callable *callable, bool *answers) {
+  FOR_INSTRUCTIONS(i, callable) {
+    if (!i->in_loop || word_has_suffix(i->opcode, "shared local ")) continue;
+    if (word_has_stem(i->opcode, "atom ")) mark_results(callable, i, answers, &(bool){0});
+    if (word_has_stem(i->opcode, "membar fence ") ||
+        (word_has_stem(i->opcode, "ld ") &&
+         word_has_suffix(i->opcode, "volatile relaxed acquire cg cv ")))
+      return true;
+  }
+  FOR_INSTRUCTIONS(i, callable) if (reads_marked(callable, i, answers)) return true;
+  return false;
+}
+
+static Status doubt(Callable *callable, bool (*test)(const Callable *, bool *), const char *why) {
+  bool *marks = mem_alloc(callable->registers + 1);
+  if (!marks) return FAILED;
+  if (!callable->refusal && test(callable, marks)) callable->refusal = why;
+  mem_free(marks);
+  return OK;
+}
+
+static Status examine(Callable *callable, const char *ptx, bool trusted) {
+  TRY(callable_parse(callable, ptx, trusted));
+  if (callable->refusal) return OK;
+  FOR_INSTRUCTIONS(i, callable) callable->loops |= i->in_loop;
+  callable->key = digest_of(callable->start, (size_t)(callable->end - callable->start)).low;
+  for (size_t i = 0; i < callable->signature->parameters.count; i++)
+    callable->key = key_mix(callable->key, callable->signature->parameters.at[i].offset);
+  if (!trusted) {
+    TRY(callable_check_syncs(callable));
+    TRY(doubt(callable, may_spin, "it may wait for other blocks"));
+  }
+  return doubt(callable, may_contract, "a product and a sum in it might be rounded otherwise");
+}
+
+Status callable_new(const char *ptx, const Signature *signature, bool trusted, Callable **out) {
+  Callable *callable = mem_alloc(sizeof *callable);
+  if (!callable) return FAILED;
+  callable->signature = signature;
+  Status status = examine(callable, ptx, trusted);
+  if (status == OK) *out = callable;
+  else callable_free(callable);
+  return status;
+}
+
+void callable_free(Callable *callable) {
+  if (!callable) return;
+  mem_free(callable->instructions.at);
+  mem_free(callable->operands.at);
+  mem_free(callable->tables.at);
+  mem_free(callable->footprint);
+  mem_free(callable);
+}

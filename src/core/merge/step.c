@@ -1,0 +1,182 @@
+#include "core/merge/step.h"
+
+#include "core/code/builtin.h"
+#include "core/map/schedule.h"
+
+enum { WARP = 32, BLOCK_LIMIT = 1 << 22, ARGUMENT_BYTES = 2048, SHARED_BYTES = 16 << 10 };
+
+void step_clear(Step *step) {
+  mem_free(step->arguments.at);
+  mem_free(step->reaches.at);
+  *step = (Step){0};
+}
+
+/* --- Reaches --- */
+
+/* A pattern with no period also bounds the bytes. Only the part within the buffer can be used. */
+static void narrow(Reach *reach, const uint32_t *extents) {
+  const Pattern *pattern = &reach->pattern;
+  if (!pattern->width || pattern->period) return;
+  int64_t lo = pattern->start, hi = lo + pattern->width;
+  for (int i = 0; i < COORDINATES; i++)
+    *(pattern->steps[i] < 0 ? &lo : &hi) += (int64_t)pattern->steps[i] * (extents[i] - 1);
+  if (lo > (int64_t)reach->lo) reach->lo = (uintptr_t)lo;
+  if (hi < (int64_t)reach->hi) reach->hi = hi < 0 ? 0 : (uintptr_t)hi;
+}
+
+static Status add_use(Step *step, Reach reach, Pattern pattern, bool write,
+                      const uint32_t *extents) {
+  reach.pattern = pattern;
+  reach.pattern.start += (int64_t)reach.lo;
+  reach.write = write;
+  narrow(&reach, extents);
+  return reach.lo < reach.hi ? VECTOR_PUSH(step->reaches, reach) : OK;
+}
+
+/* The PTX says what is done through a pointer, whatever its type says. Memory that was declared in
+   another way is reached only by a kernel that wanders. */
+static Status add_access(Step *step, const Access *access, const Footprint *footprint,
+                         const uint32_t *extents) {
+  uintptr_t address = (uintptr_t)access->storage->address;
+  Reach reach = {address + access->lo, address + access->hi, .write = access->write};
+  if (access->storage->is_code || reach.lo == reach.hi) return OK;
+  if (!footprint || footprint->wanders) return VECTOR_PUSH(step->reaches, reach);
+  if (access->value < 0 || (size_t)access->value >= step->callable->signature->parameters.count)
+    return OK;
+  const PointerUse *use = &footprint->uses[access->value];
+  if (use->writes) TRY(add_use(step, reach, use->written, true, extents));
+  bool is_covered = use->writes && memcmp(&use->read, &use->written, sizeof(Pattern)) == 0;
+  return use->reads && !is_covered ? add_use(step, reach, use->read, false, extents) : OK;
+}
+
+/* --- Reading --- */
+
+static const char *refuse_launch(const Step *step, const Function *function) {
+  const Launch *launch = &step->launch;
+  if (launch->cooperative || launch->cluster.x || function->required_cluster.x)
+    return "it is cooperative, or works in clusters";
+  if (volume_of(launch->grid) > BLOCK_LIMIT) return "its grid is too large";
+  if (step->callable->signature->size > ARGUMENT_BYTES) return "its arguments are too large";
+  if (function->static_shared + launch->shared > SHARED_BYTES)
+    return "it needs too much shared memory";
+  bool has_part = (step->callable->has_barriers && step_threads(step) % WARP) ||
+                  (step->callable->has_warp_syncs && launch->block.x % WARP);
+  return has_part && !step->is_ours ? "it has a barrier or a shuffle, and no whole warps" : NULL;
+}
+
+Status step_read(Step *step, const Task *task, Device *device, bool disabled) {
+  ASSERT(task->work.kind == WORK_LAUNCH);
+  Function *function;
+  Callable *callable;
+  TRY(kernel_function(task->kernel, device, &function));
+  TRY(function_callable(function, task->kernel, &callable));
+  step->callable = callable;
+  step->launch = task->work.launch;
+  step->disabled = disabled;
+  step->is_ours = task->kernel->module->is_builtin;
+  step->static_shared = function->static_shared;
+  step->weight = 1;
+  step->can_gather = step->wanders = false;
+  step->reaches.count = 0;
+  if ((step->refusal = callable->refusal ? callable->refusal : refuse_launch(step, function)))
+    return OK;
+  size_t size = callable->signature->size;
+  TRY(VECTOR_RESERVE(step->arguments, size + 1));
+  memcpy(step->arguments.at, task->work.arguments, step->arguments.count = size);
+  if (disabled) return OK;
+  uint32_t extents[COORDINATES];
+  step_extents(step, extents);
+  const Footprint *footprint = NULL;
+  if (!step->is_ours) TRY(callable_footprint(callable, extents, step->arguments.at, &footprint));
+  step->wanders = !footprint || footprint->wanders;
+  for (size_t i = 0; i < task->accesses.count; i++)
+    TRY(add_access(step, &task->accesses.at[i], footprint, extents));
+  return OK;
+}
+
+/* --- Our own kernels --- */
+
+static Pattern runs_of(uintptr_t start, size_t bytes) {
+  if (bytes > INT32_MAX / 2) return (Pattern){0};
+  return (Pattern){(int64_t)start, (int32_t)bytes, .steps[BLOCK_INDEX] = (int32_t)bytes};
+}
+
+static Status add_run(Step *step, const void *address, size_t bytes, size_t each, bool write) {
+  uintptr_t lo = (uintptr_t)address;
+  return VECTOR_PUSH(step->reaches, (Reach){lo, lo + bytes, runs_of(lo, each), write});
+}
+
+static uint32_t repeated_pattern(const Fill *fill) {
+  if (fill->width == 4) return fill->pattern;
+  return fill->width == 2 ? (fill->pattern & 0xffff) * 0x10001 : (fill->pattern & 0xff) * 0x1010101;
+}
+
+Status step_read_transfer(Step *step, Work work, Device *device, bool disabled) {
+  enum { THREADS = 256 };
+  bool copies = work.kind == WORK_COPY;
+  void *to = copies ? work.copy.to : work.fill.to;
+  const void *from = copies ? work.copy.from : NULL;
+  uint64_t bytes = copies ? work.copy.bytes : work.fill.count * work.fill.width;
+  uintptr_t bits = (uintptr_t)to | (uintptr_t)from | bytes;
+  uint32_t width = bits % 16 == 0 ? 16 : bits % 4 == 0 ? 4 : 1;
+  uint32_t pattern = copies ? 0 : repeated_pattern(&work.fill);
+  uint64_t each = (uint64_t)THREADS * width, blocks = bytes ? (bytes - 1) / each + 1 : 1;
+  Kernel *kernel;
+  TRY(builtin_kernel(device, "kernels/copy_fill.cu", copies ? "gg_copy_words" : "gg_fill_words",
+                     &kernel));
+  Task *task = task_begin(device->context);
+  TRY(builtin_launch(task, kernel, device, blocks > INT32_MAX ? INT32_MAX : (uint32_t)blocks,
+                     THREADS,
+                     (const void *[]){&to, copies ? (void *)&from : &pattern, &bytes, &width}));
+  TRY(step_read(step, task, device, disabled));
+  if (disabled) return OK;
+  if (copies) TRY(add_run(step, from, bytes, each, false));
+  return add_run(step, to, bytes, each, true);
+}
+
+/* A reach is known if every field that overlaps it is of one kind, and is just those bytes. */
+static void describe_reach(Reach *reach, const Group *group, size_t elements) {
+  const Field *found = NULL;
+  for (const Field *f = group->fields; f < group->fields + group->field_count; f++) {
+    if (!field_is_stored(f)) continue;
+    const Buffer *buffer = &f->value->buffer;
+    uintptr_t address = (uintptr_t)buffer->storage->address;
+    uintptr_t lo = address + buffer_start(buffer), hi = address + buffer_end(buffer);
+    if (hi <= reach->lo || reach->hi <= lo) continue;
+    if (found || lo != reach->lo || hi != reach->hi) return;
+    found = f;
+  }
+  if (!found) return;
+  reach->is_result = found->kind == FIELD_SCALAR && reach->write;
+  if (found->kind == FIELD_ARRAY && found->indexing.columns == MAP_CONTIGUOUS && group->length > 1)
+    reach->pattern = runs_of(reach->lo, elements * dtypes[found->dtype].size);
+}
+
+void step_describe_group(Step *step, const Group *group) {
+  if (step->refusal) return;
+  Schedule s;
+  schedule_group(group, &s);
+  /* A kernel with no main phase has one thread, but a barrier counts whole warps. */
+  if (s.threads == 1 && !group->members[0].op->device->backend->host_memory)
+    step->launch.block.x = WARP;
+  step->weight = s.tiles > UINT16_MAX ? UINT16_MAX : s.tiles ? (uint32_t)s.tiles : 1;
+  if (s.variant.order != ORDER_FLAT) return;
+  step->can_gather = group_reducer(group) && s.blocks > 1 && !group->loop && !group->has_tables;
+  for (size_t i = 0; i < step->reaches.count; i++)
+    describe_reach(&step->reaches.at[i], group, s.tiles * s.variant.threads * s.variant.lanes);
+}
+
+bool step_is_alike(const Step *step, const Work *work) {
+  const Launch *a = &step->launch, *b = &work->launch;
+  if (step->refusal || step->wanders || step->disabled || work->kind != WORK_LAUNCH ||
+      a->function != b->function || a->cooperative != b->cooperative ||
+      memcmp(&a->grid, &b->grid, offsetof(Launch, cooperative) - offsetof(Launch, grid)) != 0)
+    return false;
+  const Signature *signature = step->callable->signature;
+  for (const Parameter *p = signature->parameters.at;
+       p < signature->parameters.at + signature->parameters.count; p++)
+    if ((p->kind == PARAMETER_POINTER || parameter_is_followed(p)) &&
+        memcmp(step->arguments.at + p->offset, (const char *)work->arguments + p->offset, p->size))
+      return false;
+  return true;
+}
