@@ -91,13 +91,12 @@ describe("a printed kernel", function()
 end)
 
 describe("a printed graph", function()
-  before_each(support.without_merging) -- spec/merge has the sentences that follow the table
-
   local function without_sources(graph)
     return (tostring(graph):gsub(" +print_spec%.lua:%d+", ""))
   end
 
   it("is a table of what its nodes read, write and wait for", function()
+    support.without_merging() -- spec/merge has the sentences that would follow
     local x, y, flag = gpu.zeros(4), gpu.zeros(4), gpu.zeros(1, {name = "done"})
     local g = gpu.graph(function()
       x:fill(1)
@@ -120,6 +119,7 @@ describe("a printed graph", function()
   end)
 
   it("tells apart buffers that nodes call the same", function()
+    support.without_merging()
     local g = gpu.graph(function()
       for _ = 1, 2 do tiled {grid = 1, block = 64} (gpu.empty(64)) end
     end)
