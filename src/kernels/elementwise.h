@@ -155,6 +155,14 @@ GG_INLINE bool gg_join(unsigned *arrivals) {
 // 0-62 of the value, and `high` its bit 63 and the index. The reader resets both to zero.
 struct alignas(16) gg_partial {
   unsigned long long low, high;
+  template <class Total> static GG_INLINE gg_partial of(const Total &total, unsigned mark) {
+    unsigned long long bits = 0;
+    memcpy(&bits, &total.value, sizeof total.value);
+    return {bits << 1 | mark, (unsigned long long)total.index << 2 | bits >> 63 << 1 | mark};
+  }
+  template <class Total> GG_INLINE auto value() const {
+    return gg_cast_bits<typename Total::type>(low >> 1 | high >> 1 << 63);
+  }
   GG_INLINE void store(gg_partial *slot) const {
     asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};"
                  :
@@ -169,61 +177,78 @@ struct alignas(16) gg_partial {
   }
 };
 
-// What the low bits of this launch's partials are. See gg_gather.
-GG_INLINE unsigned gg_mark(const gg_job &job) {
-  if (!job.gatherers) return 1;
-  gg_partial last;
-  last.load((gg_partial *)job.scratch + 1 + blockIdx.x);
-  return ~last.low & 1;
-}
-
 // True in the block with the highest index, which spins until every partial has arrived. The other
-// blocks never wait, so this cannot deadlock.
-//
-// In a resident loop it is true in all of job.gatherers blocks, which saves telling them the
-// result. Any past the end of the grid have no total, but are waited for. No reader can know that
-// it is the last, so slots are not reset. Instead the mark turns over each time.
-template <class Total> GG_INLINE bool gg_gather(const gg_job &job, unsigned mark, Total *totals) {
+// blocks never wait, so this cannot deadlock. A resident loop may have blocks past the end of the
+// grid. They have no total, but are waited for.
+template <class Total> GG_INLINE bool gg_gather(const gg_job &job, Total *totals) {
   enum { at_once = 4 };
   gg_partial *slots = (gg_partial *)job.scratch + 1;
+  const unsigned count = job.residents ? job.residents : gridDim.x;
   Total &total = totals[0];
-  unsigned long long bits = 0;
-  memcpy(&bits, &total.value, sizeof total.value);
-  gg_partial own{bits << 1 | mark, (unsigned long long)total.index << 2 | bits >> 63 << 1 | mark};
-  if (threadIdx.x == 0) own.store(slots + blockIdx.x);
-  if (!job.gatherers && blockIdx.x != gridDim.x - 1) return false;
-  const unsigned count = job.gatherers ? job.gatherers : gridDim.x;
+  if (threadIdx.x == 0) gg_partial::of(total, 1).store(slots + blockIdx.x);
+  if (blockIdx.x != count - 1) return false;
   total.clear();
 #pragma unroll 1
   for (unsigned first = threadIdx.x; first < count; first += at_once * gg_threads) {
     gg_partial partials[at_once];
-    for (unsigned late = 1; late & 1;) {
-      late = 0;
+    for (bool all = false; !all;) {
+      all = true;
 #pragma unroll
       for (int k = 0; k < at_once; k++) {
-        partials[k] = {mark, mark};
+        partials[k] = {1, 1};
         if (first + k * gg_threads < count) partials[k].load(slots + first + k * gg_threads);
       }
 #pragma unroll
-      for (int k = 0; k < at_once; k++)
-        late |= (partials[k].low ^ mark) | (partials[k].high ^ mark);
+      for (int k = 0; k < at_once; k++) all &= partials[k].low & partials[k].high & 1;
     }
 #pragma unroll
     for (int k = 0; k < at_once; k++) {
-      if (first + k * gg_threads >= gridDim.x) break;
-      if (!job.gatherers) gg_partial{0, 0}.store(slots + first + k * gg_threads);
-      bits = partials[k].low >> 1 | partials[k].high >> 1 << 63;
-      total.add(gg_cast_bits<typename Total::type>(bits), partials[k].high >> 2);
+      if (first + k * gg_threads >= count) break;
+      gg_partial{0, 0}.store(slots + first + k * gg_threads);
+      if (first + k * gg_threads < gridDim.x)
+        total.add(partials[k].value<Total>(), partials[k].high >> 2);
     }
   }
   __syncthreads(); // the first thread has read what gg_combine will write again
   return true;
 }
+
+// In a resident loop, the block that has gathered tells the total to all, and each runs the
+// epilogue itself. That is sooner than a barrier after one epilogue. Hundreds of blocks that spin
+// on one line would keep the teller from it, so there are copies, just before the scratch memory.
+// No reader can know that it is the last, so they are not reset. Instead their low bits turn over
+// each time.
+enum { gg_copies = 32, gg_copies_apart = 16 };
+
+GG_INLINE gg_partial *gg_copy(const gg_job &job, unsigned number) {
+  return (gg_partial *)job.scratch - (1 + number % gg_copies) * gg_copies_apart;
+}
+
+// It must be read before the block's partial is stored.
+GG_INLINE unsigned gg_next_mark(const gg_job &job) {
+  gg_partial told = {};
+  if (job.residents && threadIdx.x < 32) told.load(gg_copy(job, blockIdx.x));
+  return ~told.low & 1;
+}
+
+template <class Total>
+GG_INLINE void gg_tell(const gg_job &job, bool has_total, unsigned mark, Total &total) {
+  gg_partial told = gg_partial::of(total, mark);
+  if (has_total && threadIdx.x < gg_copies) {
+    told = {__shfl_sync(~0u, told.low, 0), __shfl_sync(~0u, told.high, 0)};
+    told.store(gg_copy(job, threadIdx.x));
+  } else if (threadIdx.x == 0) {
+    do told.load(gg_copy(job, blockIdx.x));
+    while (((told.low ^ mark) | (told.high ^ mark)) & 1);
+    total.value = told.value<Total>(), total.index = told.high >> 2;
+  }
+}
 #else
-GG_INLINE unsigned gg_mark(const gg_job &job) { return 1; }
+GG_INLINE unsigned gg_next_mark(const gg_job &job) { return 0; }
+template <class Total> GG_INLINE void gg_tell(const gg_job &, bool, unsigned, Total &) {}
 
 // Blocks may share a thread here, so the last to finish gathers, and none waits.
-template <class Total> GG_INLINE bool gg_gather(const gg_job &job, unsigned mark, Total *totals) {
+template <class Total> GG_INLINE bool gg_gather(const gg_job &job, Total *totals) {
   Total *blocks = (Total *)job.scratch + 1;
   blocks[blockIdx.x] = totals[0];
   if (!gg_join((unsigned *)job.scratch)) return false;
@@ -238,16 +263,17 @@ template <class Total> GG_INLINE bool gg_gather(const gg_job &job, unsigned mark
 }
 #endif
 
-// True in the one block that runs the epilogue, whose first thread then has the total of all.
+// True in each block that runs the epilogue, whose first thread then has the total of all.
 template <class Total> GG_INLINE bool gg_finish(const gg_job &job, unsigned mark, Total *totals) {
   if (!job.scratch) return blockIdx.x == gridDim.x - 1;
   if constexpr (Total::reduces) {
     static_assert(sizeof(Total) == 16, "the scratch memory is sized for this");
     gg_combine(totals);
     if (gridDim.x == 1) return true;
-    if (!gg_gather(job, mark, totals)) return false;
-    gg_combine(totals);
-    return true;
+    bool has_total = gg_gather(job, totals);
+    if (has_total) gg_combine(totals);
+    if (job.residents) gg_tell(job, has_total, mark, totals[0]);
+    return has_total || job.residents;
   } else {
     return gg_join((unsigned *)job.scratch);
   }
@@ -256,7 +282,7 @@ template <class Total> GG_INLINE bool gg_finish(const gg_job &job, unsigned mark
 __global__ void __launch_bounds__(gg_threads) gg_elementwise(const gg_arguments a) {
   gg_scalars s;
   gg_total totals[gg_emulated];
-  const unsigned mark = gg_total::reduces ? gg_mark(a.job) : 0;
+  const unsigned mark = gg_total::reduces ? gg_next_mark(a.job) : 0;
   gg_begin(a, s);
   for (gg_total &total : totals) total.clear();
   if constexpr (gg_tiled) gg_process_rectangle(a, s, totals);

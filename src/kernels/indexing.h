@@ -7,7 +7,7 @@ struct gg_job {
   long long length, tiles;
   unsigned aligned, skipped;
   void *scratch;       // null unless the blocks join
-  long long gatherers; // 0, but in a resident loop: see gg_gather
+  long long residents; // the blocks of a resident loop, if all are to learn the total; or 0
   long long rows, columns, step, splits;
   gg_report report;
 };

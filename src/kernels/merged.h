@@ -19,10 +19,13 @@ struct alignas(8) gg_strand {
   unsigned short first, end;
 };
 
-struct alignas(16) gg_step {
-  unsigned blocks, grid_x, shared;
-  unsigned short grid_y, grid_z, block_x, block_y, block_z, threads, size;
-  unsigned char bundle, callable, wait, decides, gathers, syncs;
+struct alignas(8) gg_step {
+  unsigned grid_x;
+  unsigned short grid_y, grid_z, block_x, block_y;
+  unsigned char block_z, words, callable, wait : 2, tells : 1, bundle : 5;
+
+  GG_INLINE unsigned blocks() const { return grid_x * grid_y * grid_z; }
+  GG_INLINE unsigned threads() const { return block_x * block_y * block_z; }
 };
 
 struct alignas(16) gg_table {
@@ -56,7 +59,7 @@ GG_INLINE gg_place gg_place_of(const gg_step &s, unsigned block, unsigned long l
           gg_coordinates(block, grid),
           size,
           grid,
-          s.threads,
+          s.threads(),
           (unsigned)__cvta_generic_to_shared(&gg_decision),
           (unsigned)__cvta_generic_to_shared(gg_dynamic),
           address + sizeof(gg_step)};
@@ -91,15 +94,15 @@ template <int Callables> GG_INLINE void gg_run_strands(const gg_table &table) {
   const gg_strand strand = strands[own];
   const unsigned size = strand.end - strand.first;
   char *steps = gg_dynamic + table.head.staged_at;
-  gg_stage((uint4 *)steps, (const uint4 *)&table + strand.first / 16, size / 16);
+  gg_stage((uint4 *)steps, (const uint4 *)&table + strand.first / 16, (size + 15) / 16);
 #pragma unroll 1
   for (unsigned at = 0; at < size;) {
     const gg_step s = *(const gg_step *)(steps + at);
     if (s.wait) __syncthreads();
-    if (block < s.blocks && threadIdx.x < s.threads)
+    if (block < s.blocks() && threadIdx.x < s.threads())
       gg_dispatch<0, Callables>(s.callable,
                                 gg_place_of(s, block, __cvta_generic_to_shared(steps + at)));
-    at += s.size;
+    at += 8 * s.words;
   }
 }
 
@@ -108,10 +111,14 @@ template <int Callables> GG_INLINE void gg_run_strands(const gg_table &table) {
 // The counter of a grid has two votes in its lowest bits. Above them the blocks add up to 2^31, so
 // its top bit turns over when the last arrives, and it never needs to be reset.
 //
+// Hundreds of blocks that spin on one line would keep the last from it. So the counter has copies:
+// a block adds to each, and watches one.
+//
 // The vote to stop travels with the last barrier of a pass, which saves a trip to memory. Odd and
 // even passes have their own, since a block may end the next pass before another has looked.
 struct gg_meeting {
   static constexpr unsigned votes = 3, one = 4, top = 1u << 31;
+  static constexpr unsigned copies = 8, apart = 64;
   const gg_head &head;
   unsigned phase = 0;
 
@@ -120,12 +127,12 @@ struct gg_meeting {
     return by_parity;
   }
 
+  GG_INLINE unsigned *counter(unsigned copy) const { return head.counter + copy % copies * apart; }
+
   GG_INLINE gg_meeting(const gg_head &of) : head(of) {
-    if (threadIdx.x == 0) {
-      gg_decision = 1, stops()[0] = stops()[1] = 0;
-      if (head.span == gg_in_grid)
-        phase = atomicAnd(head.counter, blockIdx.x == 0 ? ~votes : ~0u) & top;
-    }
+    if (threadIdx.x == 0) gg_decision = 1, stops()[0] = stops()[1] = 0;
+    if (head.span == gg_in_grid && threadIdx.x < copies)
+      phase = atomicAnd(counter(blockIdx.x + threadIdx.x), blockIdx.x == 0 ? ~votes : ~0u) & top;
     if (head.span == gg_in_cluster) meet_cluster();
     else __syncthreads();
   }
@@ -142,14 +149,18 @@ struct gg_meeting {
 #endif
   }
 
-  // For the first thread of each block.
+  // Gives the first thread the votes.
   GG_INLINE unsigned meet_grid(unsigned vote) {
-    unsigned share = blockIdx.x == 0 ? top - one * (gridDim.x - 1) : one, seen;
-    auto counter = __cvta_generic_to_global(head.counter);
-    asm volatile("red.release.gpu.global.add.u32 [%0], %1;" ::"l"(counter), "r"(share + vote)
-                 : "memory");
-    do asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(counter) : "memory");
-    while ((seen & top) == phase);
+    unsigned share = blockIdx.x == 0 ? top - one * (gridDim.x - 1) : one, seen = 0;
+    auto own = __cvta_generic_to_global(counter(blockIdx.x + threadIdx.x));
+    if (threadIdx.x < copies)
+      asm volatile("red.release.gpu.global.add.u32 [%0], %1;" ::"l"(own), "r"(share + vote)
+                   : "memory");
+    __syncwarp();
+    if (threadIdx.x == 0) {
+      do asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(own) : "memory");
+      while ((seen & top) == phase);
+    }
     phase ^= top;
     return seen;
   }
@@ -159,7 +170,7 @@ struct gg_meeting {
     if (whom == gg_for_all && head.span == gg_in_cluster) return meet_cluster();
     __syncthreads();
     if (whom == gg_for_block || head.span == gg_in_block) return;
-    if (threadIdx.x == 0) meet_grid(0);
+    meet_grid(0);
     __syncthreads();
   }
 
@@ -172,9 +183,9 @@ struct gg_meeting {
       meet_cluster();
       return !*stop;
     }
-    if (threadIdx.x == 0)
-      *stop =
-          head.span == gg_in_block ? !gg_decision : meet_grid(!gg_decision << parity) >> parity & 1;
+    unsigned vote = !gg_decision << parity;
+    if (head.span == gg_in_grid) vote = meet_grid(vote);
+    if (threadIdx.x == 0) *stop = vote >> parity & 1;
     __syncthreads();
     return !*stop;
   }
@@ -192,10 +203,10 @@ template <int Callable, unsigned At, bool Shares>
 GG_INLINE void gg_run_step(const gg_table &table, gg_meeting &meeting) {
   const gg_step &s = *(const gg_step *)((const char *)&table + At);
   meeting.wait(s.wait);
-  const unsigned blocks = s.gathers ? gridDim.x : s.blocks;
+  const unsigned blocks = s.tells ? gridDim.x : s.blocks();
 #pragma unroll 1
   for (unsigned block = blockIdx.x * s.bundle, left = s.bundle; block < blocks; block++) {
-    if (threadIdx.x < s.threads)
+    if (threadIdx.x < s.threads())
       gg_callable<Callable>(gg_place_of(s, block, gg_table_address() + At));
     if (Shares) __syncthreads();
     if (--left == 0) left = s.bundle, block += (gridDim.x - 1) * left;

@@ -11,7 +11,7 @@
 #include "backend/cpu/module.h"
 #include "backend/cpu/worker.h"
 
-enum { DECIDER_BYTES = 4096 };
+enum { DECIDER_BYTES = UINT8_MAX * TABLE_WORD };
 
 typedef struct Run {
   CpuWorker *worker;
@@ -21,18 +21,25 @@ typedef struct Run {
   uint64_t random;
 } Run;
 
-static const TableStep *next_step(const TableStep *step) { return table_step(step, step->size); }
+static uint32_t size_of(const TableStep *step) { return (uint32_t)step->words * TABLE_WORD; }
+static const TableStep *next_step(const TableStep *step) { return table_step(step, size_of(step)); }
+static int threads_of(const TableStep *step) {
+  return step->block_x * step->block_y * step->block_z;
+}
+
+static bool syncs(const Run *run, const TableStep *step) {
+  return table_host_step(run->table, step)->syncs;
+}
 
 /* `room` is for arguments that need the loop's handle. */
 static Work work_of(const Run *run, const TableStep *step, char *room) {
-  Work work = {WORK_LAUNCH, step->size - (uint32_t)sizeof *step, step + 1,
-               .launch = {.grid = {step->grid_x, step->grid_y, step->grid_z},
-                          .block = {step->block_x, step->block_y, step->block_z},
-                          .shared = step->shared}};
-  const char *functions = run->table + ((const TableHead *)run->table)->size;
-  memcpy(&work.launch.function, functions + step->callable * sizeof(Handle), sizeof(Handle));
-  if (!step->decides) return work;
-  ASSERT(work.arguments_size <= DECIDER_BYTES);
+  const HostStep *host = table_host_step(run->table, step);
+  Work work = {WORK_LAUNCH, size_of(step) - (uint32_t)sizeof *step, step + 1,
+               .launch = {host->function,
+                          {step->grid_x, step->grid_y, step->grid_z},
+                          {step->block_x, step->block_y, step->block_z},
+                          .shared = host->shared}};
+  if (!host->decides) return work;
   work.arguments = memcpy(room, work.arguments, work.arguments_size);
   memcpy(room, &run->decision, sizeof run->decision);
   return work;
@@ -41,21 +48,23 @@ static Work work_of(const Run *run, const TableStep *step, char *room) {
 /* All that falls to one block of the strand, or to one of its threads. */
 static bool run_share(const Run *run, const TableStep *step, uint32_t own, int thread) {
   _Alignas(16) char room[DECIDER_BYTES];
-  if (thread >= step->threads) return true;
+  if (thread >= threads_of(step)) return true;
   Work work = work_of(run, step, room);
-  for (uint64_t first = (uint64_t)own * step->bundle; first < step->blocks;
+  uint64_t blocks = (uint64_t)step->grid_x * step->grid_y * step->grid_z;
+  for (uint64_t first = (uint64_t)own * step->bundle; first < blocks;
        first += (uint64_t)run->blocks * step->bundle)
-    for (uint64_t block = first; block < first + step->bundle && block < step->blocks; block++)
+    for (uint64_t block = first; block < first + step->bundle && block < blocks; block++)
       if (!grid_run_part(run->worker, &work, block, thread)) return false;
   return true;
 }
 
 static bool run_block(Run *run, const TableStep *first, const TableStep *end, uint32_t own) {
   for (const TableStep *stop; first < end; first = stop) {
-    int threads = first->threads;
-    for (stop = next_step(first); !first->syncs && stop < end && !stop->wait && !stop->syncs;
+    int threads = threads_of(first);
+    for (stop = next_step(first);
+         !syncs(run, first) && stop < end && !stop->wait && !syncs(run, stop);
          stop = next_step(stop))
-      if (threads < stop->threads) threads = stop->threads;
+      if (threads < threads_of(stop)) threads = threads_of(stop);
     bool whole = stop == next_step(first), backwards = random_below(&run->random, 2);
     for (int i = 0; i < (whole ? 1 : threads); i++)
       for (const TableStep *step = first; step < stop; step = next_step(step))
@@ -65,11 +74,12 @@ static bool run_block(Run *run, const TableStep *first, const TableStep *end, ui
   return true;
 }
 
-/* A step that gathers is also a wait for all, since none gets past it until all have come. */
+/* A step that tells its total is also a wait for all, since none gets past it until all have come.
+ */
 static bool run_shuffled(Run *run, const TableStep *first, const TableStep *end) {
   for (const TableStep *stop; first < end; first = stop) {
     const TableStep *last = first;
-    for (stop = next_step(first); stop < end && !last->gathers && stop->wait != WAIT_FOR_ALL;
+    for (stop = next_step(first); stop < end && !last->tells && stop->wait != WAIT_FOR_ALL;
          stop = next_step(stop))
       last = stop;
     bool backwards = random_below(&run->random, 2);
@@ -84,7 +94,7 @@ static bool run_steps(Run *run, const TableStep *first, const TableStep *end) {
   for (; first < end; first = next_step(first)) {
     _Alignas(16) char room[DECIDER_BYTES];
     Work work = work_of(run, first, room);
-    if (first->blocks && !grid_run(run->worker, &work)) return false;
+    if (first->grid_x && !grid_run(run->worker, &work)) return false;
   }
   return true;
 }

@@ -14,7 +14,7 @@ typedef struct Job {
   int64_t length, tiles;
   uint32_t aligned, skipped;
   void *scratch;
-  int64_t gatherers;
+  int64_t residents;
   int64_t rows, columns, step, splits;
   IndexReport report;
 } Job;
@@ -69,12 +69,17 @@ static Status shared_scratch(Device *device, size_t bytes, Storage **out) {
   return OK;
 }
 
-size_t group_gather_bytes(uint32_t blocks) { return round_up((1 + (size_t)blocks) * 16, 256); }
+/* As kernels/elementwise.h has them: the copies of the total, and then the partials. */
+enum { TOLD_BYTES = 32 * 256, PARTIAL_BYTES = 16 };
 
-void group_gather_in_all(void *arguments, uint32_t blocks, void *scratch) {
+size_t group_telling_bytes(uint32_t blocks) {
+  return TOLD_BYTES + round_up((1 + (size_t)blocks) * PARTIAL_BYTES, 256);
+}
+
+void group_tell_all(void *arguments, uint32_t blocks, char *scratch) {
   Job *job = arguments;
-  job->scratch = scratch;
-  job->gatherers = blocks;
+  job->scratch = scratch + TOLD_BYTES;
+  job->residents = blocks;
 }
 
 /* --- Kernels --- */

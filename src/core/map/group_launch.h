@@ -16,10 +16,11 @@ Status scratch_new(Device *device, size_t bytes, Storage **out);
    `scratch` is null, and the device's own serves. */
 Status group_launch(const Group *group, Storage *scratch, Task *task);
 
-/* Changes the arguments of a flat reduce, so that each of `blocks` resident blocks finishes it.
-   Those may be more than it has. The scratch memory is for this alone, and starts as zeros. */
-size_t group_gather_bytes(uint32_t blocks);
-void group_gather_in_all(void *arguments, uint32_t blocks, void *scratch);
+/* Changes the arguments of a flat reduce, so that all of `blocks` resident blocks learn the total,
+   and run the epilogue. Those may be more than it has. The scratch memory is for this alone, and
+   starts as zeros. */
+size_t group_telling_bytes(uint32_t blocks);
+void group_tell_all(void *arguments, uint32_t blocks, char *scratch);
 
 /* Asks the compiler for the type of a reduce's expression. */
 Status formula_dtype(const Op *op, DType *dtype);

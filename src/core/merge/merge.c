@@ -8,11 +8,10 @@
 #include "core/map/group_launch.h"
 
 /* A kernel's argument has a fixed size, and a launch pays for all of it. */
-enum { LEAST_CAPACITY = 1024 };
+enum { LEAST_CAPACITY = 512 };
 
-/* A loop's scratch memory has its counter, and then for each step a partial total for each block.
- */
-enum { COUNTER_BYTES = 256 };
+/* A loop's scratch memory has the copies of its counter, and then a share for each step. */
+enum { COUNTER_BYTES = 8 * 256 };
 
 /* Bytes of registers that a thread may spill. */
 enum { SPILL_LIMIT = 128 };
@@ -52,16 +51,31 @@ static bool is_emulated(const Merge *merge) { return merge->device->backend->hos
 
 /* --- The table --- */
 
-/* Gives each step its offset, strand by strand, and returns the size of the table. */
+static size_t step_alignment(const Merge *merge) {
+  FOR_STEPS(step, merge) {
+    const Signature *signature = step->callable->signature;
+    for (size_t i = 0; i < signature->parameters.count; i++)
+      if (signature->parameters.at[i].size >= TABLE_ALIGNMENT) return TABLE_ALIGNMENT;
+  }
+  return TABLE_WORD;
+}
+
+/* Gives each step its place, strand by strand, and returns the size of the table. */
 static size_t lay_out(Merge *merge) {
-  Step *steps = merge->steps.at;
+  Step *steps = merge->steps.at, *end = steps + merge->steps.count;
   merge->strands = 0;
   FOR_STEPS(step, merge) merge->strands += step->strand == step - steps;
-  size_t size = round_up(sizeof(TableHead) + merge->strands * sizeof(TableStrand), TABLE_ALIGNMENT);
+  size_t size = sizeof(TableHead) + merge->strands * sizeof(TableStrand);
+  size_t alignment = step_alignment(merge);
   FOR_STEPS(first, merge) {
-    for (Step *step = first; first->strand == first - steps && step < steps + merge->steps.count;
-         step++)
-      if (step->strand == first->strand) step->at = (uint32_t)size, size += step_table_size(step);
+    if (first->strand != first - steps) continue;
+    size = round_up(size, TABLE_ALIGNMENT);
+    for (Step *step = first; step < end; step++) {
+      if (step->strand != first->strand) continue;
+      step->at = (uint32_t)size;
+      size += step->size =
+          (uint32_t)(sizeof(TableStep) + round_up(step->arguments.count, alignment));
+    }
   }
   return size;
 }
@@ -74,35 +88,30 @@ static size_t callable_number(const Merge *merge, const Step *step) {
   return i;
 }
 
-static size_t gather_bytes(const Merge *merge) { return group_gather_bytes(merge->blocks); }
+static size_t telling_bytes(const Merge *merge) { return group_telling_bytes(merge->blocks); }
 
 static void write_step(const Merge *merge, const Step *step, size_t callable) {
   const Launch *l = &step->launch;
   TableStep *entry = table_step(merge->table, step->at);
-  *entry =
-      (TableStep){step_blocks(step),
-                  l->grid.x,
-                  l->shared,
-                  (uint16_t)l->grid.y,
-                  (uint16_t)l->grid.z,
-                  (uint16_t)l->block.x,
-                  (uint16_t)l->block.y,
-                  (uint16_t)l->block.z,
-                  (uint16_t)step_threads(step),
-                  (uint16_t)step_table_size(step),
-                  step->bundle,
-                  (uint8_t)callable,
-                  step->wait,
-                  step->decides,
-                  step->gathers,
-                  step->is_ours || step->callable->has_barriers || step->callable->has_warp_syncs};
+  *entry = (TableStep){step->disabled ? 0 : l->grid.x,
+                       (uint16_t)l->grid.y,
+                       (uint16_t)l->grid.z,
+                       (uint16_t)l->block.x,
+                       (uint16_t)l->block.y,
+                       (uint8_t)l->block.z,
+                       (uint8_t)(step->size / TABLE_WORD),
+                       (uint8_t)callable,
+                       step->wait,
+                       step->tells,
+                       step->bundle};
   memcpy(entry + 1, step->arguments.at, step->arguments.count);
   if (is_emulated(merge))
-    memcpy(merge->table + merge->capacity + callable * sizeof(Handle), &l->function,
-           sizeof(Handle));
-  else if (step->gathers)
-    group_gather_in_all(entry + 1, merge->blocks,
-                        merge->scratch->address + COUNTER_BYTES + callable * gather_bytes(merge));
+    *table_host_step(merge->table, entry) =
+        (HostStep){l->function, l->shared, step->decides,
+                   step->is_ours || step->callable->has_barriers || step->callable->has_warp_syncs};
+  else if (step->tells)
+    group_tell_all(entry + 1, merge->blocks,
+                   merge->scratch->address + COUNTER_BYTES + callable * telling_bytes(merge));
 }
 
 /* A strand has the blocks of its largest step, and at least one. Returns their sum. */
@@ -116,7 +125,7 @@ static uint64_t write_strands(const Merge *merge, uint32_t *longest) {
     for (const Step *step = first; step < steps + merge->steps.count; step++) {
       if (step->strand != first->strand) continue;
       if (most < step_blocks(step)) most = step_blocks(step);
-      end = step->at + (uint32_t)step_table_size(step);
+      end = step->at + step->size;
     }
     if (*longest < end - first->at) *longest = end - first->at;
     blocks += merge->is_loop ? merge->blocks : most;
@@ -148,7 +157,7 @@ static void write_table(Merge *merge) {
                                            merge->has_entry};
   uint32_t longest = 0;
   uint64_t blocks = write_strands(merge, &longest);
-  if (!merge->is_loop) shared += longest;
+  if (!merge->is_loop) shared += (uint32_t)round_up(longest, TABLE_ALIGNMENT);
   if (threads > merge->max_threads) merge->refusal = TOO_MANY_REGISTERS;
   if (shared > merge->max_shared) merge->refusal = "together they need too much shared memory";
   if (blocks > merge->device->properties.max_grid.x) merge->refusal = "its grid is too large";
@@ -268,7 +277,7 @@ static Status find_function(Merge *merge, const Step *const *owners) {
   launch->cooperative = merge->span == SPAN_GRID;
   if (merge->span == SPAN_CLUSTER) launch->cluster = (Dim3){merge->blocks, 1, 1};
   if (merge->span == SPAN_BLOCK) return OK;
-  return scratch_new(merge->device, COUNTER_BYTES + merge->steps.count * gather_bytes(merge),
+  return scratch_new(merge->device, COUNTER_BYTES + merge->steps.count * telling_bytes(merge),
                      &merge->scratch);
 }
 
@@ -278,14 +287,15 @@ Status merge_build(Merge *merge) {
   if (merge->refusal) return OK;
   const Step *owners[CALLABLE_LIMIT];
   list_callables(merge, owners);
-  /* An edit may part the steps into more strands. */
-  size_t size = lay_out(merge) + (merge->is_loop ? 0 : merge->steps.count * sizeof(TableStrand));
+  size_t size = lay_out(merge);
+  if (size > TABLE_LIMIT) return refuse(merge, "its arguments are too large");
   for (merge->capacity = LEAST_CAPACITY; merge->capacity < size;) merge->capacity *= 2;
   if (merge->capacity > TABLE_LIMIT) merge->capacity = TABLE_LIMIT;
-  if (lay_out(merge) > merge->capacity) return refuse(merge, "its arguments are too large");
-  size = merge->capacity + (is_emulated(merge) ? CALLABLE_LIMIT * sizeof(Handle) : 0);
+  size = merge->capacity;
+  if (is_emulated(merge)) size += size / sizeof(TableStep) * sizeof(HostStep);
   if (!(merge->work.arguments = merge->table = mem_alloc(size))) return FAILED;
   merge->work.arguments_size = (uint32_t)size;
+  ((TableHead *)merge->table)->size = (uint32_t)merge->capacity;
   Status status = find_function(merge, owners);
   /* The plain launches will do, as when there is no compiler but the cache has those. */
   if (status == FAILED) return refuse(merge, "the merged kernel could not be compiled");

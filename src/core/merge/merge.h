@@ -60,6 +60,7 @@ Status strands_admit(Merge *merge, Step *step, const char **refusal);
 #define FOR_STEPS(step, merge)                                                                     \
   for (Step *step = (merge)->steps.at; step < (merge)->steps.at + (merge)->steps.count; step++)
 
+/* The most that it can take. */
 static inline size_t step_table_size(const Step *step) {
   return sizeof(TableStep) + round_up(step->arguments.count, TABLE_ALIGNMENT);
 }

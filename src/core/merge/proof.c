@@ -14,7 +14,7 @@ _Atomic Wait longest_wait = WAIT_FOR_ALL;
 
 Claim claim_of(const Step *step, const Reach *reach) {
   Claim claim = {*reach, .strand = step->strand, .bundle = step->bundle,
-                 .by_all = step->gathers && reach->is_result};
+                 .by_all = step->tells && reach->is_result};
   step_extents(step, claim.extents);
   return claim;
 }

@@ -5,8 +5,8 @@
 
    - A kernel's blocks can be taken in bundles, so that a bundle covers the same elements as one
      block of a map or a reduce beside it.
-   - In a reduce, every block adds up the partial totals itself, and runs the epilogue. So none
-   waits to be told the result. It also shows that all have finished their reading.
+   - A reduce tells its total to all blocks, and each runs the epilogue and stores its scalars. So
+   none need wait for another's. To be told also shows that all have finished their reading.
 
    A barrier costs little in one block, more in a cluster and most in a grid. But fewer blocks must
    take more turns. So each way is estimated, and the fastest is taken if it beats separate
@@ -26,7 +26,7 @@ static const int64_t barrier_costs[] = {
     [SPAN_BLOCK] = 40, [SPAN_CLUSTER] = 500, [SPAN_GRID] = 1100};
 
 /* With more threads on a multiprocessor, each would have too few registers. */
-enum { CLUSTER_BLOCKS = 8, PROCESSOR_THREADS = 1024, PROCESSOR_BLOCKS = 4, BUNDLE_LIMIT = 64 };
+enum { CLUSTER_BLOCKS = 8, PROCESSOR_THREADS = 1024, PROCESSOR_BLOCKS = 4 };
 enum { WARP = 32 };
 
 static const int64_t NEVER = INT64_MAX / 2;
@@ -119,12 +119,12 @@ static Status place_waits(Merge *merge, int64_t *cost) {
   FOR_STEPS(step, merge) {
     uint32_t blocks = step_blocks(step);
     step->strand = 0;
-    step->gathers = step->can_gather && blocks > 1 && blocks <= merge->blocks;
+    step->tells = step->can_tell && blocks > 1 && blocks <= merge->blocks;
     step->wait = (uint8_t)find_wait(merge, step);
     if (merge->has_entry && step == merge->steps.at) continue;
     if (step->wait == WAIT_FOR_ALL) merge->claims.count = 0;
     TRY(claims_add(&merge->claims, step));
-    if (step->gathers) drop_reads(&merge->claims);
+    if (step->tells) drop_reads(&merge->claims);
     int64_t turns =
         (int64_t)divide_up(divide_up(blocks, step->bundle), merge->blocks) * step->bundle;
     if (step_threads(step) > merge->threads || (turns > 1 && !step_is_quick(step)))

@@ -3,7 +3,7 @@
 #include "core/code/builtin.h"
 #include "core/map/schedule.h"
 
-enum { WARP = 32, BLOCK_LIMIT = 1 << 22, ARGUMENT_BYTES = 2048, SHARED_BYTES = 16 << 10 };
+enum { WARP = 32, BLOCK_LIMIT = 1 << 22, ARGUMENT_BYTES = 2000, SHARED_BYTES = 16 << 10 };
 
 void step_clear(Step *step) {
   mem_free(step->arguments.at);
@@ -76,7 +76,7 @@ Status step_read(Step *step, const Task *task, Device *device, bool disabled) {
   step->is_ours = task->kernel->module->is_builtin;
   step->static_shared = function->static_shared;
   step->weight = 1;
-  step->can_gather = step->wanders = false;
+  step->can_tell = step->wanders = false;
   step->reaches.count = 0;
   if ((step->refusal = callable->refusal ? callable->refusal : refuse_launch(step, function)))
     return OK;
@@ -161,7 +161,7 @@ void step_describe_group(Step *step, const Group *group) {
     step->launch.block.x = WARP;
   step->weight = s.tiles > UINT16_MAX ? UINT16_MAX : s.tiles ? (uint32_t)s.tiles : 1;
   if (s.variant.order != ORDER_FLAT) return;
-  step->can_gather = group_reducer(group) && s.blocks > 1 && !group->loop && !group->has_tables;
+  step->can_tell = group_reducer(group) && s.blocks > 1 && !group->loop && !group->has_tables;
   for (size_t i = 0; i < step->reaches.count; i++)
     describe_reach(&step->reaches.at[i], group, s.tiles * s.variant.threads * s.variant.lanes);
 }

@@ -25,14 +25,14 @@ typedef struct Step {
   uint32_t static_shared;
   uint32_t weight; /* how many trips to memory one of its blocks makes, one after another */
   bool disabled;
-  bool is_ours;    /* gpugraph wrote the kernel */
-  bool wanders;    /* see Footprint */
-  bool can_gather; /* it is a reduce whose every block could add up the partial totals */
-  bool decides;    /* it tests the loop */
+  bool is_ours;  /* gpugraph wrote the kernel */
+  bool wanders;  /* see Footprint */
+  bool can_tell; /* it is a reduce that could tell its total to every block */
+  bool decides;  /* it tests the loop */
   /* The rest is its arrangement. */
-  uint32_t strand, at;
+  uint32_t strand, at, size; /* the last two are in the table */
   uint8_t bundle, wait;
-  bool gathers;
+  bool tells;
 } Step;
 
 /* From a task that is a launch. */

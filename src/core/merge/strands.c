@@ -10,7 +10,7 @@ enum { STEP_LIMIT = 400 };
 /* Gives the step its wait, which is WAIT_FOR_ALL if it cannot follow the claims. */
 static void find_wait(const Claims *claims, Step *step) {
   step->bundle = 1;
-  step->gathers = false;
+  step->tells = false;
   step->wait = !step->disabled && step_shares(step) ? WAIT_FOR_BLOCK : WAIT_FOR_THREAD;
   for (const Reach *reach = step->reaches.at; reach < step->reaches.at + step->reaches.count;
        reach++)
