@@ -9,6 +9,8 @@
      tables; and
    - it makes no call, if any device function in the module has such a load.
 
+   A kernel of our own may promise to place the wait itself, in place of the first test.
+
    The tests are textual and err towards "unsafe", which only costs the kernel its early start. They
    are made on the PTX that runs, so they take nothing on trust from the rewrite in coherent.c. */
 #include "backend/cuda/nvrtc/pdl.h"
@@ -101,6 +103,7 @@ static bool is_private(const char *statement) {
 static bool waits_first(const Routine *entry) {
   for (const char *at = entry->body; (at += strspn(at, " \t\n;")) < entry->end;) {
     if (starts_with(at, "griddepcontrol.wait;")) return true;
+    if (starts_with(at, "// gg_places_wait")) return true; /* see kernels/early.h */
     bool comment = starts_with(at, "//");
     if (!comment && !is_private(at)) return false;
     at += strcspn(at, comment ? "\n" : ";\n");
