@@ -23,12 +23,14 @@ end
 local wished_moves = {
   stencil = {moves.by_name.stencil},
   reduce = {moves.by_name.reduce, moves.by_name.reduce_and_use, moves.by_name.softmax},
+  product = {moves.by_name.layer},
 }
 
 -- Returns the values to keep. The rest are left for the plan to fuse away.
 local function grow(e)
   local shape, wish = draw.shape()
-  local x = views.operand(e, draw.dtype(), shape, {transposed = wish == "transposed"})
+  local x = views.operand(e, draw.dtype(wish == "product" and "f" or nil), shape,
+    {transposed = wish == "transposed"})
   local kept, length = {}, draw.weighted {{2, 1}, {5, 2}, {3, 3}, {0.7, 4}, {0.3, 7}}
   local wished_at = wished_moves[wish] and math.random(math.min(length, 2))
   for i = 1, length do

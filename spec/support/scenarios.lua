@@ -211,6 +211,12 @@ function scenarios.multiplying_views()
   return y:totable()[1][1] + x:matmul(x:transpose()):totable()[2][2]
 end
 
+function scenarios.multiplying_few_rows()
+  local x, w, y = gpu.full(16, 0.125), gpu.full({16, 2}, 1), gpu.zeros(2)
+  gpu.graph(function() y:assign((x * 2):matmul(w):abs()) end):replay()
+  return y[1] + x:matmul(w)[2]
+end
+
 -- The temporaries here are stored: a kernel takes one, and others outlast a loop and a Lua step.
 function scenarios.keeping_temporaries()
   local y, flag = gpu.zeros(1), gpu.full(1, 1)

@@ -1,5 +1,7 @@
-// The stages of a put: see core/array/put.c. It comes after elements.h and bounds.h, and after
-// gg_element, gg_partial (which sums are kept in), gg_parts, gg_rank and gg_chunk.
+// The stages of a put: see core/array/put.c. It comes after elements.h, bounds.h and early.h, and
+// after gg_element, gg_partial (which sums are kept in), gg_parts, gg_rank, gg_chunk and
+// gg_are_few. The stage for few indices is a kernel of its own, since its time goes in fetching
+// instructions.
 typedef unsigned long long gg_u64;
 
 // enum PutStage.
@@ -47,7 +49,7 @@ struct gg_put_arguments {
   void *made;
   long long items, share, count, entries, inner, bound, stride;
   int stage, adds, index_size, index_signed;
-  long long position_bits;
+  int position_bits, releases;
   union {
     gg_value number;
     gg_u64 room[2];
@@ -61,7 +63,9 @@ struct gg_put_arguments {
     return index_signed ? (long long)(Signed)bits : (long long)bits;
   }
   GG_INLINE long long index(long long position) const {
-    long long at = index_walk.offset(position);
+    return index_at(index_walk.offset(position));
+  }
+  GG_INLINE long long index_at(long long at) const {
     if (index_size == 8) return load_index<long long, gg_u64>(at);
     if (index_size == 4) return load_index<int, unsigned>(at);
     if (index_size == 2) return load_index<short, unsigned short>(at);
@@ -90,8 +94,10 @@ struct gg_line {
   long long to, from;
 
   GG_INLINE gg_value value(long long position) const {
-    if (!a.values) return a.number;
-    return ((const gg_value *)a.values)[from + a.value_walk.offset(position)];
+    return value_at(a.value_walk.offset(position));
+  }
+  GG_INLINE gg_value value_at(long long at) const {
+    return a.values ? ((const gg_value *)a.values)[from + at] : a.number;
   }
   GG_INLINE gg_total carry(long long position) const {
     return ((const gg_total *)a.values)[from + a.value_walk.offset(position)];
@@ -102,17 +108,24 @@ struct gg_line {
   }
 };
 
-// Of the positions that have one index, the last does the work.
-GG_INLINE void gg_few(const gg_put_arguments &a, const gg_line &line, long long position) {
-  long long index = a.index(position);
+// Of the positions that have one index, the last does the work. Finding the offsets is much of a
+// small put's time, so a thread does that for its first item before it waits.
+GG_INLINE void gg_few(const gg_put_arguments &a, const gg_line &line, long long position,
+                      bool waits) {
+  long long value_at = a.value_walk.offset(position), index_at = a.index_walk.offset(position);
+  if (waits) gg_wait();
+  gg_value value = line.value_at(value_at); // which loads while the index does
+  long long index = a.index_at(index_at);
   if (!a.admits(index)) return;
+#pragma unroll 1
   for (long long later = position + 1; later < a.count; later++)
     if (a.index(later) == index) return;
   if (!a.adds) {
-    line[index] = line.value(position);
+    line[index] = value;
     return;
   }
   gg_total total = line[index].as<gg_partial>();
+#pragma unroll 1
   for (long long p = 0; p <= position; p++)
     if (a.index(p) == index) total.add(line.value(p));
   line[index] = total.as<gg_element>();
@@ -165,18 +178,21 @@ GG_INLINE void gg_sums(const gg_put_arguments &a, const gg_line &line, long long
 }
 
 // An item is one entry (a position, or a chunk of them) of one line, in row-major order.
-GG_INLINE void gg_item(const gg_put_arguments &a, long long item) {
-  if (a.stage == gg_put_keys) return gg_keys(a, item);
+GG_INLINE void gg_item(const gg_put_arguments &a, long long item, bool is_first) {
+  if (!gg_are_few && a.stage == gg_put_keys) return gg_keys(a, item);
   long long rest = item / a.inner, inner = item - rest * a.inner;
   long long outer = rest / a.entries, entry = rest - outer * a.entries;
   gg_line line = {a, a.buffer_outer.offset(outer) + a.buffer_inner.offset(inner),
                   a.value_outer.offset(outer) + a.value_inner.offset(inner)};
-  if (a.stage == gg_put_few) gg_few(a, line, entry);
+  if constexpr (gg_are_few) gg_few(a, line, entry, is_first);
   else if (a.stage == gg_put_last) gg_last(a, line, entry);
   else gg_sums(a, line, entry, a.made ? (gg_total *)a.made + item : nullptr);
 }
 
 __global__ void __launch_bounds__(256) gg_put(const gg_put_arguments a) {
   long long first = blockIdx.x * a.share, end = min(first + a.share, a.items);
-  for (long long item = first + threadIdx.x; item < end; item += blockDim.x) gg_item(a, item);
+  if (a.releases) gg_release();
+  first += threadIdx.x;
+  if (!gg_are_few || first >= end) gg_wait();
+  for (long long item = first; item < end; item += blockDim.x) gg_item(a, item, item == first);
 }

@@ -13,6 +13,8 @@
 // goes by in chunks. Where the rows are too few to fill the GPU, each is split between blocks,
 // which leave their totals in scratch memory for the last to arrive.
 //
+// A product's lead is a second copy of all this, with its own constants in its own namespace.
+//
 // Totals are added in an order that depends on the shape alone: a thread's own elements, then a
 // butterfly within the warp, then warp by warp, then the same again over the splits.
 enum {
@@ -26,6 +28,7 @@ enum {
 struct gg_place {
   unsigned tile, split; // the block's run of rows, and its part of those
   int turn;             // among the threads of its row
+  gg_index top;         // the block's first row
   gg_index row, first, end;
   bool has_row;
 
@@ -34,9 +37,8 @@ struct gg_place {
     tile = gg_resident ? blockIdx.x : blockIdx.x % tiles;
     split = gg_resident ? 0 : blockIdx.x / tiles;
     turn = threadIdx.x / gg_apart % gg_width;
-    row = gg_index(tile) * gg_index(height) +
-          gg_index(gg_across ? threadIdx.x % gg_apart : threadIdx.x / gg_width);
-    row *= gg_rows;
+    top = gg_index(tile) * gg_index(height) * gg_rows;
+    row = top + gg_index(gg_across ? threadIdx.x % gg_apart : threadIdx.x / gg_width) * gg_rows;
     has_row = row < gg_index(job.rows);
     gg_index span = gg_index(job.tiles) * gg_chunk;
     first = gg_index(split) * span;
@@ -45,6 +47,25 @@ struct gg_place {
                                                  : first + span;
     first += turn * gg_pack_columns;
   }
+
+  // In a lead, the block's first threads take one row.
+  GG_INLINE gg_place(const gg_job &job, gg_index only)
+      : tile(0), split(0), turn(threadIdx.x % gg_width), top(only), row(only),
+        first(turn * gg_pack_columns), end(threadIdx.x < gg_width ? gg_index(job.columns) : 0),
+        has_row(threadIdx.x < gg_width) {}
+};
+
+// Where one pack of a product's terms is.
+struct gg_terms {
+  gg_index column;
+  bool inside;
+
+  GG_INLINE gg_terms(const gg_place &p, gg_index chunk, int pack) {
+    column = chunk + pack * gg_width * gg_pack_columns;
+    inside = gg_whole_chunks || column < p.end;
+    if (!inside) column = 0;
+  }
+  template <class T> GG_INLINE T kept(T term) const { return inside ? term : T(0); }
 };
 
 // In these, `p` is the place. A pack starts at `column`; its lane `k` is in row `j` of the
@@ -56,6 +77,13 @@ struct gg_place {
   _Pragma("unroll") for (int b = 0; b < gg_packs;                                                  \
                          b++) if (gg_index column = chunk + b * gg_width * gg_pack_columns;        \
                                   column < p.end)
+#define GG_UNROLLED_PACKS _Pragma("unroll") for (int b = 0; b < gg_packs; b++)
+// A product has no branch for each pack, since the compiler would then end one load before it began
+// the next. A pack that is not `inside` the row reads its first column, and adds nothing.
+#define GG_EACH_PACK_OF_TERMS                                                                      \
+  if (p.has_row) GG_UNROLLED_PACKS                                                                 \
+  if (const gg_terms terms(p, chunk, b); true)                                                     \
+    if (const gg_index column = terms.column; true)
 #define GG_EACH_LANE _Pragma("unroll") for (int k = 0, j = 0; k < gg_lanes; k++, j += gg_across)
 #define GG_EACH_ROW _Pragma("unroll") for (int j = 0; j < gg_rows; j++)
 
@@ -83,6 +111,7 @@ template <class T> GG_INLINE T gg_exchange(T mine, int distance) {
 }
 
 // Both lanes of a pair must get the same bits, even from 0 and -0, so the lower lane's goes first.
+// Of a product, only the lowest lane's is used.
 template <class Total> GG_INLINE void gg_combine_in_warp(Total &total) {
 #pragma unroll
   for (int distance = (gg_width * gg_apart < 32 ? gg_width * gg_apart : 32) / 2;
@@ -90,7 +119,7 @@ template <class Total> GG_INLINE void gg_combine_in_warp(Total &total) {
     Total other = total;
     other.value = gg_exchange(total.value, distance);
     if constexpr (Total::indexes) other.index = gg_exchange(total.index, distance);
-    bool upper = threadIdx.x & distance;
+    bool upper = !gg_multiplies && threadIdx.x & distance;
     Total second = upper ? total : other;
     if (upper) total = other;
     total.add(second.value, second.index);
@@ -106,12 +135,13 @@ enum {
 
 // Reduces take turns at two buffers, so that one barrier each is enough.
 GG_INLINE void *gg_buffer(int number) {
-  __shared__ uint4 buffers[gg_reduces > 1 ? 2 : 1][gg_slots];
+  __shared__ uint4 buffers[gg_reduces > 1 && !gg_multiplies ? 2 : 1][gg_slots];
   return buffers[number % 2];
 }
 
-// Leaves each thread with the totals of its rows over the whole block.
-template <class Total> GG_INLINE void gg_combine(Total *totals, int number) {
+// Leaves each thread with the totals of its rows over the whole block. After a product no element
+// needs them, so only the first thread of a row adds them up.
+template <class Total> GG_INLINE void gg_combine(const gg_place &p, Total *totals, int number) {
   static_assert(sizeof(gg_saved<Total>) <= 16, "buffers and scratch memory are sized for this");
   GG_EACH_ROW gg_combine_in_warp(totals[j]);
   if constexpr (gg_units > 1) {
@@ -121,6 +151,7 @@ template <class Total> GG_INLINE void gg_combine(Total *totals, int number) {
     if (threadIdx.x % gg_unit < gg_apart)
       GG_EACH_ROW slots[unit * per_unit + j * gg_apart].save(totals[j]);
     __syncthreads();
+    if (gg_multiplies && p.turn != 0) return;
     slots += unit / gg_units * gg_units * per_unit;
     GG_EACH_ROW {
       totals[j].clear();
@@ -140,11 +171,13 @@ GG_INLINE bool gg_arrive(unsigned *counter, unsigned splits) {
   return last;
 }
 
-// Finishes the `number`th reduce. False in a block whose totals another block will finish.
+// Finishes the `number`th reduce. False in a thread that has no more to do, as in a block whose
+// totals another block will finish.
 template <class Total>
 GG_INLINE bool gg_finish(const gg_job &job, const gg_place &p, Total *totals, int number) {
-  gg_combine(totals, number);
-  if (gg_resident || job.splits == 1) return true;
+  bool goes_on = !gg_multiplies || p.turn == 0;
+  gg_combine(p, totals, number);
+  if (gg_resident || job.splits == 1) return goes_on;
   gg_saved<Total> *saved = (gg_saved<Total> *)((char *)job.scratch + gg_partials_at) + p.row;
   if (p.has_row && p.turn == 0) GG_EACH_ROW saved[p.split * job.rows + j].save(totals[j]);
   if (!gg_arrive((unsigned *)job.scratch + p.tile, job.splits)) return false;
@@ -152,6 +185,6 @@ GG_INLINE bool gg_finish(const gg_job &job, const gg_place &p, Total *totals, in
 #pragma unroll 4
   for (int split = p.turn; split < (p.has_row ? job.splits : 0); split += gg_width)
     GG_EACH_ROW saved[split * job.rows + j].add_to(totals[j]);
-  gg_combine(totals, number);
-  return true;
+  gg_combine(p, totals, number);
+  return goes_on;
 }

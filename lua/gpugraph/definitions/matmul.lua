@@ -18,7 +18,7 @@ local Buffer = {}
 
 ---The matrix product `out = alpha * a * b + beta * out`, in float16, bfloat16, float32 or float64.
 ---Leading axes are a batch, and broadcast. A vector is a row on the left and a column on the
----right. A GPU needs cuBLAS.
+---right. A GPU needs cuBLAS, except for a product with few rows.
 ---```lua
 ---local a = gpu.buffer {{1, 2}, {3, 4}}
 ---print(gpu.matmul(a, a, {transpose_b = true}))

@@ -77,6 +77,11 @@ local families = {
   end},
   {1.5, function() return either_way(size(1, 5), size(16385, 70000)), "reduce" end}, -- split rows
   {0.5, function() return {size(2, 5), size(300, 3000), size(2, 40)}, "reduce" end},
+  {4, function() -- the vectors of products with few rows
+    local shape = {one_of {1, 1, 2, 3}, one_of {size(16, 140), size(140, 1000)}}
+    if chance(0.3) then shape = {random(2, 4), 1, shape[2]} end
+    return shape, "product"
+  end},
   {0.3, function() return {size(530000, 700000)} end}, -- several tiles to a block
   {0.1, function() return either_way(size(1100, 1500), size(1950, 2100)) end}, -- too long to join
 }

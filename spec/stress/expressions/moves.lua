@@ -303,8 +303,8 @@ function moves.join(e, x)
     ("join(%q, [%s], %d)"):format(name, list(parts), axis - 1))
 end
 
-function moves.matmul(e, x)
-  local rank, on_left = #x.shape, chance(0.5)
+local function multiply(e, x, on_left, outer)
+  local rank = #x.shape
   if not is(x, "f") or rank == 0 or rank > 4 or x.count > 50000 then return end
   local inner = x.shape[on_left and rank or math.max(rank - 1, 1)]
   if inner > 1000 then return end
@@ -312,11 +312,20 @@ function moves.matmul(e, x)
   if rank == 1 or chance(0.85) then
     shape = views.narrower {table.unpack(x.shape, 1, rank - 2)}
     table.insert(shape, inner)
-    table.insert(shape, #shape + (on_left and 1 or 0), random(12))
+    table.insert(shape, #shape + (on_left and 1 or 0), outer)
   end
   local y = views.operand(e, x.dtype, shape)
   if not on_left then x, y = y, x end
   return e:step(("%s:matmul(%s)"):format(x.name, y.name), ("matmul(%s, %s)"):format(x.name, y.name))
+end
+
+function moves.matmul(e, x) return multiply(e, x, chance(0.5), random(12)) end
+
+-- As in a network, so that the product may share its kernel with what makes its vectors.
+function moves.layer(e, x)
+  if not is(x, "f") or #x.shape == 0 then return end
+  local made = one_of {moves.softmax, moves.reduce_and_use, moves.unary, moves.arithmetic}(e, x)
+  return multiply(e, made or x, true, one_of {random(150), 32, 64, 128}) or made
 end
 
 return {

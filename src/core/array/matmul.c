@@ -1,6 +1,7 @@
 #include "core/array/matmul.h"
 
 #include "core/array/assign.h"
+#include "core/map/product.h"
 
 static bool reads_out(const Op *op) {
   const Value *beta = &op->values[MATMUL_BETA];
@@ -59,6 +60,7 @@ Status array_matmul(ArrayCall *call, Op *op, DType dtype, bool ordinary, Value *
     TRY(scope_resolve(call->scope, &op->values[i], &op->values[i]));
   op->recorded = call->scope->recording != NULL;
   TRY(op_place(op));
+  TRY(product_begin(call->scope->context, op));
   if (out->kind == VALUE_NULL) {
     TRY(make_out(call, op, dtype, ordinary));
     *result = *out;

@@ -122,7 +122,7 @@ bool field_is_loaded(const Writer *w, const Field *field) {
 void write_move(const Writer *w, const char *function, size_t field, const char *pack,
                 const char *along, const char *other) {
   Indexing indexing = w->group->fields[field].indexing;
-  IndexMap map = lanes_map(w->group, indexing);
+  IndexMap map = lanes_map(w->group, &w->group->fields[field]);
   text_format(w->text, "%s<%d, %d>(", function, w->schedule->spacings[field], rank_of(w, map));
   write_field(w, field, pack);
   write_field(w, field, ", a.v$ + ");
@@ -132,7 +132,7 @@ void write_move(const Writer *w, const char *function, size_t field, const char 
 
 static void write_table(const Writer *w, size_t field, const Names *names) {
   Indexing indexing = w->group->fields[field].indexing;
-  IndexMap map = lanes_map(w->group, indexing);
+  IndexMap map = lanes_map(w->group, &w->group->fields[field]);
   write_field(w, field, "gg_table<@>(a.v$, ");
   write_offset(w, other_map(w, indexing), names->other);
   text_format(w->text, " + gg_lane_offset<%d, %d>(a.axes + %d, %s, %s), s.fault)",
@@ -263,6 +263,7 @@ static void write_ends(const Writer *w, const Member *reducer) {
 
 static void write_flat_kernel(const Writer *w) {
   const Member *reducer = group_reducer(w->group);
+  write_constants(w);
   if (reducer) text_format(w->text, "typedef gg_total%td gg_total;\n", reducer - w->group->members);
   else text_put(w->text, "typedef gg_no_reduction gg_total;\n");
   write_elements(w, reducer);
@@ -270,7 +271,7 @@ static void write_flat_kernel(const Writer *w) {
   text_put(w->text, embedded_find("kernels/elementwise.h"));
 }
 
-static void write_constants(const Writer *w) {
+void write_constants(const Writer *w) {
   const Variant *v = &w->schedule->variant;
   text_format(w->text,
               "constexpr int gg_threads = %d, gg_width = %d, gg_lanes = %d, gg_packs = %d, "
@@ -297,9 +298,8 @@ void group_write_source(const Group *group, const Schedule *schedule, Text *text
     write_result_type(text, op, number);
     text_format(text, "typedef gg_reduction<%d, gg_result%zu, %s> gg_total%zu;\n",
                 ((const Formula *)op->data)->reduction, number,
-                type_name_in_kernel(elementwise_dtype(op, op->count - 1)), number);
+                type_name_in_kernel(elementwise_dtype(op, op_formula(op)->count)), number);
   }
-  write_constants(&w);
   write_arguments(&w);
   if (group->by_rows) write_rows_kernel(&w);
   else write_flat_kernel(&w);

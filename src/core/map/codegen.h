@@ -44,6 +44,7 @@ void write_field(const Writer *w, size_t field, const char *form); /* where @ is
 void write_guard(const Writer *w, const Member *member, const Names *names);
 void write_call(const Writer *w, const Member *member, const Names *names);
 void write_map(const Writer *w, const Member *member, const Names *names);
+void write_constants(const Writer *w); /* of the variant */
 void write_rows_kernel(const Writer *w);
 
 #endif

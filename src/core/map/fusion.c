@@ -37,8 +37,9 @@ const Member *group_reducer(const Group *group) {
 static bool same_memory(const Field *a, const Field *b) {
   const Buffer *x = &a->value->buffer, *y = &b->value->buffer;
   return a->kind == b->kind && a->kind != FIELD_NUMBER && a->kind != FIELD_TABLE &&
-         x->storage == y->storage && x->offset == y->offset && a->dtype == b->dtype &&
-         a->indexing.rows == b->indexing.rows && a->indexing.columns == b->indexing.columns;
+         a->leads == b->leads && x->storage == y->storage && x->offset == y->offset &&
+         a->dtype == b->dtype && a->indexing.rows == b->indexing.rows &&
+         a->indexing.columns == b->indexing.columns;
 }
 
 static bool conflict(const Field *a, const Field *b) {
@@ -94,8 +95,22 @@ static bool index_flat(Group *group, const Candidate *c, size_t i, Field *field)
   return index_map_of(&group->maps, &axes, &field->indexing.columns);
 }
 
+/* A lead has one row for all those of the product that share a vector. */
+static bool index_factor(Group *group, const Op *product, size_t i, Field *field) {
+  Axes rows, columns = {1};
+  matmul_axes(product, (int)i, &rows, columns.at);
+  field->is_matrix = i == group->product.matrix;
+  field->leads = group->lead_count && !field->is_matrix;
+  if (field->leads && group->product.spread > 1)
+    memmove(rows.at, rows.at + 1, (size_t)--rows.rank * sizeof(Axis));
+  return index_map_of(&group->maps, &rows, &field->indexing.rows) &&
+         index_map_of(&group->maps, &columns, &field->indexing.columns) &&
+         (!field->leads || find_field(group, field) < group->field_count);
+}
+
 static bool index_by_rows(Group *group, const Candidate *c, size_t i, Field *field) {
   bool per_row = c->phase == PER_ROW || elementwise_is_result(c->op, i);
+  if (op_multiplies(c->op) && !per_row) return index_factor(group, c->op, i, field);
   if (per_row && field->kind == FIELD_ARRAY) field->kind = FIELD_ROW;
   if ((per_row ? group->fold.rows : group->length) == 0) return true; /* no thread touches it */
   Axes axes;
@@ -110,18 +125,19 @@ static bool index_by_rows(Group *group, const Candidate *c, size_t i, Field *fie
 
 static bool find_fields(Group *group, Candidate *c) {
   const Op *op = c->op;
-  for (size_t i = 0; i < op->count; i++) {
+  for (size_t i = 0; i < op_operands(op); i++) {
     const Value *value = &op->values[i];
     FieldKind kind = value->kind != VALUE_BUFFER     ? FIELD_NUMBER
                      : elementwise_subscripts(op, i) ? FIELD_TABLE
                                                      : FIELD_ARRAY;
-    c->fields[i] = (Field){value,
-                           kind,
-                           elementwise_dtype(op, i),
-                           .first_user = (uint8_t)group->member_count,
-                           .read = !elementwise_overwrites(op, i),
-                           .written = elementwise_writes(op, i),
-                           .shared = c->phase != EPILOGUE && !elementwise_is_result(op, i)};
+    c->fields[i] =
+        (Field){value,
+                kind,
+                elementwise_dtype(op, i),
+                .first_user = (uint8_t)group->member_count,
+                .read = !elementwise_overwrites(op, i) || (op_multiplies(op) && matmul_adds(op)),
+                .written = elementwise_writes(op, i),
+                .shared = c->phase != EPILOGUE && !elementwise_is_result(op, i)};
     if (kind != FIELD_NUMBER &&
         !(group->by_rows ? index_by_rows : index_flat)(group, c, i, &c->fields[i]))
       return false;
@@ -158,6 +174,12 @@ static bool find_phase_by_rows(const Group *group, Candidate *c) {
   return c->length == group->length && (first_sweep || fold_is_resident(&group->fold));
 }
 
+static bool find_phase(const Group *group, Candidate *c) {
+  if (!group->multiplies) return (group->by_rows ? find_phase_by_rows : find_flat_phase)(group, c);
+  c->phase = op_multiplies(c->op) ? MAIN : PER_ROW;
+  return c->phase == MAIN || (!op_reduces(c->op) && c->length == group->fold.rows);
+}
+
 static bool fits(const Group *group, Candidate *c) {
   if (group->member_count == 0) return true;
   const Op *op = c->op;
@@ -165,7 +187,7 @@ static bool fits(const Group *group, Candidate *c) {
       op->device != group->members[0].op->device)
     return false;
   size_t arrays = group->array_count;
-  for (const Field *field = c->fields; field < c->fields + op->count; field++) {
+  for (const Field *field = c->fields; field < c->fields + op_operands(op); field++) {
     if (!can_follow(group, field, &c->joins)) return false;
     arrays += field->kind == FIELD_ARRAY && field_is_stored(field) &&
               find_field(group, field) == group->field_count;
@@ -180,7 +202,7 @@ static void admit(Group *group, const Candidate *c, bool runs) {
   member->op = c->op;
   member->phase = c->phase;
   member->runs = runs;
-  for (size_t i = 0; i < c->op->count; i++) {
+  for (size_t i = 0; i < op_operands(c->op); i++) {
     const Field *field = &c->fields[i];
     size_t found = find_field(group, field);
     Field *kept = &group->fields[found];
@@ -206,8 +228,7 @@ static void admit(Group *group, const Candidate *c, bool runs) {
 static bool add(Group *group, Candidate *c, bool runs) {
   size_t maps = group->maps.count;
   c->joins = false;
-  if ((group->by_rows ? find_phase_by_rows : find_flat_phase)(group, c) && find_fields(group, c) &&
-      fits(group, c)) {
+  if (find_phase(group, c) && find_fields(group, c) && fits(group, c)) {
     admit(group, c, runs);
     return true;
   }
@@ -225,23 +246,72 @@ static void begin_by_rows(Group *group, const Fold *fold) {
     index_by_fold(group, &(Axes){1, {{(int64_t)group->length, 1}}}, &group->numbers);
 }
 
-/* The first reduce along axes changes what every field is, so the group is put together again. */
+/* Going by rows changes what every field is, so the group is put together again. */
+static bool regroup_by_rows(const Group *group, const Fold *fold, Group *again) {
+  begin_by_rows(again, fold);
+  for (const Member *m = group->members; m < group->members + group->member_count; m++)
+    if (again->length == 0 || !group_add(again, m->op, m->runs)) return false;
+  return true;
+}
+
 static bool add_first_fold(Group *group, Candidate *c, const Fold *fold, bool runs) {
   if (group->member_count == 0) {
     begin_by_rows(group, fold);
     return add(group, c, runs);
   }
   Group again;
-  begin_by_rows(&again, fold);
-  for (const Member *m = group->members; m < group->members + group->member_count; m++)
-    if (again.length == 0 || !group_add(&again, m->op, m->runs)) return false;
-  if (!add(&again, c, runs)) return false;
+  if (!regroup_by_rows(group, fold, &again) || !add(&again, c, runs)) return false;
   *group = again;
   return true;
 }
 
+/* Every block runs a lead. So it must store nothing, nor have a formula that is not simple, which
+   may take any time or have effects. */
+static bool make_lead(Group *group) {
+  for (const Member *m = group->members; m < group->members + group->member_count; m++)
+    if (!op_formula(m->op)->simple) return false;
+  for (Field *field = group->fields; field < group->fields + group->field_count; field++) {
+    if (field->written && field_is_stored(field)) return false;
+    field->leads = true;
+  }
+  group->lead_count = group->member_count;
+  return true;
+}
+
+static bool add_multiplying(Group *group, const Op *op, const Product *product, bool runs) {
+  group->by_rows = group->multiplies = true;
+  group->product = *product;
+  group->fold = product->fold;
+  return add(group, &(Candidate){op, .length = product->vectors * product->fold.columns}, runs);
+}
+
+static bool add_product(Group *group, const Op *op, bool runs) {
+  Product product;
+  if (group->multiplies || !product_folds(op, &product)) return false;
+  if (group->member_count == 0) {
+    group->numbers = (Indexing){0};
+    return add_multiplying(group, op, &product, runs);
+  }
+  Fold fold;
+  Group again;
+  fold_shape(&(Shape){2, {(int64_t)product.vectors, (int64_t)product.fold.columns}}, 2, &fold);
+  if (!product_takes_lead(&product) || !regroup_by_rows(group, &fold, &again) ||
+      !make_lead(&again) || !add_multiplying(&again, op, &product, runs))
+    return false;
+  *group = again;
+  return true;
+}
+
+size_t member_length(const Op *op) {
+  Product product;
+  Shape shape;
+  if (!op_multiplies(op)) return elementwise_shape(op, &shape);
+  return product_folds(op, &product) ? product.vectors * product.fold.columns : SIZE_MAX;
+}
+
 bool group_add(Group *group, const Op *op, bool runs) {
   ASSERT(!group->loop);
+  if (op_multiplies(op)) return add_product(group, op, runs);
   Candidate c;
   c.op = op;
   c.length = elementwise_shape(op, &c.shape);

@@ -18,12 +18,15 @@
    fits the registers of one block, they can come in any order, and with more reduces of the same
    rows: that is how a softmax is one kernel. Otherwise the main phase ends at the first reduce.
 
+   A product with few rows is such a reduce, which only maps with one element for each row may
+   follow. The members before it are its "lead": a group by rows of their own, which makes the
+   product's vector, as a layer norm does. Each block runs that for the one vector that it needs.
+
    Groups are grown in order, one member at a time. */
 #ifndef GG_CORE_MAP_FUSION_H
 #define GG_CORE_MAP_FUSION_H
 
-#include "core/map/index_map.h"
-#include "core/map/map.h"
+#include "core/map/product.h"
 
 enum { MEMBER_LIMIT = 32, FIELD_LIMIT = 96 };
 
@@ -51,7 +54,10 @@ typedef struct Field {
   uint8_t first_user; /* a member */
   bool read;          /* something may see what it held at the start */
   bool written;
-  bool shared; /* every block uses it */
+  bool shared;    /* every block uses it */
+  bool leads;     /* it is the lead's, and is indexed by the lead's rows */
+  bool is_matrix; /* of a product */
+  bool settled;   /* no kernel that may still be running writes it */
 } Field;
 
 typedef struct Member {
@@ -64,20 +70,27 @@ typedef struct Member {
 /* Borrows its ops. */
 typedef struct Group {
   size_t member_count, field_count, array_count, reduce_count;
-  size_t length; /* of the main phase */
+  size_t lead_count; /* of members */
+  size_t length;     /* of the main phase */
   bool has_main, has_tables;
   bool by_rows;
-  bool joins;     /* the epilogue must wait for every block */
-  const Op *loop; /* or null */
+  bool multiplies; /* its last reduce is a product */
+  bool hastens;    /* the plan would have it let the next kernel start at once */
+  bool joins;      /* the epilogue must wait for every block */
+  const Op *loop;  /* or null */
   bool loop_runs;
   Member members[MEMBER_LIMIT];
   Field fields[FIELD_LIMIT];
   IndexMaps maps;
   Fold fold;        /* if it goes by rows */
   Indexing numbers; /* likewise: gives the `i` of the main phase */
+  Product product;  /* if it multiplies */
 } Group;
 
 void group_begin(Group *group);
+
+/* The length of the maps that could come before the op in its group. */
+size_t member_length(const Op *op);
 
 /* Both leave the group as it was, and return false, if the op must have another kernel. */
 bool group_add(Group *group, const Op *op, bool runs);

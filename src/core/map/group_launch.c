@@ -118,23 +118,30 @@ static Status explain(Status status, const Op *op, uint64_t key) {
 static uint64_t field_key(const Group *group, const Schedule *schedule, size_t i) {
   const Field *field = &group->fields[i];
   uint8_t parts[8] = {(uint8_t)field->kind,    (uint8_t)field->dtype, field->indexing.rows,
-                      field->indexing.columns, schedule->spacings[i], field_is_stored(field)};
+                      field->indexing.columns, schedule->spacings[i], field_is_stored(field),
+                      schedule->fetches[i]};
   uint64_t key;
   memcpy(&key, parts, sizeof key);
   return key;
 }
 
+static uint64_t variant_key(uint64_t key, const Variant *variant) {
+  uint64_t parts[2] = {0};
+  memcpy(parts, variant, sizeof *variant);
+  return key_mix(key_mix(key, parts[0]), parts[1]);
+}
+
 /* A digest of all that the source depends on. Sizes and strides are arguments, and are not in
    it. */
 static uint64_t group_key(const Group *group, const Schedule *schedule) {
-  uint64_t variant[2] = {0};
-  memcpy(variant, &schedule->variant, sizeof(Variant));
-  uint64_t key = key_mix(key_mix(group->loop != NULL, variant[0]), variant[1]);
+  uint64_t key = variant_key(group->loop != NULL, &schedule->variant);
+  if (group->lead_count) key = variant_key(key, &schedule->lead);
   if (group->by_rows)
     key = key_mix(key, (uint64_t)group->numbers.rows << 8 | group->numbers.columns);
   for (const Member *m = group->members; m < group->members + group->member_count; m++) {
     key = key_mix(key_mix(key, ((const Formula *)m->op->data)->key), m->phase);
-    for (size_t i = 0; i < m->op->count; i++) key = key_mix(key, m->fields[i]);
+    if (op_multiplies(m->op)) key = key_mix(key, matmul_adds(m->op));
+    for (size_t i = 0; i < op_operands(m->op); i++) key = key_mix(key, m->fields[i]);
   }
   for (size_t i = 0; i < group->field_count; i++) key = key_mix(key, field_key(group, schedule, i));
   for (size_t i = FIRST_MAP; i < group->maps.count; i++) key = key_mix(key, group->maps.ends[i]);
@@ -285,6 +292,6 @@ Status group_launch(const Group *group, Storage *scratch, Task *task) {
   TRY(builtin_launch(task, kernel, device, (uint32_t)schedule.blocks, (uint32_t)schedule.threads,
                      NULL));
   drop_temporaries(task);
-  task->label = group->reduce_count ? "reduce" : "map";
+  task->label = group->multiplies ? "matmul" : group->reduce_count ? "reduce" : "map";
   return OK;
 }

@@ -55,6 +55,7 @@ static bool is_double(DType dtype) { return dtype == DT_FLOAT64 || dtype == DT_C
 DType elementwise_dtype(const Op *op, size_t i) {
   const Formula *formula = op->data;
   if (op->values[i].kind == VALUE_BUFFER) return layout_at(op, i)->dtype;
+  if (op_multiplies(op)) return is_double(layout_at(op, 0)->dtype) ? DT_FLOAT64 : DT_FLOAT32;
   if (formula->number_dtype != DT_NONE) return formula->number_dtype;
   NumberKind kind = value_first_kind(&op->values[i]);
   if (kind == NUMBER_BOOLEAN) return DT_BOOL;
@@ -71,7 +72,7 @@ DType elementwise_dtype(const Op *op, size_t i) {
 }
 
 bool elementwise_has_complex(const Op *op) {
-  for (size_t i = 0; i < op->count; i++)
+  for (size_t i = 0; i < op_operands(op); i++)
     if (dtypes[elementwise_dtype(op, i)].kind == 'c') return true;
   return false;
 }

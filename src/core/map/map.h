@@ -13,12 +13,18 @@
 
 extern const OpType map_op, reduce_op;
 
+/* A product passes for a reduce in what follows, up to elementwise_has_complex. */
+static inline bool op_multiplies(const Op *op) { return op->type->form == FORM_PRODUCT; }
+
 static inline const Formula *op_formula(const Op *op) {
-  ASSERT(op->type->form == FORM_MAP);
+  ASSERT(op->type->form == FORM_MAP || op_multiplies(op));
   return op->data;
 }
 
 static inline bool op_reduces(const Op *op) { return op_formula(op)->reduction != NO_REDUCTION; }
+
+/* How many of its values a kernel takes, which leaves out a product's workspace. */
+static inline size_t op_operands(const Op *op) { return op->count - op_multiplies(op); }
 
 /* These are about its `i`th value. */
 static inline bool elementwise_is_result(const Op *op, size_t i) {

@@ -1,6 +1,7 @@
 /* A schedule that has a reduce fixes the order of its additions. So all that bears on that order
    comes from the reduce's own shape and dtypes, and never from strides, alignment, neighbours or
-   the device. The rest is chosen for speed alone. */
+   the device. A product's also depends on which way its matrix lies. The rest is chosen for speed
+   alone. */
 #include "core/map/schedule.h"
 
 #include <stdlib.h>
@@ -13,6 +14,18 @@ enum {
   LONGEST_RESIDENT = 16384, /* 16 elements for each of a block's 1,024 threads */
   BUSY_BLOCKS = 512,        /* enough to keep the memory busy; more only add partial totals */
   LEAST_TILED = 16          /* a shorter axis is within a cache line or two anyway */
+};
+
+/* Of a product. */
+enum {
+  LINE_BYTES = 128,      /* of the cache; memory is read in halves of one, and used in quarters */
+  FEW_BLOCKS = 64,       /* that leave half of the multiprocessors to the next kernel */
+  MOST_THREADS = 512,    /* which leaves each enough registers */
+  MOST_PACKS = 12,       /* that a thread holds of the matrix */
+  CHUNK_PACKS = 8,       /* and that it takes at a time, if it cannot hold all */
+  WARM_BYTES = 16 << 20, /* of a matrix that the L2 cache keeps until it is needed */
+  LEAD_LIMIT = 1 << 19,  /* elements of a lead, in all blocks; more cost as much as a launch */
+  LEAD_BYTES = 16 << 10  /* of shared memory, for its vector */
 };
 
 _Static_assert((1 + BLOCK_LIMIT) * TOTAL_BYTES <= PARTIALS_AT && BUSY_BLOCKS * 4 <= PARTIALS_AT,
@@ -56,10 +69,10 @@ static bool is_aligned(const Field *field, size_t lanes) {
 }
 
 static Spacing spacing_of(const Group *group, const Field *field, size_t lanes) {
-  IndexMap map = lanes_map(group, field->indexing);
+  IndexMap map = lanes_map(group, field);
   IndexMap other = map == field->indexing.rows ? field->indexing.columns : field->indexing.rows;
   if (map == MAP_CONTIGUOUS) return SPACING_ADJACENT; /* the kernel checks its alignment */
-  if (map == MAP_CONSTANT || lanes == 1) return SPACING_SAME;
+  if (map == MAP_CONSTANT || lanes <= 1) return SPACING_SAME;
   Axis inner = axes_of(group, map)[0];
   if (index_map_rank(&group->maps, map) > 1 && inner.size % (int64_t)lanes)
     return SPACING_SCATTERED;
@@ -228,11 +241,72 @@ bool reduce_folds(const Op *op, const Shape *shape, Fold *fold) {
   return complex || fold->rows != 1 || fold_is_resident(fold);
 }
 
-static void schedule_rows(const Group *group, Schedule *s) {
-  Variant *v = &s->variant;
-  *v = variant_of(&group->fold);
-  s->rows = group->fold.rows;
-  s->columns = group->fold.columns;
+/* As many as divide the run, in a word of up to 16 bytes. Across, each is a total to combine. */
+static size_t product_lanes(const Product *p) {
+  size_t lanes = least(16 / dtypes[p->dtype].size, p->fold.across ? 4 : 8);
+  while ((p->fold.across ? p->run : p->fold.columns) % lanes) lanes /= 2;
+  return p->fold.across && p->fold.rows % lanes ? 1 : lanes;
+}
+
+/* With `apart` threads across the rows, `width` share a row. More do, up to `threads` in the block,
+   if each would otherwise have too much to hold. */
+static Variant share_terms(const Product *p, size_t apart, size_t width, size_t threads) {
+  bool across = p->fold.across;
+  size_t lanes = product_lanes(p), packs = p->fold.columns / (across ? 1 : lanes);
+  size_t most = across ? MOST_PACKS : CHUNK_PACKS;
+  while (width * most < packs && width * apart < threads) width *= 2;
+  bool resident = width * most >= packs;
+  size_t each = resident ? divide_up(packs, width) : CHUNK_PACKS;
+  return (Variant){(uint16_t)(across ? width * apart : THREADS),
+                   (uint16_t)width,
+                   ORDER_ROWS,
+                   (uint8_t)lanes,
+                   (uint8_t)each,
+                   .across = across,
+                   .resident = resident,
+                   .whole_chunks = packs % (width * each) == 0};
+}
+
+/* A small matrix is spread over as many threads as can share a row. */
+static Variant product_along(const Product *p) {
+  size_t packs = p->fold.columns / product_lanes(p);
+  size_t each = p->fold.rows <= SMALL_GRID / packs ? 1 : 2;
+  return share_terms(p, 1, least(power_of_two(divide_up(packs, each)), WARP), THREADS);
+}
+
+static Variant product_in_strips(const Product *p, size_t apart, size_t threads) {
+  size_t width = 1;
+  while (width * apart < THREADS && (width < p->fold.columns || width < WARP)) width *= 2;
+  return share_terms(p, apart, width, threads);
+}
+
+/* A block takes a strip of the matrix, which is read the faster for being wide. But a small product
+   gains more from having all of its loads under way at once, on enough multiprocessors. Any other
+   streams, and its rows are split between blocks if those would be too few. */
+static Variant product_across(const Product *p) {
+  size_t lanes = product_lanes(p), packs = p->fold.rows / lanes;
+  size_t line = LINE_BYTES / (lanes * dtypes[p->dtype].size);
+  size_t widest = least(lanes == 4 ? WARP / 2 : WARP, power_of_two(packs));
+  for (size_t apart = widest; apart > 0 && apart >= least(line / 4, widest); apart /= 2) {
+    Variant v = product_in_strips(p, apart, MOST_THREADS);
+    size_t blocks = divide_up(packs, apart);
+    if (v.resident && (apart <= line / 2 || blocks >= FEW_BLOCKS) &&
+        (apart >= line || blocks * v.threads <= SMALL_GRID))
+      return v;
+  }
+  return product_in_strips(p, packs >= widest * 2 * FEW_BLOCKS ? widest : least(line, widest),
+                           THREADS);
+}
+
+static Variant variant_of_product(const Product *p) {
+  return p->fold.across ? product_across(p) : product_along(p);
+}
+
+/* Fills in the rest from the variant. Returns how many rows a block takes. */
+static size_t deal_rows(const Fold *fold, Schedule *s) {
+  const Variant *v = &s->variant;
+  s->rows = fold->rows;
+  s->columns = fold->columns;
   s->threads = v->across ? v->threads
                          : least(round_up(least(s->rows ? s->rows : 1, THREADS) * v->width, WARP),
                                  v->threads);
@@ -243,6 +317,33 @@ static void schedule_rows(const Group *group, Schedule *s) {
   s->splits = parts(chunks, s->tiles);
   s->blocks = tiles * s->splits;
   if (s->splits > 1) s->scratch_bytes = PARTIALS_AT + s->splits * s->rows * TOTAL_BYTES;
+  return block_rows;
+}
+
+/* It adds in the order that it would in a kernel of its own. */
+static Variant variant_of_lead(size_t columns, size_t threads) {
+  Variant v = variant_along(columns);
+  v.threads = (uint16_t)threads;
+  v.packs = (uint8_t)divide_up(columns, (size_t)v.width * v.lanes);
+  return v;
+}
+
+bool product_takes_lead(const Product *p) {
+  Schedule s;
+  s.variant = variant_of_product(p);
+  size_t block_rows = deal_rows(&p->fold, &s), columns = p->fold.columns;
+  return (p->vectors == 1 || p->spread % block_rows == 0) &&
+         columns * dtypes[p->dtype].size <= LEAD_BYTES &&
+         variant_along(columns).width <= s.threads && s.blocks * columns <= LEAD_LIMIT;
+}
+
+static void schedule_rows(const Group *group, Schedule *s) {
+  s->variant = group->multiplies ? variant_of_product(&group->product) : variant_of(&group->fold);
+  deal_rows(&group->fold, s);
+  s->variant.releases = group->hastens && s->blocks * s->threads <= SMALL_GRID;
+  if (!group->lead_count) return;
+  s->lead = variant_of_lead(s->columns, s->threads);
+  s->step = group->product.spread;
 }
 
 /* --- All --- */
@@ -270,9 +371,22 @@ static bool needs_guards(const Group *group, Order order) {
   return plain;
 }
 
+/* Blocks that start early hold their registers while they wait. A product's would be full of its
+   matrix anyway, but a large grid of anything else is better off with more blocks at work. */
+static Fetch fetch_of(const Group *group, const Variant *v, const Field *field) {
+  if (!(v->releases || group->multiplies) || field->written ||
+      (field->kind != FIELD_ARRAY && field->kind != FIELD_ROW))
+    return FETCH_NOTHING;
+  if (field->settled && (v->resident || field->leads || field->kind == FIELD_ROW))
+    return FETCH_VALUES;
+  bool fits_cache = field->value->buffer.layout->bytes <= WARM_BYTES;
+  return v->releases && field->is_matrix && fits_cache ? FETCH_TO_CACHE : FETCH_NOTHING;
+}
+
 void schedule_group(const Group *group, Schedule *s) {
   s->tiles = s->rows = s->columns = s->step = s->scratch_bytes = 0;
   s->splits = 1;
+  s->lead = (Variant){0};
   if (group->by_rows) {
     schedule_rows(group, s);
   } else {
@@ -288,6 +402,9 @@ void schedule_group(const Group *group, Schedule *s) {
   for (size_t i = 0; i < group->field_count; i++) {
     const Field *field = &group->fields[i];
     s->spacings[i] =
-        field_is_stored(field) ? (uint8_t)spacing_of(group, field, s->variant.lanes) : 0;
+        field_is_stored(field)
+            ? (uint8_t)spacing_of(group, field, (field->leads ? s->lead : s->variant).lanes)
+            : 0;
+    s->fetches[i] = (uint8_t)fetch_of(group, &s->variant, field);
   }
 }

@@ -18,6 +18,9 @@ typedef enum Spacing {
   SPACING_SCATTERED
 } Spacing;
 
+/* What a kernel loads of a field before it waits for the kernels ahead of it. */
+typedef enum Fetch { FETCH_NOTHING, FETCH_TO_CACHE, FETCH_VALUES } Fetch;
+
 /* What is compiled into the kernel, other than the group's members and fields. It has no padding,
    since its bytes are hashed. */
 typedef struct Variant {
@@ -28,18 +31,23 @@ typedef struct Variant {
   uint8_t packs; /* how many a thread loads before it stores any */
   bool wide;     /* offsets need 64 bits */
   bool guards;   /* each member asks whether it is disabled */
-  bool across, resident, unused;
+  bool across, resident;
+  bool releases;     /* the next kernel may start as soon as this one has */
+  bool whole_chunks; /* of a product: no pack lies past the end of a row */
+  bool unused;
 } Variant;
 
 typedef struct Schedule {
   Variant variant;
+  Variant lead; /* or zeros */
   uint8_t spacings[FIELD_LIMIT];
+  uint8_t fetches[FIELD_LIMIT];
   size_t blocks, threads;
   size_t tiles;         /* flat: how many a block takes. By rows: how many chunks. */
   size_t splits;        /* of each row, between blocks */
   size_t rows, columns; /* of the fold, or the sizes of the two axes that are tiled */
-  size_t step;          /* tiled: elements from one of those rows to the next */
-  Axis tiling[3];       /* tiled: of the blocks, across, down and along the middle axes */
+  size_t step;    /* tiled: elements from one of those rows to the next. A product: its spread. */
+  Axis tiling[3]; /* tiled: of the blocks, across, down and along the middle axes */
   size_t scratch_bytes;
 } Schedule;
 
@@ -55,9 +63,13 @@ bool reduce_folds(const Op *op, const Shape *shape, Fold *fold);
 /* Whether a block can hold whole rows in its registers. */
 bool fold_is_resident(const Fold *fold);
 
+/* Whether its blocks could each run a lead, for less than a launch would cost. */
+bool product_takes_lead(const Product *product);
+
 /* The map along which a pack's lanes lie. */
-static inline IndexMap lanes_map(const Group *group, Indexing indexing) {
-  return group->by_rows && group->fold.across ? indexing.rows : indexing.columns;
+static inline IndexMap lanes_map(const Group *group, const Field *field) {
+  bool across = group->by_rows && group->fold.across && !field->leads;
+  return across ? field->indexing.rows : field->indexing.columns;
 }
 
 #endif

@@ -6,7 +6,7 @@
 #include "core/code/builtin.h"
 #include "core/ops/gemm.h"
 
-static const char *matmul_value_name(const Op *op, size_t i) {
+const char *matmul_value_name(const Op *op, size_t i) {
   static const char *const names[MATMUL_VALUES] = {"a", "b", "out", "alpha", "beta"};
   return names[i];
 }
@@ -56,19 +56,19 @@ static Axis batch_axis(const Factor *factor, int back) {
                 factor->layout->count ? factor->layout->strides[axis] : 0};
 }
 
-typedef struct Product {
+typedef struct Factors {
   Factor a, b;
   int batch_rank;
   Shape shape;
-} Product;
+} Factors;
 
-static Status refuse_product(const Product *p, const char *why) {
+static Status refuse_product(const Factors *p, const char *why) {
   return fail("matmul: cannot multiply %s%s by %s%s: %s", layout_text(p->a.layout).text,
               p->a.transposed ? " transposed" : "", layout_text(p->b.layout).text,
               p->b.transposed ? " transposed" : "", why);
 }
 
-static Status read_product(const Op *op, Product *p) {
+static Status read_product(const Op *op, Factors *p) {
   const Factor *a = &p->a, *b = &p->b;
   TRY(read_factor(op, MATMUL_A, &p->a));
   TRY(read_factor(op, MATMUL_B, &p->b));
@@ -86,13 +86,13 @@ static Status read_product(const Op *op, Product *p) {
 }
 
 /* Halves are added up in float32, and so need not be rounded again. */
-static bool can_give(const Product *p, DType dtype) {
+static bool can_give(const Factors *p, DType dtype) {
   DType own = p->a.layout->dtype;
   return dtype == own || (dtype == DT_FLOAT32 && dtypes[own].size == 2);
 }
 
 Status matmul_result(const Op *op, DType *dtype, Shape *shape) {
-  Product p;
+  Factors p;
   TRY(read_product(op, &p));
   *shape = p.shape;
   if (*dtype == DT_NONE) *dtype = p.a.layout->dtype;
@@ -102,7 +102,7 @@ Status matmul_result(const Op *op, DType *dtype, Shape *shape) {
               dtypes[p.a.layout->dtype].name, dtypes[*dtype].name);
 }
 
-static Status check_out(const Op *op, const Product *p) {
+static Status check_out(const Op *op, const Factors *p) {
   if (op->values[MATMUL_OUT].kind != VALUE_BUFFER) return refuse_value(op, MATMUL_OUT, "a buffer");
   const Buffer *out = buffer_at(op, MATMUL_OUT);
   const Shape *shape = &p->shape;
@@ -121,7 +121,7 @@ static Status check_out(const Op *op, const Product *p) {
 
 /* --- Strides --- */
 
-static void find_loops(const Product *p, const Layout *out, GemmNest *nest) {
+static void find_loops(const Factors *p, const Layout *out, GemmNest *nest) {
   const Factor *a = &p->a, *b = &p->b;
   int64_t down = a->is_matrix ? out->strides[p->batch_rank] : 0;
   int64_t across = b->is_matrix ? out->strides[out->rank - 1] : 0;
@@ -139,7 +139,7 @@ static void find_loops(const Product *p, const Layout *out, GemmNest *nest) {
 /* Fills in what the buffers settle, unless there is an obstacle or `out` is empty. */
 static Status read_buffers(const Op *op, Gemm *gemm, int *obstacle) {
   static const int operands[] = {[GEMM_A] = MATMUL_A, [GEMM_B] = MATMUL_B, [GEMM_OUT] = MATMUL_OUT};
-  Product p;
+  Factors p;
   TRY(read_product(op, &p));
   TRY(check_out(op, &p));
   const Layout *out = buffer_at(op, MATMUL_OUT)->layout;
@@ -182,13 +182,30 @@ static Status read_scalar(const Op *op, int i, DType dtype, double *out) {
   return OK;
 }
 
-/* All but the workspace. */
-static Status read_gemm(const Op *op, Gemm *p) {
+Status matmul_read(const Op *op, Gemm *p) {
   int obstacle;
   TRY(read_buffers(op, p, &obstacle));
   if (obstacle != MATMUL_NO_OBSTACLE) return refuse_strides(op, obstacle);
   TRY(read_scalar(op, MATMUL_ALPHA, p->dtype, &p->alpha));
   return read_scalar(op, MATMUL_BETA, p->dtype, &p->beta);
+}
+
+bool matmul_adds(const Op *op) {
+  double beta = 0;
+  read_scalar(op, MATMUL_BETA, buffer_at(op, MATMUL_A)->layout->dtype, &beta);
+  return beta != 0;
+}
+
+void matmul_axes(const Op *op, int factor, Axes *results, Axis *terms) {
+  Factors p = {0};
+  read_product(op, &p);
+  const Factor *own = factor == MATMUL_A ? &p.a : &p.b;
+  *terms = own->inner;
+  results->rank = 0;
+  axes_add(results, p.b.outer.size, factor == MATMUL_B ? p.b.outer.stride : 0);
+  axes_add(results, p.a.outer.size, factor == MATMUL_A ? p.a.outer.stride : 0);
+  for (int back = 0; back < p.batch_rank; back++)
+    axes_add(results, p.shape.sizes[p.batch_rank - 1 - back], batch_axis(own, back).stride);
 }
 
 /* --- Work --- */
@@ -235,43 +252,39 @@ static uint64_t variant_of(const Gemm *p) {
   return variant;
 }
 
-static Status matmul_prepare(const Op *op, Task *task) {
-  Gemm gemm;
-  TRY(read_gemm(op, &gemm));
+Status matmul_use(const Op *op, Task *task) {
   for (int i = MATMUL_A; i <= MATMUL_OUT; i++)
     TRY(task_use_view(task, buffer_at(op, i), i == MATMUL_OUT, i));
-  const Buffer *workspace = buffer_at(op, MATMUL_WORKSPACE);
-  TRY(task_use(task, workspace, true, MATMUL_WORKSPACE));
-  if (buffer_at(op, MATMUL_OUT)->layout->count == 0) return OK;
-  if (gemm.k == 0 || gemm.alpha == 0) return scale_out(op, &gemm, task);
+  return OK;
+}
 
-  gemm.workspace = buffer_address(workspace);
-  gemm.workspace_bytes = workspace->layout->bytes;
+Status matmul_prepare_call(const Op *op, Gemm *gemm, Task *task) {
+  const Buffer *workspace = buffer_at(op, MATMUL_WORKSPACE);
+  /* It has none if it was to be a reduce, until a param made `alpha` 0. */
+  if (op->values[MATMUL_WORKSPACE].kind == VALUE_BUFFER)
+    TRY(task_use(task, workspace, true, MATMUL_WORKSPACE));
+  if (buffer_at(op, MATMUL_OUT)->layout->count == 0) return OK;
+  if (gemm->k == 0 || gemm->alpha == 0) return scale_out(op, gemm, task);
+
+  gemm->workspace = buffer_address(workspace);
+  gemm->workspace_bytes = workspace->layout->bytes;
   size_t useful;
   TRY(DEVICE_CALL(op->device, gemm, &task->work.call, &useful));
   task->work.kind = WORK_CALL;
-  task->work.call.variant = variant_of(&gemm);
-  task->work.arguments_size = sizeof gemm;
-  memcpy(task->arguments, &gemm, sizeof gemm);
+  task->work.call.variant = variant_of(gemm);
+  task->work.arguments_size = sizeof *gemm;
+  memcpy(task->arguments, gemm, sizeof *gemm);
   task->label = op->type->kind;
   return OK;
 }
 
 /* About as much as the operands take, so that small products stay small. */
-static Status matmul_workspace_bytes(Op *op, size_t *bytes) {
-  Product product;
+Status matmul_workspace_bytes(const Op *op, size_t *bytes) {
   Call call;
   size_t useful, operands = 0, size = LEAST_WORKSPACE;
-  TRY(read_product(op, &product));
-  if (op->values[MATMUL_OUT].kind != VALUE_BUFFER) return refuse_value(op, MATMUL_OUT, "a buffer");
-  TRY(op_place(op));
-  TRY(device_usable(op->device));
   TRY(DEVICE_CALL(op->device, gemm, &call, &useful));
   for (int i = MATMUL_A; i <= MATMUL_OUT; i++) operands += buffer_at(op, i)->layout->bytes;
   while (size < operands && size < useful) size *= 4;
   *bytes = size < useful ? size : useful;
   return OK;
 }
-
-const OpType matmul_op = {"matmul", matmul_prepare, matmul_value_name,
-                          .workspace_bytes = matmul_workspace_bytes, .shares_workspace = true};

@@ -1,4 +1,5 @@
-/* Matrix products: out = alpha * a * b + beta * out, as a call into the back end's library. */
+/* Matrix products, out = alpha * a * b + beta * out: their rules, and their calls into the back
+   end's library. core/map/product.h has the operation, which may be a generated kernel instead. */
 #ifndef GG_CORE_OPS_MATMUL_H
 #define GG_CORE_OPS_MATMUL_H
 
@@ -7,7 +8,7 @@
 enum { MATMUL_A, MATMUL_B, MATMUL_OUT, MATMUL_ALPHA, MATMUL_BETA, MATMUL_WORKSPACE, MATMUL_VALUES };
 enum { MATMUL_TRANSPOSE_A = 1, MATMUL_TRANSPOSE_B = 2, MATMUL_TF32 = 4 }; /* Op.options */
 
-extern const OpType matmul_op;
+const char *matmul_value_name(const Op *op, size_t i);
 
 /* For an op that has no `out` yet. A dtype of DT_NONE becomes the factors', and another is
    checked. */
@@ -17,5 +18,21 @@ Status matmul_result(const Op *op, DType *dtype, Shape *shape);
    finds one that must first be made contiguous, or if it is so, be given all of the batch axes. */
 enum { MATMUL_NO_OBSTACLE = -1 };
 Status matmul_find_obstacle(const Op *op, int *which);
+
+/* Checks the values, and describes all but the workspace. If `out` is empty, the sizes are 0. */
+Status matmul_read(const Op *op, Gemm *gemm);
+
+/* Whether `out` is read. The op must have passed matmul_read, as must that of matmul_axes. */
+bool matmul_adds(const Op *op);
+
+/* How `a` or `b` is gone through: from one element of `out` to the next, and from term to term. */
+void matmul_axes(const Op *op, int factor, Axes *results, Axis *terms);
+
+/* Adds the accesses of `a`, `b` and `out`. */
+Status matmul_use(const Op *op, Task *task);
+
+/* These two are for the library. */
+Status matmul_prepare_call(const Op *op, Gemm *gemm, Task *task);
+Status matmul_workspace_bytes(const Op *op, size_t *bytes);
 
 #endif

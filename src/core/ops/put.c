@@ -12,7 +12,7 @@ typedef struct PutArguments {
   int64_t inner;          /* how many elements the axes after the indexed one have */
   int64_t bound, stride;  /* of the indexed axis */
   int32_t stage, adds, index_size, index_signed;
-  int64_t position_bits;
+  int32_t position_bits, releases;
   uint64_t number[LARGEST_ELEMENT / 8];
   IndexReport report;
   const char *origin;
@@ -121,18 +121,20 @@ static const char *part_type(DType dtype) {
   }
 }
 
-static Status find_kernel(Device *device, DType dtype, int rank, Kernel **out) {
+static Status find_kernel(Device *device, DType dtype, int rank, bool few, Kernel **out) {
   static const char *const headers[] = {"kernels/convert.h", "kernels/elements.h",
-                                        "kernels/bounds.h"};
-  uint64_t key = key_mix(key_of_pointer(&put_op), (uint64_t)rank << 8 | dtype);
+                                        "kernels/bounds.h", "kernels/early.h"};
+  uint64_t key =
+      key_mix(key_of_pointer(&put_op), (uint64_t)few << 16 | (uint64_t)rank << 8 | dtype);
   if ((*out = builtin_find(device->context, key))) return OK;
   Text text = {0};
   for (size_t i = 0; i < COUNT_OF(headers); i++) text_put(&text, embedded_find(headers[i]));
   text_format(&text,
               "typedef %s gg_element;\ntypedef %s gg_partial;\n"
-              "constexpr int gg_parts = %d, gg_rank = %d, gg_chunk = %d;\n",
+              "constexpr int gg_parts = %d, gg_rank = %d, gg_chunk = %d;\nconstexpr bool "
+              "gg_are_few = %d;\n",
               part_type(dtype), part_type(put_partial_dtype(dtype)),
-              dtypes[dtype].kind == 'c' ? 2 : 1, rank, PUT_CHUNK);
+              dtypes[dtype].kind == 'c' ? 2 : 1, rank, PUT_CHUNK, few);
   text_put(&text, embedded_find("kernels/put.h"));
   Status status = text_status(&text);
   if (status == OK)
@@ -217,8 +219,10 @@ static Status launch(const Op *op, PutOptions options, const Shape *shape, Task 
   TRY(find_arguments(op, options, shape, &a));
   find_walks(op, options.axis, shape, walks);
   int rank = pack_walks(walks, task->arguments + sizeof a);
-  TRY(find_kernel(op->device, layout_at(op, PUT_BUFFER)->dtype, rank, &kernel));
+  TRY(find_kernel(op->device, layout_at(op, PUT_BUFFER)->dtype, rank, options.stage == PUT_FEW,
+                  &kernel));
   a.share = (int64_t)round_up((size_t)a.items / MOST_BLOCKS + 1, cpu ? CPU_SHARE : THREADS);
+  a.releases = task->hastens && a.items <= SMALL_GRID;
   memcpy(task->arguments, &a, sizeof a);
   TRY(builtin_launch(task, kernel, op->device, (uint32_t)((a.items - 1) / a.share + 1),
                      cpu ? 1 : THREADS, NULL));

@@ -55,11 +55,21 @@ typedef struct Exposure {
   bool launches;
 } Exposure;
 
+/* A group's kernel is not settled yet, and to compile one now could be a waste. */
+static Status find_accesses(Lowering *lowering, Item *item, Task **task) {
+  if (item->slot.role != ROLE_GROUP || item->slot.loop != NOWHERE)
+    return item_prepare(lowering, item, task);
+  *task = task_begin(lowering->plan->graph->context);
+  (*task)->work.kind = WORK_LAUNCH;
+  return slot_use_group(lowering->plan, &item->slot, *task);
+}
+
 static Status add_accesses(Lowering *lowering, Item *item, Hazards *hazards, WorkKind *kind) {
   Task *task;
-  TRY(item_prepare(lowering, item, &task));
+  TRY(find_accesses(lowering, item, &task));
   *kind = task->work.kind;
   for (size_t i = 0; i < task->accesses.count; i++) {
+    if (storage_is_temporary(task->accesses.at[i].storage)) continue;
     Range range = range_of(&task->accesses.at[i]);
     hazards_access(hazards, &range, 0);
   }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/map/group_launch.h"
+#include "core/plan/hasten.h"
 
 typedef struct Fuser {
   Lowering *lowering;
@@ -136,7 +137,9 @@ static Status make_group(Fuser *f, Item *first, const Item *end) {
   const Item *stop = grow(&group, first, end);
   if (stop == first)
     return node_error(group_begin_with(&group, &first->slot.node->op, true), first->slot.node);
-  const Item *cut = f->last_mention && stop < end ? choose_cut(f, first, stop) : stop;
+  /* A product would work out for each row what this kernel can do once. */
+  bool may_cut = f->last_mention && stop < end && !op_multiplies(&stop->slot.node->op);
+  const Item *cut = may_cut ? choose_cut(f, first, stop) : stop;
   if (cut < stop) grow(&group, first, cut);
   first->slot.members = (uint8_t)group.member_count;
   first->slot.others = (uint32_t)plan->members.count;
@@ -197,14 +200,27 @@ Status group_take_loop_test(Lowering *lowering, Slot *slot, const Slot *test) {
   return fit_scratch(lowering, slot, &r.group);
 }
 
+static Status use_members(Plan *plan, const Slot *slot, const Op *const *ops, Task *task) {
+  for (int i = 0; i < slot->members; i++)
+    TRY(node_error((op_multiplies(ops[i]) ? matmul_use : elementwise_use)(ops[i], task),
+                   slot_member(plan, slot, i).node));
+  return OK;
+}
+
+Status slot_use_group(Plan *plan, const Slot *slot, Task *task) {
+  Regroup r;
+  TRY(regroup(plan, slot, NULL, &r));
+  return use_members(plan, slot, r.ops, task);
+}
+
 /* After an edit this may fail where lowering did not, which leads to a new plan. */
-Status slot_prepare_group(Plan *plan, const Slot *slot, Task *task) {
+Status slot_prepare_group(Plan *plan, Slot *slot, Task *task) {
   Regroup r;
   TRY(regroup(plan, slot, slot->loop == NOWHERE ? NULL : &plan->members.at[slot->loop], &r));
   if (!r.fits || group_scratch_bytes(&r.group) > (slot->scratch ? slot->scratch->bytes : 0))
     return fail_as(UNPATCHABLE, "the nodes no longer fit one kernel");
-  for (int i = 0; i < slot->members; i++)
-    TRY(node_error(elementwise_use(r.ops[i], task), slot_member(plan, slot, i).node));
+  TRY(use_members(plan, slot, r.ops, task));
+  if (slot->hastens) slot_hasten(plan, slot, task, &r.group);
   task->idle = !r.runs;
   return node_error(group_launch(&r.group, slot->scratch, task), slot->node);
 }

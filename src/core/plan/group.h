@@ -16,7 +16,10 @@ bool group_may_follow(const Item *item, const Item *next);
    group's `loop` to say so. */
 Status group_take_loop_test(Lowering *lowering, Slot *slot, const Slot *test);
 
-Status slot_prepare_group(Plan *plan, const Slot *slot, Task *task);
+/* Adds its members' accesses, also of temporaries that stay in registers. Compiles nothing. */
+Status slot_use_group(Plan *plan, const Slot *slot, Task *task);
+
+Status slot_prepare_group(Plan *plan, Slot *slot, Task *task);
 Status slot_describe_group(Plan *plan, const Slot *slot, Step *step); /* after that */
 
 #endif

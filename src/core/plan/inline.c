@@ -105,7 +105,10 @@ static Status inline_node(Inliner *inliner, Block *block, Node *node) {
   Item item = item_of(node, ROLE_WORK);
   switch (node->op.type->form) {
     case FORM_WORK: break;
-    case FORM_MAP: item.slot.role = ROLE_GROUP, item.slot.members = 1; break;
+    case FORM_MAP:
+    case FORM_PRODUCT:
+      if (op_is_generated(&node->op)) item.slot.role = ROLE_GROUP, item.slot.members = 1;
+      break;
     case FORM_HOST_STEP:
       TRY(VECTOR_PUSH(plan->skipped_before, plan->skipped.count));
       item.slot.role = ROLE_HOST_STEP;

@@ -14,6 +14,7 @@ static const struct {
     {"stages", pass_split_stages},
     {"conditionals", pass_decide_conditionals},
     {"cuda_races", pass_avoid_cuda_races},
+    {"hasten", pass_hasten},
     {"emit", pass_emit},
     {"edges", pass_find_edges},
     {"pdl", pass_mark_pdl},

@@ -65,6 +65,7 @@ Status pass_place_temporaries(Lowering *lowering);
 Status pass_split_stages(Lowering *lowering);
 Status pass_decide_conditionals(Lowering *lowering);
 Status pass_avoid_cuda_races(Lowering *lowering);
+Status pass_hasten(Lowering *lowering);
 Status pass_emit(Lowering *lowering);
 Status pass_find_edges(Lowering *lowering);
 Status pass_mark_pdl(Lowering *lowering);

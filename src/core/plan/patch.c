@@ -23,6 +23,7 @@
 
 #include "core/graph/restore.h"
 #include "core/graph/write_tracker.h"
+#include "core/plan/hasten.h"
 #include "core/plan/merged.h"
 #include "core/plan/pdl.h"
 
@@ -223,6 +224,19 @@ static bool has_merged(const Plan *plan, const StorageUses *used) {
   return false;
 }
 
+/* The edges can stay the same while a kernel that loads a storage early comes to follow a write. */
+static Status stop_early_loads(Plan *plan, const StorageUses *used) {
+  if (!used || used->writes == 0) return OK;
+  for (int32_t use = used->first_use; use != NOWHERE; use = plan->uses.at[use].next) {
+    if (!use_unsettle(plan, used, use)) continue;
+    int32_t index = plan->uses.at[use].slot;
+    Task *task;
+    TRY(slot_prepare(plan, &plan->slots.at[index], &task));
+    TRY(patch_exec_node(plan, index, &task->work));
+  }
+  return OK;
+}
+
 __attribute__((noinline)) static Status apply_moves(Plan *plan) {
   Patcher *patcher = plan->patcher;
   patcher->affected.count =
@@ -242,6 +256,7 @@ __attribute__((noinline)) static Status apply_moves(Plan *plan) {
   for (size_t i = 0; i < patcher->affected.count; i++) {
     const Affected *affected = &patcher->affected.at[i];
     if (plan->reordered && has_merged(plan, uses_of(plan, affected))) return rebuild(ORDER_CHANGE);
+    TRY(stop_early_loads(plan, uses_of(plan, affected)));
     TRY(update_restore(plan, affected));
     stage_drop_if_unused(plan->stages.at[affected->stage], affected->id);
   }

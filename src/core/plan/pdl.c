@@ -22,6 +22,9 @@ Status pass_mark_pdl(Lowering *lowering) {
     const ExecNode *stage = plan->pending.nodes.at + plan->stages.at[slot->stage]->first_slot;
     bool pdl = may_be_target(&node->work) && !slot->disabled && node->after_count &&
                !graph_is_unoptimized(slot->node->graph);
+    /* Behind kernels that hasten, a loop's test could start along with the first of its body, which
+       rule 3 of cuda_races.c is meant to prevent. */
+    if (slot->hastens && slot->decides != NO_EXEC_NODE) pdl = false;
     for (uint32_t e = 0; pdl && e < node->after_count; e++)
       pdl = work_may_be_pdl_source(&stage[node->after[e]].work);
     slot->pdl = node->pdl = pdl;

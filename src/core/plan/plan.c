@@ -205,12 +205,13 @@ Status slot_prepare(Plan *plan, Slot *slot, Task **out) {
   /* The commonest patch is of the one node that an edit has just checked. */
   Task *task = *out = context->task;
   bool ready = slot->role == ROLE_WORK && task->node == slot->node->id &&
-               task->epoch == context->epoch && slot->bindings == NOWHERE;
+               task->epoch == context->epoch && slot->bindings == NOWHERE && !slot->hastens;
   bool disabled = !node_runs(slot->node);
   if (!ready) task_begin(context);
   if (slot->role == ROLE_GROUP) {
     TRY(slot_prepare_group(plan, slot, task));
   } else if (!ready) {
+    task->hastens = slot->hastens;
     TRY(plan_bind(plan, &(Instance){slot->node, slot->bindings}, 1, &room, &op));
     TRY(node_error(prepare_role(slot, op, disabled, task), slot->node));
   }
@@ -241,7 +242,8 @@ Status plan_link_use(Plan *plan, int32_t index, Storage *storage) {
   use->next = used->first_use;
   if (use->next != NOWHERE) plan->uses.at[use->next].previous = index;
   used->first_use = index;
-  used->writes += use->range.write;
+  if (use->range.write && (used->writes++ == 0 || use->slot < used->first_writer))
+    used->first_writer = use->slot;
   return OK;
 }
 

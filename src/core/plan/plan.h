@@ -53,11 +53,12 @@ typedef struct Slot {
   uint64_t patched;      /* the last round of patches that covered it */
   Storage *scratch;      /* a group's own, or null */
   struct KeptWork *kept; /* or null: see patch.c */
+  uint32_t settled;      /* a bit for each of its first uses: see hasten.c, as for `hastens` */
   int16_t only;          /* see launch_choice */
   uint8_t role;
   uint8_t kind;    /* of its work, which no patch can change */
   uint8_t members; /* how many nodes a group has */
-  bool disabled, pdl;
+  bool disabled, pdl, hastens;
 } Slot;
 
 /* A node has several slots if it is a conditional, or in a nested graph that repeats. They form a
@@ -79,7 +80,8 @@ typedef struct StorageUses {
   Storage *storage;
   bool counted; /* the stage owns code and globals, since no node does and a reload drops them */
   int32_t first_use;
-  uint32_t writes; /* how many of the uses are */
+  uint32_t writes;      /* how many of the uses are */
+  int32_t first_writer; /* while there are any: no slot before this one has such a use */
 } StorageUses;
 
 /* One executable on one device, and the Lua step that follows it. It may lack either. */

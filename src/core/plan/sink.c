@@ -11,7 +11,7 @@
    leaves a view free to move within one, and a plan in which an item has passed another is rebuilt
    if an edit brings two storages together: see patch.c. A patch sees one stage at a time, so no
    item is held past a Lua step or a change of device. */
-#include "core/map/map.h"
+#include "core/map/fusion.h"
 #include "core/plan/group.h"
 
 enum { HELD_LIMIT = 63 };
@@ -95,9 +95,8 @@ static Status take(Sinker *s, Item item, size_t order) {
   if (__builtin_popcountll(s->waiting) == HELD_LIMIT) place(s, earliest(s, s->waiting));
   Set free = (Set)__builtin_ctzll(~s->waiting);
   Held *held = &s->held[free];
-  Shape shape;
-  *held = (Held){item, item.slot.role == ROLE_GROUP ? elementwise_shape(op, &shape) : SIZE_MAX,
-                 order, .ranges = {held->ranges.at, 0, held->ranges.capacity}};
+  *held = (Held){item, item.slot.role == ROLE_GROUP ? member_length(op) : SIZE_MAX, order,
+                 .ranges = {held->ranges.at, 0, held->ranges.capacity}};
   TRY(item_ranges(s->lowering, &item, &held->ranges));
   FOR_SET(i, s->waiting) {
     s->held[i].needs &= ~BIT(free); /* which was another item's place */

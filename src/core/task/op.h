@@ -12,9 +12,10 @@ typedef struct Op Op;
 
 /* What a node becomes when its graph is lowered. A new operation is almost always FORM_WORK. */
 typedef enum OpForm {
-  FORM_WORK,  /* the one launch, copy, fill or library call that `prepare` gives */
-  FORM_MAP,   /* part of a generated kernel, perhaps with its neighbours */
-  FORM_WHILE, /* these three are conditionals, which have bodies */
+  FORM_WORK,    /* the one launch, copy, fill or library call that `prepare` gives */
+  FORM_MAP,     /* part of a generated kernel, perhaps with its neighbours */
+  FORM_PRODUCT, /* one of those two, by its shape */
+  FORM_WHILE,   /* these three are conditionals, which have bodies */
   FORM_IF,
   FORM_SWITCH,
   FORM_SUBGRAPH,  /* the nodes of another graph */

@@ -5,10 +5,13 @@
 #include "core/buffer/buffer.h"
 #include "core/device/issue.h"
 
+enum { SMALL_GRID = 1 << 17 }; /* threads that leave room on a GPU for those of the next kernel */
+
 typedef struct Task {
   Work work;
   /* There is nothing to do, as with no threads. `work` is valid, for a graph to disable. */
   bool idle;
+  bool hastens; /* set for `prepare`: a small kernel may let the next one start as soon as it has */
   const char *label;     /* the kernel's name, or null */
   struct Kernel *kernel; /* of a launch */
   /* An edit checks a node by preparing it, and leaves the node's id and the context's epoch here,
@@ -23,7 +26,7 @@ typedef struct Task {
 static inline Task *task_begin(Context *context) {
   Task *task = context->task;
   task->work = (Work){.arguments = task->arguments};
-  task->idle = false;
+  task->idle = task->hastens = false;
   task->label = NULL;
   task->node = 0;
   task->accesses.count = 0;

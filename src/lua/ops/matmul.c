@@ -1,6 +1,7 @@
 /* gpu.matmul and a:matmul */
 
 #include "core/array/matmul.h"
+#include "core/map/product.h"
 #include "lua/data/data.h"
 
 /* The stack, once the options are spread out. */

@@ -64,6 +64,17 @@ static int early_steps(lua_State *L) {
   return 1;
 }
 
+/* Likewise, how many of its uses may be loaded before its wait: see core/plan/hasten.c. */
+static int settled_uses(lua_State *L) {
+  lua_newtable(L);
+  const Plan *plan;
+  for (size_t i = 0; (plan = check_graph(L, 1)->plan) && i < plan->slots.count; i++) {
+    lua_pushinteger(L, __builtin_popcount(plan->slots.at[i].settled));
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 1;
+}
+
 /* lowered(graph, pass) gives the graph as that pass leaves it: see core/plan/listing.c. */
 static int lowered(lua_State *L) {
   const char *pass = check_text(L, 2, "the name of a pass");
@@ -82,6 +93,7 @@ static int open_testing(lua_State *L) {
                                        {"collecting", collecting},
                                        {"merge", merge},
                                        {"break_proofs", break_proofs},
+                                       {"settled_uses", settled_uses},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);
   lua_pushboolean(L, ASSERTIONS);
