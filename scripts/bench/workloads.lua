@@ -272,6 +272,7 @@ return function(quick)
       targets = {{"CPU, one thread: a barrier, per kernel thread", at_most = 40}}}),
     on_cpu("cold_compile", {}, {unit = "s", rounds = 3, cold = true, expected = 8,
       targets = {{"CPU: a first compile", at_most = 0.3}}}),
+    require "gpt2_workload"(quick),
     array_workloads(size),
   }
 end

@@ -28,7 +28,8 @@ end
 
 local function norm(x, name)
   local rows = {axis = -1, keepdims = true}
-  local unit = (x - x:mean(rows)) * (x:var(rows) + 1e-5):rsqrt()
+  local centred = x - x:mean(rows)
+  local unit = centred * ((centred * centred):mean(rows) + 1e-5):rsqrt()
   return unit * weights[name .. ".weight"] + weights[name .. ".bias"]
 end
 
@@ -86,3 +87,4 @@ local x = forward(slots):slice(#prompt, -2)
 local shortfall = logits(x):max(-1) - (x * words:take(chosen)):sum(-1)
 assert(shortfall:lt(1e-2):all():item(), "the loop chose a token that the batch does not")
 print(("The result is right, on %s (%s)."):format(tokens.device.name, tokens.device.model))
+return generate, chosen -- for the benchmark
