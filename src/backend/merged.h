@@ -15,9 +15,6 @@ enum { BUNDLE_LIMIT = 31 };
 /* Which earlier work must have ended, before a thread may start a step. */
 typedef enum Wait { WAIT_FOR_THREAD, WAIT_FOR_BLOCK, WAIT_FOR_ALL } Wait;
 
-/* What the blocks of a loop are launched as, which decides how they wait for all. */
-typedef enum Span { SPAN_BLOCK, SPAN_CLUSTER, SPAN_GRID } Span;
-
 /* A loop has one strand, and all its blocks wait for all at the end of each pass. */
 typedef struct TableHead {
   int64_t passes; /* the most that are made; 1 if it is no loop */
@@ -25,10 +22,9 @@ typedef struct TableHead {
   uint32_t strands;
   uint32_t size;      /* on the CPU, the HostSteps follow */
   uint32_t staged_at; /* where in dynamic shared memory a block keeps its strand's steps */
-  uint8_t span;
   bool is_loop;
   bool has_entry; /* the first step is the test before the loop, and is in no pass */
-  uint8_t unused;
+  uint8_t unused[2];
 } TableHead;
 
 /* Steps that some of the kernel's blocks run in order. */

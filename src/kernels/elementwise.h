@@ -213,35 +213,24 @@ template <class Total> GG_INLINE bool gg_gather(const gg_job &job, Total *totals
   return true;
 }
 
-// In a resident loop, the block that has gathered tells the total to all, and each runs the
-// epilogue itself. That is sooner than a barrier after one epilogue. Hundreds of blocks that spin
-// on one line would keep the teller from it, so there are copies, just before the scratch memory.
-// No reader can know that it is the last, so they are not reset. Instead their low bits turn over
-// each time.
-enum { gg_copies = 32, gg_copies_apart = 16 };
-
-GG_INLINE gg_partial *gg_copy(const gg_job &job, unsigned number) {
-  return (gg_partial *)job.scratch - (1 + number % gg_copies) * gg_copies_apart;
-}
-
-// It must be read before the block's partial is stored.
+// In a resident loop, the block that has gathered tells the total to all, in the slot before the
+// partials, and each runs the epilogue itself. That is sooner than a barrier after one epilogue. No
+// reader can know that it is the last, so the slot is not reset. Instead its low bits turn over
+// each time, to a mark that a block must have worked out before it stores its partial.
 GG_INLINE unsigned gg_next_mark(const gg_job &job) {
   gg_partial told = {};
-  if (job.residents && threadIdx.x < 32) told.load(gg_copy(job, blockIdx.x));
+  if (job.residents && threadIdx.x == 0) told.load((gg_partial *)job.scratch);
   return ~told.low & 1;
 }
 
 template <class Total>
 GG_INLINE void gg_tell(const gg_job &job, bool has_total, unsigned mark, Total &total) {
+  if (threadIdx.x != 0) return;
   gg_partial told = gg_partial::of(total, mark);
-  if (has_total && threadIdx.x < gg_copies) {
-    told = {__shfl_sync(~0u, told.low, 0), __shfl_sync(~0u, told.high, 0)};
-    told.store(gg_copy(job, threadIdx.x));
-  } else if (threadIdx.x == 0) {
-    do told.load(gg_copy(job, blockIdx.x));
-    while (((told.low ^ mark) | (told.high ^ mark)) & 1);
-    total.value = told.value<Total>(), total.index = told.high >> 2;
-  }
+  if (has_total) return told.store((gg_partial *)job.scratch);
+  do told.load((gg_partial *)job.scratch);
+  while (((told.low ^ mark) | (told.high ^ mark)) & 1);
+  total.value = told.value<Total>(), total.index = told.high >> 2;
 }
 #else
 GG_INLINE unsigned gg_next_mark(const gg_job &job) { return 0; }

@@ -11,7 +11,7 @@ struct gg_head {
   unsigned *counter;
   unsigned strands, size;
   unsigned staged_at;
-  unsigned char span, is_loop, has_entry, unused;
+  unsigned char is_loop, has_entry, unused[2];
 };
 
 struct alignas(8) gg_strand {
@@ -111,14 +111,10 @@ template <int Callables> GG_INLINE void gg_run_strands(const gg_table &table) {
 // The counter of a grid has two votes in its lowest bits. Above them the blocks add up to 2^31, so
 // its top bit turns over when the last arrives, and it never needs to be reset.
 //
-// Hundreds of blocks that spin on one line would keep the last from it. So the counter has copies:
-// a block adds to each, and watches one.
-//
 // The vote to stop travels with the last barrier of a pass, which saves a trip to memory. Odd and
 // even passes have their own, since a block may end the next pass before another has looked.
 struct gg_meeting {
   static constexpr unsigned votes = 3, one = 4, top = 1u << 31;
-  static constexpr unsigned copies = 8, apart = 64;
   const gg_head &head;
   unsigned phase = 0;
 
@@ -127,13 +123,11 @@ struct gg_meeting {
     return by_parity;
   }
 
-  GG_INLINE unsigned *counter(unsigned copy) const { return head.counter + copy % copies * apart; }
-
   GG_INLINE gg_meeting(const gg_head &of) : head(of) {
     if (threadIdx.x == 0) gg_decision = 1, stops()[0] = stops()[1] = 0;
-    if (head.span == gg_in_grid && threadIdx.x < copies)
-      phase = atomicAnd(counter(blockIdx.x + threadIdx.x), blockIdx.x == 0 ? ~votes : ~0u) & top;
-    if (head.span == gg_in_cluster) meet_cluster();
+    if (threadIdx.x == 0 && gg_span == gg_in_grid)
+      phase = atomicAnd(head.counter, blockIdx.x == 0 ? ~votes : ~0u) & top;
+    if (gg_span == gg_in_cluster) meet_cluster();
     else __syncthreads();
   }
 
@@ -149,28 +143,24 @@ struct gg_meeting {
 #endif
   }
 
-  // Gives the first thread the votes.
+  // For the first thread of each block. Gives the votes.
   GG_INLINE unsigned meet_grid(unsigned vote) {
-    unsigned share = blockIdx.x == 0 ? top - one * (gridDim.x - 1) : one, seen = 0;
-    auto own = __cvta_generic_to_global(counter(blockIdx.x + threadIdx.x));
-    if (threadIdx.x < copies)
-      asm volatile("red.release.gpu.global.add.u32 [%0], %1;" ::"l"(own), "r"(share + vote)
-                   : "memory");
-    __syncwarp();
-    if (threadIdx.x == 0) {
-      do asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(own) : "memory");
-      while ((seen & top) == phase);
-    }
+    unsigned share = blockIdx.x == 0 ? top - one * (gridDim.x - 1) : one, seen;
+    auto counter = __cvta_generic_to_global(head.counter);
+    asm volatile("red.release.gpu.global.add.u32 [%0], %1;" ::"l"(counter), "r"(share + vote)
+                 : "memory");
+    do asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(counter) : "memory");
+    while ((seen & top) == phase);
     phase ^= top;
     return seen;
   }
 
   GG_INLINE void wait(int whom) {
     if (whom == gg_for_thread) return;
-    if (whom == gg_for_all && head.span == gg_in_cluster) return meet_cluster();
+    if (whom == gg_for_all && gg_span == gg_in_cluster) return meet_cluster();
     __syncthreads();
-    if (whom == gg_for_block || head.span == gg_in_block) return;
-    meet_grid(0);
+    if (whom == gg_for_block || gg_span == gg_in_block) return;
+    if (threadIdx.x == 0) meet_grid(0);
     __syncthreads();
   }
 
@@ -178,14 +168,15 @@ struct gg_meeting {
   GG_INLINE bool decide(unsigned parity) {
     unsigned *stop = stops() + parity;
     __syncthreads();
-    if (head.span == gg_in_cluster) {
+    if (gg_span == gg_in_cluster) {
       if (!gg_decision) tell_cluster(stop);
       meet_cluster();
       return !*stop;
     }
-    unsigned vote = !gg_decision << parity;
-    if (head.span == gg_in_grid) vote = meet_grid(vote);
-    if (threadIdx.x == 0) *stop = vote >> parity & 1;
+    if (threadIdx.x == 0) {
+      unsigned vote = !gg_decision << parity;
+      *stop = (gg_span == gg_in_grid ? meet_grid(vote) : vote) >> parity & 1;
+    }
     __syncthreads();
     return !*stop;
   }
@@ -198,17 +189,21 @@ GG_INLINE unsigned long long gg_table_address() {
 }
 
 // A callable that `Shares` memory or barriers among its threads must have left one block before it
-// starts another.
-template <int Callable, unsigned At, bool Shares>
+// starts another. A step that `Fills` the kernel's blocks, and counts along x alone, is the usual
+// one, and is spared some arithmetic.
+template <int Callable, unsigned At, bool Shares, bool Fills>
 GG_INLINE void gg_run_step(const gg_table &table, gg_meeting &meeting) {
-  const gg_step &s = *(const gg_step *)((const char *)&table + At);
+  gg_step s = *(const gg_step *)((const char *)&table + At);
+  if (Fills) s.grid_y = s.grid_z = s.block_y = s.block_z = 1;
   meeting.wait(s.wait);
   const unsigned blocks = s.tells ? gridDim.x : s.blocks();
 #pragma unroll 1
-  for (unsigned block = blockIdx.x * s.bundle, left = s.bundle; block < blocks; block++) {
-    if (threadIdx.x < s.threads())
-      gg_callable<Callable>(gg_place_of(s, block, gg_table_address() + At));
-    if (Shares) __syncthreads();
-    if (--left == 0) left = s.bundle, block += (gridDim.x - 1) * left;
+  for (unsigned first = blockIdx.x * s.bundle; first < blocks; first += gridDim.x * s.bundle) {
+#pragma unroll 1
+    for (unsigned block = first; block < min(first + s.bundle, blocks); block++) {
+      if (Fills || threadIdx.x < s.threads())
+        gg_callable<Callable>(gg_place_of(s, block, gg_table_address() + At));
+      if (Shares) __syncthreads();
+    }
   }
 }

@@ -69,16 +69,14 @@ static Status shared_scratch(Device *device, size_t bytes, Storage **out) {
   return OK;
 }
 
-/* As kernels/elementwise.h has them: the copies of the total, and then the partials. */
-enum { TOLD_BYTES = 32 * 256, PARTIAL_BYTES = 16 };
-
 size_t group_telling_bytes(uint32_t blocks) {
-  return TOLD_BYTES + round_up((1 + (size_t)blocks) * PARTIAL_BYTES, 256);
+  enum { PARTIAL_BYTES = 16 };
+  return round_up((1 + (size_t)blocks) * PARTIAL_BYTES, 256);
 }
 
 void group_tell_all(void *arguments, uint32_t blocks, char *scratch) {
   Job *job = arguments;
-  job->scratch = scratch + TOLD_BYTES;
+  job->scratch = scratch;
   job->residents = blocks;
 }
 

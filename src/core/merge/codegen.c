@@ -3,8 +3,8 @@
 #include "core/merge/merge.h"
 
 static void write_step(const Merge *merge, const Step *step, Text *text) {
-  text_format(text, "gg_run_step<%td, %u, %d>(table, meeting);\n", step - merge->steps.at, step->at,
-              step_shares(step));
+  text_format(text, "gg_run_step<%td, %u, %d, %d>(table, meeting);\n", step - merge->steps.at,
+              step->at, step_shares(step), merge->fills >> (step - merge->steps.at) & 1);
 }
 
 /* Each step has a copy of its callable, so its place in the table is a constant, and its arguments
@@ -28,8 +28,9 @@ static void write_loop(const Merge *merge, Text *text) {
 }
 
 void merge_write_source(const Merge *merge, const Step *const *owners, Text *text) {
-  text_format(text, "#define GG_TABLE_SPACE \"%s\"\nconstexpr unsigned gg_capacity = %zu;\n",
-              merge->is_loop ? ".param" : ".shared", merge->capacity);
+  text_format(
+      text, "#define GG_TABLE_SPACE \"%s\"\nconstexpr unsigned gg_capacity = %zu, gg_span = %u;\n",
+      merge->is_loop ? ".param" : ".shared", merge->capacity, merge->span);
   text_put(text, embedded_find("kernels/merged.h"));
   for (size_t i = 0; i < merge->callable_count; i++) {
     text_format(text, "template <> GG_INLINE void gg_callable<%zu>(const gg_place &p) {\n", i);

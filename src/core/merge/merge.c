@@ -10,8 +10,8 @@
 /* A kernel's argument has a fixed size, and a launch pays for all of it. */
 enum { LEAST_CAPACITY = 512 };
 
-/* A loop's scratch memory has the copies of its counter, and then a share for each step. */
-enum { COUNTER_BYTES = 8 * 256 };
+/* A loop's scratch memory has its counter, and then a share for each step. */
+enum { COUNTER_BYTES = 256 };
 
 /* Bytes of registers that a thread may spill. */
 enum { SPILL_LIMIT = 128 };
@@ -88,6 +88,18 @@ static size_t callable_number(const Merge *merge, const Step *step) {
   return i;
 }
 
+/* See gg_run_step. */
+static uint32_t filling_steps(const Merge *merge) {
+  uint32_t fills = 0;
+  for (size_t i = 0; merge->is_loop && i < merge->steps.count; i++) {
+    const Launch *l = &merge->steps.at[i].launch;
+    fills |= (uint32_t)(l->block.x == merge->threads && volume_of(l->block) == l->block.x &&
+                        volume_of(l->grid) == l->grid.x)
+             << i;
+  }
+  return fills;
+}
+
 static size_t telling_bytes(const Merge *merge) { return group_telling_bytes(merge->blocks); }
 
 static void write_step(const Merge *merge, const Step *step, size_t callable) {
@@ -138,6 +150,7 @@ static void write_table(Merge *merge) {
   Launch *launch = &merge->work.launch;
   uint32_t threads = merge->is_loop ? merge->threads : 1, shared = 0;
   if (lay_out(merge) > merge->capacity) merge->refusal = "its table has no room";
+  if (merge->fills & ~filling_steps(merge)) merge->refusal = "a block or a grid has another shape";
   FOR_STEPS(step, merge) {
     size_t callable = callable_number(merge, step);
     if (callable == merge->callable_count) merge->refusal = "it has been given another kernel";
@@ -152,7 +165,6 @@ static void write_table(Merge *merge) {
                                            merge->strands,
                                            (uint32_t)merge->capacity,
                                            shared,
-                                           (uint8_t)merge->span,
                                            merge->is_loop,
                                            merge->has_entry};
   uint32_t longest = 0;
@@ -203,9 +215,11 @@ static void list_callables(Merge *merge, const Step **owners) {
 }
 
 static uint64_t kernel_key(const Merge *merge) {
-  uint64_t key = key_mix(key_of_string("gg_merged"), merge->capacity);
+  uint64_t key =
+      key_mix(key_of_string("gg_merged"), (uint64_t)merge->fills << 32 | merge->capacity);
   if (merge->is_loop)
-    key = key_mix(key_mix(key, merge->threads), 2 * resident_crowding(merge) + merge->has_entry);
+    key = key_mix(key_mix(key, merge->threads),
+                  8 * resident_crowding(merge) + 2 * merge->span + merge->has_entry);
   for (size_t i = 0; i < merge->callable_count; i++) key = key_mix(key, merge->callables[i]);
   return key;
 }
@@ -287,6 +301,7 @@ Status merge_build(Merge *merge) {
   if (merge->refusal) return OK;
   const Step *owners[CALLABLE_LIMIT];
   list_callables(merge, owners);
+  merge->fills = filling_steps(merge);
   size_t size = lay_out(merge);
   if (size > TABLE_LIMIT) return refuse(merge, "its arguments are too large");
   for (merge->capacity = LEAST_CAPACITY; merge->capacity < size;) merge->capacity *= 2;

@@ -17,6 +17,9 @@ enum { TABLE_LIMIT = 24 << 10, CALLABLE_LIMIT = 16, LOOP_STEP_LIMIT = 16 };
 /* The callables of one kernel have at most this many instructions and bytes of shared memory. */
 enum { MERGED_INSTRUCTIONS = 4000, MERGED_SHARED = 24 << 10 };
 
+/* What the blocks of a loop are launched as, which decides how they wait for all. */
+typedef enum Span { SPAN_BLOCK, SPAN_CLUSTER, SPAN_GRID } Span;
+
 typedef struct Merge {
   Device *device;
   VECTOR(Step) steps;
@@ -28,6 +31,7 @@ typedef struct Merge {
   /* What has been built. */
   size_t callable_count;
   uint64_t callables[CALLABLE_LIMIT]; /* their keys; a loop has one for each step */
+  uint32_t fills; /* a bit for each step of a loop that is compiled as one that fills its blocks */
   uint32_t max_threads, max_shared;
   Storage *code, *scratch; /* either may be null */
   char *table;
