@@ -78,7 +78,7 @@ def block(x: Tensor, positions: Tensor, layer: Layer) -> Tensor:
     layer.keys[:, positions] = k
     layer.values[:, positions] = v
     visible = torch.arange(layer.keys.shape[1], device=x.device) <= positions[:, None]
-    # The compiler fuses these sums, where it would leave batched products to cuBLAS.
+    # Products are spelt as sums here, so that the compiler may fuse them.
     scores = (q[:, :, None] * layer.keys[:, None]).sum(-1) / HEAD**0.5
     shares = torch.where(visible, scores, -torch.inf).softmax(-1)
     mixed = (shares[..., None] * layer.values[:, None]).sum(-2)
@@ -107,13 +107,20 @@ def stepper(
     return step
 
 
+def tuned(function: Function) -> Function:
+    """With this option the compiler also generates and fuses the products of one row."""
+    options = {"coordinate_descent_tuning": True}
+    compiled: Function = torch.compile(function, dynamic=False, options=options)
+    return compiled
+
+
 def gpt2(words: int, width: int, layers: int, prompt: int, count: int) -> Sampler:
     """The prompt gives the first token, and is not timed. The host queues the rest at once."""
     model = Model(words, width, layers, prompt + count)
     slots = torch.arange(prompt + count, device="cuda")
     tokens, position = (slots + 1) * 7919 % words, slots[:1].clone()
     take_prompt = stepper(model, tokens, position, lambda function: function)
-    step = stepper(model, tokens, position, lambda function: torch.compile(function, dynamic=False))
+    step = stepper(model, tokens, position, tuned)
     position.fill_(prompt)
     step(position)  # compiles, which a capture may not
     graph = torch.cuda.CUDAGraph()
