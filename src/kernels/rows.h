@@ -83,7 +83,7 @@ struct gg_terms {
 #define GG_EACH_PACK_OF_TERMS                                                                      \
   if (p.has_row) GG_UNROLLED_PACKS                                                                 \
   if (const gg_terms terms(p, chunk, b); true)                                                     \
-    if (const gg_index column = terms.column; true)
+    if ([[maybe_unused]] const gg_index column = terms.column; true)
 #define GG_EACH_LANE _Pragma("unroll") for (int k = 0, j = 0; k < gg_lanes; k++, j += gg_across)
 #define GG_EACH_ROW _Pragma("unroll") for (int j = 0; j < gg_rows; j++)
 

@@ -173,10 +173,13 @@ static void write_finish(const Writer *w, size_t m, size_t number) {
               "; v$.at[j] = result; gg_settle(v$.at[j]); }\n");
 }
 
+/* An unused one would draw a warning, after which a source is compiled a second time. */
 static void write_variables(const Part *part) {
   const Writer *w = &part->w;
   const Group *group = w->group;
+  bool leads = part->end == group->lead_count;
   for (size_t i = 0; i < group->field_count; i++) {
+    if (group->fields[i].leads != leads && i != vector_field(group)) continue;
     if (group->fields[i].kind == FIELD_ARRAY)
       write_field(w, i, "gg_pack<@, gg_lanes> v$[gg_packs];\n");
     if (group->fields[i].kind == FIELD_ROW) write_field(w, i, "gg_pack<@, gg_rows> v$;\n");
