@@ -105,6 +105,18 @@ function scenarios.replaying()
   return far:item()
 end
 
+function scenarios.merging()
+  local x, y, left = gpu.full(300, 1), gpu.zeros(300), gpu.full(1, 1, "int32")
+  local g = gpu.graph(function()
+    launch.saxpy(gpu.param("a", 0), x, y)
+    launch.copy(x, gpu.param("from", y))
+    gpu.while_(left, function() launch.add_int(left, -1) end)
+  end)
+  g:replay {a = 1}
+  g:replay {a = 5, from = x}
+  return #tostring(g) > 0 and y[300]
+end
+
 function scenarios.branching()
   local y, index, passes = gpu.zeros(1), gpu.full(1, 2, "int32"), gpu.zeros(1, "int32")
   local function add(amount) return function() launch.add(y, amount) end end

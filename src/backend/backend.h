@@ -129,6 +129,7 @@ typedef struct ExecNode {
   int32_t decides;
   bool disabled; /* it does nothing but keep order: a call, or on the CPU also a copy or a fill */
   bool pdl;      /* its edges are programmatic: it may start before the launches in `after` end */
+  bool may_cut;  /* all nodes before it lead to it, and all after it follow it */
 } ExecNode;
 
 /* In the order of CUfunction_attribute. */

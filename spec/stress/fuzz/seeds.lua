@@ -55,7 +55,27 @@ $L1:
   call.uni f, (%rd1);
 }
 .func g() { ld.global.nc.f32 %f1, [%rd1]; }
-]], ".entry k() { griddepcontrol.wait; }"}
+]], ".entry k() { griddepcontrol.wait; }", [[
+.extern .shared .align 16 .b8 d[];
+.global .align 4 .b8 __cudart_t[2] = {1, 2};
+.visible .entry m(.param .u64 y, .param .u32 n)
+{
+  .reg .pred %p<3>; .reg .b32 %r<9>; .reg .b64 %rd<5>; .reg .f32 %f<3>;
+  .shared .align 4 .b8 s[128];
+  ld.param.u64 %rd1, [y]; ld.param.u32 %r1, [n];
+  mov.u32 %r2, %tid.x; mov.u32 %r3, %ctaid.x; mov.u32 %r4, d; mov.u64 %rd4, __cudart_t;
+  mad.lo.s32 %r5, %r3, 32, %r2; shl.b32 %r6, %r5, 1; or.b32 %r6, %r6, 1; rem.u32 %r7, %r6, 7;
+  and.b32 %r8, %r7, 3; shr.u32 %r8, %r8, 1; cvt.s64.s32 %rd2, %r8; selp.b32 %r7, 1, -2, %p2;
+  bar.sync 0; shfl.sync.down.b32 %r4|%p2, %r4, 1, 31, -1;
+$L1:
+  mul.wide.s32 %rd2, %r5, 4; add.s64 %rd3, %rd1, %rd2;
+  ld.global.nc.v2.f32 {%f1, %f2}, [%rd3+-8]; mul.f32 %f1, %f1, 0f40000000;
+  st.global.f32 [%rd3], %f1; atom.global.add.u32 %r4, [%rd1+4], 1;
+  add.s32 %r5, %r5, 160; setp.lt.s32 %p1, %r5, %r1;
+  @!%p1 ret;
+  @%p1 bra $L1;
+}
+]]}
 
 seeds.source = {[[
 #include <vector>

@@ -1,5 +1,6 @@
 /* Executables: a list of exec nodes as a CUDA graph, instantiated once and then patched in
-   place. */
+   place. The driver's time for each node grows with the graph, so a long list is cut into pieces
+   where the core says that it may be. Those are launched one after another. */
 #include <string.h>
 
 #include "backend/cuda/cuda_backend.h"
@@ -27,12 +28,18 @@ typedef struct GpuNode {
     };
     uint64_t variant; /* of a call */
   };
+  uint32_t piece;
   bool has_handle, disabled;
 } GpuNode;
 
-typedef struct GpuExec {
+typedef struct Piece {
   CUgraph graph; /* kept because patches name nodes by their handles in it */
   CUgraphExec native;
+} Piece;
+
+typedef struct GpuExec {
+  VECTOR(Piece) pieces;
+  bool is_uploaded;
   GpuNode nodes[];
 } GpuExec;
 
@@ -129,7 +136,7 @@ static Status ensure_handle(const Gpu *gpu, CUgraph graph, GpuNode *conditional)
 
 static CUresult add_kernel_node(const Place *place, const CUDA_KERNEL_NODE_PARAMS *kernel, bool pdl,
                                 CUgraphNode *node) {
-  if (!pdl)
+  if (!pdl || place->after.count == 0)
     return cu.GraphAddKernelNode(node, place->graph, place->after.at, place->after.count, kernel);
   CUgraphNodeParams params;
   memset(&params, 0, sizeof params);
@@ -212,11 +219,11 @@ static Status add_conditional(const Gpu *gpu, const Place *place, const Work *wo
 
 static Status locate(const GpuExec *exec, const ExecNode *exec_node, Place *place) {
   place->graph = exec_node->parent == NO_EXEC_NODE
-                     ? exec->graph
+                     ? exec->pieces.at[exec->pieces.count - 1].graph
                      : exec->nodes[exec_node->parent].bodies[exec_node->body];
   TRY(VECTOR_RESERVE(place->after, exec_node->after_count));
-  place->after.count = exec_node->after_count;
-  for (size_t i = 0; i < exec_node->after_count; i++)
+  place->after.count = exec_node->may_cut ? 0 : exec_node->after_count;
+  for (size_t i = 0; i < place->after.count; i++)
     place->after.at[i] = exec->nodes[exec_node->after[i]].native;
   CUgraphEdgeData edge = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                           .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
@@ -244,23 +251,38 @@ static Status add_node(Gpu *gpu, GpuExec *exec, Place *place, const ExecNode *ex
   }
 }
 
-static Status instantiate(GpuExec *exec) {
+static Status instantiate(Piece *piece) {
   CUDA_GRAPH_INSTANTIATE_PARAMS params = {0};
   CUgraphExec native;
-  TRY(check(cu.GraphInstantiateWithParams(&native, exec->graph, &params), "instantiate the graph"));
-  exec->native = native;
+  TRY(check(cu.GraphInstantiateWithParams(&native, piece->graph, &params),
+            "instantiate the graph"));
+  piece->native = native;
   return OK;
 }
 
+/* From `*next` up to the next cut. */
+static Status build_piece(Gpu *gpu, GpuExec *exec, Place *place, const ExecNode *exec_nodes,
+                          size_t count, size_t *next) {
+  TRY(VECTOR_PUSH(exec->pieces, (Piece){0}));
+  Piece *piece = &exec->pieces.at[exec->pieces.count - 1];
+  TRY(check(cu.GraphCreate(&piece->graph, 0), "create a graph"));
+  for (size_t first = *next, i = first; i < count && (i == first || !exec_nodes[i].may_cut);
+       i = ++*next) {
+    exec->nodes[i].piece = (uint32_t)exec->pieces.count - 1;
+    TRY(add_node(gpu, exec, place, &exec_nodes[i], &exec->nodes[i]));
+  }
+  return instantiate(piece);
+}
+
 static Status build(Gpu *gpu, GpuExec *exec, const ExecNode *exec_nodes, size_t count) {
-  Status status = check(cu.GraphCreate(&exec->graph, 0), "create a graph");
   Place place = {0};
-  for (size_t i = 0; i < count && status == OK; i++)
-    status = add_node(gpu, exec, &place, &exec_nodes[i], &exec->nodes[i]);
+  size_t next = 0;
+  Status status;
+  do status = build_piece(gpu, exec, &place, exec_nodes, count, &next);
+  while (status == OK && next < count);
   mem_free((void *)place.after.at);
   mem_free(place.programmatic.at);
-  TRY(status);
-  return instantiate(exec);
+  return status;
 }
 
 Status cuda_exec_build(Handle device, const ExecNode *exec_nodes, size_t count, Handle *exec) {
@@ -273,6 +295,10 @@ Status cuda_exec_build(Handle device, const ExecNode *exec_nodes, size_t count, 
   return status;
 }
 
+static CUgraphExec native_for(const GpuExec *exec, const GpuNode *node) {
+  return exec->pieces.at[node->piece].native;
+}
+
 static Status patch_launch(Gpu *gpu, const GpuExec *exec, const GpuNode *node,
                            const ExecNode *exec_node) {
   const Launch *launch = &exec_node->work.launch;
@@ -281,22 +307,24 @@ static Status patch_launch(Gpu *gpu, const GpuExec *exec, const GpuNode *node,
       memcmp(&cluster, &node->cluster, sizeof(Dim3)) != 0)
     return fail("CUDA cannot change how a node's blocks are grouped");
   CUDA_KERNEL_NODE_PARAMS params = launch_params(gpu, exec, exec_node);
-  return check(cu.GraphExecKernelNodeSetParams(exec->native, node->native, &params),
+  return check(cu.GraphExecKernelNodeSetParams(native_for(exec, node), node->native, &params),
                "update the kernel");
 }
 
 static Status patch_copy(const Gpu *gpu, const GpuExec *exec, const GpuNode *node,
                          const Copy *copy) {
   CUDA_MEMCPY3D params = copy_params(gpu, copy);
-  return check(cu.GraphExecMemcpyNodeSetParams(exec->native, node->native, &params, gpu->context),
-               "update the copy");
+  return check(
+      cu.GraphExecMemcpyNodeSetParams(native_for(exec, node), node->native, &params, gpu->context),
+      "update the copy");
 }
 
 static Status patch_fill(const Gpu *gpu, const GpuExec *exec, const GpuNode *node,
                          const Fill *fill) {
   CUDA_MEMSET_NODE_PARAMS params = fill_params(fill);
-  return check(cu.GraphExecMemsetNodeSetParams(exec->native, node->native, &params, gpu->context),
-               "update the fill");
+  return check(
+      cu.GraphExecMemsetNodeSetParams(native_for(exec, node), node->native, &params, gpu->context),
+      "update the fill");
 }
 
 static Status patch_call(Gpu *gpu, const GpuExec *exec, const GpuNode *node,
@@ -308,7 +336,8 @@ static Status patch_call(Gpu *gpu, const GpuExec *exec, const GpuNode *node,
     return fail("CUDA cannot safely change a call's kernels");
   CUgraph child;
   TRY(capture_call(gpu, &exec_node->work, &child));
-  CUresult result = cu.GraphExecChildGraphNodeSetParams(exec->native, node->native, child);
+  CUresult result =
+      cu.GraphExecChildGraphNodeSetParams(native_for(exec, node), node->native, child);
   cu.GraphDestroy(child);
   return check(result, "update the call");
 }
@@ -335,15 +364,30 @@ Status cuda_exec_patch(Handle device, Handle exec, size_t index, const ExecNode 
   return enters ? gpu_leave(status) : status;
 }
 
+/* A launch that ran out of memory is tried again, so it must not have begun. The uploads take what
+   the pieces need first. */
+static Status launch_pieces(GpuExec *exec, CUstream stream) {
+  const Piece *first = exec->pieces.at, *end = first + exec->pieces.count;
+  for (const Piece *piece = first + 1; !exec->is_uploaded && piece < end; piece++)
+    TRY(check(cu.GraphUpload(piece->native, stream), "upload the graph"));
+  exec->is_uploaded = true;
+  for (const Piece *piece = first; piece < end; piece++) {
+    Status status = check(cu.GraphLaunch(piece->native, stream), "launch the graph");
+    if (status == OK) continue;
+    if (piece == first || status == FAULTED) return status;
+    cu.StreamSynchronize(stream); /* the core will take it that nothing is running */
+    return fail("%s, after a part of it had run", error_message());
+  }
+  return OK;
+}
+
 Status cuda_exec_launch(Handle device, Handle exec, Handle stream, const char *name) {
-  const GpuExec *launched = exec;
   const GpuStream *on = stream;
   bool enters = !gpu_is_current(device);
   if (enters) TRY(gpu_enter(device));
   nvtxRangePushA(name ? name : "gpugraph");
-  CUresult result = cu.GraphLaunch(launched->native, on->native);
+  Status status = launch_pieces(exec, on->native);
   nvtxRangePop();
-  Status status = check(result, "launch the graph");
   return enters ? gpu_leave(status) : status;
 }
 
@@ -351,9 +395,12 @@ Status cuda_exec_launch(Handle device, Handle exec, Handle stream, const char *n
 void cuda_exec_destroy(Handle device, Handle exec) {
   GpuExec *self = exec;
   if (gpu_try_enter(device)) {
-    if (self->native) cu.GraphExecDestroy(self->native);
-    if (self->graph) cu.GraphDestroy(self->graph);
+    for (size_t i = 0; i < self->pieces.count; i++) {
+      if (self->pieces.at[i].native) cu.GraphExecDestroy(self->pieces.at[i].native);
+      if (self->pieces.at[i].graph) cu.GraphDestroy(self->pieces.at[i].graph);
+    }
     gpu_leave(OK);
   }
+  mem_free(self->pieces.at);
   mem_free(self);
 }

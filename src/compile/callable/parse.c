@@ -94,6 +94,7 @@ static Status declare_outsider(Parser *p, Word word) {
     p->callable->has_shared = true;
     return declare(p, word, OPERAND_DYNAMIC, 0);
   }
+  if (starts_with(word.at, "$str")) return refuse(p, CALLS); /* the text for one comes first */
   Word table = find_declaration(p, ".global ", word);
   if (!table.at || !starts_with(word.at, "__cudart_"))
     return refuse(p, "it uses a variable of its module");

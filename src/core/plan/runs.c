@@ -5,15 +5,11 @@
    beside them. Otherwise they would hold up others, and a GPU spreads a few long kernels over its
    multiprocessors less evenly than many short ones. */
 #include "core/ops/launch.h"
+#include "core/plan/lone.h"
 #include "core/plan/merging.h"
 
 /* A step with more threads is slow too. */
 enum { QUICK_THREADS = 1 << 16 };
-
-typedef struct Place {
-  int32_t followers;
-  bool is_alone; /* each other slot of its body leads to it or follows it */
-} Place;
 
 /* Of the steps of a run. */
 typedef struct Bulk {
@@ -39,39 +35,12 @@ typedef struct Runs {
   uint64_t last_key; /* of the slot before */
   bool last_is_unread;
   Mismatch mismatches[MISMATCHES];
-  Place places[]; /* for each slot */
+  bool is_alone[]; /* for each slot */
 } Runs;
 
-/* Goes through the body that starts at `first`, and those inside it, and returns where it ends. A
-   slot is alone if no edge passes it by, no slot before it is a dead end, and none after it a fresh
-   start. */
-static int32_t find_lone_slots(Merger *m, int32_t first) {
-  const ExecNode *nodes = m->nodes;
-  int32_t end = first, last_start = first;
-  int64_t passing = 0;
-  for (bool has_ended = false; end < m->count && nodes[end].parent >= nodes[first].parent;) {
-    if (nodes[end].parent > nodes[first].parent) {
-      end = find_lone_slots(m, end);
-      continue;
-    }
-    if (nodes[end].body != nodes[first].body) break;
-    if (nodes[end].after_count == 0) last_start = end;
-    passing -= nodes[end].after_count;
-    m->runs->places[end].is_alone = passing == 0 && !has_ended;
-    passing += m->runs->places[end].followers;
-    has_ended |= m->runs->places[end++].followers == 0;
-  }
-  for (int32_t i = first; i < last_start; i++)
-    m->runs->places[i].is_alone &= nodes[i].parent != nodes[first].parent;
-  return end;
-}
-
 static Status runs_new(Merger *m) {
-  if (!(m->runs = mem_alloc(sizeof(Runs) + (size_t)m->count * sizeof(Place)))) return FAILED;
-  for (int32_t i = 0; i < m->count; i++)
-    for (uint32_t e = 0; e < m->nodes[i].after_count; e++)
-      m->runs->places[m->nodes[i].after[e]].followers++;
-  find_lone_slots(m, 0);
+  if (!(m->runs = mem_alloc(sizeof(Runs) + (size_t)m->count))) return FAILED;
+  TRY(find_lone_nodes(m->nodes, (size_t)m->count, m->runs->is_alone));
   return merge_new(m->merged->stage->device, &m->runs->run);
 }
 
@@ -111,7 +80,7 @@ static const char *refuse_bulk(Runs *r, int32_t i) {
   if (bulk->threads < threads) bulk->threads = threads;
   bool is_small = (uint64_t)bulk->blocks * bulk->threads <= QUICK_THREADS;
   bulk->is_quick &= is_small && step_is_quick(&r->step);
-  bulk->is_alone &= r->places[i].is_alone;
+  bulk->is_alone &= r->is_alone[i];
   if (i == r->first || bulk->is_quick) return NULL;
   if (!bulk->is_alone) return "it or its neighbour may be slow, and other work can run beside them";
   return is_small || bulk->is_even ? NULL : "its grid is large, and not that of its neighbour";

@@ -49,6 +49,7 @@ enum { OLDEST_DRIVER = 12040, DRIVER_WITH_SWITCH = 12080 };
   X(GraphInstantiateWithParams, 12000)                                                             \
   X(GraphKernelNodeSetAttribute, 11000)                                                            \
   X(GraphLaunch, 10000)                                                                            \
+  X(GraphUpload, 11010)                                                                            \
   X(Init, 2000)                                                                                    \
   X(LaunchKernel, 4000)                                                                            \
   X(LaunchKernelEx, 11060)                                                                         \
