@@ -17,7 +17,7 @@ local scale = gpu.module "__global__ void scale(int *y, float a) { y[threadIdx.x
 local function chain(v)
   launch("own", v.a, gpu.param("x", v.c), 1)
   launch("shifted", v.b, v.a, gpu.param("shift", 0))
-  launch("own", v.b, v.b, 2)
+  launch("own", v.b, v.b, 0)
 end
 
 local function counted(v)
