@@ -9,6 +9,7 @@ local N, takes = merge.N, merge.takes
 local launch = merge.module {
   own = "y[I] = 3 * y[I] + x[I] + 1;",
   shifted = "y[I] += x[I + k];",
+  behind = "y[I] += x[(int)I - k];",
   put_shifted = "y[I + k] += 5;",
   reversed = "y[I] += x[k - 1 - I];",
   backwards = "y[k - 1 - I] = 2 * y[k - 1 - I] + 1;",
@@ -58,6 +59,13 @@ describe("a run of launches", function()
       end, "with no barrier")
     end)
   end
+
+  it("takes a kernel to reach past its view into what it declares", function()
+    takes(2, function(v)
+      launch("own", v.a:slice(1, N), v.c)
+      launch("behind", v.b, v.a:slice(N + 1), 100, {threads = N, block = 64, reads = {v.a}})
+    end, "not proved")
+  end)
 
   it("follows indices of two dimensions", function()
     local function square(y, width, across)

@@ -33,16 +33,22 @@ static Status add_use(Step *step, Reach reach, Pattern pattern, bool write,
   return reach.lo < reach.hi ? VECTOR_PUSH(step->reaches, reach) : OK;
 }
 
-/* The PTX says what is done through a pointer, whatever its type says. Memory that was declared in
-   another way is reached only by a kernel that wanders. */
+/* A kernel may reach the buffers of `reads=` and `writes=` by an offset from any parameter, as a
+   stencil does the rim around its view. */
+static bool lists_buffers(const Task *task, const Signature *signature) {
+  for (size_t i = 0; i < task->accesses.count; i++)
+    if (task->accesses.at[i].value >= (int)signature->parameters.count) return true;
+  return false;
+}
+
+/* The PTX says what is done through a pointer, whatever its type says. */
 static Status add_access(Step *step, const Access *access, const Footprint *footprint,
                          const uint32_t *extents) {
   uintptr_t address = (uintptr_t)access->storage->address;
   Reach reach = {address + access->lo, address + access->hi, .write = access->write};
   if (access->storage->is_code || reach.lo == reach.hi) return OK;
-  if (!footprint || footprint->wanders) return VECTOR_PUSH(step->reaches, reach);
-  if (access->value < 0 || (size_t)access->value >= step->callable->signature->parameters.count)
-    return OK;
+  if (step->wanders) return VECTOR_PUSH(step->reaches, reach);
+  if (access->value < 0) return OK; /* a variable of the module, which no callable uses */
   const PointerUse *use = &footprint->uses[access->value];
   if (use->writes) TRY(add_use(step, reach, use->written, true, extents));
   bool is_covered = use->writes && memcmp(&use->read, &use->written, sizeof(Pattern)) == 0;
@@ -87,7 +93,8 @@ Status step_read(Step *step, const Task *task, Device *device, bool disabled) {
   uint32_t extents[COORDINATES];
   step_extents(step, extents);
   const Footprint *footprint = NULL;
-  if (!step->is_ours) TRY(callable_footprint(callable, extents, step->arguments.at, &footprint));
+  if (!step->is_ours && !lists_buffers(task, callable->signature))
+    TRY(callable_footprint(callable, extents, step->arguments.at, &footprint));
   step->wanders = !footprint || footprint->wanders;
   for (size_t i = 0; i < task->accesses.count; i++)
     TRY(add_access(step, &task->accesses.at[i], footprint, extents));

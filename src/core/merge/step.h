@@ -26,7 +26,7 @@ typedef struct Step {
   uint32_t weight; /* how many trips to memory one of its blocks makes, one after another */
   bool disabled;
   bool is_ours;  /* gpugraph wrote the kernel */
-  bool wanders;  /* see Footprint */
+  bool wanders;  /* any thread may touch any byte that the launch declares */
   bool can_tell; /* it is a reduce that could tell its total to every block */
   bool decides;  /* it tests the loop */
   /* The rest is its arrangement. */
