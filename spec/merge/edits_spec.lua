@@ -8,6 +8,8 @@ local N, agree = merge.N, merge.agree
 local kernels = {
   own = "y[I] = 3 * y[I] + x[I] + k;",
   shifted = "y[I] += x[I + k];",
+  put_shifted = "y[I + k] += 5;",
+  gathered = "y[I] += x[(y[I] & 63) + k * (y[I + 512] < 0)];",
   doubled = "y[I] *= 2;",
   prints = 'if (k < 0) printf("%d", k); y[I] += 1;',
 }
@@ -56,6 +58,13 @@ describe("an edit of a merged run", function()
   it("proves it again for a view that has moved", function()
     local function from(first) return function(g, v) g.nodes[2]:set {x = v.a:slice(first)} end end
     edited(chain, {from(2), 3}, {from(1), 1})
+  end)
+
+  it("proves it again for a view that has only grown", function()
+    edited(function(v)
+      launch("put_shifted", v.a, v.a, N)
+      launch("gathered", v.b, v.a:slice(1, N), N + 100)
+    end, {function(g, v) g.nodes[2]:set {x = v.a} v.b:slice(513):fill(-1) end, 2})
   end)
 
   it("brings the plain executable up to date with all that it missed", function()

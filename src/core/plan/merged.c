@@ -97,6 +97,11 @@ static Status patch_in_use(const Merged *merged, int32_t slot, ExecNode node) {
   return DEVICE_CALL(stage->device, exec_patch, stage_exec(stage), (size_t)slot, &node);
 }
 
+Status merged_forget_step(Merged *merged, int32_t slot) {
+  Home *home = &merged->homes[slot];
+  return home->step == NOWHERE ? OK : enlist(&merged->stale, &home->is_stale, slot);
+}
+
 Status merged_patch(Plan *plan, Merged *merged, int32_t slot, const ExecNode *node) {
   Home *home = &merged->homes[slot];
   TRY(patch_in_use(merged, slot, *node));

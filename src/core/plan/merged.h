@@ -56,6 +56,10 @@ static inline Handle stage_exec(const Stage *stage) {
 Status merged_patch(Plan *plan, Merged *merged, int32_t slot, const ExecNode *node);
 Status plan_update_merged(Plan *plan);
 
+/* Comes before the patch of a slot whose uses have moved. Its arguments need not show that, since a
+   view can grow and keep its address. */
+Status merged_forget_step(Merged *merged, int32_t slot);
+
 /* `work` is the slot's, if that is a restore. This leaves Step.decides alone. */
 Status slot_read_step(Plan *plan, Slot *slot, const Work *work, Step *step);
 

@@ -149,8 +149,9 @@ __attribute__((noinline)) static Status patch_slot(Plan *plan, int32_t index) {
     TRY(VECTOR_PUSH(patcher->moves, (Move){(int32_t)(slot->first_use + i), *to}));
     TRY(VECTOR_PUSH(patcher->affected, (Affected){from->id, slot->stage}));
     TRY(VECTOR_PUSH(patcher->affected, (Affected){to->storage->id, slot->stage}));
-    if (to->storage->is_code && task->label)
-      stage_add_label(plan->stages.at[slot->stage], task->label);
+    Stage *stage = plan->stages.at[slot->stage];
+    if (to->storage->is_code && task->label) stage_add_label(stage, task->label);
+    if (stage->merged) TRY(merged_forget_step(stage->merged, index - (int32_t)stage->first_slot));
   }
   TRY(keep_work(slot, &task->work));
   return patch_exec_node(plan, index, &task->work);
