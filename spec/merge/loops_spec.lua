@@ -12,6 +12,8 @@ local launch = merge.module {
   mirrored = [[__shared__ int s[256]; s[T] = y[I]; __syncthreads();
     y[I] = s[blockDim.x - 1 - T] + k;]],
   slow = "for (int i = 0; i < k; i++) y[I] = 3 * y[I] + x[I + i];",
+  late = "int v = y[I]; for (int i = T < 256 ? k : 0; i < k; i++) v = v % 999 * 3 + i;\z
+    y[I] = v; y[I] += *x;",
   prints = 'if (k) printf("%d", k);',
 }
 
@@ -108,6 +110,17 @@ describe("a loop of small launches", function()
     agree(g, results, 2)
   end)
 
+  it("tells no total while the threads that a reduce leaves idle still read the last", function()
+    local n = 64 * 1024
+    local g, results = merge.twins(function(v)
+      loop(v, 20, function()
+        launch("late", v.b, v.total, 1000, {threads = n / 8, block = 1024})
+        gpu.reduce("sum", "a % 7 + left", {a = v.a, left = v.left}, v.total)
+      end)
+    end, n, function(v) v.total = gpu.zeros(1, "int32") end)
+    agree(g, results, 2)
+  end)
+
   it("takes fills and copies of any width, reduces along an axis, and restores", function()
     local g, results = merge.twins(function(v)
       loop(v, 3, function()
@@ -132,6 +145,22 @@ describe("a loop of small launches", function()
         launch("mirrored", v.a, v.a, 2, {threads = N, block = 64})
       end)
     end)
+  end)
+
+  it("is not taken for another that differs only in the size of a parameter", function()
+    local function padded(words)
+      local source = "struct S { int k[%d]; }; __global__ void add(int *y, S s) { *y += s.k[0]; }"
+      return gpu.kernel(source:format(words)), ("\1"):rep(4 * words)
+    end
+    for _, words in ipairs {2, 8} do
+      local kernel, bytes = padded(words)
+      local g, results = merge.twins(function(v)
+        gpu.while_(v.c:slice(1, 1), function()
+          for _, y in ipairs {v.a, v.b} do kernel {grid = 1, block = 1} (y, bytes) end
+        end, {max = 3})
+      end)
+      agree(g, results, 1)
+    end
   end)
 
   it("makes no pass if its flag is false, or only as many as `max`", function()

@@ -86,8 +86,11 @@ static Status examine(Callable *callable, const char *ptx, bool trusted) {
   if (callable->refusal) return OK;
   FOR_INSTRUCTIONS(i, callable) callable->loops |= i->in_loop;
   callable->key = digest_of(callable->start, (size_t)(callable->end - callable->start)).low;
-  for (size_t i = 0; i < callable->signature->parameters.count; i++)
-    callable->key = key_mix(callable->key, callable->signature->parameters.at[i].offset);
+  /* A loop is compiled for its steps' places in the table, which follow from these. */
+  for (size_t i = 0; i < callable->signature->parameters.count; i++) {
+    const Parameter *parameter = &callable->signature->parameters.at[i];
+    callable->key = key_mix(callable->key, (uint64_t)parameter->offset << 32 | parameter->size);
+  }
   if (!trusted) {
     TRY(callable_check_syncs(callable));
     TRY(doubt(callable, may_spin, "it may wait for other blocks"));

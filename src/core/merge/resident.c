@@ -121,6 +121,9 @@ static Status place_waits(Merge *merge, int64_t *cost) {
     step->strand = 0;
     step->tells = step->can_tell && blocks > 1 && blocks <= merge->blocks;
     step->wait = (uint8_t)find_wait(merge, step);
+    /* A block's total says that it has done its reading, even in threads that the reduce lacks. */
+    if (step->tells && step->wait == WAIT_FOR_THREAD && step_threads(step) < merge->threads)
+      step->wait = WAIT_FOR_BLOCK;
     if (merge->has_entry && step == merge->steps.at) continue;
     if (step->wait == WAIT_FOR_ALL) merge->claims.count = 0;
     TRY(claims_add(&merge->claims, step));
