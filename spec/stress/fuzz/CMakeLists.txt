@@ -14,9 +14,10 @@ add_library(parsers STATIC ${sources} "${src}/core/file/descr.c" "${src}/core/fi
                            "${src}/core/file/safetensors.c" "${src}/core/map/formula.c"
                            "${src}/core/map/syntax.c" "${src}/core/map/truth.c"
                            "${src}/core/map/wrapping.c"
+                           "${src}/backend/cuda/nvrtc/coherent.c"
                            "${src}/backend/cuda/nvrtc/constants.c"
                            "${src}/backend/cuda/nvrtc/pdl.c"
-                           "${src}/backend/cuda/nvrtc/routine.c"
+                           "${src}/backend/cuda/nvrtc/ptx_function.c"
                            "${src}/backend/cuda/nvrtc/tables.c" fuzz.c)
 target_include_directories(parsers PUBLIC "${src}")
 target_link_libraries(parsers PUBLIC gpugraph::jansson m)

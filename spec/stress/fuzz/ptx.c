@@ -30,7 +30,11 @@ Status fuzz(const char *bytes, size_t size) {
   Program program = {.ptx = {mem_copy(bytes, size), size}, .kernels = {&kernel, 1}};
   pdl_prove(&program);
   const char *ptx = program.ptx.data;
-  assert(!kernel.pdl_safe || (strstr(ptx, ".entry k") && strstr(ptx, "griddepcontrol.wait;")));
+  bool waits = strstr(ptx, "griddepcontrol.wait;") || strstr(ptx, "// gg_places_wait");
+  assert(!kernel.pdl_safe || (strstr(ptx, ".entry k") && waits));
+  Text better = {0};
+  assert(pdl_rewrite(ptx, &better) == OK);
+  text_free(&better);
   PtxGlobals globals = {0};
   assert(ptx_globals(ptx, &globals) == OK);
   for (size_t i = 0; i < globals.count; i++)

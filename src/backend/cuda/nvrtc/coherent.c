@@ -1,7 +1,7 @@
 /* `const __restrict__` and __ldg give ld.global.nc, which promises that nothing writes the memory
    while the kernel runs. From sm_70 on it goes through the same cache as an ordinary load. What it
    gains is that the assembler may move it above stores and barriers, so that loads are in flight
-   together. So we drop the `.nc` only if each such load of the routine loses nothing by it:
+   together. So we drop the `.nc` only if each such load of the function loses nothing by it:
 
    - No store or barrier leads to it. The assembler does not move loads into or out of a loop, so
      only those since the last start or end of a loop count.
@@ -49,15 +49,18 @@ static bool is_label(const Statement *statement) { return statement->text.end[-1
 static unsigned traits_of(const Statement *statement, const Map *pointers) {
   unsigned traits = loads_data_incoherently(statement, pointers) ? LOADS : 0;
   if (is_label(statement)) return ENDS_RUN;
-  for (Span rest = statement->text, word; span_take_word(&rest, &word);) {
-    if (word_among(word, "bra brx ret exit trap call griddepcontrol ")) traits |= ENDS_RUN;
-    if (!span_find(word, ".")) continue;
-    if (span_find(word, ".sync")) traits |= MEETS;
-    if (word_among(word, "bar barrier mbarrier membar fence cp ") || span_find(word, ".volatile") ||
-        span_find(word, ".acq") || span_find(word, ".rel"))
+  PtxText rest = statement->text;
+  for (Word word; ptx_take_name(&rest, &word);) {
+    if (word_has_stem(word, "bra brx ret exit trap call griddepcontrol ")) traits |= ENDS_RUN;
+    if (!word_contains(word, ".")) continue;
+    if (word_contains(word, ".sync")) traits |= MEETS;
+    if (word_has_stem(word, "bar barrier mbarrier membar fence cp ") ||
+        word_contains(word, ".volatile") || word_contains(word, ".acq") ||
+        word_contains(word, ".rel"))
       traits |= ORDERS | ENDS_RUN;
-    else if (word_among(word, "st atom red ") || starts_with(word.at, "wmma.store"))
-      if (!span_find(word, ".shared") && !span_find(word, ".local") && !span_find(word, ".param"))
+    else if (word_has_stem(word, "st atom red ") || starts_with(word.at, "wmma.store"))
+      if (!word_contains(word, ".shared") && !word_contains(word, ".local") &&
+          !word_contains(word, ".param"))
         traits |= STORES;
   }
   return traits;
@@ -65,8 +68,9 @@ static unsigned traits_of(const Statement *statement, const Map *pointers) {
 
 /* The note of the label that a statement jumps to, if it does and we know of that label. */
 static Note *target_of(const Rewrite *r, const Statement *statement) {
-  Span results = statement->results, label;
-  return word_among(statement->opcode, "bra ") && span_take_word(&results, &label)
+  PtxText results = statement->results;
+  Word label;
+  return word_has_stem(statement->opcode, "bra ") && ptx_take_name(&results, &label)
              ? map_get(&r->labels, word_key(label))
              : NULL;
 }
@@ -80,9 +84,10 @@ static bool may_be_unrolled_to_gain(const Note *first, const Note *last) {
 static Status take_notes(Rewrite *r) {
   for (size_t i = 0; i < r->statements.count; i++) {
     const Statement *statement = &r->statements.at[i];
-    Span text = statement->text, name;
+    PtxText text = statement->text;
+    Word name;
     r->notes[i].traits = traits_of(statement, &r->pointers);
-    if (is_label(statement) && span_take_word(&text, &name))
+    if (is_label(statement) && ptx_take_name(&text, &name))
       TRY(map_set(&r->labels, word_key(name), &r->notes[i]));
     Note *start = target_of(r, statement);
     if (!start) continue;
@@ -104,35 +109,36 @@ static void find_blocked_loads(Rewrite *r) {
     }
     r->costs |= blocked && note->traits & LOADS;
     if (target) target->blocked |= blocked;
-    bool leaves = *statement->text.at != '@' && word_among(statement->opcode, "bra ret exit ");
+    bool leaves = *statement->text.at != '@' && word_has_stem(statement->opcode, "bra ret exit ");
     if (leaves || (target && target < note)) blocked = false;
   }
 }
 
-static bool has_any(Span span, const Map *registers) {
-  for (Span word; span_take_word(&span, &word);)
+static bool has_any(PtxText text, const Map *registers) {
+  for (Word word; ptx_take_name(&text, &word);)
     if (map_get(registers, word_key(word))) return true;
   return false;
 }
 
-static Status add_all(Span span, Map *registers) {
-  for (Span word; span_take_word(&span, &word);) TRY(map_set(registers, word_key(word), registers));
+static Status add_all(PtxText text, Map *registers) {
+  for (Word word; ptx_take_name(&text, &word);) TRY(map_set(registers, word_key(word), registers));
   return OK;
 }
 
-static size_t count_words(Span span) {
+static size_t count_words(PtxText text) {
   size_t count = 0;
-  for (Span word; span_take_word(&span, &word);) count++;
+  for (Word word; ptx_take_name(&text, &word);) count++;
   return count;
 }
 
 /* Whether it does nothing but set its results, from its operands or from unchanging memory. */
 static bool can_move(const Statement *statement, const Note *note) {
-  Span opcode = statement->opcode;
-  if (word_among(opcode, "ld ")) return note->traits == LOADS || span_find(opcode, ".param");
-  return !span_find(opcode, ".cc") &&
-         word_among(opcode, "mov cvt cvta add sub mul mad div rem neg min max and or xor not shl "
-                            "shr bfe bfi prmt setp selp ");
+  Word opcode = statement->opcode;
+  if (word_has_stem(opcode, "ld ")) return note->traits == LOADS || word_contains(opcode, ".param");
+  return !word_contains(opcode, ".cc") &&
+         word_has_stem(opcode,
+                       "mov cvt cvta add sub mul mad div rem neg min max and or xor not shl "
+                       "shr bfe bfi prmt setp selp ");
 }
 
 /* Marks the loads, and whatever one that moves could not pass for the registers that they share. */
@@ -149,8 +155,9 @@ static Status choose_moves(Rewrite *r, size_t first, size_t end) {
     if (note->traits & LOADS) values += count_words(statement->results);
     r->costs |= !can_move(statement, note) || values > MOST_MOVED_VALUES;
     TRY(add_all(statement->results, &r->set));
-    TRY(add_all((Span){statement->text.at, statement->opcode.at}, &r->named)); /* a predicate */
-    TRY(add_all((Span){statement->opcode.end, statement->text.end}, &r->named));
+    Word opcode = statement->opcode;
+    TRY(add_all((PtxText){statement->text.at, opcode.at}, &r->named)); /* a predicate */
+    TRY(add_all((PtxText){opcode.at + opcode.size, statement->text.end}, &r->named));
   }
   return OK;
 }
@@ -161,8 +168,8 @@ static void copy_up_to(Rewrite *r, const char *end) {
 }
 
 static void put_statement(Rewrite *r, size_t i) {
-  Span rest = r->statements.at[i].text;
-  for (const char *mark; r->notes[i].traits & LOADS && (mark = span_find(rest, ".nc."));) {
+  PtxText rest = r->statements.at[i].text;
+  for (const char *mark; r->notes[i].traits & LOADS && (mark = ptx_find(rest, ".nc."));) {
     text_add(&r->text, rest.at, (size_t)(mark - rest.at));
     rest.at = mark + strlen(".nc");
   }
@@ -181,8 +188,8 @@ static Status put_moved(Rewrite *r, size_t first, size_t *end) {
   return OK;
 }
 
-static Status rewrite(Rewrite *r, const Routine *routine) {
-  TRY(routine_read(routine, &r->statements));
+static Status rewrite(Rewrite *r, const PtxFunction *function) {
+  TRY(ptx_read_statements(function, &r->statements));
   TRY(tables_find(&r->statements, &r->pointers));
   if (!(r->notes = mem_array(r->statements.count + 1, sizeof(Note)))) return FAILED;
   TRY(take_notes(r));
@@ -193,17 +200,17 @@ static Status rewrite(Rewrite *r, const Routine *routine) {
     if (!r->notes[i].moves) put_statement(r, i);
     r->given = r->statements.at[i].text.end;
   }
-  copy_up_to(r, routine->end);
+  copy_up_to(r, function->body.end);
   return text_status(&r->text);
 }
 
-Status coherent_rewrite(const Routine *routine, Text *out) {
-  Rewrite r = {.given = routine->body};
-  Span body = {routine->body, routine->end};
+Status coherent_rewrite(const PtxFunction *function, Text *out) {
+  Rewrite r = {.given = function->body.at};
+  PtxText body = function->body;
   Status status = OK;
-  if (span_find(body, ".nc")) {
-    status = rewrite(&r, routine);
-    if (status == OK && !r.costs) body = (Span){r.text.data, r.text.data + r.text.size};
+  if (ptx_find(body, ".nc")) {
+    status = rewrite(&r, function);
+    if (status == OK && !r.costs) body = (PtxText){r.text.data, r.text.data + r.text.size};
   }
   text_add(out, body.at, (size_t)(body.end - body.at));
   text_free(&r.text);

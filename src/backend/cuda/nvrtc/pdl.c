@@ -58,27 +58,26 @@ Status pdl_insert(const Scan *scan, Text *text) {
 
 /* These loads assume that memory does not change while the kernel runs, which is false under PDL:
    the assembler may move them above the wait, and their caches may be stale. */
-static bool has_fixed_constancy(const Routine *routine) {
+static bool has_fixed_constancy(const PtxFunction *function) {
   static const char *const marks[] = {".const", "ldu.", "tex.", "tld4.", "suld."};
   for (size_t i = 0; i < COUNT_OF(marks); i++)
-    if (span_find((Span){routine->body, routine->end}, marks[i])) return true;
+    if (ptx_find(function->body, marks[i])) return true;
   return false;
 }
 
 /* So does a load with `.nc`, which is harmless only in a table. Each in the text must be accounted
    for, so one that we misread counts as harmful. */
-static Status assumes_constancy(const Routine *routine, bool *assumes) {
+static Status assumes_constancy(const PtxFunction *function, bool *assumes) {
   size_t marks = 0;
-  for (Span rest = {routine->body, routine->end}; (rest.at = span_find(rest, ".nc")); rest.at++)
-    marks++;
-  *assumes = has_fixed_constancy(routine);
+  for (PtxText rest = function->body; (rest.at = ptx_find(rest, ".nc")); rest.at++) marks++;
+  *assumes = has_fixed_constancy(function);
   if (*assumes || !marks) return OK;
   Statements statements = {0};
   Map pointers = {0};
-  Status status = routine_read(routine, &statements);
+  Status status = ptx_read_statements(function, &statements);
   if (status == OK) status = tables_find(&statements, &pointers);
   for (size_t i = 0; i < statements.count; i++)
-    marks -= span_find(statements.at[i].opcode, ".nc") &&
+    marks -= word_contains(statements.at[i].opcode, ".nc") &&
              !loads_data_incoherently(&statements.at[i], &pointers);
   *assumes = marks > 0;
   map_free(&pointers);
@@ -100,8 +99,8 @@ static bool is_private(const char *statement) {
 
 /* Every thread must wait, even one with nothing to do: the next kernel waits only for this one, and
    takes its end to mean that all earlier ones have ended too. */
-static bool waits_first(const Routine *entry) {
-  for (const char *at = entry->body; (at += strspn(at, " \t\n;")) < entry->end;) {
+static bool waits_first(const PtxFunction *entry) {
+  for (const char *at = entry->body.at; (at += strspn(at, " \t\n;")) < entry->body.end;) {
     if (starts_with(at, "griddepcontrol.wait;")) return true;
     if (starts_with(at, "// gg_places_wait")) return true; /* see kernels/early.h */
     bool comment = starts_with(at, "//");
@@ -114,12 +113,12 @@ static bool waits_first(const Routine *entry) {
 /* Counts the kernels that `ptx` proves safe, and marks them in `program` if there is one. */
 static Status prove(const char *ptx, Program *program, size_t *count) {
   bool unsafe_callees = false, assumes;
-  for (Routine routine = {.end = ptx}; !unsafe_callees && routine_next(&routine);)
-    if (!routine.symbol) TRY(assumes_constancy(&routine, &unsafe_callees));
-  for (Routine entry = {.end = ptx}; routine_next(&entry);) {
+  for (PtxFunction function = {.body.end = ptx}; !unsafe_callees && ptx_next_function(&function);)
+    if (!function.symbol) TRY(assumes_constancy(&function, &unsafe_callees));
+  for (PtxFunction entry = {.body.end = ptx}; ptx_next_function(&entry);) {
     if (!entry.symbol || !waits_first(&entry)) continue;
     TRY(assumes_constancy(&entry, &assumes));
-    if (assumes || (unsafe_callees && span_find((Span){entry.body, entry.end}, "call"))) continue;
+    if (assumes || (unsafe_callees && ptx_find(entry.body, "call"))) continue;
     ++*count;
     size_t size = strcspn(entry.symbol, "( \n");
     for (size_t i = 0; program && i < program->kernels.count; i++) {
@@ -137,11 +136,11 @@ Status pdl_prove(Program *program) {
 Status pdl_rewrite(const char *ptx, Text *better) {
   if (!strstr(ptx, ".nc")) return OK;
   const char *copied = ptx;
-  for (Routine routine = {.end = ptx}; routine_next(&routine);) {
-    if (has_fixed_constancy(&routine) || (routine.symbol && !waits_first(&routine))) continue;
-    text_add(better, copied, (size_t)(routine.body - copied));
-    TRY(coherent_rewrite(&routine, better));
-    copied = routine.end;
+  for (PtxFunction function = {.body.end = ptx}; ptx_next_function(&function);) {
+    if (has_fixed_constancy(&function) || (function.symbol && !waits_first(&function))) continue;
+    text_add(better, copied, (size_t)(function.body.at - copied));
+    TRY(coherent_rewrite(&function, better));
+    copied = function.body.end;
   }
   text_put(better, copied);
   TRY(text_status(better));

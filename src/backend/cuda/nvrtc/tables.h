@@ -2,7 +2,7 @@
 #ifndef GG_BACKEND_CUDA_NVRTC_TABLES_H
 #define GG_BACKEND_CUDA_NVRTC_TABLES_H
 
-#include "backend/cuda/nvrtc/routine.h"
+#include "backend/cuda/nvrtc/ptx_function.h"
 #include "base/map.h"
 
 /* Fills a zeroed map with the registers that only ever point into the math library's tables. */
