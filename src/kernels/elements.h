@@ -98,20 +98,19 @@ template <> struct gg_word<4> { typedef unsigned type; };
 template <> struct gg_word<2> { typedef unsigned short type; };
 template <> struct gg_word<1> { typedef unsigned char type; };
 
+// Where this is unused it is pruned, which would leave a #pragma behind to draw a warning.
 template <class T, int N> struct gg_pack {
   typedef typename gg_word<sizeof(T) * N>::type word;
   enum { words = sizeof(T) * N / sizeof(word) };
   alignas(word) T at[N];
   GG_INLINE void load(const T *from) {
-#pragma unroll
-    for (int w = 0; w < words; w++) {
+    _Pragma("unroll") for (int w = 0; w < words; w++) {
       word loaded = ((const word *)from)[w];
       memcpy((word *)at + w, &loaded, sizeof loaded);
     }
   }
   GG_INLINE void store(T *to) const {
-#pragma unroll
-    for (int w = 0; w < words; w++) {
+    _Pragma("unroll") for (int w = 0; w < words; w++) {
       word stored;
       memcpy(&stored, (const word *)at + w, sizeof stored);
       ((word *)to)[w] = stored;
