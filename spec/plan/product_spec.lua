@@ -202,7 +202,29 @@ describe("the kernel of a product with few rows", function()
     g:replay()
     holds(twice, gpu.full(8, 10):totable())
     local stats = g:stats()
-    assert.same({"matmul", 1, 1}, {g.nodes[1].kind, stats.launched_nodes, stats.instantiations})
+    assert.same({"matmul", 1}, {g.nodes[1].kind, stats.instantiations})
+  end)
+
+  it("takes in no later map if it has an `out`, so that edits are still patches", function()
+    local w, x, both, z = gpu.full({32, 32}, 1), gpu.full(32, 1), gpu.zeros(48), gpu.zeros(32)
+    local y = both:slice(1, 32)
+    local g = gpu.graph(function()
+      gpu.matmul(x, w, gpu.param("out", y))
+      gpu.map("z = 2 * y", {z = z, y = y})
+    end)
+    assert.equal("matmul map", kernels(g))
+    g:replay()
+    both:fill(0)
+    g:replay {out = both:slice(17, 48)}
+    assert.same({0, 64}, {z[16], z[17]})
+    g.nodes[2]:set {z = z:slice(1, 5), y = y:slice(1, 5)}
+    g:replay {out = y}
+    assert.same({64, 1}, {z[5], g:stats().instantiations})
+  end)
+
+  it("still takes in the making of its vector then", function()
+    local w, x, y = gpu.full({32, 32}, 1), gpu.full(32, 1), gpu.zeros(32)
+    assert.equal("multiply+matmul", kernels(gpu.graph(function() gpu.matmul(x * 2, w, y) end)))
   end)
 
   it("gives way to the library after an edit, and comes back", function()

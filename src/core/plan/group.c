@@ -51,10 +51,18 @@ bool item_may_move(const Item *item) {
   return may_fuse(item->slot.node) && item->constraints == NOWHERE;
 }
 
+/* An edit may move a product's `out`, or the maps after it, onto elements that no longer match,
+   and must still be a patch. A temporary cannot move. */
+static bool ends_group(const Item *item) {
+  const Op *op = &item->slot.node->op;
+  return op_multiplies(op) && !op->defines;
+}
+
 /* A group has the constraints of its first member, which are the same within one run of a body.
    Only a temporary is worth a kernel that spans two. */
 bool group_may_follow(const Item *item, const Item *next) {
-  if (item->slot.role != ROLE_GROUP || next->slot.role != ROLE_GROUP) return false;
+  if (item->slot.role != ROLE_GROUP || next->slot.role != ROLE_GROUP || ends_group(item))
+    return false;
   if (item->run == next->run) return may_fuse(item->slot.node) && may_fuse(next->slot.node);
   return item->slot.node->op.defines && item_may_move(item) && item_may_move(next);
 }
