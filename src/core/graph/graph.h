@@ -85,7 +85,7 @@ struct Graph {
   VECTOR(Param *) params;
   Map by_name;
   char *name;
-  bool no_optimize;        /* its plan neither fuses nodes nor uses PDL */
+  bool no_optimize;        /* its plan has no fusion, merging or PDL */
   bool has_restore_points; /* or has had */
   bool borrows;            /* some of its params do */
   bool restore_points_known;
