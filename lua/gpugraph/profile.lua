@@ -12,7 +12,9 @@ local methods = {}
 local Profile = {__name = "gpugraph.Profile", __index = methods}
 
 ---What a profile keeps besides its public fields.
----@type table<gpugraph.Profile, {graph: gpugraph.Graph, spans: table[], cut: boolean}>
+---@alias gpugraph.Measured {graph: gpugraph.Graph, spans: table[], cut: boolean, merges: string}
+
+---@type table<gpugraph.Profile, gpugraph.Measured>
 local hidden = setmetatable({}, {__mode = "k"})
 
 ---@param counters table[] each gains its `row`

@@ -217,7 +217,7 @@ describe("the test mode", function()
       local p = gpu.zeros(1, "int32")
       local g = gpu.graph(function()
         for digit = 1, 2 do append {grid = 1, block = 1} (p, digit) end
-      end)
+      end, {optimize = false})
       for _ = 1, 40 do
         p:fill(0)
         g:replay()

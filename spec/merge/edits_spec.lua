@@ -75,7 +75,8 @@ describe("an edit of a merged run", function()
 
   it("does so for the nodes beside it too", function()
     local g, results, edit = merge.twins(function(v) v.c:fill(gpu.param("c", 1)) chain(v) end)
-    for _, step in ipairs {{{}, 2}, {{c = 2}, 2}, {{shift = 1}, 4}, {{c = 3}, 4}, {{shift = 0}, 2}} do
+    local steps = {{{}, 2}, {{c = 2}, 2}, {{shift = 1}, 4}, {{c = 3}, 4}, {{shift = 0}, 2}}
+    for _, step in ipairs(steps) do
       edit(set(step[1]))
       agree(g, results, step[2])
     end

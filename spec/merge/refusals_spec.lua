@@ -75,7 +75,7 @@ describe("a kernel is not merged", function()
     end, "too much shared memory")
   end)
 
-  for what, options in pairs {cooperative = {cooperative = true}, ["in clusters"] = {cluster = 2}} do
+  for what, options in pairs {cooperative = {cooperative = true}, clustered = {cluster = 2}} do
     it("if it is " .. what, function()
       support.only_on "cuda"
       if options.cluster and gpu.device().attributes.compute_capability_major < 9 then

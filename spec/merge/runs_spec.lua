@@ -187,8 +187,8 @@ describe("independent launches", function()
   end)
 
   it("become one strand where a later launch reads both", function()
-    local g = takes(1, function(v) launch("own", v.a) launch("own", v.b) launch("own", v.a, v.b) end)
-    assert.not_matches("strands", tostring(g))
+    local function body(v) launch("own", v.a) launch("own", v.b) launch("own", v.a, v.b) end
+    assert.not_matches("strands", tostring(takes(1, body)))
   end)
 
   it("stay apart if they may be slow", function()

@@ -14,7 +14,7 @@ local Graph = {}
 
 ---@class gpugraph.GraphOptions
 ---@field name? string What other graphs and profilers call it.
----@field optimize? boolean False turns off fusion, merging and early starts, which change no result.
+---@field optimize? boolean False turns off fusion, merging and early starts. No result changes.
 
 ---A new graph. `fn` runs once, now, and its operations become nodes instead of running.
 ---```lua

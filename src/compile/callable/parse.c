@@ -276,6 +276,9 @@ static Status read_header(Parser *p) {
 }
 
 Status callable_parse(Callable *callable, const char *ptx, bool trusted) {
+  /* Even an empty list is walked with pointers. */
+  TRY(VECTOR_RESERVE(callable->instructions, 1));
+  TRY(VECTOR_RESERVE(callable->operands, 1));
   Parser p = {callable, ptx, trusted};
   Status status = read_header(&p);
   if (status == OK && !callable->refusal) status = read_body(&p);

@@ -47,7 +47,7 @@ static Status add_access(Step *step, const Access *access, const Footprint *foot
   uintptr_t address = (uintptr_t)access->storage->address;
   Reach reach = {address + access->lo, address + access->hi, .write = access->write};
   if (access->storage->is_code || reach.lo == reach.hi) return OK;
-  if (step->wanders) return VECTOR_PUSH(step->reaches, reach);
+  if (!footprint || footprint->wanders) return VECTOR_PUSH(step->reaches, reach);
   if (access->value < 0) return OK; /* a variable of the module, which no callable uses */
   const PointerUse *use = &footprint->uses[access->value];
   if (use->writes) TRY(add_use(step, reach, use->written, true, extents));
