@@ -203,6 +203,8 @@ Status merge_update(Merge *merge) {
 /* `owners` gets a step with each. Strands list them in order of their keys, so that one kernel
    serves the same callables in any order. */
 static void list_callables(Merge *merge, const Step **owners) {
+  merge->callable_count = 0;
+  for (size_t i = 0; i < CALLABLE_LIMIT; i++) owners[i] = merge->steps.at;
   FOR_STEPS(step, merge) {
     if (!merge->is_loop && callable_number(merge, step) < merge->callable_count) continue;
     size_t i = merge->callable_count++;
