@@ -75,9 +75,7 @@ template <int First, int End> GG_INLINE void gg_dispatch(unsigned callable, cons
 }
 
 // Each step would miss the cache of constants in its turn, so the block copies them all at once.
-// The move hides where they are, or the threads would take turns at that cache too.
 GG_INLINE void gg_stage(uint4 *to, const uint4 *from, unsigned words) {
-  asm("mov.u64 %0, %1;" : "=l"(from) : "l"(from));
   for (unsigned i = threadIdx.x; i < words; i += blockDim.x) to[i] = from[i];
   __syncthreads();
 }
