@@ -19,6 +19,8 @@ typedef struct Dim3 {
   uint32_t x, y, z;
 } Dim3;
 
+static inline uint64_t volume_of(Dim3 size) { return (uint64_t)size.x * size.y * size.z; }
+
 typedef struct Launch {
   Handle function;
   Dim3 grid, block; /* checked against the limits; never zero */

@@ -50,7 +50,8 @@ static inline bool refs_drop(Refs *refs) {
   return atomic_fetch_sub_explicit(refs, 1, memory_order_acq_rel) == 1;
 }
 
-static inline size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+static inline size_t divide_up(size_t size, size_t unit) { return (size + unit - 1) / unit; }
+static inline size_t round_up(size_t size, size_t unit) { return divide_up(size, unit) * unit; }
 
 long mem_blocks(void);
 

@@ -31,7 +31,6 @@ enum {
 _Static_assert((1 + BLOCK_LIMIT) * TOTAL_BYTES <= PARTIALS_AT && BUSY_BLOCKS * 4 <= PARTIALS_AT,
                "what must stay 0 comes before the partial totals");
 
-static size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
 static size_t least(size_t a, size_t b) { return a < b ? a : b; }
 
 /* Even nothing is one part. */

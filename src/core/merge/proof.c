@@ -12,7 +12,7 @@
 
 _Atomic Wait longest_wait = WAIT_FOR_ALL;
 
-Claim claim_of(const Step *step, const Reach *reach) {
+static Claim claim_of(const Step *step, const Reach *reach) {
   Claim claim = {*reach, .strand = step->strand, .bundle = step->bundle,
                  .by_all = step->tells && reach->is_result};
   step_extents(step, claim.extents);
@@ -80,7 +80,8 @@ static Wait prove(Claim a, Claim b) {
   return keeps_owners_apart(&a, &b) ? WAIT_FOR_BLOCK : otherwise;
 }
 
-Wait claims_wait(const Claim *earlier, const Claim *later) {
+/* What must come between two claims of one strand, which conflict. */
+static Wait wait_between(const Claim *earlier, const Claim *later) {
   Wait wait = prove(*earlier, *later), longest = longest_wait;
   return wait < longest ? wait : longest;
 }
@@ -90,6 +91,18 @@ static bool same_claim(const Claim *a, const Claim *b) {
          a->reach.write == b->reach.write && a->strand == b->strand && a->bundle == b->bundle &&
          a->by_all == b->by_all && memcmp(a->extents, b->extents, sizeof a->extents) == 0 &&
          memcmp(&a->reach.pattern, &b->reach.pattern, sizeof(Pattern)) == 0;
+}
+
+Wait claims_wait(const Claims *claims, const Step *step) {
+  Wait longest = WAIT_FOR_THREAD;
+  for (size_t r = 0; r < step->reaches.count; r++)
+    for (size_t i = 0; i < claims->count && longest < WAIT_FOR_ALL; i++) {
+      if (!reaches_conflict(&claims->at[i].reach, &step->reaches.at[r])) continue;
+      Claim own = claim_of(step, &step->reaches.at[r]);
+      Wait wait = wait_between(&claims->at[i], &own);
+      if (longest < wait) longest = wait;
+    }
+  return longest;
 }
 
 Status claims_add(Claims *claims, const Step *step) {

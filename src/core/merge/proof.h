@@ -16,10 +16,8 @@ typedef struct Claim {
 /* Those of the steps since the last barrier among all blocks, each one once. */
 typedef VECTOR(Claim) Claims;
 
-Claim claim_of(const Step *step, const Reach *reach);
-
-/* What must come between two claims of one strand, which conflict. */
-Wait claims_wait(const Claim *earlier, const Claim *later);
+/* What must come between the steps that made the claims and `step`. */
+Wait claims_wait(const Claims *claims, const Step *step);
 
 Status claims_add(Claims *claims, const Step *step);
 

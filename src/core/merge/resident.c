@@ -13,7 +13,7 @@
    launches. */
 #include "core/merge/merge.h"
 
-/* In nanoseconds, as measured on an H100. */
+/* In nanoseconds. They are round estimates, from runs on an H200. */
 enum {
   WHILE_PASS = 4500,
   REPLAY = 2000,
@@ -27,14 +27,11 @@ static const int64_t barrier_costs[] = {
 
 /* With more threads on a multiprocessor, each would have too few registers. */
 enum { CLUSTER_BLOCKS = 8, PROCESSOR_THREADS = 1024, PROCESSOR_BLOCKS = 4 };
-enum { WARP = 32 };
 
 static const int64_t NEVER = INT64_MAX / 2;
 
-static uint32_t divide_up(uint64_t a, uint64_t b) { return (uint32_t)((a + b - 1) / b); }
-
 uint32_t resident_crowding(const Merge *merge) {
-  return divide_up(merge->blocks, merge->device->properties.loop_processors);
+  return (uint32_t)divide_up(merge->blocks, merge->device->properties.loop_processors);
 }
 
 static bool steps_conflict(const Step *a, const Step *b) {
@@ -44,7 +41,8 @@ static bool steps_conflict(const Step *a, const Step *b) {
   return false;
 }
 
-/* The longest path through a pass. Slow steps that could run side by side are best left to. */
+/* The longest path through a pass. It is 0, which no merged kernel beats, if two slow steps could
+   run side by side. */
 static int64_t cost_apart(const Merge *merge) {
   const Step *steps = merge->steps.at;
   const DeviceProperties *device = &merge->device->properties;
@@ -63,7 +61,8 @@ static int64_t cost_apart(const Merge *merge) {
       if (follows[i] != last_slow) return 0;
       follows[i] = last_slow = i + 1;
     }
-    int64_t waves = divide_up((uint64_t)step_blocks(&steps[i]) * step_threads(&steps[i]), capacity);
+    int64_t waves =
+        (int64_t)divide_up((uint64_t)step_blocks(&steps[i]) * step_threads(&steps[i]), capacity);
     ends[i] = start + LAUNCH + waves * steps[i].weight * TRIP;
     if (longest < ends[i]) longest = ends[i];
   }
@@ -91,20 +90,6 @@ static void choose_bundles(Merge *merge, bool matched) {
   step->bundle = matched && !step->is_ours ? matching_bundle(merge, step) : 1;
 }
 
-static Wait find_wait(const Merge *merge, const Step *step) {
-  Wait longest = WAIT_FOR_THREAD;
-  for (const Reach *reach = step->reaches.at; reach < step->reaches.at + step->reaches.count;
-       reach++) {
-    Claim own = claim_of(step, reach);
-    for (size_t i = 0; i < merge->claims.count; i++) {
-      if (!reaches_conflict(&merge->claims.at[i].reach, reach)) continue;
-      Wait wait = claims_wait(&merge->claims.at[i], &own);
-      if (longest < wait) longest = wait;
-    }
-  }
-  return longest;
-}
-
 static void drop_reads(Claims *claims) {
   size_t kept = 0;
   for (size_t i = 0; i < claims->count; i++)
@@ -120,7 +105,7 @@ static Status place_waits(Merge *merge, int64_t *cost) {
     uint32_t blocks = step_blocks(step);
     step->strand = 0;
     step->tells = step->can_tell && blocks > 1 && blocks <= merge->blocks;
-    step->wait = (uint8_t)find_wait(merge, step);
+    step->wait = (uint8_t)claims_wait(&merge->claims, step);
     /* A block's total says that it has done its reading, even in threads that the reduce lacks. */
     if (step->tells && step->wait == WAIT_FOR_THREAD && step_threads(step) < merge->threads)
       step->wait = WAIT_FOR_BLOCK;
@@ -149,7 +134,7 @@ static uint32_t most_blocks(const Merge *merge, Span span) {
 static void choose_blocks(Merge *merge, Span span) {
   uint32_t wanted = 1, most = most_blocks(merge, span);
   FOR_STEPS(step, merge) {
-    uint32_t bundles = divide_up(step_blocks(step), step->bundle);
+    uint32_t bundles = (uint32_t)divide_up(step_blocks(step), step->bundle);
     if (wanted < bundles) wanted = bundles;
   }
   merge->blocks = wanted < most ? wanted : most;

@@ -3,7 +3,7 @@
 #include "core/code/builtin.h"
 #include "core/map/schedule.h"
 
-enum { WARP = 32, BLOCK_LIMIT = 1 << 22, ARGUMENT_BYTES = 2000, SHARED_BYTES = 16 << 10 };
+enum { BLOCK_LIMIT = 1 << 22, ARGUMENT_BYTES = 2000, SHARED_BYTES = 16 << 10 };
 
 void step_clear(Step *step) {
   mem_free(step->arguments.at);

@@ -7,6 +7,8 @@
 #include "compile/callable/footprint.h"
 #include "core/map/fusion.h"
 
+enum { WARP = 32 };
+
 /* Bytes that a step uses, by their addresses, as is the pattern's start. */
 typedef struct Reach {
   uintptr_t lo, hi;
@@ -48,8 +50,6 @@ void step_describe_group(Step *step, const Group *group);
 bool step_is_alike(const Step *step, const Work *work);
 
 void step_clear(Step *step);
-
-static inline uint64_t volume_of(Dim3 size) { return (uint64_t)size.x * size.y * size.z; }
 
 static inline uint32_t step_threads(const Step *step) {
   return (uint32_t)volume_of(step->launch.block);

@@ -12,14 +12,8 @@ static void find_wait(const Claims *claims, Step *step) {
   step->bundle = 1;
   step->tells = false;
   step->wait = !step->disabled && step_shares(step) ? WAIT_FOR_BLOCK : WAIT_FOR_THREAD;
-  for (const Reach *reach = step->reaches.at; reach < step->reaches.at + step->reaches.count;
-       reach++)
-    for (size_t i = 0; i < claims->count && step->wait < WAIT_FOR_ALL; i++) {
-      if (!reaches_conflict(&claims->at[i].reach, reach)) continue;
-      Claim own = claim_of(step, reach);
-      Wait wait = claims_wait(&claims->at[i], &own);
-      if (step->wait < wait) step->wait = (uint8_t)wait;
-    }
+  Wait proved = claims_wait(claims, step);
+  if (step->wait < proved) step->wait = (uint8_t)proved;
 }
 
 static void join_strands(Merge *merge, const Step *last, uint32_t from, uint32_t to) {

@@ -60,18 +60,16 @@ static Status check_dim(const char *what, const int64_t *sizes, Dim3 limit, Dim3
   return OK;
 }
 
-static uint64_t volume(Dim3 size) { return (uint64_t)size.x * size.y * size.z; }
-
 static Status check_cooperative(const Function *function, const Launch *launch) {
   Device *device = function->device;
   if (!device->properties.cooperative)
     return fail("a cooperative launch needs a GPU that supports it, and %s does not", device->name);
-  int block = (int)volume(launch->block), blocks;
+  int block = (int)volume_of(launch->block), blocks;
   TRY(DEVICE_CALL(device, occupancy, function->handle, launch->shared, &block, &blocks));
   uint64_t resident = (uint64_t)blocks * device->properties.processors;
-  if (volume(launch->grid) <= resident) return OK;
+  if (volume_of(launch->grid) <= resident) return OK;
   return fail("a cooperative grid of %" PRIu64 " blocks exceeds the %" PRIu64 " that fit at once",
-              volume(launch->grid), resident);
+              volume_of(launch->grid), resident);
 }
 
 static Status work_out(const Config *config, Function *function, const Value *followed,
@@ -84,9 +82,9 @@ static Status work_out(const Config *config, Function *function, const Value *fo
   if (!config->has_block) default_block(config->rank, function->max_threads, block);
   *launch = (Launch){function->handle, .cluster = config->cluster, .cooperative = cooperative};
   TRY(check_dim("block", block, device->properties.max_block, &launch->block));
-  if (volume(launch->block) > function->max_threads)
+  if (volume_of(launch->block) > function->max_threads)
     return fail("a block of %" PRIu64 " threads exceeds the kernel's limit of %u",
-                volume(launch->block), function->max_threads);
+                volume_of(launch->block), function->max_threads);
   TRY(function_allow_shared(function, sizes[SIZE_SHARED]));
   launch->shared = (uint32_t)sizes[SIZE_SHARED];
 
