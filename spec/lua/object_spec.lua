@@ -18,6 +18,8 @@ local objects = {
   {"event", gpu.event, function(event) event:record() end},
   {"module", function() return gpu.module(kernels.source) end, function(m) m:kernel "add" end},
   {"generator", gpu.random, function(rng) rng:seed(1) end},
+  {"sparse", function() return gpu.sparse({0, 1}, {0}, {2}, {1, 1}) end,
+    function(a) return a.shape end},
   {"graph", one_node, function(g) g:replay() end},
 }
 

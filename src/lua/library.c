@@ -10,7 +10,7 @@
 /* clang-format off */
 #define BINDINGS(X)                                                                                \
   X(args) X(scope)                                                                                 \
-  X(device) X(stream) X(use) X(buffer) X(views) X(arrays) X(create) X(param) X(file)               \
+  X(device) X(stream) X(use) X(buffer) X(views) X(arrays) X(create) X(param) X(sparse) X(file)     \
   X(module) X(kernel) X(launcher)                                                                  \
   X(map) X(reduce) X(elementwise) X(gather) X(build) X(matmul) X(random)                           \
   X(graph) X(node) X(replay) X(control) X(graphed)                                                 \

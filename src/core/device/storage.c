@@ -28,7 +28,7 @@ void storage_release(Storage *storage) {
   if (storage->overhead) storage->device->pool.overhead -= storage->overhead;
   mem_free(storage->name);
   storage->name = NULL;
-  storage->watched = false;
+  storage->watched = storage->read_only = false;
   pool_take_back(storage);
 }
 
