@@ -27,7 +27,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-fi
                     $<$<BOOL:${GPUGRAPH_WERROR}>:-Werror>)
 
 include(scripts/package/cmake/lua.cmake)
-include(scripts/package/cmake/jansson.cmake)
+include(scripts/package/cmake/optional.cmake)
 find_package(PNG 1.6 REQUIRED)
 find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
@@ -65,7 +65,11 @@ target_include_directories(gpugraph SYSTEM PRIVATE
   $<TARGET_PROPERTY:gpugraph::lua,INTERFACE_INCLUDE_DIRECTORIES>
   ${XXHASH_INCLUDE_DIR} ${DLPACK_INCLUDE_DIR} ${cuda_headers})
 target_link_libraries(gpugraph INTERFACE gpugraph::lua
-                      PRIVATE PNG::PNG gpugraph::jansson Threads::Threads -lm ${CMAKE_DL_LIBS})
+                      PRIVATE PNG::PNG Threads::Threads -lm ${CMAKE_DL_LIBS})
+gpugraph_optional(gpugraph jansson jansson.h libjansson-dev)
+gpugraph_optional(gpugraph jpeg jpeglib.h libjpeg-dev)
+gpugraph_optional(gpugraph sndfile sndfile.h libsndfile1-dev)
+gpugraph_optional(gpugraph zip zip.h libzip-dev)
 target_compile_options(gpugraph PRIVATE -fno-plt)
 # Exports and worker threads can outlive the lua_State that loaded the library.
 target_link_options(gpugraph PRIVATE LINKER:-z,nodelete)

@@ -5,6 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 jobs=$(nproc)
 missing=()
 extras=()
+optional=()
 
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 die() {
@@ -36,6 +37,9 @@ need() { "${@:2}" || missing+=("$1"); }
 # Like need, for what only one feature uses: it comes along with other packages, never by itself.
 want() { "${@:2}" || extras+=("$1"); }
 
+# Like need, for what gpugraph or its specs can do without: failing to install it stops nothing.
+prefer() { "${@:2}" || optional+=("$1"); }
+
 need_for_running() {
   need gcc has_tool "${CC:-cc}"
   need g++ has_tool "${CXX:-c++}"
@@ -46,9 +50,12 @@ need_for_running() {
   need liblua5.4-dev has_lua_headers
   need libxxhash-dev has_header xxhash.h
   need libpng-dev has_header png.h
-  need libjansson-dev has_header jansson.h
   need libedit-dev has_header histedit.h
   need libdlpack-dev has_header dlpack/dlpack.h
+  prefer libjansson-dev has_header jansson.h
+  prefer libjpeg-dev has_header jpeglib.h
+  prefer libsndfile1-dev has_header sndfile.h
+  prefer libzip-dev has_header zip.h
   want graphviz has_tool dot
 }
 
@@ -61,17 +68,36 @@ need_for_fuzzing() {
   need libclang-rt-dev has_libfuzzer
 }
 
-install_missing() {
-  ((${#missing[@]})) || return 0
-  local packages=("${missing[@]}" "${extras[@]}") apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
-  has_tool apt-get || die "please install what Debian calls: ${packages[*]}"
-  if ((EUID != 0)); then
-    has_tool sudo || die "please run as root: apt-get install ${packages[*]}"
-    apt=(sudo "${apt[@]}")
+# apt_install PACKAGE...: says what to do by hand if it fails.
+apt_install() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  if ! has_tool apt-get; then
+    say "please install what Debian calls: $*"
+    return 1
+  elif ((EUID != 0)) && ! has_tool sudo; then
+    say "please run as root: apt-get install $*"
+    return 1
   fi
-  say "installing ${packages[*]}"
-  { "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "${packages[@]}"; } \
-    </dev/null >&2 || die "could not install: ${packages[*]}"
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  say "installing $*"
+  { "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "$@"; } </dev/null >&2 && return
+  say "could not install: $*"
+  return 1
+}
+
+# Optional packages that could not be had are noted, so that not every run asks for them again.
+install_missing() {
+  local note=$root/build/not-installed package wanted=()
+  ((${#missing[@]} == 0)) || apt_install "${missing[@]}" "${extras[@]}" || exit 1
+  for package in "${optional[@]}"; do grep -qsxF "$package" "$note" || wanted+=("$package"); done
+  ((${#wanted[@]})) || return 0
+  if apt_install "${wanted[@]}"; then
+    mapfile -t optional < <(printf '%s\n' "${optional[@]}" | grep -sxFf "$note")
+  else
+    say "going on without the features that need them; remove $note to try again"
+    mkdir -p "$root/build"
+    printf '%s\n' "${wanted[@]}" >>"$note"
+  fi
 }
 
 # Shows a command's output only if it fails.
@@ -86,9 +112,9 @@ quietly() {
 configure() { quietly cmake -S "$root" -B "$@"; }
 
 # build FOLDER [CMAKE OPTION...]: the options are noted, so that a folder that was made with others
-# is configured again.
+# is configured again. So is one that was made before an optional library came.
 build() {
-  local folder=$1 wanted=${*:2}
+  local folder=$1 wanted="${*:2} without ${optional[*]}"
   if [[ ! -x $folder/gpugraph || $(cat "$folder/options" 2>/dev/null) != "$wanted" ]]; then
     say "building in $folder"
     configure "$folder" "${@:2}" || die "CMake failed"

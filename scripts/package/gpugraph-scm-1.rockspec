@@ -12,9 +12,9 @@ description = {
 
 supported_platforms = {"linux"}
 dependencies = {"lua >= 5.4, < 5.5"}
+-- Install the optional libraries of docs/installing.md first: a rock lacks the features of the rest.
 external_dependencies = {
   DLPACK = {header = "dlpack/dlpack.h"},
-  JANSSON = {header = "jansson.h"},
   PNG = {header = "png.h"},
   XXHASH = {header = "xxhash.h"},
 }
@@ -24,7 +24,7 @@ build = {
   variables = {
     CMAKE_BUILD_TYPE = "Release",
     CMAKE_INSTALL_PREFIX = "$(PREFIX)",
-    CMAKE_PREFIX_PATH = "$(DLPACK_DIR);$(JANSSON_DIR);$(PNG_DIR);$(XXHASH_DIR)",
+    CMAKE_PREFIX_PATH = "$(DLPACK_DIR);$(PNG_DIR);$(XXHASH_DIR)",
     GPUGRAPH_INSTALL_MODULEDIR = "$(LIBDIR)",
     GPUGRAPH_PROGRAM = "OFF",
     GPUGRAPH_ROCK = "ON",

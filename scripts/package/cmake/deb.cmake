@@ -14,6 +14,8 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The CPU back end compiles kernels as C++. CUDA is looked for at run time, and is no dependency.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ | clang")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "lua5.4, liblua5.4-dev")
+# Each of these is loaded on first use. Unlike a library's own package, they keep their names.
+get_property(optional GLOBAL PROPERTY GPUGRAPH_RECOMMENDS)
+string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS lua5.4 liblua5.4-dev ${optional})
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS graphviz)
 include(CPack)

@@ -7,10 +7,11 @@ add_compile_definitions(_GNU_SOURCE GG_ASSERTIONS)
 add_compile_options(-O1 -g -Wall -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
-include("${src}/../scripts/package/cmake/jansson.cmake")
+include("${src}/../scripts/package/cmake/optional.cmake")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${src}/base/*.c" "${src}/compile/*.c")
 add_library(parsers STATIC ${sources} "${src}/core/file/descr.c" "${src}/core/file/npy.c"
+                           "${src}/core/file/json.c"
                            "${src}/core/file/safetensors.c" "${src}/core/map/formula.c"
                            "${src}/core/map/syntax.c" "${src}/core/map/truth.c"
                            "${src}/core/map/wrapping.c"
@@ -20,7 +21,8 @@ add_library(parsers STATIC ${sources} "${src}/core/file/descr.c" "${src}/core/fi
                            "${src}/backend/cuda/nvrtc/ptx_function.c"
                            "${src}/backend/cuda/nvrtc/tables.c" fuzz.c)
 target_include_directories(parsers PUBLIC "${src}")
-target_link_libraries(parsers PUBLIC gpugraph::jansson m)
+target_link_libraries(parsers PUBLIC m ${CMAKE_DL_LIBS})
+gpugraph_optional(parsers jansson jansson.h libjansson-dev)
 
 foreach(target entry formula npy ptx safetensors source)
   add_executable(${target} ${target}.c)

@@ -1,24 +1,15 @@
 /* A file is the length of its header in 8 bytes, the header, and little-endian row-major data.
    The header is JSON, whose offsets count from the start of the data:
-   {"w": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}, "__metadata__": {"a": "b"}}
-
-   jansson's allocator is the whole process's, and a host may use it too, so we leave it alone. Its
-   blocks are not counted, and none outlives the parse. */
+   {"w": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}, "__metadata__": {"a": "b"}} */
 #include "core/file/safetensors.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/suggest.h"
 #include "base/text.h"
-
-static const char *const dtype_names[DT_NONE] = {
-    [DT_BOOL] = "BOOL",   [DT_INT8] = "I8",      [DT_INT16] = "I16",   [DT_INT32] = "I32",
-    [DT_INT64] = "I64",   [DT_UINT8] = "U8",     [DT_UINT16] = "U16",  [DT_UINT32] = "U32",
-    [DT_UINT64] = "U64",  [DT_FLOAT16] = "F16",  [DT_FLOAT32] = "F32", [DT_BFLOAT16] = "BF16",
-    [DT_FLOAT64] = "F64", [DT_COMPLEX64] = "C64"};
+#include "core/file/json.h"
 
 /* What is often found under the name of a model. As a length, each start is past the limit. */
 static const struct {
@@ -51,6 +42,13 @@ Status safetensors_measure(const char *start, size_t file_size, size_t *length) 
   return OK;
 }
 
+#ifdef GG_LIBJANSSON
+static const char *const dtype_names[DT_NONE] = {
+    [DT_BOOL] = "BOOL",   [DT_INT8] = "I8",      [DT_INT16] = "I16",   [DT_INT32] = "I32",
+    [DT_INT64] = "I64",   [DT_UINT8] = "U8",     [DT_UINT16] = "U16",  [DT_UINT32] = "U32",
+    [DT_UINT64] = "U64",  [DT_FLOAT16] = "F16",  [DT_FLOAT32] = "F32", [DT_BFLOAT16] = "BF16",
+    [DT_FLOAT64] = "F64", [DT_COMPLEX64] = "C64"};
+
 /* jansson quotes only short keys. It stops just after this one, within which any quote follows a
    backslash. */
 static Status refuse_duplicate(const char *json, int end) {
@@ -71,21 +69,21 @@ static Status refuse_json(const char *json, const json_error_t *error) {
 }
 
 static bool is_list_of_sizes(const json_t *list) {
-  for (size_t i = 0; i < json_array_size(list); i++) {
-    const json_t *size = json_array_get(list, i);
-    if (!json_is_integer(size) || json_integer_value(size) < 0) return false;
+  for (size_t i = 0; i < jansson.array_size(list); i++) {
+    const json_t *size = jansson.array_get(list, i);
+    if (!json_is_integer(size) || jansson.integer_value(size) < 0) return false;
   }
   return json_is_array(list);
 }
 
 static size_t size_at(const json_t *list, size_t i) {
-  return (size_t)json_integer_value(json_array_get(list, i));
+  return (size_t)jansson.integer_value(jansson.array_get(list, i));
 }
 
 static Status parse_dtype(const json_t *name, Tensor *tensor) {
-  if (!json_is_string(name) || strlen(json_string_value(name)) != json_string_length(name))
+  if (!json_is_string(name) || strlen(jansson.string_value(name)) != jansson.string_length(name))
     return fail("'dtype' must be a name, such as \"F32\"");
-  snprintf(tensor->dtype_name, sizeof tensor->dtype_name, "%s", json_string_value(name));
+  snprintf(tensor->dtype_name, sizeof tensor->dtype_name, "%s", jansson.string_value(name));
   tensor->contents.dtype = DT_NONE;
   for (DType dtype = 0; dtype < DT_NONE; dtype++)
     if (dtype_names[dtype] && strcmp(tensor->dtype_name, dtype_names[dtype]) == 0)
@@ -95,14 +93,14 @@ static Status parse_dtype(const json_t *name, Tensor *tensor) {
 
 static Status parse_shape(const json_t *shape, Contents *contents) {
   if (!is_list_of_sizes(shape)) return fail("'shape' must be a list of integers, none negative");
-  contents->rank = (int)json_array_size(shape);
+  contents->rank = (int)jansson.array_size(shape);
   for (int i = 0; i < contents->rank && i < RANK_LIMIT; i++)
     contents->shape[i] = (int64_t)size_at(shape, (size_t)i);
   return OK;
 }
 
 static Status parse_offsets(const json_t *offsets, Tensor *tensor) {
-  if (!is_list_of_sizes(offsets) || json_array_size(offsets) != 2)
+  if (!is_list_of_sizes(offsets) || jansson.array_size(offsets) != 2)
     return fail("'data_offsets' must be two integers, neither negative");
   tensor->begin = size_at(offsets, 0);
   tensor->end = size_at(offsets, 1);
@@ -114,7 +112,7 @@ static Status parse_offsets(const json_t *offsets, Tensor *tensor) {
 static Status check_size(const json_t *shape, const Tensor *tensor) {
   if (tensor->contents.dtype == DT_NONE) return OK;
   size_t bytes = dtypes[tensor->contents.dtype].size, given = tensor->end - tensor->begin;
-  for (size_t i = 0; i < json_array_size(shape); i++)
+  for (size_t i = 0; i < jansson.array_size(shape); i++)
     if (__builtin_mul_overflow(bytes, size_at(shape, i), &bytes))
       return fail("the shape is too large: its size does not fit 64 bits");
   if (bytes == given) return OK;
@@ -126,10 +124,10 @@ static Status check_size(const json_t *shape, const Tensor *tensor) {
 static Status parse_tensor(const json_t *entry, Tensor *tensor) {
   if (!json_is_object(entry))
     return fail("it must be an object with 'dtype', 'shape' and 'data_offsets'");
-  const json_t *shape = json_object_get(entry, "shape");
-  TRY(parse_dtype(json_object_get(entry, "dtype"), tensor));
+  const json_t *shape = jansson.object_get(entry, "shape");
+  TRY(parse_dtype(jansson.object_get(entry, "dtype"), tensor));
   TRY(parse_shape(shape, &tensor->contents));
-  TRY(parse_offsets(json_object_get(entry, "data_offsets"), tensor));
+  TRY(parse_offsets(jansson.object_get(entry, "data_offsets"), tensor));
   return check_size(shape, tensor);
 }
 
@@ -146,22 +144,31 @@ static Status add_tensor(const char *name, const json_t *entry, size_t data_at, 
 /* We use none of it, but a tensor of this name must not vanish without a word. */
 static Status check_metadata(json_t *metadata) {
   bool sound = json_is_object(metadata) || json_is_null(metadata);
-  const char *key;
-  json_t *value;
-  json_object_foreach(metadata, key, value) { sound &= json_is_string(value); }
+  for (void *at = jansson.object_iter(metadata); at; at = jansson.object_iter_next(metadata, at))
+    sound &= json_is_string(jansson.object_iter_value(at));
   return sound ? OK : fail("the header's '__metadata__' must be an object of strings");
 }
 
 static Status parse_header(json_t *header, size_t data_at, Tensors *tensors) {
   if (!json_is_object(header)) return fail("the header must be a JSON object");
-  const char *name;
-  json_t *entry;
-  json_object_foreach(header, name, entry) {
+  for (void *at = jansson.object_iter(header); at; at = jansson.object_iter_next(header, at)) {
+    const char *name = jansson.object_iter_key(at);
+    json_t *entry = jansson.object_iter_value(at);
     if (strcmp(name, "__metadata__") == 0) TRY(check_metadata(entry));
     else TRY(add_tensor(name, entry, data_at, tensors));
   }
   return OK;
 }
+
+static Status parse_json(const char *json, size_t length, Tensors *out) {
+  json_error_t error;
+  json_t *header = jansson.loadb(json, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+  if (!header) return refuse_json(json, &error);
+  Status status = parse_header(header, SAFETENSORS_JSON_AT + length, out);
+  jansson.delete(header);
+  return status;
+}
+#endif
 
 static int by_name(const void *a, const void *b) {
   return strcmp(((const Tensor *)a)->name, ((const Tensor *)b)->name);
@@ -202,14 +209,11 @@ static Status check_places(Tensors *tensors, size_t data_size) {
 }
 
 Status safetensors_parse(const char *json, size_t length, size_t file_size, Tensors *out) {
-  size_t data_at = SAFETENSORS_JSON_AT + length;
-  json_error_t error;
-  json_t *header = json_loadb(json, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
-  if (!header) return refuse_json(json, &error);
-  Status status = parse_header(header, data_at, out);
-  json_decref(header);
-  TRY(status);
-  TRY(check_places(out, file_size - data_at));
+  TRY(json_start("a .safetensors file"));
+#ifdef GG_LIBJANSSON
+  TRY(parse_json(json, length, out));
+#endif
+  TRY(check_places(out, file_size - SAFETENSORS_JSON_AT - length));
   sort(out, by_name);
   return OK;
 }

@@ -1,4 +1,5 @@
 /* require "gpugraph.testing": what the specs need to see inside. It is no part of the interface. */
+#include "base/dependency.h"
 #include "core/merge/merge.h"
 #include "core/plan/lower.h"
 #include "lua/graph/graph.h"
@@ -34,6 +35,12 @@ static int fail_at(lua_State *L) {
 static int starve_at(lua_State *L) {
   lua_pushinteger(L, device_starve_at(current_device(L), (long)luaL_checkinteger(L, 1)));
   return 1;
+}
+
+/* without("libzip") hides an optional library, and without() shows it again. */
+static int without(lua_State *L) {
+  dependency_hide(luaL_optstring(L, 1, ""));
+  return 0;
 }
 
 static int break_rule(lua_State *L) {
@@ -92,6 +99,7 @@ static int open_testing(lua_State *L) {
                                        {"starve_at", starve_at},
                                        {"collecting", collecting},
                                        {"merge", merge},
+                                       {"without", without},
                                        {"break_proofs", break_proofs},
                                        {"settled_uses", settled_uses},
                                        {NULL, NULL}};

@@ -1,6 +1,7 @@
 #include "backend/cuda/nvrtc/library.h"
 
 #include <dlfcn.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,11 +17,9 @@ static void load_builtins(const Nvrtc *nvrtc) {
 Status nvrtc_load(Nvrtc *nvrtc) {
   void *library = dlopen(nvrtc->toolkit.nvrtc_path, RTLD_LAZY);
   if (!library) return fail("cannot load NVRTC: %s", dlerror());
-#define X(name)                                                                                    \
-  if (!(*(void **)&nvrtc->name = dlsym(library, "nvrtc" #name)))                                   \
-    return fail("'%s' has no nvrtc" #name, nvrtc->toolkit.nvrtc_path);
-  NVRTC_FUNCTIONS(X)
-#undef X
+  void *table = (char *)nvrtc + offsetof(Nvrtc, Version);
+  TRY(error_within(entry_points_find(library, ENTRY_NAMES(NVRTC_FUNCTIONS), table), "'%s'",
+                   nvrtc->toolkit.nvrtc_path));
   nvrtc->Version(&nvrtc->major, &nvrtc->minor);
   if (nvrtc->major == OLDEST_MAJOR && nvrtc->minor < OLDEST_MINOR)
     return fail("'%s' is NVRTC %d.%d, and gpugraph needs %d.%d or later", nvrtc->toolkit.nvrtc_path,

@@ -5,31 +5,30 @@
 #include <nvrtc.h>
 
 #include "backend/cuda/loader/toolkit.h"
+#include "base/dependency.h"
 #include "base/text.h"
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
-  X(Version)                                                                                       \
-  X(GetErrorString)                                                                                \
-  X(GetNumSupportedArchs)                                                                          \
-  X(GetSupportedArchs)                                                                             \
-  X(CreateProgram)                                                                                 \
-  X(DestroyProgram)                                                                                \
-  X(AddNameExpression)                                                                             \
-  X(CompileProgram)                                                                                \
-  X(GetLoweredName)                                                                                \
-  X(GetProgramLogSize)                                                                             \
-  X(GetProgramLog)                                                                                 \
-  X(GetPTXSize)                                                                                    \
-  X(GetPTX)                                                                                        \
-  X(GetCUBINSize)                                                                                  \
-  X(GetCUBIN)
+  X(nvrtc, Version)                                                                                \
+  X(nvrtc, GetErrorString)                                                                         \
+  X(nvrtc, GetNumSupportedArchs)                                                                   \
+  X(nvrtc, GetSupportedArchs)                                                                      \
+  X(nvrtc, CreateProgram)                                                                          \
+  X(nvrtc, DestroyProgram)                                                                         \
+  X(nvrtc, AddNameExpression)                                                                      \
+  X(nvrtc, CompileProgram)                                                                         \
+  X(nvrtc, GetLoweredName)                                                                         \
+  X(nvrtc, GetProgramLogSize)                                                                      \
+  X(nvrtc, GetProgramLog)                                                                          \
+  X(nvrtc, GetPTXSize)                                                                             \
+  X(nvrtc, GetPTX)                                                                                 \
+  X(nvrtc, GetCUBINSize)                                                                           \
+  X(nvrtc, GetCUBIN)
 
 typedef struct Nvrtc {
   Toolkit toolkit;
   int major, minor;
-#define X(name) __typeof__(nvrtc##name) *name;
-  NVRTC_FUNCTIONS(X)
-#undef X
+  NVRTC_FUNCTIONS(ENTRY_POINTER)
 } Nvrtc;
 
 /* Loads the NVRTC of `toolkit`, which toolkit_find has filled, and sets the other fields. The
