@@ -174,6 +174,12 @@ local function cg(n, limit)
     targets = {{("Conjugate gradient per iteration, %d²"):format(n), to = "C", at_most = limit}}}
 end
 
+local function cold_merge(n)
+  return {name = "cg", unit = "s", rounds = 3, cold = true, expected = poisson_centre(n),
+    tolerance = 1e-7, cases = lineup("cold_merge", {n}, {}),
+    targets = {{"What merging adds to its first solve, cache cold", at_most = 0.3}}}
+end
+
 local function copy(floats, passes)
   return case("copy", "c.copy", {floats, passes},
     {expected = sawtooth_sum(floats, function(x) return x end)})
@@ -252,6 +258,7 @@ return function(quick)
       expected = nodes, targets = {{"Host memory per node, of 100,000", at_most = 1024}}}),
     cg(size(256, 8), 0.85),
     cg(size(1024, 16), 1.0),
+    cold_merge(size(256, 8)),
     streaming("map", large, 3, 0, function(x, y) return 2 * x + y end),
     streaming("sum", large, 1, 1e-4, function(x) return x end),
     streaming("dot", large, 2, 1e-4, function(x, y) return x * y end),

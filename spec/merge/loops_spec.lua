@@ -208,6 +208,12 @@ describe("a loop is not one kernel", function()
     apart(function(v) gpu.if_(v.left, function() launch("own", v.a) end) end, "a loop or a branch")
   end)
 
+  it("with a body that would be slow to compile", function()
+    apart(function(v)
+      for i = 1, 6 do gpu.reduce("sum", "a + b", {a = v.a, b = v.b:narrow(1, 1)}, v.b:narrow(i, 1)) end
+    end, "too long to compile")
+  end)
+
   it("with too many launches", function()
     apart(function(v) for i = 1, 20 do v.a:fill(i) end end, "too many launches")
   end)

@@ -19,6 +19,7 @@ local launch, module = merge.module {
   asserts = "assert(!k); y[I] += 1;",
   calls = "y[I] = twice(y[I]) + 1;",
   remembers = "y[I] += state;",
+  divides = ("y[I] = 1000 / (y[I] + 1);"):rep(120),
   rounds = [[float p = y[I] * 0.3f, q = x[I] * 0.7f;
     if (k) x[I + 256] = p + q;
     y[I] = p - (T & 1 ? x[I + 512] : 0);]],
@@ -35,6 +36,7 @@ describe("a kernel is not merged", function()
     ["assert"] = {"asserts", 0, "calls a function"},
     ["a function that is not inlined"] = {"calls", 0, "calls a function"},
     ["a variable of the module"] = {"remembers", 0, "variable of its module"},
+    ["code that is slow to compile"] = {"divides", 0, "too long to compile"},
     ["a product that the assembler may contract"] = {"rounds", 0, "might be rounded otherwise"},
   } do
     it("with " .. what, function()

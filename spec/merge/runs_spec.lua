@@ -151,6 +151,14 @@ describe("a run of launches", function()
     end, "Node 2 (reversed), like 39 more, is not merged")
   end)
 
+  it("is cut where it would be slow to compile", function()
+    local function dividing(n) return ("y[I] = %d / (y[I] + 1);"):format(n):rep(55) end
+    local slow = merge.module {first = dividing(1000), second = dividing(999)}
+    takes(2, function(v)
+      for _, name in ipairs {"first", "first", "second", "second"} do slow(name, v.a) end
+    end, "before it is full")
+  end)
+
   it("is cut where its table is full", function()
     takes(3, function(v) for _ = 1, 1000 do launch("own", v.a) end end, "before it is full")
   end)

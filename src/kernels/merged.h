@@ -28,7 +28,9 @@ struct alignas(8) gg_step {
   GG_INLINE unsigned threads() const { return block_x * block_y * block_z; }
 };
 
+// As an aggregate, it would have reflection count its fields, which takes 30 ms.
 struct alignas(16) gg_table {
+  explicit gg_table() = default;
   gg_head head;
   unsigned char rest[gg_capacity - sizeof(gg_head)];
 };
@@ -188,20 +190,21 @@ GG_INLINE unsigned long long gg_table_address() {
 
 // A callable that `Shares` memory or barriers among its threads must have left one block before it
 // starts another. A step that `Fills` the kernel's blocks, and counts along x alone, is the usual
-// one, and is spared some arithmetic.
-template <int Callable, unsigned At, bool Shares, bool Fills>
+// one, and is spared some arithmetic. Only a user's `Bundles` its blocks.
+template <int Callable, unsigned At, bool Shares, bool Fills, bool Bundles>
 GG_INLINE void gg_run_step(const gg_table &table, gg_meeting &meeting) {
   gg_step s = *(const gg_step *)((const char *)&table + At);
   if (Fills) s.grid_y = s.grid_z = s.block_y = s.block_z = 1;
   meeting.wait(s.wait);
-  const unsigned blocks = s.tells ? gridDim.x : s.blocks();
+  const unsigned blocks = s.tells ? gridDim.x : s.blocks(), bundle = Bundles ? s.bundle : 1;
 #pragma unroll 1
-  for (unsigned first = blockIdx.x * s.bundle; first < blocks; first += gridDim.x * s.bundle) {
+  for (unsigned first = blockIdx.x * bundle; first < blocks; first += gridDim.x * bundle) {
+    unsigned block = first;
 #pragma unroll 1
-    for (unsigned block = first; block < min(first + s.bundle, blocks); block++) {
+    do {
       if (Fills || threadIdx.x < s.threads())
         gg_callable<Callable>(gg_place_of(s, block, gg_table_address() + At));
       if (Shares) __syncthreads();
-    }
+    } while (Bundles && ++block < min(first + bundle, blocks));
   }
 }

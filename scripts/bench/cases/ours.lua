@@ -156,6 +156,8 @@ function ours.cg(n, options)
   end
 end
 
+function ours.cold_merge(n) return common.cold("merge.lua", n) end
+
 local function streaming(out, passes, pass)
   return common.accumulating(out, passes, function()
     for _ = 1, passes do pass() end

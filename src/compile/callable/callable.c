@@ -81,11 +81,31 @@ static Status doubt(Callable *callable, bool (*test)(const Callable *, bool *), 
   return OK;
 }
 
+/* --- Compiling --- */
+
+/* These are fitted to NVRTC 13.0 on a server's core. The assembler expands an exact division or
+   root into a routine with branches, and unrolls a loop unless, like ours, it says not to. */
+static uint32_t compile_time(const Callable *callable, const Instruction *i, bool trusted) {
+  uint32_t time = i->in_loop ? 100 : 30;
+  if (word_has_stem(i->opcode, "ld st atom red ") && !word_has_suffix(i->opcode, "param "))
+    return time + 90;
+  if (word_has_stem(i->opcode, "div rem rcp sqrt ") && !word_has_suffix(i->opcode, "approx "))
+    return word_has_suffix(i->opcode, "f32 ") ? 1300 : 2200;
+  if (!word_has_stem(i->opcode, "bra ")) return time;
+  return time + (!trusted && i->target <= i - callable->instructions.at ? 1800 : 120);
+}
+
 static Status examine(Callable *callable, const char *ptx, bool trusted) {
   TRY(callable_parse(callable, ptx, trusted));
   if (callable->refusal) return OK;
-  FOR_INSTRUCTIONS(i, callable) callable->loops |= i->in_loop;
-  callable->key = digest_of(callable->start, (size_t)(callable->end - callable->start)).low;
+  FOR_INSTRUCTIONS(i, callable) {
+    callable->loops |= i->in_loop;
+    callable->compile_time += compile_time(callable, i, trusted);
+  }
+  if (callable->compile_time > COMPILE_BUDGET)
+    return callable->refusal = "it would take too long to compile again", OK;
+  callable->key =
+      key_mix(digest_of(callable->start, (size_t)(callable->end - callable->start)).low, trusted);
   /* A loop is compiled for its steps' places in the table, which follow from these. */
   for (size_t i = 0; i < callable->signature->parameters.count; i++) {
     const Parameter *parameter = &callable->signature->parameters.at[i];

@@ -6,8 +6,12 @@
 #include "compile/program/program.h"
 #include "compile/ptx_words.h"
 
-/* Past this many instructions a kernel is not small, and would be slow to compile again. */
+/* Past this many instructions a kernel is not small. */
 enum { INSTRUCTION_LIMIT = 2500 };
+
+/* In microseconds: what the contents of one merged kernel may add to the 65 ms that any takes to
+   compile. With the error of our estimates, that keeps it within 0.3 s. */
+enum { COMPILE_BUDGET = 210000 };
 
 /* The special registers that a merged kernel supplies: x, y and z of each. */
 enum { THREAD_INDEX = 0, BLOCK_INDEX = 3, BLOCK_SIZE = 6, GRID_SIZE = 9, SPECIALS = 12 };
@@ -55,6 +59,7 @@ typedef struct Callable {
   VECTOR(Operand) operands;
   VECTOR(Word) tables; /* the declarations of the math library's tables that it reads */
   uint32_t registers;
+  uint32_t compile_time; /* an estimate, in microseconds */
   bool loops, has_shared, has_barriers, has_warp_syncs;
   struct Footprint *footprint; /* the latest: see footprint.h */
 } Callable;

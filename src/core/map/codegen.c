@@ -176,7 +176,8 @@ static void write_arguments(const Writer *w) {
                                       [FIELD_TABLE] = "gg_table_argument<@> v$;"};
   const Group *group = w->group;
   int axes = start_of(w, (IndexMap)group->maps.count);
-  text_format(w->text, "struct gg_arguments { gg_job job; %s\n",
+  /* With the constructor it is no aggregate, so reflection does not go through its fields. */
+  text_format(w->text, "struct gg_arguments { explicit gg_arguments() = default; gg_job job; %s\n",
               group->loop ? "gg_loop loop;" : "");
   text_put(w->text, w->schedule->variant.order == ORDER_TILED
                         ? "gg_axis tiling[3];"

@@ -3,8 +3,9 @@
 #include "core/merge/merge.h"
 
 static void write_step(const Merge *merge, const Step *step, Text *text) {
-  text_format(text, "gg_run_step<%td, %u, %d, %d>(table, meeting);\n", step - merge->steps.at,
-              step->at, step_shares(step), merge->fills >> (step - merge->steps.at) & 1);
+  text_format(text, "gg_run_step<%td, %u, %d, %d, %d>(table, meeting);\n", step - merge->steps.at,
+              step->at, step_shares(step), merge->fills >> (step - merge->steps.at) & 1,
+              !step->is_ours);
 }
 
 /* Each step has a copy of its callable, so its place in the table is a constant, and its arguments

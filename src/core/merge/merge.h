@@ -14,8 +14,8 @@
 
 enum { TABLE_LIMIT = 24 << 10, CALLABLE_LIMIT = 16, LOOP_STEP_LIMIT = 16 };
 
-/* The callables of one kernel have at most this many instructions and bytes of shared memory. */
-enum { MERGED_INSTRUCTIONS = 4000, MERGED_SHARED = 24 << 10 };
+/* The callables of one kernel have at most this many bytes of shared memory. */
+enum { MERGED_SHARED = 24 << 10 };
 
 /* What the blocks of a loop are launched as, which decides how they wait for all. */
 typedef enum Span { SPAN_BLOCK, SPAN_CLUSTER, SPAN_GRID } Span;

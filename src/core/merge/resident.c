@@ -162,16 +162,18 @@ Status resident_arrange(Merge *merge) {
 }
 
 Status resident_choose(Merge *merge) {
-  size_t instructions = 0, shared = 0;
+  enum { STEP_COMPILE_TIME = 9000 }; /* of the code around its callable */
+  size_t compile_time = 0, shared = 0;
   merge->threads = WARP;
   FOR_STEPS(step, merge) {
-    instructions += step->callable->instructions.count;
+    compile_time += STEP_COMPILE_TIME + step->callable->compile_time;
     shared += step->static_shared;
     if (merge->threads < step_threads(step))
       merge->threads = (uint32_t)round_up(step_threads(step), WARP);
   }
-  if (instructions > MERGED_INSTRUCTIONS || shared > MERGED_SHARED)
-    return merge->refusal = "its body has too much code or shared memory", OK;
+  if (shared > MERGED_SHARED) return merge->refusal = "its body has too much shared memory", OK;
+  if (compile_time > COMPILE_BUDGET)
+    return merge->refusal = "as one kernel it would take too long to compile", OK;
   Span best = SPAN_BLOCK;
   int64_t least = NEVER, cost;
   for (Span span = SPAN_BLOCK; span <= SPAN_GRID; span++) {

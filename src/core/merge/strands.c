@@ -40,7 +40,7 @@ static Status place(Merge *merge, Step *step) {
 /* Whether the kernel has room for one more step, and for its callable if that is new. */
 static bool has_room(const Merge *merge, const Step *step) {
   const Callable *seen[CALLABLE_LIMIT] = {step->callable};
-  size_t callables = 1, instructions = step->callable->instructions.count;
+  size_t callables = 1, compile_time = step->callable->compile_time;
   size_t shared = step->static_shared, bytes = sizeof(TableHead) + TABLE_ALIGNMENT;
   bytes += step_table_size(step) + (merge->steps.count + 1) * sizeof(TableStrand);
   FOR_STEPS(other, merge) {
@@ -50,11 +50,11 @@ static bool has_room(const Merge *merge, const Step *step) {
     if (i < callables) continue;
     if (callables == CALLABLE_LIMIT) return false;
     seen[callables++] = other->callable;
-    instructions += other->callable->instructions.count;
+    compile_time += other->callable->compile_time;
     shared += other->static_shared;
   }
   return merge->steps.count < STEP_LIMIT && bytes <= TABLE_LIMIT &&
-         instructions <= MERGED_INSTRUCTIONS && shared <= MERGED_SHARED;
+         compile_time <= COMPILE_BUDGET && shared <= MERGED_SHARED;
 }
 
 #define UNPROVED "it is not proved to use only what its own block has written"
