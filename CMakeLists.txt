@@ -36,8 +36,11 @@ if(GPUGRAPH_CUDA)
   find_package(CUDAToolkit 12.4 QUIET)
 endif()
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/(cli/[^/]*|backend/cuda/([a-z]+/)?[^/]*)$")
+file(GLOB_RECURSE binding_sources CONFIGURE_DEPENDS src/lua/*.c)
+file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.c)
+list(FILTER api_sources EXCLUDE REGEX "/lua.c$")
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/compile/*.c src/backend/*.c src/core/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/src/backend/cuda/([a-z]+/)?[^/]*$")
 if(GPUGRAPH_CUDA AND CUDAToolkit_FOUND)
   message(STATUS "gpugraph: building the CUDA ${CUDAToolkit_VERSION} and CPU back ends")
   file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS src/backend/cuda/*.c)
@@ -48,31 +51,39 @@ else()
   set(cuda_sources src/backend/cuda/absent.c)
 endif()
 
-include(scripts/package/cmake/embed.cmake)
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS lua/gpugraph/*.lua src/kernels/*)
+# An edit to a file of the digest configures the build again.
+include(scripts/package/cmake/digest.cmake)
 file(GLOB_RECURSE compile_layers CONFIGURE_DEPENDS
      src/base/*.[ch] src/compile/*.[ch] src/backend/*.[ch] src/kernels/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${compile_layers})
 gpugraph_digest(digest ${compile_layers})
-gpugraph_embed("${PROJECT_BINARY_DIR}/embedded_files.c" ${digest} ${embedded})
 
-# Lua's symbols come from whoever loads the library; the driver and NVRTC are loaded at run time.
-add_library(gpugraph SHARED ${sources} ${cuda_sources} "${PROJECT_BINARY_DIR}/embedded_files.c")
-add_library(gpugraph::gpugraph ALIAS gpugraph)
-# Hosts that are already linked look for libgpugraph.so.0.1, so this does not follow the version.
-set_target_properties(gpugraph PROPERTIES SOVERSION 0.1)
-target_include_directories(gpugraph PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE src)
-target_include_directories(gpugraph SYSTEM PRIVATE
-  $<TARGET_PROPERTY:gpugraph::lua,INTERFACE_INCLUDE_DIRECTORIES>
-  ${XXHASH_INCLUDE_DIR} ${DLPACK_INCLUDE_DIR} ${cuda_headers})
-target_link_libraries(gpugraph INTERFACE gpugraph::lua
-                      PRIVATE PNG::PNG Threads::Threads -lm ${CMAKE_DL_LIBS})
-gpugraph_optional(gpugraph jansson jansson.h libjansson-dev)
-gpugraph_optional(gpugraph jpeg jpeglib.h libjpeg-dev)
-gpugraph_optional(gpugraph sndfile sndfile.h libsndfile1-dev)
-gpugraph_optional(gpugraph zip zip.h libzip-dev)
-target_compile_options(gpugraph PRIVATE -fno-plt)
-# Exports and worker threads can outlive the lua_State that loaded the library.
-target_link_options(gpugraph PRIVATE LINKER:-z,nodelete)
+include(scripts/package/cmake/embed.cmake)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/kernels/*)
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS lua/gpugraph/*.lua)
+gpugraph_embed(embedded_files "const char compile_layers_digest[] = \"${digest}\";" ${kernels})
+gpugraph_embed(embedded_scripts "" ${scripts})
+
+# The driver and NVRTC are loaded at run time.
+add_library(gpugraph-core OBJECT ${core_sources} ${cuda_sources} ${embedded_files})
+add_library(gpugraph-api OBJECT ${api_sources})
+add_library(gpugraph-binding OBJECT ${binding_sources} src/api/lua.c ${embedded_scripts})
+foreach(part gpugraph-core gpugraph-api gpugraph-binding)
+  set_target_properties(${part} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(${part} PRIVATE include src)
+  target_include_directories(${part} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${DLPACK_INCLUDE_DIR})
+  # share.cmake renames symbols, which takes objects of machine code.
+  target_compile_options(${part} PRIVATE -fno-plt -fno-semantic-interposition -fno-lto)
+endforeach()
+set_target_properties(gpugraph-core PROPERTIES C_VISIBILITY_PRESET default)
+target_include_directories(gpugraph-core SYSTEM PRIVATE ${PNG_INCLUDE_DIRS} ${cuda_headers})
+target_include_directories(gpugraph-binding SYSTEM PRIVATE
+  $<TARGET_PROPERTY:gpugraph::lua,INTERFACE_INCLUDE_DIRECTORIES>)
+gpugraph_optional(gpugraph-core jansson jansson.h libjansson-dev)
+gpugraph_optional(gpugraph-core jpeg jpeglib.h libjpeg-dev)
+gpugraph_optional(gpugraph-core sndfile sndfile.h libsndfile1-dev)
+gpugraph_optional(gpugraph-core zip zip.h libzip-dev)
+include(scripts/package/cmake/libraries.cmake)
 
 # What `require` finds is empty but for its link to the library, where luaopen_gpugraph is. So a
 # process has one gpugraph, even if its host links another copy than the one beside the module.

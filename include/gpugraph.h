@@ -261,10 +261,11 @@ GG_API int gg_lua_call(struct lua_State *L, const gg_call *call);
 
 /* --- Interrupts --- */
 
-/* Interrupting, as for Ctrl-C. An interrupter belongs to one Lua state, and may outlive it. */
+/* Interrupting, as for Ctrl-C. An interrupter belongs to one context, and may outlive it. */
 typedef struct gg_interrupter gg_interrupter;
 
-/* The caller releases it. Raises if the module is not open in the state. */
+/* The caller releases it. The second raises if the module is not open in the state. */
+GG_API gg_interrupter *gg_context_interrupter(gg_context *context);
 GG_API gg_interrupter *gg_lua_interrupter(struct lua_State *L);
 GG_API void gg_interrupter_release(gg_interrupter *interrupter);
 

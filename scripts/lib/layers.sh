@@ -54,7 +54,7 @@ objection() {
   if [[ /$name == */../* ]]; then
     why="a path may not have ../ in it"
   elif [[ $name =~ (^|/)(lua|lauxlib|lualib)\.h$ && ! -f $path ]]; then
-    [[ $file =~ ^src/(api|lua|cli)/ ]] || why="only api, lua and cli see Lua's headers"
+    [[ $file =~ ^src/(api/lua\.c|lua/|cli/) ]] || why="only api/lua.c, lua and cli see Lua's headers"
   elif [[ $name =~ ^(cuda[a-zA-Z_]*|nvrtc)\.h$ ]]; then
     [[ $file == src/backend/cuda/* ]] || why="only backend/cuda sees CUDA's headers"
   elif [[ ! -f $path && ($name != */* || ! -d src/${name%%/*}) ]]; then

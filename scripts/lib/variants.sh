@@ -108,7 +108,7 @@ report_coverage() {
   local layer status=0
   for layer in core lua; do
     gcovr --root "$root" --filter "src/$layer/" --fail-under-line "$1" --output "$folder/$layer.txt" \
-      "$folder/CMakeFiles/gpugraph.dir/src/$layer" || status=1
+      "$folder"/CMakeFiles/gpugraph-*.dir/src/$layer || status=1
     awk -v name="src/$layer" '$1 == "TOTAL" {printf "%s: %d of %d lines ran (%.1f%%)\n", name, $3, $2,
       100 * $3 / $2}' "$folder/$layer.txt"
   done

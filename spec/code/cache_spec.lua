@@ -66,7 +66,8 @@ describe("the compile cache", function()
     p:add(0)
     local entries = p:entries()
     support.output_of(support.execute {"cp", support.build .. "/gpugraph",
-      support.build .. "/libgpugraph.so.0.1", p.folder})
+      support.build .. "/libgpugraph.so.0.1", support.build .. "/libgpugraph-runtime.so.0.1",
+      p.folder})
     assert.equal("1", support.output_of(support.execute(
       {p.folder .. "/gpugraph", "-e", PROGRAM:format(0)}, {cwd = p.folder, env = p.env})))
     assert.same(entries, p:entries())

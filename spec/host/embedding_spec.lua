@@ -3,16 +3,38 @@ local hosts = require "spec.support.hosts"
 local support = require "spec.support"
 local plays = hosts.plays
 
+-- The set of the words that `pattern` finds in `text`, less those that match `except`.
+local function names(text, pattern, except)
+  local set = {}
+  for name in text:gmatch(pattern) do set[name] = not (except and name:find(except)) or nil end
+  return set
+end
+
+local function declared(except)
+  return names(support.read_file "include/gpugraph.h", "\nGG_API [^(]-([%w_]+)%(", except)
+end
+
+local function symbols(library, which, except)
+  local listing = support.execute {"nm", "-D", which, support.build .. "/" .. library}
+  return names(support.output_of(listing), " [B-Za-z] ([%w_.]+)", except)
+end
+
+describe("the runtime", function()
+  it("exports the functions that need no Lua, and the rest under a prefix", function()
+    assert.same(declared "lua",
+      symbols("libgpugraph-runtime.so", "--defined-only", "^gpugraph_private_"))
+  end)
+
+  it("uses nothing of Lua's", function()
+    local used = symbols("libgpugraph-runtime.so", "--undefined-only")
+    assert.is_true(used.dlopen)
+    for name in pairs(used) do assert.is_nil(name:find "^lua", name) end
+  end)
+end)
+
 describe("the header", function()
   it("declares all that the library exports, and nothing else", function()
-    local declared, exported = {}, {}
-    for name in support.read_file "include/gpugraph.h":gmatch "\nGG_API [^(]-([%w_]+)%(" do
-      declared[name] = true
-    end
-    local symbols = support.execute {"nm", "-D", "--defined-only",
-      support.build .. "/libgpugraph.so"}
-    for name in support.output_of(symbols):gmatch "(%S+)\n" do exported[name] = true end
-    assert.same(declared, exported)
+    assert.same(declared(), symbols("libgpugraph.so", "--defined-only"))
   end)
 
   it("stands alone in C99 and in C++", function()

@@ -210,7 +210,9 @@ describe("a loop is not one kernel", function()
 
   it("with a body that would be slow to compile", function()
     apart(function(v)
-      for i = 1, 6 do gpu.reduce("sum", "a + b", {a = v.a, b = v.b:narrow(1, 1)}, v.b:narrow(i, 1)) end
+      for i = 1, 6 do
+        gpu.reduce("sum", "a + b", {a = v.a, b = v.b:narrow(1, 1)}, v.b:narrow(i, 1))
+      end
     end, "too long to compile")
   end)
 

@@ -27,7 +27,7 @@ describe("the check of layers", function()
     {"backend/cpu/check/a.c", "backend/cpu/device.h"},
     {"backend/cpu/compile/a.c", "kernels/cpu/abi.h"},
     {"backend/cuda/nvrtc/a.c", "nvrtc.h"},
-    {"api/a.c", "lua.h"},
+    {"api/lua.c", "lua.h"},
     {"cli/a.c", "gpugraph.h"},
   } do
     it(("lets %s include %s"):format(table.unpack(case)), function()

@@ -1,9 +1,9 @@
-/* Interrupting a Lua state's waits and loops, from a signal handler or another thread. */
-#include "gpugraph.h"
-#include "lua/state/object.h"
+/* Interrupting a context's waits and loops, from a signal handler or another thread. */
+#include "api/handles.h"
 
-gg_interrupter *gg_lua_interrupter(lua_State *L) {
-  Interrupter *interrupter = context_of(L)->interrupter;
+gg_interrupter *gg_context_interrupter(gg_context *context) {
+  if (!context) return error_set("%s: 'context' is null", __func__), NULL;
+  Interrupter *interrupter = context_behind(context)->interrupter;
   refs_add(&interrupter->refs);
   return interrupter;
 }

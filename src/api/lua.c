@@ -11,6 +11,10 @@ gg_context *gg_lua_context(lua_State *L) {
   return NULL;
 }
 
+gg_interrupter *gg_lua_interrupter(lua_State *L) {
+  return gg_context_interrupter((gg_context *)context_of(L));
+}
+
 /* Like object_check, but it gives null rather than raise. */
 static void *to_object(lua_State *L, int index, const Class *class) {
   if (!gg_lua_context(L)) return NULL;

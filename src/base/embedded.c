@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-const char *embedded_find(const char *path) {
-  for (const Embedded *file = embedded_files; file->path; file++)
+const char *embedded_lookup(const Embedded *table, const char *path) {
+  for (const Embedded *file = table; file->path; file++)
     if (strcmp(file->path, path) == 0) return file->text;
   return NULL;
 }

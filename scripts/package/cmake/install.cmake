@@ -17,10 +17,12 @@ endfunction()
 function(gpugraph_install_beside_library target folder)
   gpugraph_way(way "${folder}" "${library_dir}")
   set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "$ORIGIN" "$ORIGIN/${way}")
-  set_target_properties(${target} gpugraph PROPERTIES
+  set_target_properties(${target} gpugraph gpugraph-runtime PROPERTIES
                         BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS ${target} DESTINATION "${folder}")
 endfunction()
+
+set_property(TARGET gpugraph APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
 
 set(library_dir "${CMAKE_INSTALL_LIBDIR}")
 if(GPUGRAPH_ROCK)
@@ -30,21 +32,24 @@ endif()
 gpugraph_install_beside_library(gpugraph-module "${GPUGRAPH_INSTALL_MODULEDIR}")
 install(DIRECTORY lua/gpugraph/definitions DESTINATION "${CMAKE_INSTALL_DATADIR}/gpugraph")
 if(GPUGRAPH_ROCK) # a rock serves Lua alone
-  install(TARGETS gpugraph LIBRARY DESTINATION "${library_dir}" NAMELINK_SKIP)
+  install(TARGETS gpugraph gpugraph-runtime LIBRARY DESTINATION "${library_dir}" NAMELINK_SKIP)
   return()
 endif()
 
 if(GPUGRAPH_PROGRAM)
   gpugraph_install_beside_library(gpugraph-cli "${CMAKE_INSTALL_BINDIR}")
 endif()
-install(TARGETS gpugraph EXPORT gpugraph LIBRARY DESTINATION "${library_dir}"
-        INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+foreach(library gpugraph gpugraph-runtime)
+  install(TARGETS ${library} EXPORT ${library} LIBRARY DESTINATION "${library_dir}"
+          INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+endforeach()
 install(FILES include/gpugraph.h TYPE INCLUDE)
 install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/gpugraph")
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/gpugraph" RENAME copyright)
 
 set(package_dir "${library_dir}/cmake/gpugraph")
 install(EXPORT gpugraph NAMESPACE gpugraph:: FILE targets.cmake DESTINATION "${package_dir}")
+install(EXPORT gpugraph-runtime NAMESPACE gpugraph:: FILE runtime.cmake DESTINATION "${package_dir}")
 # As with the soname, a host that asks for 0.1 must still find a later version.
 write_basic_package_version_file(gpugraph-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES scripts/package/cmake/gpugraph-config.cmake scripts/package/cmake/lua.cmake
@@ -55,8 +60,10 @@ gpugraph_way(way_to_headers "${library_dir}/pkgconfig" "${CMAKE_INSTALL_INCLUDED
 gpugraph_way(way_to_module "${library_dir}/pkgconfig" "${GPUGRAPH_INSTALL_MODULEDIR}")
 list(TRANSFORM LUA_INCLUDE_DIR PREPEND -I OUTPUT_VARIABLE lua_cflags)
 list(JOIN LUA_LIBRARIES " " lua_libs)
-configure_file(scripts/package/cmake/gpugraph.pc.in gpugraph.pc @ONLY)
-install(FILES "${PROJECT_BINARY_DIR}/gpugraph.pc" DESTINATION "${library_dir}/pkgconfig")
+foreach(file gpugraph.pc gpugraph-runtime.pc)
+  configure_file(scripts/package/cmake/${file}.in ${file} @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/${file}" DESTINATION "${library_dir}/pkgconfig")
+endforeach()
 
 if(PROJECT_IS_TOP_LEVEL)
   include(scripts/package/cmake/deb.cmake)

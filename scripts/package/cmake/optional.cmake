@@ -17,10 +17,8 @@ function(gpugraph_optional target name header package)
   target_include_directories(${target} SYSTEM PRIVATE "${${upper}_INCLUDE_DIR}")
   set_property(GLOBAL APPEND PROPERTY GPUGRAPH_RECOMMENDS ${package})
 
-  # dlopen looks along the caller's search path, and so finds a library under another prefix.
   cmake_path(GET ${upper}_LIBRARY PARENT_PATH folder)
   if(NOT folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
-    set_property(TARGET ${target} APPEND PROPERTY BUILD_RPATH "${folder}")
-    set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "${folder}")
+    set_property(GLOBAL APPEND PROPERTY GPUGRAPH_OPTIONAL_FOLDERS "${folder}")
   endif()
 endfunction()

@@ -26,7 +26,8 @@ void push_script(lua_State *L, const char *name) {
   push_registry_table(L, &scripts_key, NULL);
   int scripts = lua_gettop(L);
   if (lua_getfield(L, scripts, name) == LUA_TNIL) {
-    const char *text = embedded_find(lua_pushfstring(L, "lua/gpugraph/%s.lua", name));
+    const char *text =
+        embedded_lookup(embedded_scripts, lua_pushfstring(L, "lua/gpugraph/%s.lua", name));
     if (!text) refuse(L, "the library has no script '%s'", name);
     const char *chunk = lua_pushfstring(L, "=gpugraph.%s", name);
     if (luaL_loadbufferx(L, text, strlen(text), chunk, "t") != LUA_OK) lua_error(L);

@@ -45,7 +45,7 @@ static int classes(lua_State *L) {
 static int definitions(lua_State *L) {
   static const char folder[] = "lua/gpugraph/definitions/";
   lua_newtable(L);
-  for (const Embedded *file = embedded_files; file->path; file++) {
+  for (const Embedded *file = embedded_scripts; file->path; file++) {
     if (strncmp(file->path, folder, sizeof folder - 1) != 0) continue;
     lua_pushstring(L, file->text);
     lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
