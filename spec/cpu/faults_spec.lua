@@ -122,15 +122,12 @@ describe("a fault in a kernel on the CPU", function()
 end)
 
 describe("what needs a GPU", function()
-  local groups = "#include <cooperative_groups.h>\nusing namespace cooperative_groups;"
   local cases = {
     ["inline PTX"] = '\n__global__ void k(int *p) { asm("mov.u32 %0, %%laneid;" : "=r"(*p)); }',
     ["tensor core"] = "\n#include <mma.h>",
     ["CUB"] = "\n#include <cub/cub.cuh>",
     ["<cuda/semaphore>"] = "\n#include <cuda/semaphore>",
-    ["texture"] = "\n__global__ void k(int *p) { *p = tex2D<int>(1, 0, 0); }",
     ["cluster"] = "\n__global__ void __cluster_dims__(2, 1, 1) k() {}",
-    ["grid-wide sync"] = groups .. "__global__ void k() { this_grid().sync(); }",
   }
   for what, source in pairs(cases) do
     it("is refused on the CPU, at its line: " .. what, function()

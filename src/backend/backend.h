@@ -1,10 +1,11 @@
 /* What the core asks of a kind of device. Back ends decide nothing: they run what they are given.
 
-   One thread at a time uses an open device, with one exception: free, unload, exec_destroy and
-   close may come from any thread, the first three while another thread is at work. Several open
-   devices, also of the same ordinal, work at once. Nothing blocks unless it says so, and nothing is
-   freed, unloaded or destroyed while queued work needs it, streams and events excepted. After a
-   fault inside a kernel, calls return FAULTED and those that release things still work.
+   One thread at a time uses an open device, with one exception: free, unload, exec_destroy,
+   texture_destroy and close may come from any thread, all but the last while another thread is at
+   work. Several open devices, also of the same ordinal, work at once. Nothing blocks unless it says
+   so, and nothing is freed, unloaded or destroyed while queued work needs it, streams and events
+   excepted. After a fault inside a kernel, calls return FAULTED and those that release things still
+   work.
 
    Any call may answer EXHAUSTED. It has then done nothing, and the core makes room and repeats
    it. */
@@ -75,6 +76,37 @@ typedef struct Gemm {
   DType dtype, out_dtype; /* the same real float, or a half and float32 */
   bool tf32;
 } Gemm;
+
+/* In the order of CUaddress_mode. */
+typedef enum AddressMode {
+  ADDRESS_WRAP,
+  ADDRESS_CLAMP,
+  ADDRESS_MIRROR,
+  ADDRESS_BORDER
+} AddressMode;
+
+typedef struct Sampling {
+  uint8_t address[2]; /* along x and y */
+  bool linear;
+  bool normalized; /* coordinates go from 0 to 1 */
+  bool as_float;   /* so do integers of 8 or 16 bits, or from -1 if they are signed */
+} Sampling;
+
+/* A GPU can sample only texels that lie side by side, in rows that start at multiples of these. */
+enum { TEXTURE_ALIGNMENT = 512, PITCH_ALIGNMENT = 32 };
+
+typedef struct Texture {
+  const void *data;
+  int64_t sizes[2]; /* width and height */
+  int64_t steps[3]; /* bytes to the next texel, row and channel */
+  DType dtype;      /* of a channel: an integer of up to 32 bits, float16 or float32 */
+  int axes, channels;
+  bool fetched; /* only tex1Dfetch reads it */
+  Sampling sampling;
+} Texture;
+
+/* In the order of CUlimit. */
+typedef enum Limit { LIMIT_STACK, LIMIT_PRINTF_FIFO, LIMIT_MALLOC_HEAP, LIMIT_COUNT } Limit;
 
 typedef enum WorkKind {
   WORK_NONE, /* only keeps order */
@@ -192,6 +224,10 @@ typedef struct Backend {
   Status (*locate)(Handle device, const void *address, size_t bytes, bool *pinned);
   /* Copies between the device and the host now, whatever the streams are doing. Blocks. */
   Status (*transfer)(Handle device, const Copy *copy);
+
+  /* Gives a cudaTextureObject_t, which samples the memory as it is when a kernel starts. */
+  Status (*texture_create)(Handle device, const Texture *texture, uint64_t *object);
+  void (*texture_destroy)(Handle device, uint64_t object);
 
   /* The program outlives the module; functions and variables die with it. */
   Status (*load)(Handle device, const Program *program, Handle *module);

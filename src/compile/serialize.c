@@ -5,7 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-static const char MAGIC[8] = {'g', 'p', 'u', 'g', 'r', 'p', 'h', 3};
+static const char MAGIC[8] = {'g', 'p', 'u', 'g', 'r', 'p', 'h', 4};
 
 Digest digest_of(const void *data, size_t size) {
   XXH128_hash_t hash = XXH3_128bits(data, size);
@@ -31,6 +31,7 @@ static void put_kernel(Text *out, const Signature *kernel) {
   put_string(out, kernel->symbol);
   put_number(out, kernel->size);
   put_number(out, kernel->pdl_safe);
+  put_number(out, kernel->uses);
   put_number(out, kernel->parameters.count);
   for (size_t i = 0; i < kernel->parameters.count; i++) {
     const Parameter *p = &kernel->parameters.at[i];
@@ -137,6 +138,7 @@ static void get_kernel(Reader *r, Signature *kernel) {
   kernel->symbol = get_string(r);
   kernel->size = (uint32_t)get_number(r, ARGUMENTS_LIMIT);
   kernel->pdl_safe = get_number(r, 1);
+  kernel->uses = (uint8_t)get_number(r, UINT8_MAX);
   for (size_t i = 0, count = get_number(r, kernel->size); r->status == OK && i < count; i++)
     if ((r->status = VECTOR_PUSH(kernel->parameters, (Parameter){0})) == OK)
       get_parameter(r, &kernel->parameters.at[i], kernel->size);

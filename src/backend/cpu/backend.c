@@ -10,6 +10,7 @@
 #include "backend/cpu/exec.h"
 #include "backend/cpu/module.h"
 #include "backend/cpu/stream.h"
+#include "backend/cpu/texture.h"
 #include "backend/cpu/worker.h"
 
 enum { DEVICES = 2, MAX_THREADS = 64, MAX_BLOCK_Z = 64, MAX_GRID_YZ = 65535 };
@@ -57,6 +58,7 @@ static DeviceProperties properties_of(const CpuDevice *device, bool switches) {
                                  .processors = (uint32_t)device->threads,
                                  .loop_processors = LOOP_PROCESSORS,
                                  .max_shared = GG_MAX_SHARED,
+                                 .cooperative = true,
                                  .switches = switches,
                                  .checks = device->checks};
   if (device->checks) snprintf(properties.target, sizeof properties.target, CHECK_TARGET);
@@ -89,6 +91,7 @@ static Status open_device(int ordinal, Handle *handle, DeviceProperties *propert
   pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
   pthread_cond_init(&device->woken, &monotonic);
   pthread_cond_init(&device->progressed, &monotonic);
+  pthread_cond_init(&device->synced, &monotonic);
   pthread_condattr_destroy(&monotonic);
   pthread_mutex_init(&device->lock, NULL);
 
@@ -139,7 +142,7 @@ static bool attribute(Handle handle, int index, const char **name, int *value) {
       {"unified_addressing", 1},
       {"pageable_memory_access", 1},
       {"concurrent_kernels", 1},
-      {"cooperative_launch", 0},
+      {"cooperative_launch", 1},
       {"cluster_launch", 0},
   };
   if (index < 0 || index >= (int)COUNT_OF(attributes)) return false;
@@ -161,6 +164,8 @@ const Backend cpu_backend = {
     .free = cpu_free,
     .locate = cpu_locate,
     .transfer = cpu_transfer,
+    .texture_create = cpu_texture_create,
+    .texture_destroy = cpu_texture_destroy,
     .load = cpu_load,
     .unload = cpu_unload,
     .function = cpu_function,

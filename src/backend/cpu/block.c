@@ -18,6 +18,7 @@
 #include <sys/mman.h>
 
 #include "backend/cpu/module.h"
+#include "backend/cpu/texture.h"
 #include "backend/cpu/trap.h"
 #include "backend/cpu/worker.h"
 
@@ -116,6 +117,10 @@ static void begin_round(Block *block) {
     release_lanes(block, w, block->warps[w].at_barrier);
     block->warps[w].at_barrier = 0;
   }
+  if (block->at_grid_sync) {
+    block->at_grid_sync = false;
+    grid_wait(worker_of(block));
+  }
   if (block->races) races_barrier(block->races);
   block->abi.votes = block->votes;
   block->votes = 0;
@@ -172,6 +177,13 @@ static void barrier(GgBlock *abi, int vote) {
   wait_for_turn(block, rank);
 }
 
+/* A barrier, at which the whole block then waits for the others. */
+static void grid_sync(GgBlock *abi) {
+  if (!abi->cooperative) fault(abi, "a grid-wide sync needs a launch with cooperative = true");
+  ((Block *)abi)->at_grid_sync = true;
+  barrier(abi, 0);
+}
+
 static const GgWarp *warp_sync(GgBlock *abi, unsigned mask, unsigned long long value) {
   Block *block = (Block *)abi;
   unsigned rank = abi->rank;
@@ -196,8 +208,12 @@ static void print(GgBlock *abi, const char *format, va_list values) {
 }
 
 void block_init(Block *block, char *stacks, Races *races) {
-  block->abi =
-      (GgBlock){.barrier = barrier, .warp_sync = warp_sync, .print = print, .fault = fault};
+  block->abi = (GgBlock){.barrier = barrier,
+                         .warp_sync = warp_sync,
+                         .print = print,
+                         .fault = fault,
+                         .sample = texture_sample,
+                         .grid_sync = grid_sync};
   block->stacks = stacks;
   block->races = races;
   block->running = block->fibers;
@@ -208,7 +224,7 @@ void block_reset(Block *block) {
   for (size_t w = 0; w < COUNT_OF(block->warps); w++)
     block->warps[w].at_barrier = block->warps[w].at_warp_sync = 0;
   block->fibers_made = block->votes = block->turn = block->turns = 0;
-  block->abandoned = false;
+  block->abandoned = block->at_grid_sync = false;
 }
 
 void block_prepare(Block *block, const Work *launch, int thread) {
@@ -219,6 +235,7 @@ void block_prepare(Block *block, const Work *launch, int thread) {
   block->abi.grid = (GgIndex){grid.x, grid.y, grid.z};
   block->abi.size = (GgIndex){size.x, size.y, size.z};
   block->abi.arguments = launch->arguments;
+  block->abi.cooperative = launch->launch.cooperative;
   block->abi.alone = thread != ALL_THREADS;
   block->first = block->abi.alone ? (unsigned)thread : 0;
 }

@@ -27,9 +27,10 @@ typedef struct Block {
   GgBlock abi;
   const GgKernel *kernel;
   unsigned threads, first, started, votes;
-  bool abandoned; /* a thread on some fiber has faulted */
-  char *stacks;   /* address space, made usable as it is needed */
-  Races *races;   /* in check mode */
+  bool abandoned;    /* a thread on some fiber has faulted */
+  bool at_grid_sync; /* the barrier that its threads are coming to is one */
+  char *stacks;      /* address space, made usable as it is needed */
+  Races *races;      /* in check mode */
   Fiber *running;
   unsigned fibers_made, fibers_used; /* besides the first, which is the worker's own stack */
   unsigned turn, turns;

@@ -10,6 +10,7 @@ void cpu_release(CpuDevice *device) {
   if (!refs_drop(&device->refs)) return;
   pthread_cond_destroy(&device->woken);
   pthread_cond_destroy(&device->progressed);
+  pthread_cond_destroy(&device->synced);
   pthread_mutex_destroy(&device->lock);
   mem_free(device->heap.at);
   mem_free(device);
@@ -30,6 +31,7 @@ void cpu_fault(CpuDevice *device, const char *format, ...) {
     va_end(values);
     device->faulted = true;
     pthread_cond_broadcast(&device->progressed);
+    pthread_cond_broadcast(&device->synced);
   }
   pthread_mutex_unlock(&device->lock);
 }

@@ -32,9 +32,9 @@ typedef struct CpuDevice {
   atomic_int wakeups; /* owed to idle workers; changed under the lock */
 
   pthread_mutex_t lock; /* guards all below, and every stream and queue */
-  pthread_cond_t woken, progressed;
+  pthread_cond_t woken, progressed, synced;
   CpuWorker *workers;
-  int worker_count, idle, busy;
+  int worker_count, idle, busy, at_grid_syncs;
   bool closing;
   CpuStream *active; /* the streams that have work queued */
   CpuGrid *grids;    /* launches that other workers may join */

@@ -214,8 +214,6 @@ Status cpu_check_work(const Work *work) {
   if (launch->shared > (uint32_t)max_shared)
     return fail("kernel '%s' allows %d bytes of dynamic shared memory, not %u", function->name,
                 max_shared, launch->shared);
-  if (launch->cooperative || launch->cluster.x)
-    return fail("kernel '%s': a %s launch needs a GPU", function->name,
-                launch->cooperative ? "cooperative" : "cluster");
+  if (launch->cluster.x) return fail("kernel '%s': a cluster launch needs a GPU", function->name);
   return OK;
 }

@@ -135,14 +135,16 @@ static int add_worker(CpuDevice *device) {
 }
 
 /* Starts threads as needed. If that fails, the existing workers get to the work later. */
-void workers_wake(CpuDevice *device, int count) {
+bool workers_wake(CpuDevice *device, int count) {
   while (device->wakeups < count) {
     if (device->idle == device->wakeups &&
-        (device->worker_count >= device->threads + STREAMS_AT_ONCE || add_worker(device)))
-      return;
+        (device->worker_count - device->at_grid_syncs >= device->threads + STREAMS_AT_ONCE ||
+         add_worker(device)))
+      return false;
     device->wakeups++;
     pthread_cond_signal(&device->woken);
   }
+  return true;
 }
 
 Status workers_start(CpuDevice *device) {

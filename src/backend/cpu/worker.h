@@ -12,6 +12,8 @@ struct CpuWorker {
   CpuWorker *next;
   CpuDevice *device;
   pthread_t thread;
+  CpuGrid *grid;  /* that it is working on */
+  uint64_t syncs; /* how many grid-wide ones its block has come to */
   Trap trap;
   Block block;
   Checker checker; /* its pages are touched only in check mode */
@@ -21,8 +23,9 @@ Status workers_start(CpuDevice *device);
 void workers_stop(CpuDevice *device); /* after the queued work */
 void workers_halt(CpuDevice *device); /* ends the running kernels of a faulted device */
 
-/* With the lock held: makes sure that `count` workers are waking up to look for work. */
-void workers_wake(CpuDevice *device, int count);
+/* With the lock held: makes sure that `count` workers are waking up to look for work. False if
+   there are too few, and no more can be started. */
+bool workers_wake(CpuDevice *device, int count);
 
 CpuWorker *worker_current(void); /* NULL on other threads */
 
@@ -41,6 +44,7 @@ bool merged_run(CpuWorker *worker, const Work *merged);
    alone must not wait for others. */
 enum { ALL_THREADS = -1 };
 bool grid_run_part(CpuWorker *worker, const Work *launch, uint64_t block, int thread);
+void grid_wait(CpuWorker *worker); /* for all other blocks; it does not return from a fault */
 bool grid_help(CpuWorker *worker); /* with the lock held; false if no launch needs it */
 
 #endif

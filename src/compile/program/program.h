@@ -44,6 +44,14 @@ typedef struct Parameter {
   Fields fields;         /* of the value or pointee */
 } Parameter;
 
+/* What a kernel's code may call, where that bears on how it is launched. */
+typedef enum KernelUse {
+  USES_FETCH = 1,    /* tex1Dfetch */
+  USES_1D = 2,       /* tex1D */
+  USES_2D = 4,       /* tex2D */
+  USES_GRID_SYNC = 8 /* known only on the CPU */
+} KernelUse;
+
 typedef struct Signature {
   char *name;   /* "ns::blur"; for one of Source.names, exactly that string */
   char *symbol; /* what the back end finds it by */
@@ -51,6 +59,7 @@ typedef struct Signature {
   uint32_t size; /* of the packed arguments: each at its own alignment, no padding after the last */
   /* Each thread first waits for the kernels before it, and no load can be moved above that wait. */
   bool pdl_safe;
+  uint8_t uses; /* bits of KernelUse */
 } Signature;
 
 /* A __device__ or __constant__ variable, or other memory of the code's own that it may write. */

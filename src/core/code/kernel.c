@@ -73,7 +73,10 @@ Status kernel_add_function(Kernel *kernel, Device *device, Function **out) {
   const Signature *signature = program_find_kernel(loaded_program(loaded), name);
   if (!signature || !signature_matches(signature, kernel->signature))
     return fail("kernel '%s' has another signature on %s", name, device->name);
-  Function function = {.device = device, .loaded = *loaded, .pdl_safe = signature->pdl_safe};
+  Function function = {.device = device,
+                       .loaded = *loaded,
+                       .pdl_safe = signature->pdl_safe,
+                       .uses = signature->uses};
   Handle module = ((const Code *)loaded->code->owner)->handle;
   TRY(DEVICE_CALL(device, function, module, signature, &function.handle));
   /* Settings follow the kernel to new code and other devices, wherever those accept them. */

@@ -14,6 +14,7 @@ typedef struct Function {
   uint32_t max_threads, static_shared, max_dynamic_shared;
   Dim3 required_cluster;
   bool pdl_safe;             /* the signature's, in the code for this device */
+  uint8_t uses;              /* likewise */
   struct Callable *callable; /* its code's; null until it is asked for */
 } Function;
 

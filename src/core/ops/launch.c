@@ -64,9 +64,13 @@ static Status check_cooperative(const Function *function, const Launch *launch) 
   Device *device = function->device;
   if (!device->properties.cooperative)
     return fail("a cooperative launch needs a GPU that supports it, and %s does not", device->name);
+  /* The CPU takes as many blocks as an H100, and any number that never wait for each other. */
+  bool emulated = device->backend->host_memory;
+  if (emulated && !(function->uses & USES_GRID_SYNC)) return OK;
   int block = (int)volume_of(launch->block), blocks;
   TRY(DEVICE_CALL(device, occupancy, function->handle, launch->shared, &block, &blocks));
-  uint64_t resident = (uint64_t)blocks * device->properties.processors;
+  uint64_t resident = (uint64_t)blocks * (emulated ? device->properties.loop_processors
+                                                   : device->properties.processors);
   if (volume_of(launch->grid) <= resident) return OK;
   return fail("a cooperative grid of %" PRIu64 " blocks exceeds the %" PRIu64 " that fit at once",
               volume_of(launch->grid), resident);
@@ -76,11 +80,10 @@ static Status work_out(const Config *config, Function *function, const Value *fo
                        Launch *launch, bool *idle) {
   const Device *device = function->device;
   int64_t sizes[SIZE_COUNT], *grid = sizes + SIZE_EXTENT, *block = sizes + SIZE_BLOCK;
-  /* Code that needs the whole grid at once does not compile for the CPU, and other code is fine. */
-  bool cooperative = config->cooperative && !device->backend->host_memory;
   TRY(gather_sizes(config, followed, sizes));
   if (!config->has_block) default_block(config->rank, function->max_threads, block);
-  *launch = (Launch){function->handle, .cluster = config->cluster, .cooperative = cooperative};
+  *launch =
+      (Launch){function->handle, .cluster = config->cluster, .cooperative = config->cooperative};
   TRY(check_dim("block", block, device->properties.max_block, &launch->block));
   if (volume_of(launch->block) > function->max_threads)
     return fail("a block of %" PRIu64 " threads exceeds the kernel's limit of %u",
@@ -103,7 +106,7 @@ static Status work_out(const Config *config, Function *function, const Value *fo
                   grid[axis], multiple);
   }
   TRY(check_dim("grid", grid, device->properties.max_grid, &launch->grid));
-  return cooperative ? check_cooperative(function, launch) : OK;
+  return config->cooperative ? check_cooperative(function, launch) : OK;
 }
 
 static Status refresh_launch(Launcher *launcher, Function *function, const Value *followed) {

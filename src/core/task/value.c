@@ -41,6 +41,8 @@ ValueText value_text(const Value *value) {
   switch (value->kind) {
     case VALUE_NULL: snprintf(out.text, room, "gpu.null"); break;
     case VALUE_BYTES: snprintf(out.text, room, "a string of %zu bytes", value->bytes.size); break;
+    case VALUE_TABLE: snprintf(out.text, room, "a table"); break;
+    case VALUE_TEXTURE: snprintf(out.text, room, "a texture"); break;
     case VALUE_BUFFER:
       snprintf(out.text, room, "a buffer of %s", layout_text(value->buffer.layout).text);
       break;

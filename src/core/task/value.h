@@ -4,7 +4,15 @@
 
 #include "core/buffer/view.h"
 
-typedef enum ValueKind { VALUE_NULL, VALUE_NUMBER, VALUE_BUFFER, VALUE_BYTES } ValueKind;
+typedef enum ValueKind {
+  VALUE_NULL,
+  VALUE_NUMBER,
+  VALUE_BUFFER,
+  VALUE_BYTES,
+  /* Only launches have these, which stand for some later values of the op: see ops/arguments.h. */
+  VALUE_TABLE,
+  VALUE_TEXTURE
+} ValueKind;
 
 typedef struct Expr Expr;
 
@@ -20,6 +28,9 @@ typedef struct Value {
       const void *data;
       size_t size;
     } bytes;
+    struct {
+      uint32_t first, count;
+    } parts;
   };
 } Value;
 

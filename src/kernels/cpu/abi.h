@@ -25,6 +25,24 @@ typedef struct GgWarp {
   unsigned peers[GG_WARP];            /* the lanes that each synced with, itself included */
 } GgWarp;
 
+/* What a kernel may call: the values of KernelUse. */
+enum { GG_USES_FETCH = 1, GG_USES_1D = 2, GG_USES_2D = 4, GG_USES_GRID_SYNC = 8 };
+
+/* One read of a texture. */
+typedef struct GgSample {
+  float x, y;
+  int index;         /* in their place, for tex1Dfetch */
+  unsigned how;      /* one of the three uses of a texture */
+  unsigned as_float; /* the kernel expects floats */
+  unsigned texel[4]; /* the answer; channels that the texture lacks are left alone */
+} GgSample;
+
+/* What a device's kernels may still take with malloc. */
+typedef struct GgHeap {
+  long room;
+  int touched;
+} GgHeap;
+
 typedef struct GgBlock GgBlock;
 
 /* The block that a worker is running. */
@@ -40,6 +58,11 @@ struct GgBlock {
   const GgWarp *(*warp_sync)(GgBlock *block, unsigned mask, unsigned long long value);
   void (*print)(GgBlock *block, const char *format, __builtin_va_list values);
   void (*fault)(GgBlock *block, const char *what); /* does not return */
+
+  void (*sample)(GgBlock *block, unsigned long long texture, GgSample *sample);
+  void (*grid_sync)(GgBlock *block);
+  void (*recurse)(GgBlock *block, const void *frame); /* as a function that calls itself starts */
+  unsigned cooperative;
 };
 
 typedef struct GgUsage {

@@ -44,6 +44,7 @@ struct __nv_bfloat162;
 #include "functions.h"
 #include "intrinsics.h"
 #include "heap.h"
+#include "textures.h"
 
 extern "C" {
 void *memcpy(void *, const void *, size_t) noexcept;
@@ -51,14 +52,6 @@ void *memset(void *, int, size_t) noexcept;
 }
 
 void __gg_inline_ptx() __attribute__((error("gpu only: inline PTX")));
-typedef unsigned long long cudaTextureObject_t, cudaSurfaceObject_t;
-#define __GG_TEXTURE(name)                                                                         \
-  template <class _T = float, class... _A> __GG_GPU_ONLY("a texture or surface") _T name(_A...);
-__GG_TEXTURE(tex1D) __GG_TEXTURE(tex1Dfetch) __GG_TEXTURE(tex2D) __GG_TEXTURE(tex3D)
-__GG_TEXTURE(tex1DLod) __GG_TEXTURE(tex2DLod) __GG_TEXTURE(tex3DLod) __GG_TEXTURE(tex2Dgather)
-__GG_TEXTURE(tex1DLayered) __GG_TEXTURE(tex2DLayered) __GG_TEXTURE(texCubemap)
-__GG_TEXTURE(surf1Dread) __GG_TEXTURE(surf2Dread) __GG_TEXTURE(surf3Dread)
-__GG_TEXTURE(surf1Dwrite) __GG_TEXTURE(surf2Dwrite) __GG_TEXTURE(surf3Dwrite)
 
 #include <math.h>
 namespace cuda {

@@ -130,6 +130,18 @@ template <long __threads> __attribute__((always_inline)) inline void __bound() {
   if constexpr (__threads > 0) __asm__ volatile("" : : "r"(__gg_bound<__threads>));
 }
 
+// And likewise which of the GG_USES_ bits it has.
+template <unsigned __bit> char __gg_uses[__bit];
+template <unsigned __bit> __attribute__((always_inline)) inline void __uses() {
+  __asm__ volatile("" : : "r"(__gg_uses<__bit>));
+}
+
+inline void __grid_sync() {
+  __uses<GG_USES_GRID_SYNC>();
+  __wait wait;
+  wait.block->grid_sync(wait.block);
+}
+
 [[noreturn]] inline void __fault(const char *what) {
   __gg_block->fault(__gg_block, what);
   __builtin_unreachable();

@@ -221,6 +221,7 @@ typedef struct Found {
 static Status record_probe(Build *build, Object *object, const Probe *probe, Found found) {
   if (probe->unresolved) return OK;
   if (!found.export || !found.carrier) return fail("the compiler left out '%s'", probe->name);
+  size_t place = build->program->kernels.count;
   TRY(reflect_record(&build->scan, probe, object_symbol(object, found.export),
                      object_symbol(object, found.carrier), build->program));
   if (!probe->is_kernel) {
@@ -228,7 +229,9 @@ static Status record_probe(Build *build, Object *object, const Probe *probe, Fou
     if (object_unlock_variable(object, found.export)) variable->constant = probe->constant;
     return OK;
   }
-  size_t shared = object_measure_kernel(object, found.export);
+  if (place == build->program->kernels.count) return OK; /* it was left out */
+  size_t shared =
+      object_measure_kernel(object, found.export, &build->program->kernels.at[place].uses);
   if (shared <= GG_DEFAULT_SHARED) return OK;
   return fail("kernel '%s' uses too much static shared memory: %zu bytes, of at most %d",
               probe->name, shared, GG_DEFAULT_SHARED);

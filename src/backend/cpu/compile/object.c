@@ -83,7 +83,7 @@ void object_space_variables(Object *object) {
     if (object->sections[i].sh_type == SHT_NOBITS) object->sections[i].sh_size += GG_RED_ZONE;
 }
 
-size_t object_measure_kernel(Object *object, size_t index) {
+size_t object_measure_kernel(Object *object, size_t index, uint8_t *uses) {
   const Elf64_Sym *symbol = &object->symbols[index];
   size_t shared = 0, max_threads = GG_BLOCK_THREADS;
   for (size_t at = walk_from(object, symbol->st_shndx); at; at = object->visits[at].next) {
@@ -93,6 +93,7 @@ size_t object_measure_kernel(Object *object, size_t index) {
     if (section->sh_type == SHT_NOBITS && strstr(name, "__gg_bound") &&
         section->sh_size < max_threads)
       max_threads = section->sh_size;
+    if (section->sh_type == SHT_NOBITS && strstr(name, "__gg_uses")) *uses |= section->sh_size;
   }
   GgUsage usage = {(unsigned)shared, (unsigned)max_threads};
   memcpy(object->bytes + object->sections[symbol->st_shndx].sh_offset + symbol->st_value, &usage,

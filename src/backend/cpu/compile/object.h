@@ -35,8 +35,9 @@ bool object_initializers_need_thread(Object *object);
 /* Leaves a red zone after each variable that starts as zeros. */
 void object_space_variables(Object *object);
 
-/* Fills in the usage of the GgKernel at a symbol, and returns its bytes of static shared memory. */
-size_t object_measure_kernel(Object *object, size_t index);
+/* Fills in the usage of the GgKernel at a symbol, adds its bits to `uses`, and returns its bytes of
+   static shared memory. */
+size_t object_measure_kernel(Object *object, size_t index, uint8_t *uses);
 
 /* Whether a symbol is writable memory of the source's that is not exported, and that an export
    reaches. Every kernel must have been measured, and every variable unlocked. */

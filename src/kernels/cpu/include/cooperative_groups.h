@@ -34,7 +34,7 @@ struct thread_block : thread_group {
 
 struct grid_group {
   typedef unsigned long long __count;
-  static bool is_valid() { return false; }
+  static bool is_valid() { return __gg_block->cooperative; }
   static dim3 block_index() { return blockIdx; }
   static dim3 dim_blocks() { return gridDim; }
   static dim3 group_dim() { return gridDim; }
@@ -47,7 +47,7 @@ struct grid_group {
   static __count thread_rank() {
     return block_rank() * thread_block::size() + thread_block::thread_rank();
   }
-  __GG_GPU_ONLY("a grid-wide sync") static void sync();
+  static void sync() { __gg::__grid_sync(); }
 };
 
 class coalesced_group : public thread_group {
@@ -142,7 +142,7 @@ inline coalesced_group coalesced_threads(int line = __builtin_LINE()) {
 __GG_GPU_ONLY("a thread block cluster") thread_block this_cluster();
 
 inline void sync(const thread_group &group) { group.sync(); }
-__GG_GPU_ONLY("a grid-wide sync") void sync(const grid_group &);
+inline void sync(const grid_group &group) { group.sync(); }
 template <class _G> inline auto thread_rank(const _G &group) { return group.thread_rank(); }
 template <class _G> inline auto group_size(const _G &group) { return group.size(); }
 
