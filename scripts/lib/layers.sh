@@ -29,6 +29,7 @@ layers=(
   core/plan
   core/profile
   core
+  core/saved
   lua/state
   lua/data
   lua/code

@@ -71,6 +71,7 @@ static Status export_new(const gg_buffer *handle, const gg_stream *stream, Expor
   export->storage = storage;
   storage_retain(storage);
   storage->exports++;
+  storage->scratch_of = 0;
   context_add_export(handle->owner.context);
   *out = export;
   return OK;

@@ -19,6 +19,7 @@ enum { EXIT_USAGE = 2 };
 
 static const char usage[] =
     "usage: gpugraph [--device D] [--check] [-e code] [-i] [script [args]]\n"
+    "       gpugraph [--device D] [-i] file.gpugraph\n"
     "\n"
     "Runs Lua that compiles CUDA C kernels and replays them as graphs.\n"
     "\n"
@@ -30,7 +31,8 @@ static const char usage[] =
     "  -v, --version   print the version\n"
     "  -h, --help      print this\n"
     "\n"
-    "With nothing to run, it opens the REPL. A script named - is read from standard input.\n";
+    "With nothing to run, it opens the REPL. A script named - is read from standard input.\n"
+    "A saved graph is listed, and with -i is also loaded as `g`.\n";
 
 typedef struct Command {
   int argc;
@@ -100,6 +102,30 @@ static void run_script(lua_State *L, const char *path, char **arguments, int cou
   call_traced(L, count);
 }
 
+static void print_info(lua_State *L, const char *path) {
+  call_module(L, "info", path);
+  size_t size;
+  const char *info = luaL_tolstring(L, -1, &size);
+  printf("%s%s", info, size > 0 && info[size - 1] == '\n' ? "" : "\n");
+}
+
+static bool is_saved_graph(const char *path) {
+  const char *dot = strrchr(path, '.');
+  return dot && strcasecmp(dot, ".gpugraph") == 0;
+}
+
+static void open_saved_graph(lua_State *L, const Command *command) {
+  const char *path = command->argv[command->script];
+  if (command->script + 1 < command->argc)
+    luaL_error(L, "a saved graph takes no arguments, got '%s': options go before its name",
+               command->argv[command->script + 1]);
+  print_info(L, path);
+  if (!command->persistent) return;
+  call_module(L, "load", path);
+  lua_setglobal(L, "g");
+  puts("The graph is loaded as g.");
+}
+
 static int prepare(lua_State *L) {
   const Command *command = lua_touserdata(L, 1);
   luaL_checkversion(L);
@@ -115,18 +141,14 @@ static int prepare(lua_State *L) {
 
 static int run_code(lua_State *L) {
   const Command *command = lua_touserdata(L, 1);
-  if (command->info) {
-    call_module(L, "info", NULL);
-    size_t size;
-    const char *info = luaL_tolstring(L, -1, &size);
-    printf("%s%s", info, size > 0 && info[size - 1] == '\n' ? "" : "\n");
-  }
+  if (command->info) print_info(L, NULL);
   for (int i = 0; i < command->snippet_count; i++) run_snippet(L, command->snippets[i]);
 
   if (command->script < command->argc) {
     char **script = command->argv + command->script;
     const char *path = strcmp(*script, "-") == 0 ? NULL : *script;
-    run_script(L, path, script + 1, command->argc - command->script - 1);
+    if (is_saved_graph(*script)) open_saved_graph(L, command);
+    else run_script(L, path, script + 1, command->argc - command->script - 1);
   }
   return 0;
 }
@@ -203,6 +225,12 @@ static int parse_and_run(Command *command) {
     }
   }
   command->script = optind;
+  /* A saved graph has no options of its own, so -i may also follow it. */
+  if (optind + 2 == command->argc && is_saved_graph(command->argv[optind]) &&
+      strcmp(command->argv[optind + 1], "-i") == 0) {
+    command->persistent = true;
+    command->argc--;
+  }
   command->repl = command->persistent ||
                   (optind == command->argc && command->snippet_count == 0 && !command->info);
   return run(command);

@@ -45,7 +45,7 @@ typedef struct Fingerprint {
 
 /* Includes are looked up afresh each time, which notices a header that shadows another. */
 static Status take_fingerprint(const Text *tools, const Source *source, Fingerprint *fingerprint,
-                               Strings *headers) {
+                               Headers *headers) {
   Unit unit = {0};
   Text key_input = {0};
   Status status = unit_read(source, &unit);
@@ -54,11 +54,9 @@ static Status take_fingerprint(const Text *tools, const Source *source, Fingerpr
   mix_strings(&key_input, &source->include);
   mix_strings(&key_input, &source->options);
   mix_strings(&key_input, &source->names);
-  for (size_t i = 0; status == OK && i < unit.files.count; i++) {
-    const UnitFile *file = &unit.files.at[i];
-    mix(&key_input, file->text.data, file->text.size);
-    if (headers && i > 0) status = strings_add(headers, file->path, strlen(file->path));
-  }
+  for (size_t i = 0; status == OK && i < unit.files.count; i++)
+    mix(&key_input, unit.files.at[i].text.data, unit.files.at[i].text.size);
+  if (headers) *headers = unit.headers, unit.headers = (Headers){0};
   if (status == OK) status = text_status(&key_input);
   *fingerprint =
       (Fingerprint){digest_of(text_string(&key_input), key_input.size), !unit.open_ended};
@@ -68,7 +66,7 @@ static Status take_fingerprint(const Text *tools, const Source *source, Fingerpr
 }
 
 static Status build(const Compiler *compiler, const char *target, const Source *source,
-                    Program *program, Text *tools, Strings *headers) {
+                    Program *program, Text *tools, Headers *headers) {
   Fingerprint before, after;
   TRY(describe_tools(compiler, target, tools));
   TRY(take_fingerprint(tools, source, &before, headers));
@@ -85,11 +83,10 @@ Status program_build(const Compiler *compiler, const char *target, const Source 
                      Program *program) {
   *program = (Program){0};
   Text tools = {0};
-  Strings headers = {0};
+  Headers headers = {0};
   Status status = build(compiler, target, source, program, &tools, &headers);
   text_free(&tools);
-  strings_free(&program->files);
-  program->files = headers;
+  program->headers = headers;
   if (status != OK) program_free(program);
   return status;
 }

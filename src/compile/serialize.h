@@ -10,6 +10,8 @@ typedef struct Digest {
 
 Digest digest_of(const void *data, size_t size);
 
+static inline bool same_digest(Digest a, Digest b) { return a.low == b.low && a.high == b.high; }
+
 Status serialize_program(Digest key, const Program *program, Text *bytes);
 
 /* Safe on any bytes. Fills a zeroed program, and leaves it empty on failure. */

@@ -43,12 +43,14 @@ function gpu.use(target, fn) end
 ---```
 function gpu.sync() end
 
----Describes the devices, the compilers and the cache, as `gpugraph --info` does.
+---Describes the devices, the compilers and the cache, as `gpugraph --info` does. Given a saved graph,
+---it checks that file and lists its targets, params, buffers and nodes instead.
 ---```lua
 ---print(gpu.info())
 ---```
+---@param path? string a .gpugraph file
 ---@return string
-function gpu.info() end
+function gpu.info(path) end
 
 ---Bytes in use, bytes kept for reuse, the most that were in use at once, and all that there are.
 ---```lua

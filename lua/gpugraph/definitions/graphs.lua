@@ -9,6 +9,7 @@ local gpu = {}
 ---@class gpugraph.Graph: gpugraph.Closable
 ---@field nodes gpugraph.Node[] Those outside any body, in recorded order.
 ---@field params table<string, number|gpugraph.Buffer> The value of each param. Assign to set one.
+---@field buffers table<string, gpugraph.Buffer> Those that were named when it was saved.
 ---@field name string? What other graphs and profilers call it. It can be set.
 local Graph = {}
 
@@ -73,6 +74,24 @@ function Graph:set(values) end
 ---@param name string
 ---@return gpugraph.Node
 function Graph:node(name) end
+
+---@class gpugraph.GraphSaveOptions
+---@field targets? string[] Such as {"sm_80", "sm_90", "cpu"}. By default, the graph's device.
+---@field buffers? table<string, gpugraph.Buffer> What the loader may reach, beside the params.
+
+---Writes a .gpugraph file with the nodes, params, contents and code. `gpu.load` reads it, and so
+---can a C program, with no Lua and no compiler.
+---```lua
+---local y, path = gpu.zeros(4), os.tmpname()
+---gpu.graph(function() y:fill(7) end):save(path, {buffers = {y = y}})
+---local g = gpu.load(path, {format = "gpugraph"})
+---g:replay()
+---print(g.buffers.y, os.remove(path))
+---```
+---@param path string
+---@param options? gpugraph.GraphSaveOptions
+---@return gpugraph.Graph self
+function Graph:save(path, options) end
 
 ---@class gpugraph.Stats
 ---@field nodes integer Those that were recorded.

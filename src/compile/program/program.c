@@ -2,6 +2,32 @@
 
 #include <string.h>
 
+Status headers_add(Headers *headers, const char *path, size_t first, const char *text,
+                   size_t size) {
+  TRY(VECTOR_PUSH(*headers, (Header){.first = first}));
+  Header *header = &headers->at[headers->count - 1];
+  if (!(header->path = mem_string(path))) return FAILED;
+  if (size) text_add(&header->text, text, size);
+  return text_status(&header->text);
+}
+
+Status headers_copy(const Headers *from, Headers *to) {
+  for (size_t i = 0; i < from->count; i++) {
+    const Header *header = &from->at[i];
+    TRY(headers_add(to, header->path, header->first, header->text.data, header->text.size));
+  }
+  return OK;
+}
+
+void headers_free(Headers *headers) {
+  for (size_t i = 0; i < headers->count; i++) {
+    mem_free(headers->at[i].path);
+    text_free(&headers->at[i].text);
+  }
+  mem_free(headers->at);
+  *headers = (Headers){0};
+}
+
 static void signature_free(Signature *kernel) {
   for (size_t i = 0; i < kernel->parameters.count; i++) {
     mem_free(kernel->parameters.at[i].name);
@@ -25,7 +51,7 @@ void program_free(Program *program) {
   }
   mem_free(program->kernels.at);
   mem_free(program->variables.at);
-  strings_free(&program->files);
+  headers_free(&program->headers);
   *program = (Program){0};
 }
 

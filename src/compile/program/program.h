@@ -5,6 +5,19 @@
 #include "base/dtype.h"
 #include "base/text.h"
 
+/* One of the user's headers, under a path by which an #include found it. */
+typedef struct Header {
+  char *path;
+  size_t first; /* the place in its list of the first path to the same file, which has the text */
+  Text text;
+} Header;
+
+typedef VECTOR(Header) Headers;
+
+Status headers_add(Headers *headers, const char *path, size_t first, const char *text, size_t size);
+Status headers_copy(const Headers *from, Headers *to);
+void headers_free(Headers *headers);
+
 /* Everything that decides what a compilation gives. It borrows all that it points to. */
 typedef struct Source {
   const char *text;
@@ -15,6 +28,10 @@ typedef struct Source {
   Strings options;          /* as NVRTC spells them */
   Strings names;            /* kernels wanted by name, such as instances of templates */
   const char *declarations; /* of the kernels, if the text is PTX or a cubin: see prebuilt.h */
+  /* Its includes find `headers`, and no file of the user's. So it is all here, and code that a
+     saved graph has for it can serve: see compile/store.h. */
+  bool sealed;
+  Headers headers;
 } Source;
 
 typedef enum ParameterKind {
@@ -81,7 +98,7 @@ typedef struct Program {
   Text log;                  /* warnings */
   VECTOR(Signature) kernels; /* in source order, then Source.names not among those */
   VECTOR(Variable) variables;
-  Strings files; /* the user's headers that the source included; program_build lists them */
+  Headers headers; /* the user's, as the source included them; program_build lists them */
 } Program;
 
 enum { SOURCE_LIMIT = 16 << 20, ARGUMENTS_LIMIT = 32764 };

@@ -14,7 +14,8 @@ enum { MOST_FILES = 4096, MOST_BYTES = 4 * SOURCE_LIMIT };
 
 typedef struct Reading {
   Unit *unit;
-  Map seen; /* a file's device and inode -> its index in the unit */
+  const Source *source;
+  Map seen; /* a file's key -> its index in the unit */
   size_t bytes;
   int line; /* how far the file in hand has been copied */
 } Reading;
@@ -81,15 +82,44 @@ static Status add_file(Unit *unit, const char *path, int line, const char *text,
   return text_status(&file->text);
 }
 
-static Status add_header(Reading *r, const char *path) {
-  Text text = {0};
-  Status status = text_read_file(&text, path, SOURCE_LIMIT);
-  r->bytes += text.size;
-  if (status == OK && (r->unit->files.count == MOST_FILES || r->bytes > MOST_BYTES))
+/* Sets `*key`, which is the same for all paths to one file, if there is a file at this one. */
+static void identify_header(const Source *source, const char *path, uint64_t *key) {
+  struct stat info;
+  if (!source->sealed && stat(path, &info) == 0 && S_ISREG(info.st_mode))
+    *key = (info.st_ino ^ (uint64_t)info.st_dev << 44) << 1 | 1;
+  for (size_t i = 0; i < source->headers.count; i++)
+    if (strcmp(source->headers.at[i].path, path) == 0) *key = source->headers.at[i].first + 1;
+}
+
+static Status add_header(Reading *r, const char *path, uint64_t key) {
+  Unit *unit = r->unit;
+  Text read = {0};
+  const Text *text = r->source->sealed ? &r->source->headers.at[key - 1].text : &read;
+  Status status = r->source->sealed ? OK : text_read_file(&read, path, SOURCE_LIMIT);
+  r->bytes += text->size;
+  if (status == OK && (unit->files.count == MOST_FILES || r->bytes > MOST_BYTES))
     status = fail("the source includes more than %d files or %d bytes", MOST_FILES, MOST_BYTES);
-  if (status == OK) status = add_file(r->unit, path, 1, text_string(&text), text.size);
-  text_free(&text);
+  if (status == OK) status = add_file(unit, path, 1, text_string(text), text->size);
+  if (status == OK) {
+    unit->files.at[unit->files.count - 1].header = unit->headers.count;
+    status = headers_add(&unit->headers, path, unit->headers.count, text->data, text->size);
+  }
+  text_free(&read);
   return status;
+}
+
+static Status look_at(Reading *r, const char *path, size_t *index) {
+  Unit *unit = r->unit;
+  uint64_t key = 0;
+  identify_header(r->source, path, &key);
+  if (!key) return OK;
+  if ((*index = (uintptr_t)map_get(&r->seen, key))) {
+    const UnitFile *file = &unit->files.at[*index];
+    return strcmp(file->path, path) ? headers_add(&unit->headers, path, file->header, NULL, 0) : OK;
+  }
+  *index = unit->files.count;
+  TRY(add_header(r, path, key));
+  return map_set(&r->seen, key, (void *)*index); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 /* Sets `*index` if `name` is a file in `folder`, which is given by its first `size` bytes. */
@@ -99,18 +129,8 @@ static Status look_in(Reading *r, const char *folder, size_t size, const char *n
   if (*name != '/' && size)
     text_format(&path, "%.*s%s", (int)size, folder, folder[size - 1] == '/' ? "" : "/");
   text_put(&path, name);
-  struct stat info;
   Status status = text_status(&path);
-  if (status == OK && stat(path.data, &info) == 0 && S_ISREG(info.st_mode)) {
-    uint64_t key = (info.st_ino ^ (uint64_t)info.st_dev << 44) << 1 | 1;
-    *index = (uintptr_t)map_get(&r->seen, key);
-    if (!*index) {
-      *index = r->unit->files.count;
-      status = add_header(r, path.data);
-      /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-      if (status == OK) status = map_set(&r->seen, key, (void *)*index);
-    }
-  }
+  if (status == OK) status = look_at(r, text_string(&path), index);
   text_free(&path);
   return status;
 }
@@ -221,7 +241,7 @@ Status unit_read(const Source *source, Unit *unit) {
     return fail("%s: the source is larger than the limit of %d bytes", file, SOURCE_LIMIT);
   TRY(list_folders(source, unit));
   TRY(add_file(unit, file, 1, source->text, source->size));
-  Reading r = {unit};
+  Reading r = {unit, source};
   Status status = OK;
   for (size_t i = 0; status == OK && i < unit->files.count; i++)
     if (!unit->files.at[i].wraps) status = follow_includes(&r, i);
@@ -256,6 +276,7 @@ void unit_free(Unit *unit) {
     text_free(&unit->files.at[i].text);
   }
   mem_free(unit->files.at);
+  headers_free(&unit->headers);
   strings_free(&unit->folders);
   strings_free(&unit->skipped);
   *unit = (Unit){0};

@@ -12,6 +12,7 @@ typedef struct UnitFile {
   char name[32]; /* what the other files include it as: "gg_file_1.h" */
   char *path;    /* what diagnostics call it */
   int line;      /* where it starts there */
+  size_t header; /* its place in Unit.headers */
   bool whole;    /* part of a library that keeps its own host code from NVRTC */
   bool wraps;    /* generated: it only wraps the #include of a foreign header */
   Text text;     /* starts with a #line directive */
@@ -21,6 +22,7 @@ typedef struct UnitFile {
    header_replacement puts in place of a host-only one. Other includes are left alone. */
 typedef struct Unit {
   VECTOR(UnitFile) files; /* the source comes first */
+  Headers headers;        /* as they were found, from which a sealed source gives the same unit */
   Strings folders;        /* Source.include, and those that options name */
   Strings skipped;        /* host code that device code mentions: a name, then a note on it */
   bool open_ended;        /* the compiler may read files of the user's that are not listed here */

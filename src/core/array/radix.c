@@ -46,7 +46,7 @@ static Status prepare(const Op *op, Task *task) {
                         block_threads(op->device, step), (const void *[]){&pass});
 }
 
-static const OpType radix_op = {"sort", prepare};
+const OpType radix_op = {"sort", prepare};
 
 Status array_radix_sort(ArrayCall *call, Value *words, int first, int bits) {
   if (bits == 0) return OK;

@@ -4,6 +4,9 @@
 
 #include "core/array/call.h"
 
+/* One launch of one pass. */
+extern const OpType radix_op;
+
 /* Sorts by `bits` bits from `first` up, above which all must be 0. `words` is a contiguous buffer
    of uint64 that is not empty. It is spoilt, and replaced by one of its shape with the result. */
 Status array_radix_sort(ArrayCall *call, Value *words, int first, int bits);

@@ -16,7 +16,9 @@ static Status keep(Module *module, const char *name, uint64_t key, Kernel **out)
 Status builtin_compile(Device *device, uint64_t key, const Source *source, const char *name,
                        Kernel **out) {
   Module *module;
-  TRY(module_new(device, source, &module));
+  Source sealed = *source;
+  sealed.sealed = true;
+  TRY(module_new(device, &sealed, &module));
   module->is_builtin = true;
   Status status = keep(module, name, key, out);
   module_release(module);

@@ -1,5 +1,6 @@
 #include "core/code/loaded_module.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,17 +51,40 @@ static void unload(void *owner) {
 
 static void release_code(void *code) { storage_release(code); }
 
-static Status build(Code *code, const Source *source) {
+static Status compile(Code *code, const Source *source) {
   const Device *device = code->device;
   Program *program = &code->program;
   const char *target = device->properties.target;
-  if (device->backend == &cuda_backend) return program_for_target(target, source, program);
+  if (!device->backend->host_memory) return program_for_target(target, source, program);
   bool prebuilt = source_is_prebuilt(source);
   if (!prebuilt) TRY(program_build(device->backend->compiler, target, source, program));
   TRY(cross_compile(source, code));
   if (!prebuilt) return OK;
   return fail("%s: compiled code needs a GPU; on %s, load the .cu file that it came from",
               source->file, device->name);
+}
+
+Target device_target(const Device *device) {
+  Target target = {"cpu"};
+  const char *own = device->properties.target;
+  if (!device->backend->host_memory || device->properties.checks)
+    snprintf(target.name, sizeof target.name, "%.*s", (int)strcspn(own, "/"), own);
+  return target;
+}
+
+static Status build(Code *code, const Source *source) {
+  Context *context = code->device->context;
+  Target target = device_target(code->device);
+  bool found = false;
+  if (source->sealed) TRY(stores_find(target, context->collected, source, &code->program, &found));
+  if (!found && context->spares_compiler)
+    return fail_as(UNPATCHABLE, "it needs a kernel that was not saved with it");
+  Status status = !found                               ? compile(code, source)
+                  : code->device->backend->host_memory ? cross_compile(source, code)
+                                                       : OK;
+  context->failed_compiles += status == FAILED;
+  TRY(status);
+  return context->collected ? store_add(context->collected, target, source, &code->program) : OK;
 }
 
 /* A variable that is too large to be worth reading, or that has no address, gives zeros. */
@@ -75,6 +99,14 @@ static Status digest_global(Storage *global, Digest *digest) {
   if (status == OK) *digest = digest_of(bytes, global->bytes);
   mem_free(bytes);
   return status;
+}
+
+Status global_has_changed(const LoadedModule *loaded, size_t i, bool *changed) {
+  Digest now;
+  TRY(digest_global(loaded->globals[i], &now));
+  *changed = loaded->globals[i]->bytes > SOURCE_LIMIT ||
+             !same_digest(now, ((const Code *)loaded->code->owner)->initial[i]);
+  return OK;
 }
 
 /* A lost device runs nothing more, so what fails there must not hold up the others. */
@@ -148,8 +180,6 @@ static ptrdiff_t former_index(const LoadedModule *old, const LoadedModule *loade
   }
   return -1;
 }
-
-static bool same_digest(Digest a, Digest b) { return a.low == b.low && a.high == b.high; }
 
 /* A new initializer counts if the variable is const, or still holds what the old one gave it. */
 static Status copy_global(const LoadedModule *old, const LoadedModule *loaded, size_t i) {

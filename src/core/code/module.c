@@ -48,6 +48,8 @@ static Status initialise(Module *module, Device *device, const Source *from) {
   TRY(copy_strings(&from->defines, &source->defines));
   TRY(copy_strings(&from->options, &source->options));
   TRY(copy_strings(&from->names, &source->names));
+  source->sealed = from->sealed;
+  TRY(headers_copy(&from->headers, &source->headers));
   LoadedModule *loaded;
   return module_on_device(module, device, &loaded);
 }
@@ -78,6 +80,7 @@ void module_release(Module *module) {
   strings_free(&source->include);
   strings_free(&source->options);
   strings_free(&source->names);
+  headers_free(&source->headers);
   mem_free(module);
 }
 

@@ -26,6 +26,11 @@ typedef struct Context {
      attribute, or a write that a Lua step was seen to make. A plan that has seen the current epoch
      need not look for any of these. */
   uint64_t epoch;
+  /* Set while a loaded graph is lowered or patched: code that would have to be compiled is then
+     UNPATCHABLE, and whoever asked makes do with something else. */
+  bool spares_compiler;
+  uint64_t failed_compiles;
+  struct Store *collected; /* in a rehearsal for a save, it gets each program that is loaded */
   Interrupter *interrupter;
   /* Called before each write to a storage that is `watched`; null until one needs it. */
   Status (*before_write)(Storage *storage);

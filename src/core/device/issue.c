@@ -9,6 +9,7 @@ Status work_issue(Stream *stream, const Work *work, const Access *accesses, size
   TRY(stream_admit(stream));
   for (size_t i = 0; i < count; i++) {
     if (accesses[i].storage->device != device) TRY(device_usable(accesses[i].storage->device));
+    if (accesses[i].write) accesses[i].storage->scratch_of = 0;
     TRY(storage_order(accesses[i].storage, stream, accesses[i].write));
   }
   TRY(DEVICE_CALL(device, issue, stream->handle, work));

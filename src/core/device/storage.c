@@ -29,6 +29,7 @@ void storage_release(Storage *storage) {
   mem_free(storage->name);
   storage->name = NULL;
   storage->watched = storage->read_only = false;
+  storage->scratch_of = 0;
   pool_take_back(storage);
 }
 
@@ -60,6 +61,7 @@ Status storage_wait(Storage *storage, bool write) {
     return storage_refuse_temporary(storage,
                                     "exists only inside its graph, and the host cannot reach it");
   TRY(device_usable(storage->device));
+  if (write) storage->scratch_of = 0;
   if (write) TRY(announce_write(storage));
   TRY(timepoint_wait(storage->write));
   for (int i = 0; write && i < storage->reader_count; i++) TRY(timepoint_wait(storage->reads[i]));

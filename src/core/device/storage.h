@@ -19,6 +19,9 @@ struct Storage {
   size_t bytes;
   Timepoint write, reads[STORAGE_READERS]; /* the last write, and each stream's last read since */
   int reader_count;
+  /* The Graph.lineage of the graph that made it empty while recording, until anything but that
+     graph writes it; or 0. A save of that graph leaves the contents out. */
+  uint64_t scratch_of;
   struct Bucket *bucket;        /* where it returns, if it is the pool's */
   size_t block_size;            /* what the back end allocated for it, if anything */
   size_t overhead;              /* see storage_add_overhead */

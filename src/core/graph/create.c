@@ -18,6 +18,14 @@ Status create_empty(const Scope *scope, const BufferOptions *options, const Shap
   return clear_on_failure(FAILED, out);
 }
 
+Status create_scratch(const Scope *scope, const BufferOptions *options, const Shape *shape,
+                      Buffer *out) {
+  TRY(create_empty(scope, options, shape, out));
+  const Graph *graph = scope->recording ? scope->recording->graph : NULL;
+  if (graph) out->storage->scratch_of = graph->lineage;
+  return OK;
+}
+
 Status create_full(const Scope *scope, const BufferOptions *options, const Shape *shape,
                    Number number, Buffer *out) {
   char element[LARGEST_ELEMENT];

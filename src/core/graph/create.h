@@ -15,6 +15,9 @@ typedef struct BufferOptions {
 
 Status create_empty(const Scope *scope, const BufferOptions *options, const Shape *shape,
                     Buffer *out);
+/* As create_empty, for a user who gives it no contents: see Storage.scratch_of. */
+Status create_scratch(const Scope *scope, const BufferOptions *options, const Shape *shape,
+                      Buffer *out);
 Status create_full(const Scope *scope, const BufferOptions *options, const Shape *shape,
                    Number number, Buffer *out);
 Status create_range(const Scope *scope, const BufferOptions *options, int64_t count, Buffer *out);

@@ -16,6 +16,20 @@ static bool has_expr(const Op *op, const Expr *expr) {
   return false;
 }
 
+static DType dtype_at(const Op *op, size_t i) {
+  return op->values[i].kind == VALUE_BUFFER ? op->values[i].buffer.layout->dtype : DT_NONE;
+}
+
+/* Whether a formula sees the same types in both. */
+static bool same_types(const Op *a, const Op *b) {
+  for (size_t i = 0; a->count == b->count && i < a->count; i++)
+    if (a->values[i].kind != b->values[i].kind || dtype_at(a, i) != dtype_at(b, i) ||
+        (a->values[i].kind == VALUE_NUMBER &&
+         value_first_kind(&a->values[i]) != value_first_kind(&b->values[i])))
+      return false;
+  return a->count == b->count;
+}
+
 static Status admit(const Scope *scope, Node *node, Op *op, ParamUse **list) {
   for (size_t i = 0; i < op->count; i++) {
     Value *value = &op->values[i];
@@ -24,6 +38,7 @@ static Status admit(const Scope *scope, Node *node, Op *op, ParamUse **list) {
     TRY(params_declare(node->graph, value));
     TRY(value_refresh(value, &node->graph->by_name));
   }
+  op->compiles = op->compiles && same_types(&node->op, op);
   if (op->type->check_edit) TRY(op->type->check_edit(&node->op, op));
   bool moved;
   TRY(temporaries_check_edit(node, op, &moved));
@@ -118,6 +133,7 @@ Status node_after(Node *node, Node *earlier) {
   for (size_t i = 0; i < node->after.count && i < earlier->followers.count; i++)
     if (node->after.at[i] == earlier || earlier->followers.at[i] == node) return OK;
   TRY(node_follow(node, earlier));
+  graph_root(node->graph)->precompiled = false;
   graph_forget_plan(node->graph, "an edge was added");
   return OK;
 }

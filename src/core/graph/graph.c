@@ -2,11 +2,14 @@
 
 #include <stdio.h>
 
+#include "compile/store.h"
 #include "core/graph/params.h"
+#include "core/map/fusion.h"
 
 Status graph_new(Context *context, Graph **out) {
   if (!(*out = mem_alloc(sizeof **out))) return FAILED;
   (*out)->context = context;
+  (*out)->lineage = context_id(context);
   return OK;
 }
 
@@ -17,7 +20,21 @@ Graph *graph_root(Graph *graph) {
 
 bool graph_is_unoptimized(const Graph *graph) {
   while (!graph->no_optimize && graph->owner) graph = graph->owner->graph;
-  return graph->no_optimize;
+  return graph->no_optimize || graph->generality == KERNELS_GENERAL;
+}
+
+Status graph_name_buffer(Graph *graph, const char *name, const Buffer *buffer) {
+  TRY(VECTOR_RESERVE(graph->buffers, graph->buffers.count + 1));
+  NamedBuffer named = {mem_string(name), *buffer};
+  if (!named.name) return FAILED;
+  buffer_retain(buffer);
+  return VECTOR_PUSH(graph->buffers, named);
+}
+
+const Buffer *graph_named_buffer(const Graph *graph, const char *name) {
+  for (size_t i = 0; i < graph->buffers.count; i++)
+    if (strcmp(graph->buffers.at[i].name, name) == 0) return &graph->buffers.at[i].buffer;
+  return NULL;
 }
 
 void graph_forget_plan(Graph *graph, const char *reason) {
@@ -89,6 +106,12 @@ static void free_graph(Graph *graph) {
   release_kept_temporaries(graph);
   free_body(&graph->body);
   params_free(graph);
+  for (size_t i = 0; i < graph->buffers.count; i++) {
+    mem_free(graph->buffers.at[i].name);
+    buffer_clear(&graph->buffers.at[i].buffer);
+  }
+  mem_free(graph->buffers.at);
+  store_release(graph->store);
   mem_free(graph->name);
   mem_free(graph->edges.at);
   map_free(&graph->restore_points);
@@ -146,6 +169,7 @@ Status node_append(Graph *graph, Node *parent, Body *body, const Op *op, const c
   *(body->last ? &body->last->next : &body->first) = node;
   body->last = node;
   root->has_restore_points |= op->type->form == FORM_RESTORE;
+  root->precompiled = false;
   root->size++;
   root->version++;
   graph_forget_plan(root, "a node was added");
@@ -176,6 +200,7 @@ void node_delete(Node *node) {
   Graph *root = graph_root(node->graph);
   graph_forget_plan(root, "a node was removed");
   release_kept_temporaries(root);
+  root->precompiled = false;
   root->version++;
   FOR_SUBTREE(part, node) root->size--;
   for (size_t i = 0; i < node->followers.count; i++) take_out(&node->followers.at[i]->after, node);
@@ -215,6 +240,8 @@ static Status copy_body(const Body *from, Graph *graph, Node *parent, Body *to) 
 static Status copy_into(Graph *from, Graph *to) {
   if (from->name && !(to->name = mem_string(from->name))) return FAILED;
   to->no_optimize = from->no_optimize;
+  to->lineage = from->lineage;
+  if ((to->store = from->store)) refs_add(&to->store->refs);
   TRY(params_copy(from, to));
   return copy_body(&from->body, to, to->owner, &to->body);
 }
@@ -232,6 +259,9 @@ Status graph_copy(Graph *graph, Graph **out) {
   Graph *copy;
   TRY(graph_new(graph->context, &copy));
   Status status = copy_into(graph, copy);
+  copy->precompiled = graph->precompiled;
+  for (size_t i = 0; status == OK && i < graph->buffers.count; i++)
+    status = graph_name_buffer(copy, graph->buffers.at[i].name, &graph->buffers.at[i].buffer);
   if (status == OK) *out = copy;
   else graph_free(copy);
   return status;

@@ -78,8 +78,17 @@ typedef struct RebuildReason {
   char text[200];
 } RebuildReason;
 
+/* A buffer that was saved with a graph, for whoever loads it. Its holder owns both parts. */
+typedef struct NamedBuffer {
+  char *name;
+  Buffer buffer;
+} NamedBuffer;
+
 struct Graph {
   Context *context;
+  uint64_t lineage;            /* an id that its copies share */
+  struct Store *store;         /* the code that it was loaded with, or null */
+  VECTOR(NamedBuffer) buffers; /* in order of name */
   Node *owner; /* the node that nests it. The fields after `by_name` count in the root only. */
   Body body;
   VECTOR(Param *) params;
@@ -88,6 +97,8 @@ struct Graph {
   bool no_optimize;        /* its plan has no fusion, merging or PDL */
   bool has_restore_points; /* or has had */
   bool borrows;            /* some of its params do */
+  bool precompiled;        /* its nodes are those for which its store has this device's code */
+  uint8_t generality;      /* of its plan's generated kernels: see core/map/fusion.h */
   bool restore_points_known;
   Map restore_points;   /* the first for each storage, by its id: see graph_index_restore_points */
   Map kept_temporaries; /* the memory of those that outlast a Lua step, and so maybe a plan */
@@ -114,6 +125,10 @@ void graph_free(Graph *graph);                /* any thread; queued replays go o
 
 Graph *graph_root(Graph *graph);
 bool graph_is_unoptimized(const Graph *graph); /* it is, or one that nests it */
+
+/* Names must come in order. The graph gets copies. */
+Status graph_name_buffer(Graph *graph, const char *name, const Buffer *buffer);
+const Buffer *graph_named_buffer(const Graph *graph, const char *name); /* or null */
 
 /* The node after `node`, depth first, among those in and under `top`; null `top` stands for a root
    graph's whole tree. */

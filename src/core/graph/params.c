@@ -3,7 +3,7 @@
 #include "base/suggest.h"
 #include "core/graph/temporary.h"
 
-static Status add_param(Graph *graph, Expr *origin, const Value *value) {
+Status params_add(Graph *graph, Expr *origin, const Value *value) {
   TRY(VECTOR_RESERVE(graph->params, graph->params.count + 1));
   Param *param = mem_alloc(sizeof *param);
   if (!param || map_set(&graph->by_name, origin->key, param) != OK) {
@@ -48,7 +48,7 @@ static Status declare(Graph *graph, Expr *expr, const Value *user) {
                 "param",
                 expr->name);
   if (graph->owner) return fail("a nested graph cannot gain a param such as '%s'", expr->name);
-  return add_param(graph, expr, &first);
+  return params_add(graph, expr, &first);
 }
 
 Status params_declare(Graph *graph, const Value *value) {
@@ -71,7 +71,7 @@ void params_truncate(Graph *graph, size_t count) {
 
 Status params_copy(const Graph *from, Graph *to) {
   for (size_t i = 0; i < from->params.count; i++)
-    TRY(add_param(to, from->params.at[i]->origin, &from->params.at[i]->value));
+    TRY(params_add(to, from->params.at[i]->origin, &from->params.at[i]->value));
   return OK;
 }
 

@@ -4,6 +4,9 @@
 
 #include "core/graph/graph.h"
 
+/* Adds a param of a new name, whose value may have changed since `origin` was made. */
+Status params_add(Graph *graph, Expr *origin, const Value *value);
+
 /* Adds the params that `value` mentions and the graph lacks. */
 Status params_declare(Graph *graph, const Value *value);
 

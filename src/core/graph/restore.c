@@ -15,17 +15,28 @@ static Status prepare_nothing(const Op *op, Task *task) { return OK; }
 static const OpType restore_op = {"restore", prepare_nothing, .form = FORM_RESTORE,
                                   .spans_devices = true, .hidden = true};
 
+Status record_restore_point_as(const Scope *scope, Storage *storage, const RestorePoint *point) {
+  storage->watched = true;
+  Value values[RESTORE_VALUES] = {
+      point->snapshot, value_number(number_integer((int64_t)storage->id)),
+      value_number(number_integer(point->pattern)), value_number(number_integer(point->width))};
+  Op op = {&restore_op, values, RESTORE_VALUES, .options = point->needed ? RESTORE_NEEDED : 0};
+  Node *node;
+  return submit(scope, &op, &node);
+}
+
 Status record_restore_point(const Scope *scope, const Buffer *buffer, const void *element) {
   if (!scope->recording || buffer->layout->bytes == 0) return OK;
-  buffer->storage->watched = true;
   Fill fill = {0};
   if (element) fill_pattern(element, dtypes[buffer->layout->dtype].size, 0, &fill);
-  Value values[RESTORE_VALUES] = {[RESTORE_STORAGE_ID] =
-                                      value_number(number_integer((int64_t)buffer->storage->id)),
-                                  [RESTORE_PATTERN] = value_number(number_integer(fill.pattern)),
-                                  [RESTORE_WIDTH] = value_number(number_integer(fill.width))};
-  Node *node;
-  return submit(scope, &(Op){&restore_op, values, RESTORE_VALUES}, &node);
+  return record_restore_point_as(scope, buffer->storage,
+                                 &(RestorePoint){.pattern = fill.pattern, .width = fill.width});
+}
+
+RestorePoint restore_point_of(const Op *op) {
+  return (RestorePoint){op->values[RESTORE_SNAPSHOT],
+                        (uint32_t)op->values[RESTORE_PATTERN].number.integer,
+                        (uint8_t)op->values[RESTORE_WIDTH].number.integer, restore_is_needed(op)};
 }
 
 uint64_t restore_storage_id(const Op *op) {

@@ -21,6 +21,17 @@
    `element` is what fills the buffer, or null. */
 Status record_restore_point(const Scope *scope, const Buffer *buffer, const void *element);
 
+/* All that a restore point is, for saving it. The pattern and its width are those of a Fill. */
+typedef struct RestorePoint {
+  Value snapshot; /* borrowed; null until it is taken */
+  uint32_t pattern;
+  uint8_t width; /* 0 if only a snapshot will do */
+  bool needed;
+} RestorePoint;
+
+RestorePoint restore_point_of(const Op *op);
+Status record_restore_point_as(const Scope *scope, Storage *storage, const RestorePoint *point);
+
 static inline bool op_is_restore_point(const Op *op) { return op->type->form == FORM_RESTORE; }
 
 uint64_t restore_storage_id(const Op *op);

@@ -145,13 +145,34 @@ void write_guard(const Writer *w, const Member *member, const Names *names) {
     text_format(w->text, "if (!(%s >> %td & 1)) ", names->skipped, member - w->group->members);
 }
 
+/* Whether a general map must ask, as it runs, if these two of its operands are the same. */
+static bool may_coincide(const Writer *w, size_t i, size_t j) {
+  const Group *group = w->group;
+  const Field *a = &group->fields[i], *b = &group->fields[j];
+  return group->generality == KERNELS_GENERAL && !group->reduce_count && field_is_stored(a) &&
+         field_is_stored(b) && a->kind == b->kind && a->dtype == b->dtype &&
+         a->indexing.columns == b->indexing.columns;
+}
+
+/* The variable of the first field that is the same memory. */
+static void write_operand(const Writer *w, size_t field, const Names *names) {
+  const char *form = names->forms[w->group->fields[field].kind];
+  for (size_t i = 0; i < field; i++) {
+    if (!may_coincide(w, i, field)) continue;
+    text_format(w->text, "a.v%zu == a.v%zu ? ", i, field);
+    write_field(w, i, form);
+    text_put(w->text, " : ");
+  }
+  write_field(w, field, form);
+}
+
 void write_call(const Writer *w, const Member *member, const Names *names) {
   text_format(w->text, "gg_formulas::gg_formula%td(%s", member - w->group->members, names->number);
   for (size_t i = 0; i < ((const Formula *)member->op->data)->count; i++) {
     FieldKind kind = w->group->fields[member->fields[i]].kind;
     text_put(w->text, ", ");
     if (kind == FIELD_TABLE) write_table(w, member->fields[i], names);
-    else write_field(w, member->fields[i], names->forms[kind]);
+    else write_operand(w, member->fields[i], names);
   }
   text_put(w->text, ")");
 }
@@ -162,6 +183,12 @@ void write_map(const Writer *w, const Member *member, const Names *names) {
   text_put(w->text, ";\n");
   for (size_t i = 0; i < member->op->count; i++) {
     if (!elementwise_writes(member->op, i)) continue;
+    if (w->group->generality == KERNELS_GENERAL) {
+      write_field(w, i, names->forms[w->group->fields[i].kind]);
+      text_put(w->text, " = ");
+      write_operand(w, i, names);
+      text_put(w->text, ";");
+    }
     text_put(w->text, "gg_settle(");
     write_field(w, member->fields[i], names->forms[w->group->fields[member->fields[i]].kind]);
     text_put(w->text, ");");

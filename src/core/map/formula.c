@@ -384,9 +384,20 @@ static DType arithmetic_dtype(DType dtype) {
   return dtype == DT_FLOAT16 || dtype == DT_BFLOAT16 ? DT_FLOAT32 : dtype;
 }
 
+static Status new_own(Context *context, uint64_t key, const char *name, const char *text,
+                      Reduction reduction, DType number_dtype, const Formula **out) {
+  static const char *const names[] = {"x", "y", "w", "z"};
+  Formula *formula;
+  TRY(formula_new(context, key, text, reduction, names, COUNT_OF(names), &formula));
+  formula->name = name;
+  formula->number_dtype = number_dtype;
+  formula->simple = true;
+  *out = formula;
+  return OK;
+}
+
 Status formula_own(Context *context, const char *name, const char *text, Reduction reduction,
                    DType dtype, const Formula **out) {
-  static const char *const names[] = {"x", "y", "w", "z"};
   uint64_t key =
       key_mix(key_mix(key_of_pointer(name), key_of_pointer(text)), reduction << 8 | dtype);
   if ((*out = map_get(&context->formulas, key))) return OK;
@@ -395,18 +406,21 @@ Status formula_own(Context *context, const char *name, const char *text, Reducti
     if (*c == '@') text_put(&typed, type_name_in_kernel(arithmetic_dtype(dtype)));
     else if (*c == '$') text_put(&typed, type_name_in_kernel(dtype));
     else text_add(&typed, c, 1);
-  Formula *formula;
   Status status = text_status(&typed);
   if (status == OK)
-    status =
-        formula_new(context, key, text_string(&typed), reduction, names, COUNT_OF(names), &formula);
+    status = new_own(context, key, name, text_string(&typed), reduction,
+                     strchr(text, '@') ? arithmetic_dtype(dtype) : dtype, out);
   text_free(&typed);
-  TRY(status);
-  formula->name = name;
-  formula->number_dtype = strchr(text, '@') ? arithmetic_dtype(dtype) : dtype;
-  formula->simple = true;
-  *out = formula;
-  return OK;
+  return status;
+}
+
+Status formula_as_saved(Context *context, const char *name, const char *text, Reduction reduction,
+                        DType number_dtype, const Formula **out) {
+  uint64_t key =
+      key_mix(key_mix(key_of_string(name), key_of_string(text)), reduction << 8 | number_dtype);
+  if ((*out = map_get(&context->formulas, key))) return OK;
+  TRY(context_intern(context, name, &name));
+  return new_own(context, key, name, text, reduction, number_dtype, out);
 }
 
 void formulas_release(Context *context) {

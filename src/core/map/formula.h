@@ -53,6 +53,10 @@ Status formula_find(Context *context, const char *text, Reduction reduction,
 Status formula_own(Context *context, const char *name, const char *text, Reduction reduction,
                    DType dtype, const Formula **out);
 
+/* One of the library's own again, from the fields that it had when it was saved. */
+Status formula_as_saved(Context *context, const char *name, const char *text, Reduction reduction,
+                        DType number_dtype, const Formula **out);
+
 /* What generated code calls a dtype. */
 const char *type_name_in_kernel(DType dtype);
 

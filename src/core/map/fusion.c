@@ -343,3 +343,23 @@ bool group_add_loop_test(Group *group, const Op *loop, bool runs) {
   group->loop_runs = runs;
   return true;
 }
+
+void group_generalize(Group *group, Generality generality) {
+  group->generality = generality;
+  if (generality != KERNELS_GENERAL) return;
+  ASSERT(group->member_count == 1 && !group->loop);
+  Member *member = group->members;
+  const Op *op = member->op;
+  group->field_count = op_operands(op);
+  group->array_count = 0;
+  /* No operand's field comes after its own place, so going backwards overwrites none too soon. */
+  for (size_t i = op_operands(op); i-- > 0;) {
+    Field *field = &group->fields[i];
+    *field = group->fields[member->fields[i]];
+    field->value = &op->values[i];
+    field->written = elementwise_writes(op, i);
+    field->read = !elementwise_is_result(op, i) || (op_multiplies(op) && matmul_adds(op));
+    group->array_count += field->kind == FIELD_ARRAY && field_is_stored(field);
+    member->fields[i] = (uint8_t)i;
+  }
+}

@@ -67,6 +67,14 @@ typedef struct Member {
   uint8_t fields[OPERAND_LIMIT + 1];
 } Member;
 
+/* How much a kernel takes for granted about where its operands lie, which a param can change. A
+   saved graph has the wider kinds too, so as to need no compiler. The bits are the same in all. */
+typedef enum Generality {
+  KERNELS_EXACT,
+  KERNELS_LOOSE,  /* nothing is aligned, near another or settled, and any member may be disabled */
+  KERNELS_GENERAL /* also, each op is alone, and finds out as it runs which operands are the same */
+} Generality;
+
 /* Borrows its ops. */
 typedef struct Group {
   size_t member_count, field_count, array_count, reduce_count;
@@ -79,6 +87,7 @@ typedef struct Group {
   bool joins;      /* the epilogue must wait for every block */
   const Op *loop;  /* or null */
   bool loop_runs;
+  Generality generality;
   Member members[MEMBER_LIMIT];
   Field fields[FIELD_LIMIT];
   IndexMaps maps;
@@ -98,6 +107,9 @@ bool group_add_loop_test(Group *group, const Op *loop, bool runs);
 
 /* Begins a group with one op. That fails only for strides that no kernel could follow. */
 Status group_begin_with(Group *group, const Op *op, bool runs);
+
+/* For a group that is complete. A general one must have one member. */
+void group_generalize(Group *group, Generality generality);
 
 /* A flat group's only reduce, or null. */
 const Member *group_reducer(const Group *group);

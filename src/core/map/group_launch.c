@@ -133,6 +133,7 @@ static uint64_t variant_key(uint64_t key, const Variant *variant) {
    it. */
 static uint64_t group_key(const Group *group, const Schedule *schedule) {
   uint64_t key = variant_key(group->loop != NULL, &schedule->variant);
+  if (group->generality == KERNELS_GENERAL) key = key_mix(key, KERNELS_GENERAL);
   if (group->lead_count) key = variant_key(key, &schedule->lead);
   if (group->by_rows)
     key = key_mix(key, (uint64_t)group->numbers.rows << 8 | group->numbers.columns);

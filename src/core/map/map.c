@@ -244,6 +244,7 @@ Status elementwise_use(const Op *op, Task *task) {
 }
 
 static bool may_not_compile(const Op *op) {
+  if (op->compiles) return false;
   return !op_formula(op)->simple || (!op_formula(op)->name && elementwise_has_complex(op));
 }
 

@@ -61,10 +61,10 @@ static bool strides_divide(const Group *group, IndexMap map, int first, size_t l
   return true;
 }
 
-static bool is_aligned(const Field *field, size_t lanes) {
-  return (uintptr_t)buffer_address(&field->value->buffer) %
-             least(lanes * dtypes[field->dtype].size, 16) ==
-         0;
+static bool is_aligned(const Group *group, const Field *field, size_t lanes) {
+  size_t word = least(lanes * dtypes[field->dtype].size, 16);
+  return group->generality == KERNELS_EXACT &&
+         (uintptr_t)buffer_address(&field->value->buffer) % word == 0;
 }
 
 static Spacing spacing_of(const Group *group, const Field *field, size_t lanes) {
@@ -77,7 +77,7 @@ static Spacing spacing_of(const Group *group, const Field *field, size_t lanes) 
     return SPACING_SCATTERED;
   if (inner.stride == 0) return SPACING_SAME;
   bool words = field->kind == FIELD_TABLE ||
-               (is_aligned(field, lanes) && strides_divide(group, map, 1, lanes) &&
+               (is_aligned(group, field, lanes) && strides_divide(group, map, 1, lanes) &&
                 strides_divide(group, other, 0, lanes));
   return inner.stride == 1 && words ? SPACING_ADJACENT : SPACING_EVEN;
 }
@@ -99,7 +99,7 @@ static bool moves_in_words(const Group *group, size_t lanes) {
   FOR_FIELDS(field, group) {
     if (field->kind != FIELD_ARRAY || !field_is_stored(field)) continue;
     if (spacing_of(group, field, lanes) > SPACING_SAME ||
-        (field->indexing.columns == MAP_CONTIGUOUS && !is_aligned(field, lanes)))
+        (field->indexing.columns == MAP_CONTIGUOUS && !is_aligned(group, field, lanes)))
       return false;
   }
   return true;
@@ -170,7 +170,7 @@ static bool find_stencil(const Group *group, Schedule *s) {
 static bool contiguous_are_aligned(const Group *group, size_t lanes) {
   FOR_FIELDS(field, group) {
     if (field->kind == FIELD_ARRAY && field->indexing.columns == MAP_CONTIGUOUS &&
-        !is_aligned(field, lanes))
+        !is_aligned(group, field, lanes))
       return false;
   }
   return true;
@@ -184,7 +184,7 @@ static bool schedule_tiled(const Group *group, Schedule *s) {
     if (s->columns % 4 == 0 && contiguous_are_aligned(group, 4)) lanes = 4;
     width = lanes == 4 ? 4 : 8;
     if (lanes == 4) packs = 2;
-  } else if (!find_stencil(group, s)) {
+  } else if (group->generality != KERNELS_EXACT || !find_stencil(group, s)) {
     return false;
   }
   size_t wide = TILE_WARPS * width * lanes, high = THREADS / (TILE_WARPS * width) * packs;
@@ -363,6 +363,7 @@ static bool needs_wide_offsets(const Group *group) {
    other that would slow the first compile, so it gains its guards when it first needs them. */
 static bool needs_guards(const Group *group, Order order) {
   if (group->member_count == 1 && !group->loop) return false; /* it is never launched disabled */
+  if (group->generality != KERNELS_EXACT) return true;
   bool plain = order == ORDER_FLAT;
   FOR_FIELDS(field, group) plain &= field->kind == FIELD_NUMBER || field_is_stored(field);
   for (size_t i = 0; i < group->member_count; i++)
@@ -376,7 +377,8 @@ static Fetch fetch_of(const Group *group, const Variant *v, const Field *field) 
   if (!(v->releases || group->multiplies) || field->written ||
       (field->kind != FIELD_ARRAY && field->kind != FIELD_ROW))
     return FETCH_NOTHING;
-  if (field->settled && (v->resident || field->leads || field->kind == FIELD_ROW))
+  if (field->settled && group->generality == KERNELS_EXACT &&
+      (v->resident || field->leads || field->kind == FIELD_ROW))
     return FETCH_VALUES;
   bool fits_cache = field->value->buffer.layout->bytes <= WARM_BYTES;
   return v->releases && field->is_matrix && fits_cache ? FETCH_TO_CACHE : FETCH_NOTHING;

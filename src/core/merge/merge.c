@@ -315,6 +315,7 @@ Status merge_build(Merge *merge) {
   ((TableHead *)merge->table)->size = (uint32_t)merge->capacity;
   Status status = find_function(merge, owners);
   /* The plain launches will do, as when there is no compiler but the cache has those. */
+  if (status == UNPATCHABLE) return refuse(merge, "the merged kernel was not saved with the graph");
   if (status == FAILED) return refuse(merge, "the merged kernel could not be compiled");
   TRY(status);
   write_table(merge);

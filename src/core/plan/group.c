@@ -39,6 +39,9 @@ static Status regroup(Plan *plan, const Slot *slot, const Instance *loop, Regrou
   }
   if (r->fits && loop)
     r->fits = group_add_loop_test(&r->group, r->ops[count], node_runs(loop->node));
+  Generality generality = plan->graph->generality;
+  if (r->fits && (generality == KERNELS_GENERAL || slot->is_loose))
+    group_generalize(&r->group, generality == KERNELS_GENERAL ? generality : KERNELS_LOOSE);
   return OK;
 }
 
@@ -222,7 +225,7 @@ Status slot_use_group(Plan *plan, const Slot *slot, Task *task) {
 }
 
 /* After an edit this may fail where lowering did not, which leads to a new plan. */
-Status slot_prepare_group(Plan *plan, Slot *slot, Task *task) {
+static Status prepare_group(Plan *plan, Slot *slot, Task *task) {
   Regroup r;
   TRY(regroup(plan, slot, slot->loop == NOWHERE ? NULL : &plan->members.at[slot->loop], &r));
   if (!r.fits || group_scratch_bytes(&r.group) > (slot->scratch ? slot->scratch->bytes : 0))
@@ -231,6 +234,26 @@ Status slot_prepare_group(Plan *plan, Slot *slot, Task *task) {
   if (slot->hastens) slot_hasten(plan, slot, task, &r.group);
   task->idle = !r.runs;
   return node_error(group_launch(&r.group, slot->scratch, task), slot->node);
+}
+
+/* Whether a param can move one of its operands, or a member could be enabled again. */
+static bool may_need_loose(const Plan *plan, const Slot *slot) {
+  for (int m = 0; m < slot->members; m++) {
+    const Node *node = slot_member(plan, slot, m).node;
+    if (!node_runs(node)) return true;
+    for (size_t i = 0; i < node->op.count; i++)
+      if (node->op.values[i].kind == VALUE_BUFFER && node->op.values[i].expr) return true;
+  }
+  return false;
+}
+
+Status slot_prepare_group(Plan *plan, Slot *slot, Task *task) {
+  Context *context = plan->graph->context;
+  slot->is_loose = plan->graph->generality == KERNELS_LOOSE && may_need_loose(plan, slot);
+  Status status = prepare_group(plan, slot, task);
+  if (status != UNPATCHABLE || !context->spares_compiler) return status;
+  slot->is_loose = true;
+  return prepare_group(plan, slot, task_begin(context));
 }
 
 Status slot_describe_group(Plan *plan, const Slot *slot, Step *step) {

@@ -53,9 +53,11 @@ Status slot_read_step(Plan *plan, Slot *slot, const Work *work, Step *step) {
   Device *device = plan->stages.at[slot->stage]->device;
   Task *task = NULL;
   if (slot->role != ROLE_RESTORE) TRY(slot_prepare(plan, slot, &task));
-  TRY(slot->kind == WORK_LAUNCH && task
-          ? step_read(step, task, device, slot->disabled)
-          : step_read_transfer(step, task ? task->work : *work, device, slot->disabled));
+  Status status = slot->kind == WORK_LAUNCH && task
+                      ? step_read(step, task, device, slot->disabled)
+                      : step_read_transfer(step, task ? task->work : *work, device, slot->disabled);
+  if (status == UNPATCHABLE) return step->refusal = "its kernel was not saved with the graph", OK;
+  TRY(status);
   if (slot->role == ROLE_GROUP) TRY(slot_describe_group(plan, slot, step));
   if (!step->refusal && uses_host_memory(plan, slot))
     step->refusal = "it uses the memory of the host, or of another device";

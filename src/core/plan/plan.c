@@ -227,6 +227,11 @@ static Stage *stage_of(const Plan *plan, const Use *use) {
   return plan->stages.at[plan->slots.at[use->slot].stage];
 }
 
+static bool is_of_lineage(const Graph *graph, uint64_t lineage) {
+  while (graph->lineage != lineage && graph->owner) graph = graph->owner->graph;
+  return graph->lineage == lineage;
+}
+
 Status plan_link_use(Plan *plan, int32_t index, Storage *storage) {
   Use *use = &plan->uses.at[index];
   Map *storages = &stage_of(plan, use)->storages;
@@ -240,6 +245,9 @@ Status plan_link_use(Plan *plan, int32_t index, Storage *storage) {
     *used = (StorageUses){storage, storage->is_code || storage->movable, NOWHERE};
     if (used->counted) storage_retain(storage);
   }
+  if (storage->scratch_of && use->range.write &&
+      !is_of_lineage(plan->slots.at[use->slot].node->graph, storage->scratch_of))
+    storage->scratch_of = 0;
   use->previous = NOWHERE;
   use->next = used->first_use;
   if (use->next != NOWHERE) plan->uses.at[use->next].previous = index;

@@ -59,6 +59,7 @@ typedef struct Slot {
   uint8_t kind;    /* of its work, which no patch can change */
   uint8_t members; /* how many nodes a group has */
   bool disabled, pdl, hastens;
+  bool is_loose; /* its group is, as last prepared: see Generality */
 } Slot;
 
 /* A node has several slots if it is a conditional, or in a nested graph that repeats. They form a
@@ -125,6 +126,7 @@ typedef struct Plan {
   VECTOR(Value) bound;     /* room for plan_bind */
   ExecNodes pending;
   bool instantiated;
+  bool spares_compiler; /* it was lowered so, and is patched so: see the context's */
   /* A patch learns who uses a buffer from the uses of slots. A Lua step has no slot, nor has a node
      in a graph that is nested to run no times. If such a node uses a buffer that the graph made,
      then a patch cannot tell whether that buffer still needs restoring, and must rebuild. */

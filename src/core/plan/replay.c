@@ -2,6 +2,7 @@
 
 #include "core/device/pool.h"
 #include "core/graph/host_step.h"
+#include "core/map/fusion.h"
 #include "core/plan/lower.h"
 #include "core/plan/patch.h"
 #include "core/plan/repeat.h"
@@ -24,7 +25,9 @@ void replay_leave(Graph *graph) {
 
 /* A patch that fails has spoilt the plan, so the call after that error rebuilds. */
 static Status patch(Graph *graph, const Node *step) {
+  graph->context->spares_compiler = graph->plan->spares_compiler;
   Status status = plan_patch(graph->plan, step);
+  graph->context->spares_compiler = false;
   if (status == OK) return OK;
   graph_forget_plan(graph, error_message());
   return status == UNPATCHABLE ? OK : status;
@@ -36,15 +39,34 @@ static const Node *last_step(const Plan *plan, const Replay *replay) {
   return plan->stages.at[replay->stage - 1]->host_step;
 }
 
+/* UNPATCHABLE if that takes a kernel that the graph was not saved with. */
+static Status lower_as_saved(Graph *graph, Generality generality) {
+  graph->generality = (uint8_t)generality;
+  graph->context->spares_compiler = true;
+  Status status = graph_lower(graph, &graph->plan);
+  graph->context->spares_compiler = false;
+  if (status == OK) graph->plan->spares_compiler = true;
+  else graph->generality = KERNELS_EXACT;
+  return status;
+}
+
+/* A loaded graph looks for a compiler only after some edits, or if its generated code is that of
+   another version. */
+__attribute__((noinline)) static Status lower(Graph *graph) {
+  graph->free_plan = plan_free;
+  graph->generality = KERNELS_EXACT;
+  Status status = graph->precompiled ? lower_as_saved(graph, KERNELS_EXACT) : UNPATCHABLE;
+  if (status == UNPATCHABLE && graph->precompiled) status = lower_as_saved(graph, KERNELS_GENERAL);
+  return status == UNPATCHABLE ? graph_lower(graph, &graph->plan) : status;
+}
+
 /* Makes the plan good for as far as the replay's next Lua step. With no replay, it may still lack
    restores. */
 static Status update_plan(Graph *graph, const Replay *replay) {
   if (graph->plan) TRY(patch(graph, last_step(graph->plan, replay)));
   if (graph->plan && replay && plan_lacks_restore(graph->plan, replay->steps_passed))
     graph_forget_plan(graph, "a Lua step with no lists wrote a buffer that the graph made");
-  if (graph->plan) return OK;
-  graph->free_plan = plan_free;
-  return graph_lower(graph, &graph->plan);
+  return graph->plan ? OK : lower(graph);
 }
 
 Status graph_update_plan(Graph *graph) {
@@ -135,7 +157,10 @@ Status replay_repeat(Graph *graph, Stream *current, int64_t *times) {
   enum { MOST_PASSES = 1024 };
   Merge *loop;
   TRY(replay_prepare(graph));
-  TRY(plan_repeater(graph->plan, &loop));
+  graph->context->spares_compiler = graph->plan->spares_compiler;
+  Status status = plan_repeater(graph->plan, &loop);
+  graph->context->spares_compiler = false;
+  TRY(status);
   for (Timepoint last = {0}; loop && *times > 0;) {
     const Stage *stage = graph->plan->stages.at[0];
     Timepoint before = last;

@@ -38,7 +38,7 @@ bool expr_follows(const Expr *expr, const Expr *param) {
   return expr == param || expr_follows(expr->left, param) || expr_follows(expr->right, param);
 }
 
-static Status expr_new(ExprKind kind, Expr *left, Expr *right, Expr **out) {
+Status expr_new(ExprKind kind, Expr *left, Expr *right, Expr **out) {
   int size = 1 + (left ? left->size : 0) + (right ? right->size : 0);
   if (size > EXPR_LIMIT) return fail("an expression on params has more than %d terms", EXPR_LIMIT);
   Expr *expr = mem_alloc(sizeof *expr);

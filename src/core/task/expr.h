@@ -45,6 +45,7 @@ struct Expr {
   bool borrowed; /* it follows an argument of a graphed function */
 };
 
+Status expr_new(ExprKind kind, Expr *left, Expr *right, Expr **out); /* either may be null */
 void expr_release(Expr *expr);
 bool expr_follows(const Expr *expr, const Expr *param);
 Status expr_shifted(Expr *of, size_t offset, Expr **out);

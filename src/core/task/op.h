@@ -79,6 +79,7 @@ struct Op {
   uint32_t options; /* on/off settings, as bits that the type defines */
   uint32_t reads;   /* of buffers that the user declares: how many come first, and are only read */
   bool recorded, owns_room;
+  bool compiles;        /* its formula is known to, since it was saved with these types */
   uint8_t defines;      /* 1 + which value is a temporary that starts with this op, or 0 */
   const Origin *origin; /* its node's, or null */
   Device *device;       /* where it runs: see op_place */

@@ -70,7 +70,7 @@ static int empty(lua_State *L) {
   Shape shape;
   check_shape(L, 1, &shape);
   BufferOptions options = check_options(L, 2, DT_FLOAT32);
-  push_empty(L, &options, &shape);
+  PUSH_CREATED(L, create_scratch, &options, &shape);
   return 1;
 }
 
@@ -94,7 +94,7 @@ static int full(lua_State *L) {
   Value value = check_value(L, 2, "the value to fill with");
   if (value.kind != VALUE_NUMBER) luaL_typeerror(L, 2, "number");
   if (!value.expr) return push_full(L, &options, &shape, value.number);
-  push_empty(L, &options, &shape);
+  PUSH_CREATED(L, create_scratch, &options, &shape);
   submit_fill(L, lua_gettop(L), 2, 0);
   return 1;
 }

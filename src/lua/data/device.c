@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/device/pool.h"
+#include "core/saved/saved.h"
 #include "lua/data/data.h"
 
 static const Class device_class;
@@ -138,15 +139,17 @@ static int sync_all(lua_State *L) {
 }
 
 static int info(lua_State *L) {
+  const char *path = optional_text(L, 1, "a path");
   Text *text = new_text(L);
-  context_describe(context_of(L), text);
+  if (path) check(L, saved_describe(path, text));
+  else context_describe(context_of(L), text);
   return settle_text(L);
 }
 
 static const Declaration functions[] = {{"device", device, "name?"},
                                         {"devices", devices, ""},
                                         {"sync", sync_all, ""},
-                                        {"info", info, ""},
+                                        {"info", info, "path?"},
                                         {NULL}};
 
 const Binding device_binding = {functions, {&device_class}};

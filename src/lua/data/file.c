@@ -79,6 +79,12 @@ static void push_tensors(lua_State *L, Input *input, BufferOptions options, cons
   }
 }
 
+static bool is_graph_file(lua_State *L, int format, const char *path) {
+  const char *dot = strrchr(path, '.');
+  if (!lua_isnil(L, format)) return strcmp(check_text(L, format, "'format'"), "gpugraph") == 0;
+  return dot && strcasecmp(dot, ".gpugraph") == 0;
+}
+
 static int load(lua_State *L) {
   static const char *const names[] = {"format", "shape", "offset", "names", BUFFER_OPTION_NAMES};
   enum { PATH = 1, OPTIONS, INPUT, FORMAT, SHAPE, OFFSET, NAMES, DTYPE };
@@ -90,6 +96,12 @@ static int load(lua_State *L) {
   push_options(L, only_dtype ? 0 : OPTIONS, names, COUNT_OF(names));
   if (only_dtype) lua_copy(L, OPTIONS, DTYPE);
   BufferOptions options = buffer_options_at(L, DTYPE);
+  if (is_graph_file(L, FORMAT, path) && lua_isnil(L, SHAPE) && lua_isnil(L, OFFSET)) {
+    if (options.dtype != DT_NONE || options.pinned || options.name || !lua_isnil(L, NAMES))
+      refuse(L, "cannot load '%s': a saved graph takes only the option 'device'", path);
+    state_of(L)->push_loaded_graph(L, path, options.device);
+    return 1;
+  }
 
   FileFormat format;
   bool picks_part = !lua_isnil(L, SHAPE) || !lua_isnil(L, OFFSET);

@@ -8,13 +8,18 @@
 #include "lua/state/scripts.h"
 #include "lua/state/snapshot.h"
 
-GraphObject *new_graph(lua_State *L) {
+GraphObject *push_blank_graph(lua_State *L) {
   gc_pace(L);
   GraphObject *object = object_new(L, &graph_class);
   lua_newtable(L);
   lua_setiuservalue(L, -2, GRAPH_HANDLES);
   lua_newtable(L);
   lua_setiuservalue(L, -2, GRAPH_STEPS);
+  return object;
+}
+
+GraphObject *new_graph(lua_State *L) {
+  GraphObject *object = push_blank_graph(L);
   check(L, graph_new(context_of(L), &object->graph));
   register_graph(L, lua_gettop(L));
   return object;
@@ -138,6 +143,25 @@ static int list_params(lua_State *L) {
 
 static int get_params(lua_State *L) { return push_snapshot(L, list_params, graph_set); }
 
+static int list_buffers(lua_State *L) {
+  lua_newtable(L);
+  for (size_t i = 0; i < check_graph(L, 1)->buffers.count; i++) {
+    lua_pushstring(L, check_graph(L, 1)->buffers.at[i].name);
+    new_buffer(L);
+    Value value = value_buffer(check_graph(L, 1)->buffers.at[i].buffer);
+    settle_value(L, &value);
+    lua_rawset(L, -3);
+  }
+  return 1;
+}
+
+static int refuse_buffers(lua_State *L) {
+  refuse(L, "a graph's buffers cannot be replaced: write to one with b:assign(value), or save the "
+            "graph with a param in its place");
+}
+
+static int get_buffers(lua_State *L) { return push_snapshot(L, list_buffers, refuse_buffers); }
+
 static int get_name(lua_State *L) {
   lua_pushstring(L, check_graph(L, 1)->name);
   return 1;
@@ -171,9 +195,11 @@ const Class graph_class = {
                                      {"node", find_node, "name"},
                                      {"stats", stats, ""},
                                      {NULL}},
-    .getters =
-        (const luaL_Reg[]){
-            {"nodes", get_nodes}, {"params", get_params}, {"name", get_name}, {NULL, NULL}},
+    .getters = (const luaL_Reg[]){{"nodes", get_nodes},
+                                  {"params", get_params},
+                                  {"buffers", get_buffers},
+                                  {"name", get_name},
+                                  {NULL, NULL}},
     .setters = (const luaL_Reg[]){{"name", set_name}, {NULL, NULL}},
     .metamethods = (const luaL_Reg[]){{"__tostring", tostring}, {NULL, NULL}},
 };

@@ -7,6 +7,7 @@
 extern const Class graph_class, node_class;
 
 GraphObject *new_graph(lua_State *L);
+GraphObject *push_blank_graph(lua_State *L); /* to be given a Graph, and then registered */
 GraphObject *check_graph_object(lua_State *L, int index);
 static inline Graph *check_graph(lua_State *L, int index) {
   return check_graph_object(L, index)->graph;

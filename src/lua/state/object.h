@@ -80,6 +80,8 @@ typedef struct State {
   Object objects;
   struct Frame *uses, *modes; /* the open frames of gpu.use, and those that record or replay */
   size_t spare_proxies, objects_made;
+  /* For gpu.load, whose folder is below that of graphs. */
+  void (*push_loaded_graph)(lua_State *L, const char *path, struct Device *device);
 } State;
 
 /* Makes the state unless there is one. */

@@ -1,0 +1,121 @@
+#include "core/saved/kinds.h"
+
+#include "core/array/radix.h"
+#include "core/map/map.h"
+#include "core/map/product.h"
+#include "core/ops/conditional.h"
+#include "core/ops/copy_fill.h"
+#include "core/ops/launch.h"
+#include "core/ops/put.h"
+#include "core/ops/random.h"
+
+#define CHOICES(names) names, COUNT_OF(names)
+
+static const char *const put_stages[] = {[PUT_FEW] = "few",
+                                         [PUT_KEYS] = "keys",
+                                         [PUT_LAST] = "last",
+                                         [PUT_SUMS] = "sums",
+                                         [PUT_CARRIES] = "carries"};
+static const char *const radix_steps[] = {"count", "scan", "move"};
+
+static bool put_is_sound(const Op *op) {
+  return (op->options & 0xff) != PUT_KEYS || op->count > PUT_MADE;
+}
+
+static bool radix_is_sound(const Op *op) {
+  const Layout *counts = op->values[1].buffer.layout;
+  return counts->rank == 2 && counts->shape[1] > 1 && (op->options % 3 != 2 || op->count == 3);
+}
+
+static const Kind kinds[] = {
+    {"kernel", &kernel_op},
+    {"map", &map_op, NULL, {{"along", RANK_LIMIT + 1}}},
+    {"reduce", &reduce_op, NULL, {{"axes", (uint64_t)1 << RANK_LIMIT}}},
+    {"matmul", &matmul_op, "bbbvv-", {{"transpose_a", 2}, {"transpose_b", 2}, {"tf32", 2}}},
+    {"copy", &copy_op, "bb"},
+    {"fill", &fill_op, "bv"},
+    {"uniform", &uniform_op, "bb"},
+    {"normal", &normal_op, "bb"},
+    {"seed", &seed_op, "vvvb"},
+    {"put",
+     &put_op,
+     "bbv?b",
+     {{"stage", 256, CHOICES(put_stages)}, {"axis", 256}, {"add", 256}, {"position_bits", 65}},
+     put_is_sound},
+    {"radix",
+     &radix_op,
+     "bb?b",
+     {{"step", 3, CHOICES(radix_steps)}, {"shift", 64}},
+     radix_is_sound},
+    {"while", &while_op, "vvv-"},
+    {"if", &if_op, "b"},
+    {"switch", &switch_op, "b"},
+};
+
+const Kind *kind_of(const OpType *type) {
+  for (const Kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
+    if (kind->type == type) return kind;
+  return NULL;
+}
+
+Status kind_find(const char *name, const Kind **out) {
+  for (*out = kinds; *out < kinds + COUNT_OF(kinds); ++*out)
+    if (strcmp((*out)->name, name) == 0) return OK;
+  return refuse_unknown("kind of node", name);
+}
+
+static bool has_unsaved(const Kind *kind) { return kind->values && strchr(kind->values, '-'); }
+
+size_t kind_saved_values(const Kind *kind, const Op *op) { return op->count - has_unsaved(kind); }
+
+bool kind_complete(const Kind *kind, Op *op) {
+  if (!kind->values) return true;
+  const char *letter = kind->values;
+  for (size_t i = 0; i < op->count; i++, letter++) {
+    letter += *letter == '?';
+    if (*letter != 'v' && (*letter != 'b' || op->values[i].kind != VALUE_BUFFER)) return false;
+  }
+  if (*letter == 'b' || *letter == 'v') return false;
+  if (has_unsaved(kind)) op->values[op->count++] = (Value){VALUE_NULL};
+  return !kind->is_sound || kind->is_sound(op);
+}
+
+#define FOR_OPTIONS(option, kind)                                                                  \
+  for (const Option *option = (kind)->options;                                                     \
+       option < (kind)->options + OPTION_LIMIT && option->name; option++)
+
+void write_options(Pen pen, const Kind *kind, uint32_t options) {
+  if (!kind->options[0].name) return;
+  put_object(pen, "options");
+  FOR_OPTIONS(option, kind) {
+    int64_t digit = (int64_t)(options % option->radix);
+    options = (uint32_t)(options / option->radix);
+    if (option->choices) put_string(pen, option->name, option->choices[digit]);
+    else if (digit) put_integer(pen, option->name, digit);
+  }
+  ASSERT(options == 0);
+  end_object(pen);
+}
+
+static bool has_option(const Kind *kind, const char *name) {
+  FOR_OPTIONS(option, kind) if (strcmp(option->name, name) == 0) return true;
+  return false;
+}
+
+Status read_options(Entry entry, const Kind *kind, uint32_t *options) {
+  const char *name;
+  for (size_t i = 0; (name = entry_key(entry, i)); i++)
+    if (!has_option(kind, name)) return refuse_unknown("option", name);
+  uint64_t unit = 1;
+  *options = 0;
+  FOR_OPTIONS(option, kind) {
+    Entry given = entry_at(entry, option->name);
+    size_t digit = !given.json ? 0
+                   : option->choices
+                       ? get_choice(given, option->name, option->choices, option->choice_count)
+                       : get_index(given, option->radix);
+    *options += (uint32_t)(digit * unit);
+    unit *= option->radix;
+  }
+  return entry.records->status;
+}
