@@ -69,9 +69,8 @@ describe("a file's format", function()
   end)
 
   it("is not taken to be raw when it is a well-known other", function()
-    raises(function() files.saved("a.JPG", gpu.zeros {1, 1}) end, ".jpg files are not supported")
-    files.refuses("a.npz", "PK", ".npz files are not supported")
-    local others = "npz jpg jpeg wav flac mtx pt pth gguf mat hdf5 mp3 ppm json gz"
+    raises(function() files.saved("a.GIF", gpu.zeros {1, 1}) end, ".gif files are not supported")
+    local others = "tiff webp ogg pt pth gguf mat hdf5 mp3 ppm json gz"
     for extension in others:gmatch "%w+" do
       local why = "." .. extension .. " files are not supported"
       for _, name in ipairs {"a." .. extension, "a." .. extension:upper()} do

@@ -157,7 +157,7 @@ describe("a .safetensors file", function()
     } do raises(function() load(model, options) end, cause) end
   end)
 
-  it("cannot be saved", function()
+  it("cannot be saved from one buffer, which has no name there", function()
     local why = ".safetensors files are not supported for saving"
     raises(function() files.saved("a.SAFETENSORS", gpu.zeros(1)) end, why)
     raises(function() files.saved("a", gpu.zeros(1), {format = "safetensors"}) end, why)

@@ -162,3 +162,38 @@ Number number_load(DType dtype, const void *from) {
                       .integer = (int64_t)raw.bits};
   }
 }
+
+/* Models' weights are converted among the floats of up to 32 bits, which therefore have plain
+   loops. Each block goes by way of float32, which holds them all exactly. */
+enum { BLOCK = 1024 };
+
+static bool fits_float(DType dtype) { return dtypes[dtype].kind == 'f' && dtype != DT_FLOAT64; }
+
+static void convert_floats(DType from, const char *source, DType to, char *target, size_t count) {
+  float wide[BLOCK] = {0};
+  uint16_t halves[BLOCK] = {0};
+  memcpy(from == DT_FLOAT32 ? (void *)wide : halves, source, count * dtypes[from].size);
+  if (from == DT_FLOAT16)
+    for (size_t i = 0; i < BLOCK; i++) wide[i] = gg_float_of_float16(halves[i]);
+  if (from == DT_BFLOAT16)
+    for (size_t i = 0; i < BLOCK; i++) wide[i] = gg_float_of_bfloat16(halves[i]);
+  if (to == DT_FLOAT16)
+    for (size_t i = 0; i < BLOCK; i++) halves[i] = gg_float16_of_float(wide[i]);
+  if (to == DT_BFLOAT16)
+    for (size_t i = 0; i < BLOCK; i++) halves[i] = gg_bfloat16_of_float(wide[i]);
+  memcpy(target, to == DT_FLOAT32 ? (void *)wide : halves, count * dtypes[to].size);
+}
+
+Status elements_convert(DType from, DType to, void *elements, size_t count) {
+  size_t before = dtypes[from].size, after = dtypes[to].size;
+  bool in_blocks = fits_float(from) && fits_float(to);
+  for (size_t done = 0, step = in_blocks ? BLOCK : 1; from != to && done < count; done += step) {
+    if (step > count - done) step = count - done;
+    size_t i =
+        after > before ? count - done - step : done; /* to overwrite none that is still due */
+    char *source = (char *)elements + i * before, *target = (char *)elements + i * after;
+    if (in_blocks) convert_floats(from, source, to, target, step);
+    else TRY(number_store(number_load(from, source), to, target));
+  }
+  return OK;
+}

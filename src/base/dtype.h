@@ -99,4 +99,7 @@ uint64_t dtype_counts_to(DType dtype);
 
 Number number_load(DType dtype, const void *from);
 
+/* Loads and stores each, in place. There is room for them all in the wider of the two dtypes. */
+Status elements_convert(DType from, DType to, void *elements, size_t count);
+
 #endif

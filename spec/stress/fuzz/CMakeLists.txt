@@ -11,7 +11,7 @@ include("${src}/../scripts/package/cmake/optional.cmake")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${src}/base/*.c" "${src}/compile/*.c")
 add_library(parsers STATIC ${sources} "${src}/core/file/descr.c" "${src}/core/file/npy.c"
-                           "${src}/core/file/json.c"
+                           "${src}/core/file/json.c" "${src}/core/file/tensor.c"
                            "${src}/core/file/safetensors.c" "${src}/core/map/formula.c"
                            "${src}/core/map/syntax.c" "${src}/core/map/truth.c"
                            "${src}/core/map/wrapping.c"

@@ -47,6 +47,11 @@ Status disk_write(int descriptor, const void *from, size_t bytes) {
   return OK;
 }
 
+Status disk_write_at(int descriptor, size_t at, const void *from, size_t bytes) {
+  if (lseek(descriptor, (off_t)at, SEEK_SET) < 0) return fail_with(errno);
+  return disk_write(descriptor, from, bytes);
+}
+
 /* The path of `name` as seen from the folder that holds `neighbour`, which may be `out` itself. */
 static Status path_beside(const char *neighbour, const char *name, char out[PATH_MAX]) {
   const char *slash = strrchr(neighbour, '/');

@@ -14,6 +14,7 @@ void disk_close(int descriptor);
 /* All of the bytes, or a failure. */
 Status disk_read(int descriptor, size_t at, void *to, size_t bytes);
 Status disk_write(int descriptor, const void *from, size_t bytes);
+Status disk_write_at(int descriptor, size_t at, const void *from, size_t bytes);
 
 /* A new file beside the one that it is to replace. */
 typedef struct Draft {

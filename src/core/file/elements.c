@@ -1,10 +1,14 @@
 #include "core/file/elements.h"
 
-#include <string.h>
-
 #include "core/file/disk.h"
 
-static size_t least(size_t a, size_t b) { return a < b ? a : b; }
+Status contents_measure(const Contents *contents, size_t *bytes) {
+  Layout *layout;
+  TRY(layout_new(contents->dtype, contents->rank, contents->shape, &layout));
+  *bytes = layout->bytes;
+  layout_release(layout);
+  return OK;
+}
 
 static void swap_bytes(char *bytes, size_t size, size_t width) {
   for (char *word = bytes; word < bytes + size; word += width) {
@@ -15,165 +19,44 @@ static void swap_bytes(char *bytes, size_t size, size_t width) {
 }
 
 Status elements_adapt(const Contents *contents, DType dtype, char *elements, size_t count) {
-  size_t from = dtypes[contents->dtype].size, to = dtypes[dtype].size;
+  size_t from = dtypes[contents->dtype].size;
   if (contents->big_endian && from > 1)
     swap_bytes(elements, count * from, dtypes[contents->dtype].kind == 'c' ? from / 2 : from);
   if (contents->dtype == DT_BOOL) /* kernels count on 0 or 1 */
     for (size_t i = 0; i < count; i++) elements[i] = elements[i] != 0;
-  if (contents->dtype == dtype) return OK;
-  for (size_t done = 0; done < count; done++) {
-    size_t i = to > from ? count - 1 - done : done; /* so as to overwrite none that is still due */
-    TRY(number_store(number_load(contents->dtype, elements + i * from), dtype, elements + i * to));
+  return elements_convert(contents->dtype, dtype, elements, count);
+}
+
+Status elements_fill(const Tensor *tensor, ElementSource source, Progress *progress,
+                     Stream *current) {
+  const Contents *contents = &tensor->contents;
+  const Buffer *buffer = &tensor->buffer;
+  const Layout *layout = buffer->layout;
+  size_t room = element_room(contents, layout->dtype), size = dtypes[layout->dtype].size;
+  size_t most = least(layout->count, PIECE_BYTES / room / source.group * source.group);
+  char *piece = mem_resize(NULL, most * room);
+  Status status = piece ? OK : FAILED;
+  for (size_t at = 0; at < layout->count && status == OK; at += most) {
+    size_t count = least(most, layout->count - at);
+    status = source.read(source.state, piece, count);
+    if (status == OK) status = elements_adapt(contents, layout->dtype, piece, count);
+    if (status == OK) status = buffer_write(buffer, at * size, piece, count * size, current);
+    if (status == OK) status = progress_advance(progress, count * size);
   }
-  return OK;
-}
-
-/* A box within an array, small enough for the host to hold. Row-major contents count as one axis,
-   so the file always has the first axis fastest, and the buffer the last. */
-typedef struct Tile {
-  int rank;
-  size_t shape[RANK_LIMIT];                             /* of the array */
-  size_t step[RANK_LIMIT];                              /* the extent of a tile that no edge cuts */
-  size_t origin[RANK_LIMIT], extent[RANK_LIMIT], count; /* of this one */
-} Tile;
-
-typedef enum Side { IN_FILE, IN_BUFFER } Side;
-
-static int axis_at(const Tile *tile, Side side, int nth_fastest) {
-  return side == IN_FILE ? nth_fastest : tile->rank - 1 - nth_fastest;
-}
-
-/* Widens the tiles along one side's fastest axes, to at most `limit` elements. */
-static void tile_widen(Tile *tile, Side side, size_t limit) {
-  for (int i = 0; i < tile->rank; i++) {
-    int axis = axis_at(tile, side, i);
-    size_t across = tile->count / tile->step[axis];
-    tile->step[axis] = least(tile->shape[axis], limit / across);
-    tile->count = across * tile->step[axis];
-    if (tile->step[axis] < tile->shape[axis]) return;
-  }
-}
-
-static void tile_measure(Tile *tile) {
-  tile->count = 1;
-  for (int i = 0; i < tile->rank; i++) {
-    tile->extent[i] = least(tile->step[i], tile->shape[i] - tile->origin[i]);
-    tile->count *= tile->extent[i];
-  }
-}
-
-/* A short write to a device costs more than a short read, so the buffer gets the longer runs. */
-static void tile_first(Tile *tile, const Contents *contents, const Layout *layout, size_t limit) {
-  enum { FILE_RUN_BYTES = 1024 };
-  *tile = (Tile){.count = 1};
-  for (int i = 0; contents->column_major && i < layout->rank; i++)
-    if (layout->shape[i] > 1) tile->shape[tile->rank++] = (size_t)layout->shape[i];
-  if (tile->rank == 0) tile->shape[tile->rank++] = layout->count;
-  for (int i = 0; i < tile->rank; i++) tile->step[i] = 1;
-  tile_widen(tile, IN_FILE, FILE_RUN_BYTES / dtypes[contents->dtype].size);
-  tile_widen(tile, IN_BUFFER, limit);
-  tile_measure(tile);
-}
-
-static bool tile_next(Tile *tile) {
-  bool moved = false;
-  for (int i = 0; i < tile->rank && !moved; i++) {
-    moved = tile->origin[i] + tile->step[i] < tile->shape[i];
-    tile->origin[i] = moved ? tile->origin[i] + tile->step[i] : 0;
-  }
-  tile_measure(tile);
-  return moved;
-}
-
-/* How many of the tile's elements at a time are neighbours on that side. */
-static size_t tile_run(const Tile *tile, Side side) {
-  size_t run = 1;
-  for (int i = 0; i < tile->rank; i++) {
-    int axis = axis_at(tile, side, i);
-    run *= tile->extent[axis];
-    if (tile->extent[axis] < tile->shape[axis]) break;
-  }
-  return run;
-}
-
-/* Where in the array the tile's `nth` element lies, both counted in that side's order. */
-static size_t tile_locate(const Tile *tile, Side side, size_t nth) {
-  size_t place = 0, stride = 1;
-  for (int i = 0; i < tile->rank; i++) {
-    int axis = axis_at(tile, side, i);
-    place += (tile->origin[axis] + nth % tile->extent[axis]) * stride;
-    nth /= tile->extent[axis];
-    stride *= tile->shape[axis];
-  }
-  return place;
-}
-
-/* Inlined for each constant size, which makes a plain move of the memcpy. */
-static inline void gather(char *to, const char *from, size_t count, size_t stride, size_t size) {
-  for (size_t i = 0; i < count; i++) memcpy(to + i * size, from + i * stride, size);
-}
-
-/* Copies the axes from `axis` on into row-major order, and returns the end of the copy. */
-static char *transpose(const Tile *tile, int axis, char *to, const char *from, size_t stride,
-                       size_t size) {
-  size_t count = tile->extent[axis];
-  if (axis < tile->rank - 1) {
-    for (size_t i = 0; i < count; i++)
-      to = transpose(tile, axis + 1, to, from + i * stride, stride * count, size);
-    return to;
-  }
-  if (size == 1) gather(to, from, count, stride, 1);
-  else if (size == 4) gather(to, from, count, stride, 4);
-  else if (size == 8) gather(to, from, count, stride, 8);
-  else gather(to, from, count, stride, size);
-  return to + count * size;
-}
-
-/* `piece` and `turned` are the same for a tile of one axis. */
-static Status load_tile(const Input *input, const Tile *tile, char *piece, char *turned,
-                        const Buffer *buffer, Stream *current) {
-  const Contents *contents = &input->contents;
-  size_t from = dtypes[contents->dtype].size, to = dtypes[buffer->layout->dtype].size;
-  TRY(transfer_check_interrupt(buffer));
-  for (size_t i = 0, run = tile_run(tile, IN_FILE); i < tile->count; i += run)
-    TRY(disk_read(input->descriptor, contents->offset + tile_locate(tile, IN_FILE, i) * from,
-                  piece + i * from, run * from));
-  TRY(elements_adapt(contents, buffer->layout->dtype, piece, tile->count));
-  if (turned != piece) transpose(tile, 0, turned, piece, to, to);
-  for (size_t i = 0, run = tile_run(tile, IN_BUFFER); i < tile->count; i += run)
-    TRY(buffer_write(buffer, tile_locate(tile, IN_BUFFER, i) * to, turned + i * to, run * to,
-                     current));
-  return OK;
-}
-
-Status elements_load(const Input *input, const Buffer *buffer, Stream *current) {
-  if (buffer->layout->count == 0) return OK;
-  size_t room = element_room(&input->contents, buffer->layout->dtype);
-  Tile tile;
-  tile_first(&tile, &input->contents, buffer->layout, PIECE_BYTES / room);
-  size_t size = tile.count * room, turned_at = tile.rank > 1 ? size : 0;
-  char *piece = mem_resize(NULL, turned_at + size);
-  if (!piece) return FAILED;
-  Status status;
-  do status = load_tile(input, &tile, piece, piece + turned_at, buffer, current);
-  while (status == OK && tile_next(&tile));
   mem_free(piece);
   return status;
 }
 
-static Status save_pieces(const Buffer *buffer, int descriptor, char *piece) {
-  for (size_t at = 0; at < buffer->layout->bytes; at += PIECE_BYTES) {
-    size_t size = least(PIECE_BYTES, buffer->layout->bytes - at);
-    TRY(transfer_check_interrupt(buffer));
-    TRY(buffer_read(buffer, at, piece, size));
-    TRY(disk_write(descriptor, piece, size));
+Status elements_save(const Buffer *buffer, int descriptor, Progress *progress) {
+  size_t bytes = buffer->layout->bytes;
+  char *piece = mem_resize(NULL, least(PIECE_BYTES, bytes));
+  Status status = piece ? OK : FAILED;
+  for (size_t at = 0; at < bytes && status == OK; at += PIECE_BYTES) {
+    size_t size = least(PIECE_BYTES, bytes - at);
+    status = buffer_read(buffer, at, piece, size);
+    if (status == OK) status = disk_write(descriptor, piece, size);
+    if (status == OK) status = progress_advance(progress, size);
   }
-  return OK;
-}
-
-Status elements_save(const Buffer *buffer, int descriptor) {
-  char *piece = mem_resize(NULL, least(PIECE_BYTES, buffer->layout->bytes));
-  Status status = piece ? save_pieces(buffer, descriptor, piece) : FAILED;
   mem_free(piece);
   return status;
 }

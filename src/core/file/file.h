@@ -1,58 +1,32 @@
-/* Buffers in files: .npy, .png, .safetensors and raw bytes. Contents pass through the host a piece
+/* Loading buffers from files and saving them, in any format. Contents pass through the host a piece
    at a time. */
 #ifndef GG_CORE_FILE_FILE_H
 #define GG_CORE_FILE_FILE_H
 
-#include "core/buffer/buffer.h"
+#include "core/file/progress.h"
+#include "core/file/tensor.h"
 
 enum { PIECE_BYTES = 4 << 20 };
 
-typedef enum FileFormat { FORMAT_NPY, FORMAT_PNG, FORMAT_SAFETENSORS, FORMAT_RAW } FileFormat;
+typedef struct Format Format;
 
-Status format_parse(const char *name, FileFormat *out);
-
-/* By its extension, in any letter case. Fails for formats that raw bytes must not pass for.
-   `picks_part` says that the caller reads at an offset or by a shape, and so knows the layout.
-   `dtype` is that of the elements, if it is known: text may pass as single bytes. */
-Status format_of_path(const char *path, bool picks_part, DType dtype, FileFormat *out);
-
-/* The elements that a file holds, and how it lays them out. */
-typedef struct Contents {
-  DType dtype;
-  int rank; /* for a raw file, REST_OF_FILE asks for one axis that takes all after `offset` */
-  int64_t shape[RANK_LIMIT];
-  size_t offset;
-  bool big_endian, column_major;
-} Contents;
-
-enum { REST_OF_FILE = -1 };
-
-/* One of the named arrays in a file that has several. */
-typedef struct Tensor {
-  char *name;
-  char dtype_name[32]; /* as the file spells it */
-  Contents contents;   /* until it is picked, the dtype may be DT_NONE and the rank too high */
-  size_t begin, end;   /* within the file's data */
-  bool picked;
-} Tensor;
-
-typedef VECTOR(Tensor) Tensors;
-
-/* A file that is being loaded. All zeros when closed. */
+/* A file that is being loaded: open it, pick its tensors, attach a buffer to each, load, and close.
+   All zeros when closed. */
 typedef struct Input {
-  bool open;
+  const Format *format; /* set once the file is open */
   int descriptor;
   size_t size;
-  Contents contents;
-  struct Decoder *decoder; /* of a PNG */
-  Tensors tensors;         /* of a .safetensors, in order of name */
-  const Tensor *tensor;    /* the one that `contents` describes */
+  Progress progress;
+  DType wanted;      /* what the caller would have floats converted to, or DT_NONE */
+  Contents contents; /* of a format that has one array */
+  int rate;          /* of a sound, in frames a second */
+  Tensors tensors;   /* in order of name, until they are loaded */
+  void *decoder;     /* the format's own */
 } Input;
 
-/* Fills in `contents`, which for a raw file the caller has set, and refuses a file that is too
-   short for them. For a .safetensors it lists the tensors instead. The input must be closed
-   afterwards, also if this fails. */
-Status input_open(Input *input, const char *path, FileFormat format);
+/* Refuses a file that is too short for what it claims. The caller has set `progress` and `wanted`,
+   and `contents` for a raw file. The input must be closed afterwards, also if this fails. */
+Status input_open(Input *input, const char *path, const Format *format);
 
 /* For an open file that was only taken to be raw: refuses one of our formats under another name. */
 Status input_check_bare(const Input *input);
@@ -61,24 +35,49 @@ Status input_check_bare(const Input *input);
 Status input_pick(Input *input, const char *name);
 Status input_pick_all(Input *input);
 
-/* Moves `tensor` and `contents` on to the next that was picked. False when none is left. */
-bool input_next(Input *input);
+/* The dtype to load a tensor as. */
+DType input_dtype(const Input *input, const Tensor *tensor);
 
-/* The dtype to load the contents as, for a caller who wants this one, or DT_NONE for the file's. */
-DType input_dtype(const Input *input, DType wanted);
-
-/* The buffer has the contents' shape, and any dtype that holds their values. */
-Status input_load(Input *input, const Buffer *buffer, Stream *current);
+/* The buffer is new, and has the tensor's shape and input_dtype. The input keeps a count on it. */
+void input_attach(Tensor *tensor, const Buffer *buffer);
+Status input_load(Input *input, Stream *current);
 void input_close(Input *input);
 
-/* How numbers become a PNG's samples. */
-typedef struct Shading {
-  bool has_range;
-  double black, white;
-  int bits; /* 8 or 16; 0 for whichever suits the dtype */
-} Shading;
+/* In the order of SAVE_OPTION_NAMES. */
+typedef enum SaveOption {
+  SAVE_RANGE,
+  SAVE_BITS,
+  SAVE_QUALITY,
+  SAVE_RATE,
+  SAVE_COMPRESS,
+  SAVE_METADATA
+} SaveOption;
 
-/* If this fails, `path` is as it was. */
-Status file_save(const Buffer *buffer, const char *path, FileFormat format, Shading shading);
+#define SAVE_OPTION_NAMES "range", "bits", "quality", "rate", "compress", "metadata"
+
+typedef struct Metadatum {
+  const char *key, *value;
+} Metadatum;
+
+/* What to save. All of it is borrowed. */
+typedef struct Output {
+  Tensor *tensors; /* with buffers, and with names unless one buffer is saved alone */
+  size_t count;
+  unsigned given; /* a bit for each SaveOption */
+  double black, white;
+  int64_t bits, quality, rate;
+  bool compress;
+  const Metadatum *metadata;
+  size_t metadata_count;
+  Progress progress;
+  int descriptor; /* of the draft, while it is written */
+} Output;
+
+static inline bool output_has(const Output *output, SaveOption option) {
+  return output->given >> option & 1;
+}
+
+/* If this fails, `path` is as it was. It reorders the tensors. */
+Status file_save(Output *output, const char *path, const Format *format);
 
 #endif

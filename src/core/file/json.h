@@ -18,6 +18,7 @@ Status json_start(const char *user);
   X(json_, array_get)                                                                              \
   X(json_, array_size)                                                                             \
   X(json_, delete)                                                                                 \
+  X(json_, dump_callback)                                                                          \
   X(json_, integer_value)                                                                          \
   X(json_, loadb)                                                                                  \
   X(json_, object_get)                                                                             \
@@ -25,6 +26,7 @@ Status json_start(const char *user);
   X(json_, object_iter_key)                                                                        \
   X(json_, object_iter_next)                                                                       \
   X(json_, object_iter_value)                                                                      \
+  X(json_, string)                                                                                 \
   X(json_, string_length)                                                                          \
   X(json_, string_value)
 

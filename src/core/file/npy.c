@@ -113,7 +113,7 @@ static Status parse_dictionary(Cursor *cursor, Contents *out) {
 static Status check_magic(const char *bytes, size_t size) {
   if (memcmp(bytes, magic, size < MAGIC_SIZE ? size : MAGIC_SIZE) == 0) return OK;
   if (size >= 2 && memcmp(bytes, "PK", 2) == 0)
-    return fail("it is not a .npy file but a zip archive, such as a .npz: unpack it first");
+    return fail("it is not a .npy file but a zip archive, such as a .npz: give format = \"npz\"");
   return fail("it is not a .npy file%s", *bytes == '\x80' ? " but pickled Python objects" : "");
 }
 

@@ -2,7 +2,8 @@
 #ifndef GG_CORE_FILE_NPY_H
 #define GG_CORE_FILE_NPY_H
 
-#include "core/file/file.h"
+#include "base/text.h"
+#include "core/file/tensor.h"
 
 /* Only a structured type needs more. */
 enum { NPY_HEADER_LIMIT = 1 << 17 };

@@ -5,11 +5,17 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "base/suggest.h"
 #include "base/text.h"
 #include "core/file/json.h"
+
+static const char *const dtype_names[DT_NONE] = {
+    [DT_BOOL] = "BOOL",   [DT_INT8] = "I8",      [DT_INT16] = "I16",   [DT_INT32] = "I32",
+    [DT_INT64] = "I64",   [DT_UINT8] = "U8",     [DT_UINT16] = "U16",  [DT_UINT32] = "U32",
+    [DT_UINT64] = "U64",  [DT_FLOAT16] = "F16",  [DT_FLOAT32] = "F32", [DT_BFLOAT16] = "BF16",
+    [DT_FLOAT64] = "F64", [DT_COMPLEX64] = "C64"};
+
+const char *safetensors_dtype_name(DType dtype) { return dtype_names[dtype]; }
 
 /* What is often found under the name of a model. As a length, each start is past the limit. */
 static const struct {
@@ -42,13 +48,17 @@ Status safetensors_measure(const char *start, size_t file_size, size_t *length) 
   return OK;
 }
 
-#ifdef GG_LIBJANSSON
-static const char *const dtype_names[DT_NONE] = {
-    [DT_BOOL] = "BOOL",   [DT_INT8] = "I8",      [DT_INT16] = "I16",   [DT_INT32] = "I32",
-    [DT_INT64] = "I64",   [DT_UINT8] = "U8",     [DT_UINT16] = "U16",  [DT_UINT32] = "U32",
-    [DT_UINT64] = "U64",  [DT_FLOAT16] = "F16",  [DT_FLOAT32] = "F32", [DT_BFLOAT16] = "BF16",
-    [DT_FLOAT64] = "F64", [DT_COMPLEX64] = "C64"};
+static Status start_json(void) { return json_start("a .safetensors file"); }
 
+#ifndef GG_LIBJANSSON
+Status safetensors_parse(const char *json, size_t length, size_t file_size, Tensors *out) {
+  return start_json();
+}
+Status safetensors_metadata(const char *json, size_t length, const char *key, char **out) {
+  return start_json();
+}
+Status safetensors_format(const Output *output, Text *header) { return start_json(); }
+#else
 /* jansson quotes only short keys. It stops just after this one, within which any quote follows a
    backslash. */
 static Status refuse_duplicate(const char *json, int end) {
@@ -135,13 +145,10 @@ static Status add_tensor(const char *name, const json_t *entry, size_t data_at, 
   Tensor tensor = {0};
   TRY(within_tensor(parse_tensor(entry, &tensor), name));
   tensor.contents.offset = data_at + tensor.begin;
-  TRY(VECTOR_RESERVE(*tensors, tensors->count + 1));
-  if (!(tensor.name = mem_string(name))) return FAILED;
-  tensors->at[tensors->count++] = tensor;
-  return OK;
+  return tensors_add(tensors, &tensor, name, strlen(name));
 }
 
-/* We use none of it, but a tensor of this name must not vanish without a word. */
+/* A tensor of this name must not vanish without a word. */
 static Status check_metadata(json_t *metadata) {
   bool sound = json_is_object(metadata) || json_is_null(metadata);
   for (void *at = jansson.object_iter(metadata); at; at = jansson.object_iter_next(metadata, at))
@@ -160,30 +167,12 @@ static Status parse_header(json_t *header, size_t data_at, Tensors *tensors) {
   return OK;
 }
 
-static Status parse_json(const char *json, size_t length, Tensors *out) {
-  json_error_t error;
-  json_t *header = jansson.loadb(json, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
-  if (!header) return refuse_json(json, &error);
-  Status status = parse_header(header, SAFETENSORS_JSON_AT + length, out);
-  jansson.delete(header);
-  return status;
-}
-#endif
-
-static int by_name(const void *a, const void *b) {
-  return strcmp(((const Tensor *)a)->name, ((const Tensor *)b)->name);
-}
-
 /* An empty tensor comes before the one that starts where it lies. */
 static int by_place(const void *first, const void *second) {
   const Tensor *a = first, *b = second;
   if (a->begin != b->begin) return a->begin < b->begin ? -1 : 1;
   if (a->end != b->end) return a->end < b->end ? -1 : 1;
-  return by_name(a, b);
-}
-
-static void sort(Tensors *tensors, int (*order)(const void *, const void *)) {
-  if (tensors->count) qsort(tensors->at, tensors->count, sizeof(Tensor), order);
+  return tensor_by_name(a, b);
 }
 
 static Status refuse_gap(size_t begin, size_t end) {
@@ -192,7 +181,7 @@ static Status refuse_gap(size_t begin, size_t end) {
 
 /* The format gives each byte of the data to exactly one tensor. */
 static Status check_places(Tensors *tensors, size_t data_size) {
-  sort(tensors, by_place);
+  tensors_sort(tensors->at, tensors->count, by_place);
   size_t covered = 0;
   for (size_t i = 0; i < tensors->count; i++) {
     const Tensor *tensor = &tensors->at[i];
@@ -208,27 +197,96 @@ static Status check_places(Tensors *tensors, size_t data_size) {
   return covered == data_size ? OK : refuse_gap(covered, data_size);
 }
 
+static Status load_json(const char *json, size_t length, json_t **out) {
+  TRY(start_json());
+  json_error_t error;
+  *out = jansson.loadb(json, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+  return *out ? OK : refuse_json(json, &error);
+}
+
 Status safetensors_parse(const char *json, size_t length, size_t file_size, Tensors *out) {
-  TRY(json_start("a .safetensors file"));
-#ifdef GG_LIBJANSSON
-  TRY(parse_json(json, length, out));
-#endif
-  TRY(check_places(out, file_size - SAFETENSORS_JSON_AT - length));
-  sort(out, by_name);
+  size_t data_at = SAFETENSORS_JSON_AT + length;
+  json_t *header;
+  TRY(load_json(json, length, &header));
+  Status status = parse_header(header, data_at, out);
+  jansson.delete(header);
+  TRY(status);
+  TRY(check_places(out, file_size - data_at));
+  tensors_sort(out->at, out->count, tensor_by_name);
   return OK;
 }
 
-Status tensors_find(const Tensors *tensors, const char *name, Tensor **out) {
-  Tensor key = {.name = (char *)name};
-  *out = tensors->count ? bsearch(&key, tensors->at, tensors->count, sizeof key, by_name) : NULL;
-  if (*out) return OK;
-  Suggestion nearest = {.word = name};
-  for (size_t i = 0; i < tensors->count; i++) suggest_offer(&nearest, tensors->at[i].name);
-  return fail_unknown(&nearest, "tensor");
+Status safetensors_metadata(const char *json, size_t length, const char *key, char **out) {
+  json_t *header;
+  TRY(load_json(json, length, &header));
+  const char *value =
+      jansson.string_value(jansson.object_get(jansson.object_get(header, "__metadata__"), key));
+  *out = value ? mem_string(value) : NULL;
+  jansson.delete(header);
+  return value && !*out ? FAILED : OK;
 }
 
-void tensors_free(Tensors *tensors) {
-  for (size_t i = 0; i < tensors->count; i++) mem_free(tensors->at[i].name);
-  mem_free(tensors->at);
-  *tensors = (Tensors){0};
+/* Writing */
+
+static int add_json(const char *json, size_t size, void *text) {
+  text_add(text, json, size);
+  return 0;
 }
+
+static Status put_string(Text *text, const char *string) {
+  json_t *value = jansson.string(string);
+  if (!value) return fail("the format takes only valid UTF-8");
+  jansson.dump_callback(value, add_json, text, JSON_ENCODE_ANY);
+  jansson.delete(value);
+  return OK;
+}
+
+/* Starts a member of the object that is open at the end of the text. */
+static Status put_key(Text *text, const char *key) {
+  TRY(text_status(text));
+  if (text->data[text->size - 1] != '{') text_put(text, ",");
+  TRY(put_string(text, key));
+  text_put(text, ":");
+  return OK;
+}
+
+static Status put_metadata(Text *text, const Output *output) {
+  text_put(text, "\"__metadata__\":{");
+  for (size_t i = 0; i < output->metadata_count; i++) {
+    TRY(put_key(text, output->metadata[i].key));
+    TRY(put_string(text, output->metadata[i].value));
+  }
+  text_put(text, "}");
+  return OK;
+}
+
+static Status put_tensor(Text *text, const Tensor *tensor, size_t *at) {
+  const Layout *layout = tensor->buffer.layout;
+  if (strcmp(tensor->name, "__metadata__") == 0)
+    return fail("the format keeps this name for itself");
+  if (!dtype_names[layout->dtype])
+    return fail("the format has no %s: save a .npz instead", dtypes[layout->dtype].name);
+  TRY(put_key(text, tensor->name));
+  text_format(text, "{\"dtype\":\"%s\",\"shape\":[", dtype_names[layout->dtype]);
+  for (int i = 0; i < layout->rank; i++)
+    text_format(text, "%s%" PRId64, i ? "," : "", layout->shape[i]);
+  text_format(text, "],\"data_offsets\":[%zu,%zu]}", *at, *at + layout->bytes);
+  *at += layout->bytes;
+  return OK;
+}
+
+Status safetensors_format(const Output *output, Text *header) {
+  TRY(start_json());
+  text_format(header, "%*s{", SAFETENSORS_JSON_AT, ""); /* room for the length */
+  if (output->metadata_count) TRY(error_within(put_metadata(header, output), "'metadata'"));
+  for (size_t i = 0, at = 0; i < output->count; i++)
+    TRY(within_tensor(put_tensor(header, &output->tensors[i], &at), output->tensors[i].name));
+  text_format(header, "}%*s", (int)(7 - header->size % 8), ""); /* which aligns the data */
+  TRY(text_status(header));
+  uint64_t length = header->size - SAFETENSORS_JSON_AT;
+  memcpy(header->data, &length, sizeof length);
+  if (length <= SAFETENSORS_JSON_LIMIT) return OK;
+  return fail("the header is too large: %" PRIu64 " bytes, where the limit is %d MiB", length,
+              SAFETENSORS_JSON_LIMIT >> 20);
+}
+#endif

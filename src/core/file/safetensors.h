@@ -1,4 +1,4 @@
-/* The header of the safetensors format, from bytes. */
+/* The header of the safetensors format, to and from bytes. */
 #ifndef GG_CORE_FILE_SAFETENSORS_H
 #define GG_CORE_FILE_SAFETENSORS_H
 
@@ -15,12 +15,14 @@ Status safetensors_measure(const char *start, size_t file_size, size_t *length);
    starts empty and must be freed, also if this fails. */
 Status safetensors_parse(const char *json, size_t length, size_t file_size, Tensors *out);
 
-/* Fails with a suggestion. */
-Status tensors_find(const Tensors *tensors, const char *name, Tensor **out);
-void tensors_free(Tensors *tensors);
+/* Such as "F32". Null for a dtype that the format lacks. */
+const char *safetensors_dtype_name(DType dtype);
 
-/* Puts the tensor's name before the message of a failure, but never so much of it as to crowd the
-   message out. */
-#define within_tensor(status, name) error_within(status, "tensor '%.200s'", name)
+/* The length and the JSON of a file with the output's metadata, and its tensors in their order.
+   `header` starts empty. */
+Status safetensors_format(const Output *output, Text *header);
+
+/* A copy of one string in the '__metadata__' of JSON that safetensors_parse took, or else null. */
+Status safetensors_metadata(const char *json, size_t length, const char *key, char **out);
 
 #endif

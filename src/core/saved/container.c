@@ -33,7 +33,7 @@ static int by_width(const void *first, const void *second) {
   return wider ? wider : strcmp(a->name, b->name);
 }
 
-typedef struct Output {
+typedef struct Packing {
   Text *texts;
   const Weight *weights;
   size_t count;
@@ -41,7 +41,7 @@ typedef struct Output {
   VECTOR(uint64_t) checksums;
   size_t checksum_count;
   char *piece;
-} Output;
+} Packing;
 
 static void put_tensor(Pen pen, const char *name, DType dtype, int rank, const int64_t *shape,
                        size_t bytes, size_t *at) {
@@ -56,7 +56,7 @@ static void put_tensor(Pen pen, const char *name, DType dtype, int rank, const i
   *at += bytes;
 }
 
-static Status format_header(Output *out) {
+static Status format_header(Packing *out) {
   Text *header = &out->header;
   Pen pen = {header};
   size_t at = 0;
@@ -78,15 +78,15 @@ static Status format_header(Output *out) {
   return OK;
 }
 
-static Status write_checked(Output *out, int descriptor, const void *data, size_t size) {
+static Status write_checked(Packing *out, int descriptor, const void *data, size_t size) {
   TRY(VECTOR_PUSH(out->checksums, checksum_of(data, size)));
   return disk_write(descriptor, data, size);
 }
 
-static Status write_weight(Output *out, int descriptor, const Buffer *buffer) {
+static Status write_weight(Packing *out, int descriptor, const Buffer *buffer) {
   for (size_t at = 0, left = buffer->layout->bytes; left > 0;) {
     size_t size = left < CHECKED_BYTES ? left : CHECKED_BYTES;
-    TRY(transfer_check_interrupt(buffer));
+    TRY(context_check_interrupt(buffer_device(buffer)->context));
     TRY(buffer_read(buffer, at, out->piece, size));
     TRY(write_checked(out, descriptor, out->piece, size));
     at += size, left -= size;
@@ -98,7 +98,7 @@ static Status seek(int descriptor, size_t to) {
   return lseek(descriptor, (off_t)to, SEEK_SET) >= 0 ? OK : fail("%s", strerror(errno));
 }
 
-static Status write_all(Output *out, int descriptor) {
+static Status write_all(Packing *out, int descriptor) {
   size_t checksum_bytes = out->checksum_count * sizeof(uint64_t);
   TRY(write_checked(out, descriptor, out->header.data, out->header.size));
   TRY(seek(descriptor, out->header.size + checksum_bytes));
@@ -110,7 +110,7 @@ static Status write_all(Output *out, int descriptor) {
   return disk_write(descriptor, out->checksums.at, checksum_bytes);
 }
 
-static Status write_file(Output *out, const char *path) {
+static Status write_file(Packing *out, const char *path) {
   for (int i = 0; i < TEXTS; i++) {
     text_add(&out->texts[i], "        ", 8 - out->texts[i].size % 8);
     TRY(text_status(&out->texts[i]));
@@ -126,7 +126,7 @@ static Status write_file(Output *out, const char *path) {
 
 Status container_write(const char *path, Text texts[TEXTS], Weight *weights, size_t count) {
   if (count) qsort(weights, count, sizeof *weights, by_width);
-  Output out = {texts, weights, count, .checksum_count = FIRST_WEIGHT_CHECKSUM};
+  Packing out = {texts, weights, count, .checksum_count = FIRST_WEIGHT_CHECKSUM};
   Status status = write_file(&out, path);
   text_free(&out.header);
   mem_free(out.checksums.at);

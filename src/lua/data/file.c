@@ -1,14 +1,15 @@
-/* gpu.load and b:save. */
+/* gpu.load, gpu.save and b:save. */
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "core/file/file.h"
+#include "core/file/format.h"
 #include "core/graph/restore.h"
 #include "lua/data/data.h"
 
-/* Holds the file while its buffer is made, which may raise. */
+/* Holds the file while its buffers are made, which may raise. */
 typedef struct InputObject {
   Object object;
   Input input;
@@ -26,7 +27,7 @@ static void check_file(lua_State *L, Status status, const char *verb, const char
 }
 
 static Status choose_format(lua_State *L, int option, const char *path, bool picks_part,
-                            DType dtype, FileFormat *out) {
+                            DType dtype, const Format **out) {
   if (lua_isnil(L, option)) return format_of_path(path, picks_part, dtype, out);
   return format_parse(check_text(L, option, "'format'"), out);
 }
@@ -34,8 +35,8 @@ static Status choose_format(lua_State *L, int option, const char *path, bool pic
 static Status describe_raw(lua_State *L, DType dtype, int shape_option, int offset_option,
                            Contents *out) {
   if (dtype == DT_NONE)
-    return fail("raw bytes need a dtype, such as {dtype = \"uint8\"}: only .npy, .png and "
-                ".safetensors files have their own");
+    return fail("raw bytes need a dtype, such as {dtype = \"uint8\"}: only files in a known "
+                "format, such as .npy, have their own");
   int64_t offset = lua_isnil(L, offset_option) ? 0 : check_whole(L, offset_option, "'offset'");
   if (offset < 0) return fail("'offset' cannot be negative, got %" PRId64, offset);
   Shape shape = {REST_OF_FILE};
@@ -43,19 +44,6 @@ static Status describe_raw(lua_State *L, DType dtype, int shape_option, int offs
   *out = (Contents){dtype, shape.rank, .offset = (size_t)offset};
   memcpy(out->shape, shape.sizes, sizeof out->shape);
   return OK;
-}
-
-/* Pushes a new buffer with the input's contents. */
-static void push_contents(lua_State *L, Input *input, BufferOptions options, const char *path) {
-  Shape shape = {input->contents.rank};
-  memcpy(shape.sizes, input->contents.shape, sizeof shape.sizes);
-  options.dtype = input_dtype(input, options.dtype);
-  const Buffer *buffer = &push_empty(L, &options, &shape)->buffer;
-  Scope scope = scope_now(L);
-  Status status = input_load(input, buffer, scope.stream);
-  if (status != OK) close_object(L, lua_touserdata(L, -1));
-  check_file(L, status, "load", path);
-  check(L, record_restore_point(&scope, buffer, NULL));
 }
 
 static Status pick_tensors(lua_State *L, Input *input, int names) {
@@ -69,12 +57,18 @@ static Status pick_tensors(lua_State *L, Input *input, int names) {
   return status;
 }
 
-/* Pushes a table of the tensors that were picked. */
-static void push_tensors(lua_State *L, Input *input, BufferOptions options, const char *path) {
+/* Pushes a table of new buffers, one for each tensor that was picked, under its name or else 1. */
+static void push_buffers(lua_State *L, Input *input, BufferOptions options) {
   lua_newtable(L);
-  while (input_next(input)) {
-    options.name = lua_pushstring(L, input->tensor->name);
-    push_contents(L, input, options, path);
+  for (size_t i = 0; i < input->tensors.count; i++) {
+    Tensor *tensor = &input->tensors.at[i];
+    if (!tensor->picked) continue;
+    if (tensor->name) options.name = lua_pushstring(L, tensor->name);
+    else lua_pushinteger(L, 1);
+    Shape shape = {tensor->contents.rank};
+    memcpy(shape.sizes, tensor->contents.shape, sizeof shape.sizes);
+    options.dtype = input_dtype(input, tensor);
+    input_attach(tensor, &push_empty(L, &options, &shape)->buffer);
     lua_rawset(L, -3);
   }
 }
@@ -83,6 +77,17 @@ static bool is_graph_file(lua_State *L, int format, const char *path) {
   const char *dot = strrchr(path, '.');
   if (!lua_isnil(L, format)) return strcmp(check_text(L, format, "'format'"), "gpugraph") == 0;
   return dot && strcasecmp(dot, ".gpugraph") == 0;
+}
+
+/* Fills the buffers in the table on top. If that fails, their memory is given back at once. */
+static void fill_buffers(lua_State *L, Input *input, const char *path) {
+  Scope scope = scope_now(L);
+  Status status = input_load(input, scope.stream);
+  if (status != OK)
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) close_object(L, lua_touserdata(L, -1));
+  check_file(L, status, "load", path);
+  for (size_t i = 0; i < input->tensors.count && input->tensors.at[i].picked; i++)
+    check(L, record_restore_point(&scope, &input->tensors.at[i].buffer, NULL));
 }
 
 static int load(lua_State *L) {
@@ -103,29 +108,34 @@ static int load(lua_State *L) {
     return 1;
   }
 
-  FileFormat format;
+  const Format *format;
   bool picks_part = !lua_isnil(L, SHAPE) || !lua_isnil(L, OFFSET);
   check_file(L, choose_format(L, FORMAT, path, picks_part, options.dtype, &format), "load", path);
-  bool has_tensors = format == FORMAT_SAFETENSORS;
+  input->progress = progress_new(context_of(L), "loading", path);
+  input->wanted = options.dtype;
   Status status = OK;
-  if (!has_tensors && !lua_isnil(L, NAMES))
-    status = fail("'names' is for .safetensors files that are not read as raw bytes");
-  else if (has_tensors && options.name)
+  if (!format->has_names && !lua_isnil(L, NAMES))
+    status =
+        fail("'names' is for .safetensors files that are not read as raw bytes, and .npz files");
+  else if (format->has_names && options.name)
     status = fail("'name' is for a single buffer: each of these is named after its tensor, and "
                   "'names' picks among them");
-  else if (format == FORMAT_RAW)
+  else if (format == &raw_files)
     status = describe_raw(L, options.dtype, SHAPE, OFFSET, &input->contents);
   else if (picks_part)
-    status = fail("'shape' and 'offset' are for raw files: this one has its own header");
+    status = fail("'shape' and 'offset' are for raw files, and are not supported for one that has "
+                  "its own header");
   if (status == OK) status = input_open(input, path, format);
-  if (status == OK && format == FORMAT_RAW && lua_isnil(L, FORMAT) && lua_isnil(L, OFFSET))
+  if (status == OK && format == &raw_files && lua_isnil(L, FORMAT) && lua_isnil(L, OFFSET))
     status = input_check_bare(input);
-  if (status == OK && has_tensors) status = pick_tensors(L, input, NAMES);
+  if (status == OK) status = pick_tensors(L, input, NAMES);
   check_file(L, status, "load", path);
 
-  if (has_tensors) push_tensors(L, input, options, path);
-  else push_contents(L, input, options, path);
-  return 1;
+  push_buffers(L, input, options);
+  fill_buffers(L, input, path);
+  if (!format->has_names) lua_rawgeti(L, -1, 1);
+  if (input->rate) lua_pushinteger(L, input->rate);
+  return input->rate ? 2 : 1;
 }
 
 static double check_bound(lua_State *L, int range, int which) {
@@ -137,44 +147,111 @@ static double check_bound(lua_State *L, int range, int which) {
   return bound;
 }
 
-static Shading check_shading(lua_State *L, int range, int bits) {
-  Shading shading = {.has_range = !lua_isnil(L, range)};
-  if (shading.has_range) {
-    check_list(L, range, "'range'");
-    shading.black = check_bound(L, range, 1);
-    shading.white = check_bound(L, range, 2);
-    if (shading.black == shading.white) refuse(L, "the two ends of 'range' must differ");
+/* From the values of SAVE_OPTION_NAMES, which start at `first`. */
+static void read_save_options(lua_State *L, int first, Output *output) {
+  for (SaveOption option = 0; option <= SAVE_METADATA; option++)
+    output->given |= (unsigned)!lua_isnil(L, first + option) << option;
+  if (output_has(output, SAVE_RANGE)) {
+    check_list(L, first + SAVE_RANGE, "'range'");
+    output->black = check_bound(L, first + SAVE_RANGE, 1);
+    output->white = check_bound(L, first + SAVE_RANGE, 2);
+    if (output->black == output->white) refuse(L, "the two ends of 'range' must differ");
   }
-  if (lua_isnil(L, bits)) return shading;
-  int64_t count = check_whole(L, bits, "'bits'");
-  if (count != 8 && count != 16) refuse(L, "'bits' must be 8 or 16, got %" PRId64, count);
-  shading.bits = (int)count;
-  return shading;
+  if (output_has(output, SAVE_BITS)) output->bits = check_whole(L, first + SAVE_BITS, "'bits'");
+  if (output_has(output, SAVE_QUALITY))
+    output->quality = check_whole(L, first + SAVE_QUALITY, "'quality'");
+  if (output_has(output, SAVE_RATE)) output->rate = check_whole(L, first + SAVE_RATE, "'rate'");
+  if (output_has(output, SAVE_COMPRESS))
+    output->compress = check_boolean(L, first + SAVE_COMPRESS, "'compress'");
+}
+
+/* Pushes a copy of a table, which no finalizer can change, and room for `size` bytes an entry. */
+static void *push_entries(lua_State *L, int index, size_t size, size_t *count) {
+  lua_newtable(L);
+  for (lua_pushnil(L); lua_next(L, index); ++*count) {
+    lua_pushvalue(L, -2);
+    lua_insert(L, -2);
+    lua_rawset(L, -4);
+  }
+  return lua_newuserdatauv(L, *count * size, 0);
+}
+
+static int by_key(const void *a, const void *b) {
+  return strcmp(((const Metadatum *)a)->key, ((const Metadatum *)b)->key);
+}
+
+static void push_metadata(lua_State *L, int index, Output *output) {
+  if (!lua_istable(L, index))
+    refuse(L, "'metadata' must be a table of strings, got %s", type_name(L, index));
+  Metadatum *all = push_entries(L, index, sizeof *all, &output->metadata_count), *next = all;
+  for (lua_pushnil(L); lua_next(L, -3); lua_pop(L, 1))
+    *next++ = (Metadatum){check_text(L, -2, "each key of 'metadata'"),
+                          check_text(L, -1, "each value of 'metadata'")};
+  qsort(all, output->metadata_count, sizeof *all, by_key);
+  output->metadata = all;
+}
+
+static Buffer check_whole_buffer(lua_State *L, int index) {
+  Buffer buffer = check_buffer_now(L, index);
+  check_readable(L, &buffer, 0, buffer.layout->bytes);
+  return buffer;
+}
+
+/* The buffers are borrowed, so nothing after this may run a finalizer. */
+static void push_tensors(lua_State *L, int index, Output *output) {
+  Tensor *next = output->tensors = push_entries(L, index, sizeof *next, &output->count);
+  for (lua_pushnil(L); lua_next(L, -3); lua_pop(L, 1)) {
+    const char *name = check_text(L, -2, "the name of each buffer");
+    const Object *object = object_test(L, state_of(L), -1, CLASS_BUFFER);
+    if (!object || !object_is_open(object))
+      refuse(L, "'%.200s' must be a buffer, got %s", name,
+             object ? "a closed one" : type_name(L, -1));
+    *next++ = (Tensor){(char *)name, .buffer = check_whole_buffer(L, lua_gettop(L))};
+  }
+}
+
+/* Saves a buffer, or a table of them. The options are the third argument. */
+static void save_value(lua_State *L, int value, int path_at) {
+  static const char *const names[] = {"format", SAVE_OPTION_NAMES};
+  enum { OPTIONS = 3, FORMAT, FIRST_OPTION };
+  const char *path = check_text(L, path_at, "a path");
+  lua_settop(L, OPTIONS);
+  push_options(L, OPTIONS, names, COUNT_OF(names));
+  Output output = {.progress = progress_new(context_of(L), "saving", path)};
+  read_save_options(L, FIRST_OPTION, &output);
+  if (output_has(&output, SAVE_METADATA)) push_metadata(L, FIRST_OPTION + SAVE_METADATA, &output);
+  Tensor alone = {0};
+  if (lua_istable(L, value)) {
+    push_tensors(L, value, &output);
+  } else {
+    alone.buffer = check_whole_buffer(L, value);
+    output.tensors = &alone;
+    output.count = 1;
+  }
+
+  const Format *format;
+  DType dtype = alone.buffer.layout ? alone.buffer.layout->dtype : DT_NONE;
+  check_file(L, choose_format(L, FORMAT, path, false, dtype, &format), "save", path);
+  check_file(L, file_save(&output, path, format), "save", path);
 }
 
 static int save(lua_State *L) {
-  static const char *const names[] = {"format", "range", "bits"};
-  enum { SELF = 1, PATH, OPTIONS, FORMAT, RANGE, BITS };
-  check_buffer(L, SELF);
-  const char *path = check_text(L, PATH, "a path");
-  lua_settop(L, OPTIONS);
-  push_options(L, OPTIONS, names, COUNT_OF(names));
-  Shading shading = check_shading(L, RANGE, BITS);
-  Buffer buffer = check_buffer_now(L, SELF);
-  check_readable(L, &buffer, 0, buffer.layout->bytes);
+  if (!lua_istable(L, 2) && !object_test(L, state_of(L), 2, CLASS_BUFFER))
+    luaL_typeerror(L, 2, "table or buffer");
+  save_value(L, 2, 1);
+  return 0;
+}
 
-  FileFormat format;
-  Status status = choose_format(L, FORMAT, path, false, buffer.layout->dtype, &format);
-  if (status == OK && format != FORMAT_PNG && (shading.has_range || shading.bits))
-    status = fail("'range' and 'bits' are for PNG files");
-  if (status == OK) status = file_save(&buffer, path, format, shading);
-  check_file(L, status, "save", path);
-  lua_settop(L, SELF);
+static int save_buffer(lua_State *L) {
+  check_buffer(L, 1);
+  save_value(L, 1, 2);
+  lua_settop(L, 1);
   return 1;
 }
 
-static const Declaration functions[] = {{"load", load, "path, options?"}, {NULL}};
+static const Declaration functions[] = {
+    {"load", load, "path, options?"}, {"save", save, "path, buffers, options?"}, {NULL}};
 
-static const Declaration methods[] = {{"save", save, "path, options?"}, {NULL}};
+static const Declaration methods[] = {{"save", save_buffer, "path, options?"}, {NULL}};
 
 const Binding file_binding = {functions, {&input_class}, {{CLASS_BUFFER, methods}}};
