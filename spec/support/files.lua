@@ -23,7 +23,16 @@ end
 
 -- Asserts that loading these bytes raises a message with the file's name and the plain strings.
 function files.refuses(name, bytes, ...)
-  support.raises(function() files.load(name, bytes) end, "cannot load", name, ...)
+  return support.raises(function() files.load(name, bytes) end, "cannot load", name, ...)
+end
+
+-- The same, while the device has no memory to give: the fault is found before any is asked for.
+function files.refuses_early(...)
+  local device = gpu.device()
+  local _ <close> = setmetatable({}, {__close = function() device.memory_limit = nil end})
+  device.memory_limit = 0
+  local message = files.refuses(...)
+  assert(not message:find "memory_limit", message)
 end
 
 return files

@@ -38,7 +38,7 @@ local Buffer = {}
 ---```
 ---@param path string
 ---@param options? gpugraph.DType|gpugraph.LoadOptions A dtype, or options.
----@return gpugraph.Buffer|table<string, gpugraph.Buffer>
+---@return gpugraph.Buffer|table<string, gpugraph.Buffer>|gpugraph.Sparse
 ---@return integer? rate Of a sound.
 function gpu.load(path, options) end
 

@@ -20,8 +20,9 @@ typedef struct Input {
   DType wanted;      /* what the caller would have floats converted to, or DT_NONE */
   Contents contents; /* of a format that has one array */
   int rate;          /* of a sound, in frames a second */
-  Tensors tensors;   /* in order of name, until they are loaded */
-  void *decoder;     /* the format's own */
+  const struct HostPattern *pattern; /* if the array is the values of a sparse matrix */
+  Tensors tensors;                   /* in order of name, until they are loaded */
+  void *decoder;                     /* the format's own */
 } Input;
 
 /* Refuses a file that is too short for what it claims. The caller has set `progress` and `wanted`,

@@ -7,8 +7,9 @@
 
 #include "base/suggest.h"
 
-static const Format *const formats[] = {&npy_files,  &npz_files, &safetensors_files, &png_files,
-                                        &jpeg_files, &wav_files, &flac_files,        &raw_files};
+static const Format *const formats[] = {&npy_files,  &npz_files,  &safetensors_files,
+                                        &png_files,  &jpeg_files, &wav_files,
+                                        &flac_files, &mtx_files,  &raw_files};
 
 static const Format *format_named(const char *name) {
   if (strcasecmp(name, "jpg") == 0) return &jpeg_files;

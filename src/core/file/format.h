@@ -19,7 +19,7 @@ struct Format {
 };
 
 extern const Format npy_files, npz_files, safetensors_files, png_files, jpeg_files, wav_files,
-    flac_files, raw_files;
+    flac_files, mtx_files, raw_files;
 
 Status format_parse(const char *name, const Format **out);
 

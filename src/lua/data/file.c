@@ -7,7 +7,7 @@
 
 #include "core/file/format.h"
 #include "core/graph/restore.h"
-#include "lua/data/data.h"
+#include "lua/data/sparse.h"
 
 /* Holds the file while its buffers are made, which may raise. */
 typedef struct InputObject {
@@ -134,6 +134,7 @@ static int load(lua_State *L) {
   push_buffers(L, input, options);
   fill_buffers(L, input, path);
   if (!format->has_names) lua_rawgeti(L, -1, 1);
+  if (input->pattern) push_sparse(L, input->pattern, -1);
   if (input->rate) lua_pushinteger(L, input->rate);
   return input->rate ? 2 : 1;
 }
