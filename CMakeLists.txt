@@ -81,9 +81,11 @@ target_include_directories(gpugraph-binding SYSTEM PRIVATE
   $<TARGET_PROPERTY:gpugraph::lua,INTERFACE_INCLUDE_DIRECTORIES>)
 gpugraph_optional(gpugraph-core jansson jansson.h libjansson-dev)
 gpugraph_optional(gpugraph-core jpeg jpeglib.h libjpeg-dev)
+gpugraph_optional(gpugraph-core openblas openblas_config.h libopenblas-dev)
 gpugraph_optional(gpugraph-core sndfile sndfile.h libsndfile1-dev)
 gpugraph_optional(gpugraph-core zip zip.h libzip-dev)
 include(scripts/package/cmake/libraries.cmake)
+include(scripts/package/cmake/kissfft.cmake)
 
 # What `require` finds is empty but for its link to the library, where luaopen_gpugraph is. So a
 # process has one gpugraph, even if its host links another copy than the one beside the module.

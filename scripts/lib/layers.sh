@@ -13,9 +13,11 @@ layers=(
   backend
   backend/cpu/compile
   "backend/cpu backend/cpu/check" # the runtime and its checks call each other
+  backend/cpu/libraries
   backend/cuda/loader
   backend/cuda/nvrtc
   backend/cuda
+  backend/cuda/libraries
   core/device
   core/buffer
   core/file

@@ -54,6 +54,8 @@ need_for_running() {
   need libdlpack-dev has_header dlpack/dlpack.h
   prefer libjansson-dev has_header jansson.h
   prefer libjpeg-dev has_header jpeglib.h
+  prefer libkissfft-dev has_header kissfft/kiss_fft.h
+  prefer libopenblas-dev has_header openblas_config.h
   prefer libsndfile1-dev has_header sndfile.h
   prefer libzip-dev has_header zip.h
   want graphviz has_tool dot

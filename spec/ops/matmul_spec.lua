@@ -233,7 +233,8 @@ describe("a matmul node", function()
   end)
 
   it("shares a bounded number of workspaces with a thousand others", function()
-    local a, outs, yes = square(), gpu.zeros {1000, 2, 2}, gpu.full(1, 1)
+    local a, yes = gpu.buffer({{1, 2}, {3, 4}}, "float16"), gpu.full(1, 1)
+    local outs = gpu.zeros {1000, 2, 2}
     local before = support.live_bytes()
     local g = gpu.graph(function()
       for i = 1, 1000 do
@@ -244,7 +245,17 @@ describe("a matmul node", function()
     g:replay()
     for i, out in ipairs(outs:totable()) do assert.equal(22 * i, out[2][2]) end
     assert.is_true(support.live_bytes() - before <= 8 << 20)
-    assert.same({}, g.nodes[64]:dependencies())
-    assert.equal("workspace", g.nodes[65]:dependencies()[1].buffer)
+    support.contains(require "gpugraph.testing".lowered(g, "edges"), " 63:matmul 64:matmul<0 ")
+  end)
+
+  it("needs only one workspace for a chain", function()
+    local a, b = gpu.zeros({2, 2}, "float16"), gpu.zeros({2, 2}, "float16")
+    local function bytes(rounds)
+      return gpu.graph(function()
+        for _ = 1, rounds do gpu.matmul(gpu.matmul(a, a, b), b, a) end
+      end):stats().temporary_bytes
+    end
+    assert.is_true(bytes(1) > 0 and bytes(1) <= 128 << 10)
+    assert.equal(bytes(1), bytes(20))
   end)
 end)

@@ -157,7 +157,7 @@ describe("the reference", function()
     for _, path in ipairs(files_in("src", "%.[ch]$", files_in("lua", "%.lua$"))) do
       local code = path:find "definitions" and "" or support.read_file(path)
       for name in code:gmatch 'getenv[( ]"([%u_]+)"' do names[name] = true end
-      for name in code:gmatch '%("(GPUGRAPH_[%u_]+)"' do names[name] = true end
+      for name in code:gmatch '"(GPUGRAPH_[%u_]+)"' do names[name] = true end
     end
     assert_lists(names)
   end)

@@ -229,6 +229,23 @@ function scenarios.multiplying_few_rows()
   return y[1] + x:matmul(w)[2]
 end
 
+-- Where an optional library is not installed, its part of the tour is left out.
+local function if_installed(fn, ...)
+  local ok, message = pcall(fn, ...)
+  if not ok and not tostring(message):find "install" then error(message, 0) end
+end
+
+function scenarios.calling_libraries()
+  local a, x = gpu.sparse({0, 2}, {1, 0}, {2, 4}, {1, 2}), gpu.full(7, 1)
+  local y, spectrum = gpu.zeros(1), gpu.zeros(4, "complex64")
+  gpu.graph(function()
+    a:matmul(x:narrow(1, 2), {out = y})
+    if_installed(x.rfft, x, {out = spectrum})
+  end):replay()
+  if_installed(gpu.solve, x:narrow(1, 1):reshape {1, 1}, y, {out = y})
+  return y:item()
+end
+
 -- The temporaries here are stored: a kernel takes one, and others outlast a loop and a Lua step.
 function scenarios.keeping_temporaries()
   local y, flag = gpu.zeros(1), gpu.full(1, 1)

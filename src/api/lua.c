@@ -99,8 +99,7 @@ static Status make_routine(Attempt *attempt, Device *device) {
   gg_call *call = mem_copy(attempt->call, sizeof *call);
   if (!call) return FAILED;
   if ((call->name = mem_string(call->name)) &&
-      routine_new(device, call->name, (Call){run_call, call}, call->workspace, free_call,
-                  &attempt->routine) == OK)
+      routine_new(device, call->name, (Call){run_call, call}, free_call, &attempt->routine) == OK)
     return OK;
   call->release = NULL;
   free_call(call);
@@ -126,13 +125,25 @@ static Device *device_of_call(lua_State *L, const gg_call *call) {
   return current_device(L);
 }
 
+/* A host was promised one that is its call's alone, so it is no slab of a plan's. */
+static Status make_workspace(const Attempt *attempt, Stream *current, Value *out) {
+  size_t bytes = attempt->call->workspace;
+  *out = (Value){VALUE_NULL};
+  if (bytes == 0) return OK;
+  if (bytes > INT64_MAX) return fail("%s: the workspace is too large", attempt->call->name);
+  TRY(buffer_new((Placement){attempt->routine->device, current}, DT_UINT8, 1,
+                 &(int64_t){(int64_t)bytes}, &out->buffer));
+  out->kind = VALUE_BUFFER;
+  return OK;
+}
+
 static Status try_call(lua_State *L, const Attempt *attempt, Value *values, int *results) {
   const gg_call *call = attempt->call;
   size_t count = (size_t)call->reads + (size_t)call->writes;
   Submission submission;
   submission_begin(L, state_of(L), &submission, count + 1);
   for (size_t i = 0; i < count; i++) values[i] = check_argument(L, call, (int)i + 1);
-  values[count] = (Value){VALUE_NULL}; /* the workspace */
+  TRY(make_workspace(attempt, submission.scope.stream, &values[count]));
   Op op = {&call_op,
            values,
            count + 1,
@@ -140,7 +151,9 @@ static Status try_call(lua_State *L, const Attempt *attempt, Value *values, int 
            .reads = (uint32_t)call->reads,
            .device = attempt->routine->device};
   Node *node;
-  TRY(submit(&submission.scope, &op, &node));
+  Status status = submit(&submission.scope, &op, &node);
+  value_clear(&values[count]);
+  TRY(status);
   *results = submission_finish(L, &submission, node);
   return OK;
 }

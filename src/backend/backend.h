@@ -1,17 +1,18 @@
 /* What the core asks of a kind of device. Back ends decide nothing: they run what they are given.
 
    One thread at a time uses an open device, with one exception: free, unload, exec_destroy,
-   texture_destroy and close may come from any thread, all but the last while another thread is at
-   work. Several open devices, also of the same ordinal, work at once. Nothing blocks unless it says
-   so, and nothing is freed, unloaded or destroyed while queued work needs it, streams and events
-   excepted. After a fault inside a kernel, calls return FAULTED and those that release things still
-   work.
+   texture_destroy, library_close and close may come from any thread, all but the last while another
+   thread is at work. Several open devices, also of the same ordinal, work at once. Nothing blocks
+   unless it says so, and nothing is freed, unloaded or destroyed while queued work needs it,
+   streams and events excepted. After a fault inside a kernel, calls return FAULTED and those that
+   release things still work.
 
    Any call may answer EXHAUSTED. It has then done nothing, and the core makes room and repeats
    it. */
 #ifndef GG_BACKEND_BACKEND_H
 #define GG_BACKEND_BACKEND_H
 
+#include "backend/problem.h"
 #include "compile/program/program.h"
 
 typedef void *Handle; /* a back end's own device, module, function, stream, event or executable */
@@ -54,28 +55,6 @@ typedef struct Call {
   void *data;
   uint64_t variant; /* differs where the library may pick other kernels, which rules out a patch */
 } Call;
-
-enum { LEAST_WORKSPACE = 128 << 10 };
-
-/* Element (i, j) of the batch's matrix number h is `h * stride + i * leading + j` elements from
-   `data`, with i and j exchanged if it is transposed. Its rows, as stored, do not overlap. */
-typedef struct GemmMatrix {
-  void *data;
-  int64_t leading, stride; /* a stride is never negative, and is 0 if the batch shares a matrix */
-  bool transposed;
-} GemmMatrix;
-
-/* out = alpha * a * b + beta * out, for each of a batch, where `a` is m x k and `b` is k x n. No
-   size is 0, and `out` is not transposed. With a beta of 0, `out` is not read. */
-typedef struct Gemm {
-  GemmMatrix a, b, out;
-  void *workspace;
-  size_t workspace_bytes;
-  int64_t m, n, k, batches;
-  double alpha, beta;
-  DType dtype, out_dtype; /* the same real float, or a half and float32 */
-  bool tf32;
-} Gemm;
 
 /* In the order of CUaddress_mode. */
 typedef enum AddressMode {
@@ -240,9 +219,12 @@ typedef struct Backend {
   /* How many such blocks fit one multiprocessor. A `*block` of 0 is replaced by the best size. */
   Status (*occupancy)(Handle device, Handle function, uint32_t shared, int *block, int *blocks);
 
-  /* The call whose arguments are a Gemm, good until the device closes, and the most workspace
-     that it has a use for. The first time, this may load a library, and block. */
-  Status (*gemm)(Handle device, Call *call, size_t *workspace);
+  /* Makes a call whose arguments are a Problem of this one's library, and if it is an FFT, of its
+     shape. The call's data is the `library` of the next two. This may load a library, and block. */
+  Status (*library_open)(Handle device, const Problem *problem, Call *call);
+  /* The problem's addresses may be a temporary's, which show only their alignment. */
+  Status (*library_workspace)(Handle device, Handle library, const Problem *problem, size_t *bytes);
+  void (*library_close)(Handle device, Handle library); /* may wait for the device */
 
   Status (*stream_create)(Handle device, Handle *stream);
   /* Borrows a CUstream, where null is the legacy default stream. The CPU makes a new stream. */

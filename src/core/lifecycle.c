@@ -4,6 +4,7 @@
 #include "core/lifecycle.h"
 
 #include "core/code/builtin.h"
+#include "core/device/library.h"
 #include "core/device/pool.h"
 #include "core/map/formula.h"
 
@@ -48,6 +49,7 @@ static void destroy(Context *context) {
   formulas_release(context);
   for (size_t i = 0; i < context->places.capacity; i++) mem_free(context->places.slots[i].value);
   map_free(&context->places);
+  for (size_t i = 0; i < count; i++) libraries_release(devices[i]);
   for (size_t i = 0; i < count; i++) pool_close(devices[i]);
   interrupter_drop_flags(context->interrupter);
   interrupter_release(context->interrupter);

@@ -68,7 +68,8 @@ local compiling = set_of [[gpu.kernel gpu.module gpu.module_file gpu.map gpu.red
 -- Whether it may start a compiler, which is slow, even while recording.
 function tame.compiles(name) return compiling[name] end
 
-local array_functions = set_of "gpu.where gpu.concat gpu.stack gpu.linspace gpu.eye"
+local array_functions = set_of [[gpu.where gpu.concat gpu.stack gpu.linspace gpu.eye gpu.solve
+  Sparse.matmul]]
 local plain_methods = set_of [[get set item totable bytes fill copy_from clone to holders save close
   slice narrow at transpose permute flip broadcast windows reshape view
   __index __newindex __len __eq __tostring __close __gc]]

@@ -559,6 +559,46 @@ define("put", {
   end,
 })
 
+-- Each maps four pairs of small whole numbers to others, with no rounding.
+local WHOLE = {3, 1, 4, 15, 9, 2, 6, 5}
+local LIBRARY_CALLS = {}
+
+for _, case in ipairs {
+  {"fft", pair = function(x, y) return x + y, x - y end,
+    call = function(x) return x:reshape {4, 2}:rfft():real() end},
+  {"sparse", pair = function(x, y) return x + 2 * y, 3 * x end, call = function(x)
+    local a = gpu.sparse({0, 2, 3}, {0, 1, 0}, {1, 2, 3}, {2, 2})
+    return a:matmul(x:reshape {4, 2}:transpose()):transpose()
+  end},
+  {"solve", pair = function(x, y) return y, x - 2 * y end, call = function(x)
+    return gpu.solve(gpu.buffer {{2, 1}, {1, 0}}, x:reshape {4, 2, 1})
+  end},
+} do
+  if pcall(gpu.graph, function() case.call(gpu.empty(8)) end) then -- its library is installed
+    table.insert(LIBRARY_CALLS, case)
+  end
+end
+
+define("library call", {
+  weight = 0,
+  weights = {arrays = 2},
+  settable = {},
+  last = "astype",
+  choose = function(scope)
+    return {makes = new_temporary(), case = pick(LIBRARY_CALLS), args = {x = view(scope, 8)}}
+  end,
+  issue = function(op, a)
+    local result = op.case.call(look_up(WHOLE, dtypes.float32, a.x))
+    op.makes.handle = result:astype "int32":view "uint32":reshape(8)
+  end,
+  apply = function(op, a)
+    for i = 1, 8, 2 do
+      local x, y = op.case.pair(looked_up(WHOLE, a.x, i), looked_up(WHOLE, a.x, i + 1))
+      op.makes.cells[i], op.makes.cells[i + 1] = x & 0xffffffff, y & 0xffffffff
+    end
+  end,
+})
+
 -- Of two rows of four. Each result comes from one of the `groups` of positions.
 local ALONG = {
   {"sum", axis = 1, groups = {{1, 5}, {2, 6}, {3, 7}, {4, 8}}, fold = dtypes.uint32.add},

@@ -61,7 +61,10 @@ void cpu_free(Handle handle, void *address, size_t bytes, bool pinned);
 Status cpu_locate(Handle handle, const void *address, size_t bytes, bool *pinned);
 Status cpu_transfer(Handle handle, const Copy *copy);
 void cpu_fill(const Fill *fill);
-Status cpu_gemm(Handle handle, Call *call, size_t *workspace);
+
+Status cpu_library_open(Handle device, const Problem *problem, Call *call);
+Status cpu_library_workspace(Handle device, Handle library, const Problem *problem, size_t *bytes);
+void cpu_library_close(Handle device, Handle library);
 
 enum { MICROSECOND = 1000, MILLISECOND = 1000000, SECOND = 1000000000 };
 

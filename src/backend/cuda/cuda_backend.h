@@ -15,8 +15,6 @@ typedef struct Gpu {
   CUevent timed_out;        /* the event of the last wait, if that timed out */
   bool prints;              /* some module has had printf in it */
   bool marks_managed;       /* a copy node must say which of its ends are managed memory */
-  void *blas;               /* the cuBLAS handle, or null before the first GEMM */
-  size_t blas_workspace;
   /* Room for the arguments of a launch that decides a conditional. */
   char deciding[ARGUMENTS_LIMIT];
 } Gpu;
@@ -95,7 +93,6 @@ unsigned launch_attributes(const Launch *launch, CUlaunchAttribute *attributes);
 Status pool_create(Gpu *gpu);
 bool memory_is_scarce(void);
 bool memory_is_managed(const void *address);
-void blas_destroy(Gpu *gpu); /* waits for the device */
 
 bool cuda_attribute(Handle device, int index, const char **name, int *value);
 
@@ -113,7 +110,9 @@ Status cuda_get_attribute(Handle device, Handle function, FunctionAttribute whic
 Status cuda_set_attribute(Handle device, Handle function, FunctionAttribute which, int value);
 Status cuda_occupancy(Handle device, Handle function, uint32_t shared, int *block, int *blocks);
 
-Status cuda_gemm(Handle device, Call *call, size_t *workspace);
+Status cuda_library_open(Handle device, const Problem *problem, Call *call);
+Status cuda_library_workspace(Handle device, Handle library, const Problem *problem, size_t *bytes);
+void cuda_library_close(Handle device, Handle library);
 
 Status cuda_stream_create(Handle device, Handle *stream);
 Status cuda_stream_wrap(Handle device, void *native, Handle *stream);

@@ -101,7 +101,6 @@ static Status attach(Gpu *gpu, int ordinal, DeviceProperties *properties) {
 static void cuda_close(Handle device) {
   Gpu *gpu = device;
   if (gpu->context && gpu_try_enter(gpu)) {
-    blas_destroy(gpu);
     if (gpu->pool) cu.MemPoolDestroy(gpu->pool);
     if (gpu->internal_stream) cu.StreamDestroy(gpu->internal_stream);
     if (gpu->capture) cu.StreamDestroy(gpu->capture);
@@ -141,7 +140,9 @@ const Backend cuda_backend = {
     .get_attribute = cuda_get_attribute,
     .set_attribute = cuda_set_attribute,
     .occupancy = cuda_occupancy,
-    .gemm = cuda_gemm,
+    .library_open = cuda_library_open,
+    .library_workspace = cuda_library_workspace,
+    .library_close = cuda_library_close,
     .stream_create = cuda_stream_create,
     .stream_wrap = cuda_stream_wrap,
     .stream_destroy = cuda_stream_destroy,

@@ -12,24 +12,11 @@ typedef struct Reduced {
   int64_t count; /* of the elements behind each result */
 } Reduced;
 
-static Status find_axes(const char *what, const Shape *shape, const Shape *given, uint32_t *axes) {
-  *axes = 0;
-  if (given->rank == 0) return fail("the list of axes is empty");
-  for (int i = 0, axis; i < given->rank; i++) {
-    TRY(shape_axis(what, shape->rank, shape->sizes, given->sizes[i], &axis));
-    if (*axes >> axis & 1)
-      return fail("axis %d of %s is listed twice", axis + 1,
-                  shape_text(what, shape->rank, shape->sizes).text);
-    *axes |= 1u << axis;
-  }
-  return OK;
-}
-
 /* With no axis named, the result has one, as a sum always has had. */
 static Status find_reduced(const char *what, const Shape *shape, const ReduceOptions *options,
                            Reduced *r) {
   r->axes = 0;
-  if (options->axes) TRY(find_axes(what, shape, options->axes, &r->axes));
+  if (options->axes) TRY(shape_axes(what, shape, options->axes, &r->axes));
   r->kept = *shape;
   r->result.rank = 0;
   r->count = 1;

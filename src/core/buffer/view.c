@@ -31,6 +31,19 @@ Status shape_axis(const char *what, int rank, const int64_t *sizes, int64_t give
               given, shape_text(what, rank, sizes).text, rank, rank);
 }
 
+Status shape_axes(const char *what, const Shape *shape, const Shape *given, uint32_t *axes) {
+  *axes = 0;
+  if (given->rank == 0) return fail("the list of axes is empty");
+  for (int i = 0, axis; i < given->rank; i++) {
+    TRY(shape_axis(what, shape->rank, shape->sizes, given->sizes[i], &axis));
+    if (*axes >> axis & 1)
+      return fail("axis %d of %s is listed twice", axis + 1,
+                  shape_text(what, shape->rank, shape->sizes).text);
+    *axes |= 1u << axis;
+  }
+  return OK;
+}
+
 /* A slice may be empty by ending just before it starts, as 1..0 and n+1..n do. */
 Status view_slice(View *view, int axis, Slice slice) {
   int64_t size = view->shape.sizes[axis], step = slice.step;

@@ -25,6 +25,9 @@ static inline Status axis_resolve(const Layout *layout, int64_t given, int *axis
   return shape_axis(dtypes[layout->dtype].name, layout->rank, layout->shape, given, axis);
 }
 
+/* Sets a bit for each of a list of axes, and refuses an empty list or an axis that comes twice. */
+Status shape_axes(const char *what, const Shape *shape, const Shape *given, uint32_t *axes);
+
 /* Both ends are included. One that is not given is the axis's own, in the direction of `step`. */
 typedef struct Slice {
   int64_t first, last, step;

@@ -43,6 +43,7 @@ struct Device {
   atomic_int open_streams;
   Pool pool;
   Storage *scratch;               /* for reduces outside graphs */
+  VECTOR(Storage *) libraries;    /* the latest first: see library.h */
   StopFlag *stop;                 /* null until a loop needs it */
   void *spare;                    /* see device_spare_bytes */
   int forks;                      /* process_forks when it was opened */

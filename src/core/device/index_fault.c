@@ -30,6 +30,8 @@ Status device_raise_index_fault(Device *device) {
   int64_t index = fault->index, bound = fault->bound;
   fault->origin = NULL;
   TRY(release_claim(device));
+  if (bound < 0)
+    return fail("%s, as pivot %" PRId64 " of matrix %" PRId64 " shows", origin, index, -bound);
   if (bound == 0)
     return fail("%s: index %" PRId64 " is out of range, as the axis is empty", origin, index);
   return fail("%s: index %" PRId64 " is out of range 0..%" PRId64, origin, index, bound - 1);

@@ -1,5 +1,8 @@
 /* An index that a kernel found out of range. The kernel leaves that access out and goes on, so the
-   device stays usable. It notes the first such index in pinned memory, where each wait looks. */
+   device stays usable. It notes the first such index in pinned memory, where each wait looks.
+
+   A solve reports a matrix with no solution in the same way. Its index is the pivot that failed,
+   and its bound is minus the matrix's number in the batch, both from 1. */
 #ifndef GG_CORE_DEVICE_INDEX_FAULT_H
 #define GG_CORE_DEVICE_INDEX_FAULT_H
 

@@ -4,7 +4,6 @@
 #include "core/graph/params.h"
 #include "core/graph/restore.h"
 #include "core/graph/temporary.h"
-#include "core/graph/workspace.h"
 #include "core/ops/conditional.h"
 
 Status scope_device(const Scope *scope, Device **out) {
@@ -139,33 +138,14 @@ Status record_op(const Scope *scope, Op *op, Status (*finish)(Node *), Node **no
   return status;
 }
 
-static inline Status issue_or_record(const Scope *scope, Op *op, Node **node) {
+Status submit(const Scope *scope, Op *op, Node **node) {
+  *node = NULL;
   if (scope->recording) return record_op(scope, op, NULL, node);
   for (size_t i = 0; scope->params && i < op->count; i++)
     TRY(value_resolve(&op->values[i], scope->params, &op->values[i]));
   TRY(op_place(op));
   if (!op->device) TRY(scope_device(scope, &op->device));
   return op_issue(op, scope->stream);
-}
-
-/* Kept out of line, so that a plain launch does not fetch its instructions. */
-__attribute__((noinline)) static Status submit_with_workspace(const Scope *scope, Op *op,
-                                                              Node **node) {
-  Value workspace, *last = &op->values[op->count - 1];
-  ASSERT(last->kind == VALUE_NULL);
-  op->recorded = scope->recording != NULL;
-  TRY(workspace_obtain(scope, op, &workspace));
-  *last = workspace;
-  Status status = issue_or_record(scope, op, node);
-  *last = (Value){VALUE_NULL};
-  value_clear(&workspace);
-  return status;
-}
-
-Status submit(const Scope *scope, Op *op, Node **node) {
-  *node = NULL;
-  if (op->type->workspace_bytes) return submit_with_workspace(scope, op, node);
-  return issue_or_record(scope, op, node);
 }
 
 static void push(Recording *recording, Graph *graph, Node *conditional, size_t params) {

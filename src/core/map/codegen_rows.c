@@ -44,7 +44,7 @@ static const Names *names_for(const Writer *w, Phase phase) {
 
 static size_t last_writer(const Group *group, size_t field) {
   for (size_t m = group->member_count; m-- > 0;)
-    for (size_t i = 0; i < op_operands(group->members[m].op); i++)
+    for (size_t i = 0; i < group->members[m].op->count; i++)
       if (group->members[m].fields[i] == field && elementwise_writes(group->members[m].op, i))
         return m;
   return SIZE_MAX;

@@ -125,7 +125,7 @@ static bool index_by_rows(Group *group, const Candidate *c, size_t i, Field *fie
 
 static bool find_fields(Group *group, Candidate *c) {
   const Op *op = c->op;
-  for (size_t i = 0; i < op_operands(op); i++) {
+  for (size_t i = 0; i < op->count; i++) {
     const Value *value = &op->values[i];
     FieldKind kind = value->kind != VALUE_BUFFER     ? FIELD_NUMBER
                      : elementwise_subscripts(op, i) ? FIELD_TABLE
@@ -187,7 +187,7 @@ static bool fits(const Group *group, Candidate *c) {
       op->device != group->members[0].op->device)
     return false;
   size_t arrays = group->array_count;
-  for (const Field *field = c->fields; field < c->fields + op_operands(op); field++) {
+  for (const Field *field = c->fields; field < c->fields + op->count; field++) {
     if (!can_follow(group, field, &c->joins)) return false;
     arrays += field->kind == FIELD_ARRAY && field_is_stored(field) &&
               find_field(group, field) == group->field_count;
@@ -202,7 +202,7 @@ static void admit(Group *group, const Candidate *c, bool runs) {
   member->op = c->op;
   member->phase = c->phase;
   member->runs = runs;
-  for (size_t i = 0; i < op_operands(c->op); i++) {
+  for (size_t i = 0; i < c->op->count; i++) {
     const Field *field = &c->fields[i];
     size_t found = find_field(group, field);
     Field *kept = &group->fields[found];
@@ -350,10 +350,10 @@ void group_generalize(Group *group, Generality generality) {
   ASSERT(group->member_count == 1 && !group->loop);
   Member *member = group->members;
   const Op *op = member->op;
-  group->field_count = op_operands(op);
+  group->field_count = op->count;
   group->array_count = 0;
   /* No operand's field comes after its own place, so going backwards overwrites none too soon. */
-  for (size_t i = op_operands(op); i-- > 0;) {
+  for (size_t i = op->count; i-- > 0;) {
     Field *field = &group->fields[i];
     *field = group->fields[member->fields[i]];
     field->value = &op->values[i];

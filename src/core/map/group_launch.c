@@ -140,7 +140,7 @@ static uint64_t group_key(const Group *group, const Schedule *schedule) {
   for (const Member *m = group->members; m < group->members + group->member_count; m++) {
     key = key_mix(key_mix(key, ((const Formula *)m->op->data)->key), m->phase);
     if (op_multiplies(m->op)) key = key_mix(key, matmul_adds(m->op));
-    for (size_t i = 0; i < op_operands(m->op); i++) key = key_mix(key, m->fields[i]);
+    for (size_t i = 0; i < m->op->count; i++) key = key_mix(key, m->fields[i]);
   }
   for (size_t i = 0; i < group->field_count; i++) key = key_mix(key, field_key(group, schedule, i));
   for (size_t i = FIRST_MAP; i < group->maps.count; i++) key = key_mix(key, group->maps.ends[i]);

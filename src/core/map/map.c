@@ -72,7 +72,7 @@ DType elementwise_dtype(const Op *op, size_t i) {
 }
 
 bool elementwise_has_complex(const Op *op) {
-  for (size_t i = 0; i < op_operands(op); i++)
+  for (size_t i = 0; i < op->count; i++)
     if (dtypes[elementwise_dtype(op, i)].kind == 'c') return true;
   return false;
 }

@@ -23,9 +23,6 @@ static inline const Formula *op_formula(const Op *op) {
 
 static inline bool op_reduces(const Op *op) { return op_formula(op)->reduction != NO_REDUCTION; }
 
-/* How many of its values a kernel takes, which leaves out a product's workspace. */
-static inline size_t op_operands(const Op *op) { return op->count - op_multiplies(op); }
-
 /* These are about its `i`th value. */
 static inline bool elementwise_is_result(const Op *op, size_t i) {
   return i == op_formula(op)->count;

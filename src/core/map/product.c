@@ -68,21 +68,5 @@ static Status prepare(const Op *op, Task *task) {
   return group_launch(&group, NULL, task);
 }
 
-/* A reduce needs none, and so loads no library. But an edit may make its node a call. */
-static Status workspace_bytes(Op *op, size_t *bytes) {
-  Gemm gemm;
-  Product product;
-  TRY(op_place(op));
-  TRY(device_usable(op->device));
-  TRY(matmul_read(op, &gemm));
-  if (!find_fold(op, &gemm, &product)) return matmul_workspace_bytes(op, bytes);
-  *bytes = op->recorded ? LEAST_WORKSPACE : 0;
-  return OK;
-}
-
-const OpType matmul_op = {"matmul",
-                          prepare,
-                          matmul_value_name,
-                          .workspace_bytes = workspace_bytes,
-                          .shares_workspace = true,
-                          .form = FORM_PRODUCT};
+const OpType matmul_op = {"matmul", prepare, matmul_value_name, .form = FORM_PRODUCT,
+                          .calls_library = true};

@@ -4,7 +4,6 @@
 
 typedef struct Routine {
   Call call;
-  size_t workspace_bytes;
   void (*release)(void *data);
   char name[];
 } Routine;
@@ -15,13 +14,12 @@ static void routine_free(void *owner) {
   mem_free(routine);
 }
 
-Status routine_new(Device *device, const char *name, Call call, size_t workspace_bytes,
-                   void (*release)(void *), Storage **out) {
+Status routine_new(Device *device, const char *name, Call call, void (*release)(void *),
+                   Storage **out) {
   size_t size = strlen(name) + 1;
   Routine *routine = mem_alloc(sizeof *routine + size);
   if (!routine) return FAILED;
   routine->call = call;
-  routine->workspace_bytes = workspace_bytes;
   routine->release = release;
   memcpy(routine->name, name, size);
   if (storage_wrap(device, NULL, 0, routine_free, routine, out) != OK) {
@@ -55,18 +53,9 @@ static Status call_prepare(const Op *op, Task *task) {
   return task_use_storage(task, op->data, false);
 }
 
-static Status call_workspace_bytes(Op *op, size_t *bytes) {
-  *bytes = routine_of(op)->workspace_bytes;
-  return *bytes <= INT64_MAX ? OK : fail("%s: the workspace is too large", routine_of(op)->name);
-}
-
 static const char *call_name(const Op *op) { return routine_of(op)->name; }
 static void call_retain(void *data) { storage_retain(data); }
 static void call_release(void *data) { storage_release(data); }
 
-const OpType call_op = {"call",
-                        call_prepare,
-                        .name = call_name,
-                        .retain = call_retain,
-                        .release = call_release,
-                        .workspace_bytes = call_workspace_bytes};
+const OpType call_op = {"call", call_prepare, .name = call_name, .retain = call_retain,
+                        .release = call_release};

@@ -15,7 +15,7 @@ typedef union Argument {
 
 /* `release`, which may be null, gets `call.data` once the last use has finished. If this fails it
    is not called. */
-Status routine_new(Device *device, const char *name, Call call, size_t workspace_bytes,
-                   void (*release)(void *), Storage **out);
+Status routine_new(Device *device, const char *name, Call call, void (*release)(void *),
+                   Storage **out);
 
 #endif

@@ -1,10 +1,10 @@
 #include "core/ops/matmul.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "core/code/builtin.h"
 #include "core/ops/gemm.h"
+#include "core/ops/library_call.h"
 
 const char *matmul_value_name(const Op *op, size_t i) {
   static const char *const names[MATMUL_VALUES] = {"a", "b", "out", "alpha", "beta"};
@@ -230,23 +230,20 @@ static Status scale_out(const Op *op, const Gemm *p, Task *task) {
                                          &p->out.stride, &p->beta});
 }
 
-static int64_t alignment(const void *address) { return __builtin_ctzll((uintptr_t)address | 16); }
-
 static uint64_t digest(uint64_t state, const int64_t *inputs, size_t count) {
-  for (size_t i = 0; i < count; i++)
-    state = (state ^ state >> 29 ^ (uint64_t)inputs[i]) * 0x9E3779B97F4A7C15u;
+  for (size_t i = 0; i < count; i++) state = key_mix(state, (uint64_t)inputs[i]);
   return state;
 }
 
-/* A digest of what a library chooses its kernels by. A temporary starts where an allocation does,
-   so it is aligned as an ordinary buffer would be. */
+/* A digest of what a library chooses its kernels by. */
 static uint64_t variant_of(const Gemm *p) {
   const int64_t sizes[] = {p->m, p->n, p->k, p->batches, p->dtype, p->out_dtype, p->beta == 0};
   const GemmMatrix *matrices[] = {&p->a, &p->b, &p->out};
   uint64_t variant = digest(0, sizes, COUNT_OF(sizes));
   for (size_t i = 0; i < COUNT_OF(matrices); i++) {
     const GemmMatrix *m = matrices[i];
-    const int64_t layout[] = {alignment(m->data), m->leading, m->stride, m->transposed};
+    const int64_t layout[] = {(int64_t)alignment_class(m->data), m->leading, m->stride,
+                              m->transposed};
     variant = digest(variant, layout, COUNT_OF(layout));
   }
   return variant;
@@ -258,33 +255,9 @@ Status matmul_use(const Op *op, Task *task) {
   return OK;
 }
 
-Status matmul_prepare_call(const Op *op, Gemm *gemm, Task *task) {
-  const Buffer *workspace = buffer_at(op, MATMUL_WORKSPACE);
-  /* It has none if it was to be a reduce, until a param made `alpha` 0. */
-  if (op->values[MATMUL_WORKSPACE].kind == VALUE_BUFFER)
-    TRY(task_use(task, workspace, true, MATMUL_WORKSPACE));
+Status matmul_prepare_call(const Op *op, const Gemm *gemm, Task *task) {
   if (buffer_at(op, MATMUL_OUT)->layout->count == 0) return OK;
   if (gemm->k == 0 || gemm->alpha == 0) return scale_out(op, gemm, task);
-
-  gemm->workspace = buffer_address(workspace);
-  gemm->workspace_bytes = workspace->layout->bytes;
-  size_t useful;
-  TRY(DEVICE_CALL(op->device, gemm, &task->work.call, &useful));
-  task->work.kind = WORK_CALL;
-  task->work.call.variant = variant_of(gemm);
-  task->work.arguments_size = sizeof *gemm;
-  memcpy(task->arguments, gemm, sizeof *gemm);
-  task->label = op->type->kind;
-  return OK;
-}
-
-/* About as much as the operands take, so that small products stay small. */
-Status matmul_workspace_bytes(const Op *op, size_t *bytes) {
-  Call call;
-  size_t useful, operands = 0, size = LEAST_WORKSPACE;
-  TRY(DEVICE_CALL(op->device, gemm, &call, &useful));
-  for (int i = MATMUL_A; i <= MATMUL_OUT; i++) operands += buffer_at(op, i)->layout->bytes;
-  while (size < operands && size < useful) size *= 4;
-  *bytes = size < useful ? size : useful;
-  return OK;
+  return library_call(op, &(Problem){.library = LIBRARY_BLAS, .gemm = *gemm}, variant_of(gemm),
+                      task);
 }

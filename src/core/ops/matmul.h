@@ -5,7 +5,7 @@
 
 #include "core/task/op.h"
 
-enum { MATMUL_A, MATMUL_B, MATMUL_OUT, MATMUL_ALPHA, MATMUL_BETA, MATMUL_WORKSPACE, MATMUL_VALUES };
+enum { MATMUL_A, MATMUL_B, MATMUL_OUT, MATMUL_ALPHA, MATMUL_BETA, MATMUL_VALUES };
 enum { MATMUL_TRANSPOSE_A = 1, MATMUL_TRANSPOSE_B = 2, MATMUL_TF32 = 4 }; /* Op.options */
 
 const char *matmul_value_name(const Op *op, size_t i);
@@ -19,7 +19,7 @@ Status matmul_result(const Op *op, DType *dtype, Shape *shape);
 enum { MATMUL_NO_OBSTACLE = -1 };
 Status matmul_find_obstacle(const Op *op, int *which);
 
-/* Checks the values, and describes all but the workspace. If `out` is empty, the sizes are 0. */
+/* Checks the values, and describes the product. If `out` is empty, the sizes are 0. */
 Status matmul_read(const Op *op, Gemm *gemm);
 
 /* Whether `out` is read. The op must have passed matmul_read, as must that of matmul_axes. */
@@ -31,8 +31,7 @@ void matmul_axes(const Op *op, int factor, Axes *results, Axis *terms);
 /* Adds the accesses of `a`, `b` and `out`. */
 Status matmul_use(const Op *op, Task *task);
 
-/* These two are for the library. */
-Status matmul_prepare_call(const Op *op, Gemm *gemm, Task *task);
-Status matmul_workspace_bytes(const Op *op, size_t *bytes);
+/* Makes the task a call into the library. */
+Status matmul_prepare_call(const Op *op, const Gemm *gemm, Task *task);
 
 #endif

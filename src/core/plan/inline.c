@@ -68,6 +68,7 @@ static Status add_item(Inliner *inliner, Block *block, Item item) {
   if (inliner->unfusable > SLOT_LIMIT || inliner->items / MEMBER_LIMIT >= SLOT_LIMIT)
     return fail("the graph unrolls into more than %d steps", SLOT_LIMIT);
   TRY(constrain_placed_edges(inliner, &item));
+  inliner->lowering->calls_library |= item_calls_library(&item);
   inliner->items++;
   return VECTOR_PUSH(*items, item);
 }

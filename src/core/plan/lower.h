@@ -19,6 +19,7 @@ typedef struct Item {
   uint32_t first_body, body_count; /* a conditional's, among Lowering.blocks */
   uint32_t decider;                /* a conditional's: the item in its block that decides it */
   int32_t constraints;             /* the first of a list, or NOWHERE */
+  int32_t workspace;               /* its number among the tenants of temporaries.c, or NOWHERE */
   uint32_t run;                    /* differs between two runs of a body, and between bodies */
   bool after_all;                  /* it waits for all that is before it in its block */
   /* Set by `emit`: its slot in the plan, and where its uses end, those of its bodies included. */
@@ -47,6 +48,7 @@ typedef struct Lowering {
   VECTOR(Constraint) constraints;
   VECTOR(Storage *) scratch; /* that groups have been given; the plan takes its own counts */
   Map restored;              /* the storages that the graph both makes and writes, by id */
+  bool calls_library;        /* some item does */
 } Lowering;
 
 /* The plan is not yet instantiated. */
@@ -75,7 +77,12 @@ Status pass_merge(Lowering *lowering);
 
 static inline Item item_of(Node *node, Role role) {
   return (Item){{node, NOWHERE, .loop = NOWHERE, .decides = NO_EXEC_NODE, .role = (uint8_t)role},
-                .constraints = NOWHERE};
+                .constraints = NOWHERE,
+                .workspace = NOWHERE};
+}
+
+static inline bool item_calls_library(const Item *item) {
+  return item->slot.role == ROLE_WORK && item->slot.node->op.type->calls_library;
 }
 
 static inline bool block_is_loop(const Block *block) {

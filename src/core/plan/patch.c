@@ -145,6 +145,9 @@ __attribute__((noinline)) static Status patch_slot(Plan *plan, int32_t index) {
         from->write == to->write)
       continue;
     if (plan->reordered && to->write && !from->write) return rebuild(ORDER_CHANGE);
+    /* Nothing would hold the new handle until the moves are applied. */
+    if (slot->kind == WORK_CALL && to->storage->is_code)
+      return rebuild("its library has another plan");
     Patcher *patcher = plan->patcher;
     TRY(VECTOR_PUSH(patcher->moves, (Move){(int32_t)(slot->first_use + i), *to}));
     TRY(VECTOR_PUSH(patcher->affected, (Affected){from->id, slot->stage}));

@@ -217,6 +217,9 @@ Status slot_prepare(Plan *plan, Slot *slot, Task **out) {
     TRY(plan_bind(plan, &(Instance){slot->node, slot->bindings}, 1, &room, &op));
     TRY(node_error(prepare_role(slot, op, disabled, task), slot->node));
   }
+  if (task->workspace_bytes > (slot->scratch ? slot->scratch->bytes : 0))
+    return fail_as(UNPATCHABLE, "it needs a larger workspace");
+  if (task->workspace_bytes) TRY(task_use_workspace(task, slot->scratch));
   slot->disabled =
       (task->idle || (disabled && slot->role == ROLE_WORK)) && task->work.kind != WORK_NONE;
   if (!op->device->properties.checks) return OK;

@@ -51,7 +51,7 @@ typedef struct Slot {
   uint32_t stage, first_use, use_count;
   int32_t decides;       /* as in ExecNode */
   uint64_t patched;      /* the last round of patches that covered it */
-  Storage *scratch;      /* a group's own, or null */
+  Storage *scratch;      /* a group's own, a slab for a workspace, or null */
   struct KeptWork *kept; /* or null: see patch.c */
   uint32_t settled;      /* a bit for each of its first uses: see hasten.c, as for `hastens` */
   int16_t only;          /* see launch_choice */

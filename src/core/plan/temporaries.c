@@ -18,19 +18,25 @@
    bodies are packed first, and their slabs become tenants of the block around them, for that one
    item.
 
+   A library's workspace is a tenant for one item too. But a thousand independent products would
+   then have a thousand slabs. So once there are plenty that would do, a workspace takes the one
+   that has been vacant longest, and waits for its users.
+
    A Lua step may edit the graph, and so end the plan. A temporary that outlasts a step therefore
    has memory of its own, which the graph keeps. */
 #include "core/device/pool.h"
 #include "core/plan/lower.h"
 
 enum { WINDOW = 1024, WORDS = WINDOW / 64 };
+enum { PLENTY_OF_SLABS = 64, PLENTY_OF_BYTES = 128 << 20 };
 
 /* Bit d is for the item d places earlier. */
 typedef struct Ancestors {
   uint64_t words[WORDS];
 } Ancestors;
 
-/* The plan's temporaries are the first tenants, and slabs follow as they are made. */
+/* The plan's temporaries are the first tenants, then workspaces, and slabs follow as they are
+   made. */
 typedef struct Tenant {
   size_t bytes;
   Device *device;
@@ -39,7 +45,8 @@ typedef struct Tenant {
   int32_t users;       /* a list of those that use it; of a slab, its latest tenant's */
   int32_t slab;        /* or NOWHERE */
   bool seen;
-  bool undecided; /* its slab is for its first reader to choose */
+  bool undecided;    /* its slab is for its first reader to choose */
+  bool is_workspace; /* or a slab that has held nothing else */
 } Tenant;
 
 typedef struct User {
@@ -152,6 +159,20 @@ static bool fits_better(size_t a, size_t b, size_t wanted) {
   return a >= wanted && b >= wanted ? a < b : a > b;
 }
 
+/* The place of the slab that a workspace is to wait for, if there are plenty; else SIZE_MAX. */
+static size_t longest_vacant(const Packer *p, const Tenant *workspace) {
+  size_t place = 0, count = 0;
+  int32_t earliest = INT32_MAX;
+  for (size_t i = 0; i < p->vacant.count; i++) {
+    const Tenant *slab = &p->tenants.at[p->vacant.at[i]];
+    if (slab->device != workspace->device || slab->bytes < workspace->bytes) continue;
+    count++;
+    if (p->users.at[slab->users].item < earliest)
+      earliest = p->users.at[slab->users].item, place = i;
+  }
+  return count >= PLENTY_OF_SLABS || count * workspace->bytes >= PLENTY_OF_BYTES ? place : SIZE_MAX;
+}
+
 static Status take_slab(Packer *p, int32_t number, bool may_put_off) {
   TRY(VECTOR_RESERVE(p->tenants, p->tenants.count + 1));
   Tenant *tenant = &p->tenants.at[number], *slab = NULL;
@@ -163,11 +184,14 @@ static Status take_slab(Packer *p, int32_t number, bool may_put_off) {
       continue;
     if (may_follow(p, tenant, other)) slab = other, place = i;
   }
+  if (!slab && tenant->is_workspace && (place = longest_vacant(p, tenant)) != SIZE_MAX)
+    slab = &p->tenants.at[p->vacant.at[place]];
   if ((tenant->undecided = !slab && may_put_off)) return OK;
   if (slab) p->vacant.at[place] = p->vacant.at[--p->vacant.count];
   else
     *(slab = &p->tenants.at[p->tenants.count++]) =
-        (Tenant){.device = tenant->device, .slab = NOWHERE};
+        (Tenant){.device = tenant->device, .slab = NOWHERE, .is_workspace = true};
+  slab->is_workspace &= tenant->is_workspace;
   if (slab->bytes < tenant->bytes) slab->bytes = tenant->bytes;
   slab->users = tenant->users;
   tenant->slab = (int32_t)(slab - p->tenants.at);
@@ -217,18 +241,24 @@ static Status end_tenants(Packer *p) {
   return OK;
 }
 
-/* Makes the slabs of a conditional's bodies tenants that only this item mentions. */
-static Status adopt_slabs(Packer *p, const Item *item) {
+/* Makes it a tenant that only this item mentions. */
+static Status adopt(Packer *p, size_t number) {
+  TRY(VECTOR_PUSH(p->users, (User){p->item, NOWHERE}));
+  Tenant *tenant = &p->tenants.at[number];
+  *tenant = (Tenant){tenant->bytes, tenant->device,
+                     p->block,      p->item,
+                     p->item,       (int32_t)p->users.count - 1,
+                     NOWHERE,       .is_workspace = tenant->is_workspace};
+  return VECTOR_PUSH(p->mentioned, (int32_t)number);
+}
+
+/* Its workspace, or the slabs of its bodies. */
+static Status adopt_own(Packer *p, const Item *item) {
+  if (item->workspace != NOWHERE) return adopt(p, (size_t)item->workspace);
   if (item->body_count == 0) return OK;
   size_t end = p->first_slab[item->first_body - 1];
-  for (size_t i = p->first_slab[item->first_body + item->body_count - 1]; i < end; i++) {
-    TRY(VECTOR_PUSH(p->users, (User){p->item, NOWHERE}));
-    Tenant *slab = &p->tenants.at[i];
-    *slab =
-        (Tenant){slab->bytes, slab->device, p->block, p->item, p->item, (int32_t)p->users.count - 1,
-                 NOWHERE};
-    TRY(VECTOR_PUSH(p->mentioned, (int32_t)i));
-  }
+  for (size_t i = p->first_slab[item->first_body + item->body_count - 1]; i < end; i++)
+    TRY(adopt(p, i));
   return OK;
 }
 
@@ -244,11 +274,33 @@ static Status pack_block(Packer *p, const Block *block) {
     if (item->slot.role == ROLE_HOST_STEP) p->last_step = p->item;
     TRY(find_ancestors(p, item));
     TRY(list_mentions(p, item));
-    TRY(adopt_slabs(p, item));
+    TRY(adopt_own(p, item));
     TRY(start_tenants(p, item, has_steps));
     TRY(end_tenants(p));
   }
   return OK;
+}
+
+static Status add_workspaces(Packer *p, Items *items) {
+  for (size_t i = 0; i < items->count; i++) {
+    if (!item_calls_library(&items->at[i])) continue;
+    const Node *node = items->at[i].slot.node;
+    Task *task;
+    TRY(node_error(op_prepare(&node->op, node->graph->context, &task), node));
+    if (task->workspace_bytes == 0) continue;
+    items->at[i].workspace = (int32_t)p->tenants.count;
+    TRY(VECTOR_PUSH(p->tenants,
+                    (Tenant){task->workspace_bytes, node->op.device, .is_workspace = true}));
+  }
+  return OK;
+}
+
+/* Null for a tenant with no slab. */
+static Storage *memory_of(const Packer *p, int32_t number) {
+  int32_t slab = p->tenants.at[number].slab;
+  if (slab == NOWHERE) return NULL;
+  while ((size_t)slab < p->first_slab[0]) slab = p->tenants.at[slab].slab;
+  return p->lowering->plan->slabs.at[(size_t)slab - p->first_slab[0]];
 }
 
 static Status allocate(Packer *p) {
@@ -262,10 +314,14 @@ static Status allocate(Packer *p) {
     plan->slabs.count++;
   }
   for (size_t i = 0; i < plan->temporaries.count; i++) {
-    int32_t slab = p->tenants.at[i].slab;
-    if (slab == NOWHERE) continue;
-    while ((size_t)slab < first) slab = p->tenants.at[slab].slab;
-    plan->temporaries.at[i].memory = plan->slabs.at[(size_t)slab - first];
+    Storage *memory = memory_of(p, (int32_t)i);
+    if (memory) plan->temporaries.at[i].memory = memory;
+  }
+  for (size_t b = 0; b < p->lowering->blocks.count; b++) {
+    Items *items = &p->lowering->blocks.at[b]->items;
+    for (size_t i = 0; i < items->count; i++)
+      if (items->at[i].workspace != NOWHERE)
+        items->at[i].slot.scratch = memory_of(p, items->at[i].workspace);
   }
   return OK;
 }
@@ -281,6 +337,8 @@ static Status pack(Packer *p) {
     TRY(VECTOR_PUSH(p->tenants, (Tenant){stand_in->bytes, stand_in->device, .users = NOWHERE,
                                          .slab = NOWHERE}));
   }
+  for (size_t i = 0; i < lowering->blocks.count; i++)
+    TRY(add_workspaces(p, &lowering->blocks.at[i]->items));
   for (size_t i = lowering->blocks.count; i-- > 0;) {
     p->first_slab[i] = p->tenants.count;
     TRY(pack_block(p, lowering->blocks.at[i]));
@@ -289,7 +347,7 @@ static Status pack(Packer *p) {
 }
 
 Status pass_place_temporaries(Lowering *lowering) {
-  if (lowering->plan->temporaries.count == 0) return OK;
+  if (lowering->plan->temporaries.count == 0 && !lowering->calls_library) return OK;
   Packer p = {lowering};
   Status status = pack(&p);
   mem_free(p.tenants.at);

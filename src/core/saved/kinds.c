@@ -5,9 +5,12 @@
 #include "core/map/product.h"
 #include "core/ops/conditional.h"
 #include "core/ops/copy_fill.h"
+#include "core/ops/fft.h"
 #include "core/ops/launch.h"
 #include "core/ops/put.h"
 #include "core/ops/random.h"
+#include "core/ops/solve.h"
+#include "core/ops/sparse.h"
 
 #define CHOICES(names) names, COUNT_OF(names)
 
@@ -31,7 +34,11 @@ static const Kind kinds[] = {
     {"kernel", &kernel_op},
     {"map", &map_op, NULL, {{"along", RANK_LIMIT + 1}}},
     {"reduce", &reduce_op, NULL, {{"axes", (uint64_t)1 << RANK_LIMIT}}},
-    {"matmul", &matmul_op, "bbbvv-", {{"transpose_a", 2}, {"transpose_b", 2}, {"tf32", 2}}},
+    {"matmul", &matmul_op, "bbbvv", {{"transpose_a", 2}, {"transpose_b", 2}, {"tf32", 2}}},
+    {"fft", &fft_op, "bb", {{"transform", 4, CHOICES(fft_names)}, {"rank", FFT_RANK_LIMIT + 1}}},
+    {"sparse", &sparse_op, "bbbbbv", .is_sound = sparse_is_sound},
+    {"solve", &solve_op, "bbb", {{"positive", 2}, {"vectors", 2}}, solve_is_sound},
+    {"solution", &solution_op, "bb", {{"positive", 2}, {"vectors", 2}}, solution_is_sound},
     {"copy", &copy_op, "bb"},
     {"fill", &fill_op, "bv"},
     {"uniform", &uniform_op, "bb"},

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ALIGNMENT = 256, THREADS = 1024, SHARED = 227 << 10, WORKSPACE = 32 << 20 };
+enum { ALIGNMENT = 256, THREADS = 1024, SHARED = 227 << 10, WORKSPACE = 128 << 10 };
 
 typedef struct Pretence {
   uintptr_t next_address;
@@ -72,10 +72,13 @@ static Status occupancy(Handle device, Handle handle, uint32_t shared, int *bloc
   return *blocks = THREADS, OK;
 }
 
-static Status gemm(Handle device, Call *call, size_t *workspace) {
-  *call = (Call){0};
-  *workspace = WORKSPACE;
-  return OK;
+static Status library_open(Handle device, const Problem *problem, Call *call) {
+  return *call = (Call){0}, OK;
+}
+
+static Status library_workspace(Handle device, Handle library, const Problem *problem,
+                                size_t *bytes) {
+  return *bytes = WORKSPACE, OK;
 }
 
 static Status texture_create(Handle device, const Texture *texture, uint64_t *object) {
@@ -115,7 +118,8 @@ static void fill_backends(void) {
                           .get_attribute = get_attribute,
                           .set_attribute = set_attribute,
                           .occupancy = occupancy,
-                          .gemm = gemm,
+                          .library_open = library_open,
+                          .library_workspace = library_workspace,
                           .texture_create = texture_create,
                           .texture_destroy = texture_destroy,
                           .stream_create = make,

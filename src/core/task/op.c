@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "core/device/pool.h"
 #include "core/task/access_list.h"
 
 static ValueText called(const Op *op, size_t i) {
@@ -17,13 +18,13 @@ bool op_mentions_temporary(const Op *op) {
   return false;
 }
 
-Status op_index_origin(const Op *op, const char *what, const char **out) {
+Status op_fault_origin(const Op *op, const char *doing, const char *what, const char **out) {
   char text[512];
   const Origin *origin = op->origin;
-  if (!origin) snprintf(text, sizeof text, "%s, indexing %s", op_name(op), what);
+  if (!origin) snprintf(text, sizeof text, "%s%s%s", op_name(op), doing, what);
   else
-    snprintf(text, sizeof text, "node '%s' from %s, indexing %s",
-             origin->name ? origin->name : op_name(op), origin->source, what);
+    snprintf(text, sizeof text, "node '%s' from %s%s%s", origin->name ? origin->name : op_name(op),
+             origin->source, doing, what);
   return context_intern(op->device->context, text, out);
 }
 
@@ -49,11 +50,24 @@ Status op_place(Op *op) {
   return OK;
 }
 
+/* The pool does the sharing: it hands a stream back the block that it last used. Kept out of line,
+   so that a plain launch does not fetch its instructions. */
+__attribute__((noinline)) static Status issue_with_workspace(Stream *stream, Task *task) {
+  Storage *workspace;
+  TRY(pool_alloc(stream->device, task->workspace_bytes, false, stream, &workspace));
+  Status status = task_use_workspace(task, workspace);
+  if (status == OK)
+    status = work_issue(stream, &task->work, task->accesses.at, task->accesses.count, task->label);
+  storage_release(workspace);
+  return status;
+}
+
 Status op_issue(const Op *op, Stream *current) {
   ASSERT(op->device && !op->recorded);
   Task *task;
   TRY(op_prepare(op, op->device->context, &task));
   if (task->idle || task->work.kind == WORK_NONE) return device_usable(op->device);
+  if (task->workspace_bytes) return issue_with_workspace(stream_on(op->device, current), task);
   if (op->device->properties.checks) TRY(task_add_access_list(task, op->device, op));
   return work_issue(stream_on(op->device, current), &task->work, task->accesses.at,
                     task->accesses.count, task->label);

@@ -52,15 +52,11 @@ typedef struct OpType {
   /* Sets op->device when the buffers are on several devices, or refuses that in its own words. */
   Status (*place)(Op *op);
 
-  /* How much scratch memory it needs, which may be none; it also sets op->device, unless the caller
-     has. The caller leaves the last value null, and `submit` puts the workspace there. */
-  Status (*workspace_bytes)(Op *op, size_t *bytes);
-  bool shares_workspace; /* it keeps nothing there, so a graph's nodes may take turns at one */
-
   OpForm form;
   bool spans_devices; /* it has no one device, and its buffers may be anywhere */
   bool hidden;        /* gpugraph adds its nodes, and users never see them */
   bool barrier;       /* it may touch anything, and so is ordered against every other node */
+  bool calls_library; /* its task may ask for a workspace: see core/ops/library_call.h */
   bool lists_buffers; /* the values with no name come from the user's reads= and writes= */
 } OpType;
 
@@ -110,8 +106,12 @@ static inline bool value_is_temporary(const Value *value) {
 
 bool op_mentions_temporary(const Op *op);
 
-/* Gives the start of the message for an index that the op's kernel finds out of range in `what`. */
-Status op_index_origin(const Op *op, const char *what, const char **out);
+/* Gives the start of the message for a fault that the op's kernel finds: where the op is from, and
+   then two more parts. The second is for an index that is out of range in `what`. */
+Status op_fault_origin(const Op *op, const char *doing, const char *what, const char **out);
+static inline Status op_index_origin(const Op *op, const char *what, const char **out) {
+  return op_fault_origin(op, ", indexing ", what, out);
+}
 
 /* Sets op->device from the buffers, and refuses a mix. With no buffers it is left as it was. */
 Status op_place(Op *op);

@@ -12,8 +12,9 @@ typedef struct Task {
   /* There is nothing to do, as with no threads. `work` is valid, for a graph to disable. */
   bool idle;
   bool hastens; /* set for `prepare`: a small kernel may let the next one start as soon as it has */
-  const char *label;     /* the kernel's name, or null */
-  struct Kernel *kernel; /* of a launch */
+  size_t workspace_bytes; /* that a library's call is still to be given */
+  const char *label;      /* the kernel's name, or null */
+  struct Kernel *kernel;  /* of a launch */
   /* An edit checks a node by preparing it, and leaves the node's id and the context's epoch here,
      so that the patch that follows need not prepare it again. `node` is 0 otherwise. */
   uint64_t node, epoch;
@@ -28,7 +29,7 @@ static inline Task *task_begin(Context *context) {
   task->work = (Work){.arguments = task->arguments};
   task->idle = task->hastens = false;
   task->label = NULL;
-  task->node = 0;
+  task->node = task->workspace_bytes = 0;
   task->accesses.count = 0;
   return task;
 }
@@ -36,6 +37,16 @@ static inline Task *task_begin(Context *context) {
 /* All of a storage. */
 static inline Status task_use_storage(Task *task, Storage *storage, bool write) {
   return VECTOR_PUSH(task->accesses, (Access){storage, 0, storage->bytes, write, -1});
+}
+
+/* `prepare` only asks for a workspace, since the size depends on the device and its library. A call
+   that runs at once borrows one from the pool, and a node is given one of its plan's slabs. */
+static inline Status task_use_workspace(Task *task, Storage *workspace) {
+  ASSERT(workspace->bytes >= task->workspace_bytes);
+  memcpy(task->arguments + offsetof(Problem, workspace), (void *)&workspace->address,
+         sizeof(void *));
+  task->node = task->workspace_bytes = 0;
+  return task_use_storage(task, workspace, true);
 }
 
 /* For work that can follow strides. It counts as using all the bytes that the view spans. `value`

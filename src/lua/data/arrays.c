@@ -38,6 +38,21 @@ Node *run_array(lua_State *L, int name, ArrayFunction *function, void *data) {
   return last;
 }
 
+const Value *optional_out(lua_State *L, int index) {
+  if (lua_isnil(L, index)) return NULL;
+  if (!object_test(L, state_of(L), index, CLASS_BUFFER))
+    refuse(L, "'out' must be a buffer, got %s", type_name(L, index));
+  return check_buffer(L, index);
+}
+
+int run_array_into(lua_State *L, int name, int out, ArrayFunction *function, void *data) {
+  run_array(L, name, function, data);
+  if (lua_isnil(L, out)) return 1;
+  close_object(L, lua_touserdata(L, -1));
+  lua_pushvalue(L, out);
+  return 1;
+}
+
 typedef struct Pair {
   Status (*run)(ArrayCall *call, const Value *to, const Value *from);
   const char *what;

@@ -51,6 +51,11 @@ typedef Status ArrayFunction(lua_State *L, ArrayCall *call, void *data, Value *r
    result, or nil, and returns the last node that it recorded, or null. */
 Node *run_array(lua_State *L, int name, ArrayFunction *function, void *data);
 
+/* For an operation with the option "out", which is at `index`. The first gives its value, or null.
+   The second is run_array, but pushes that very buffer if there is one, and returns 1. */
+const Value *optional_out(lua_State *L, int index);
+int run_array_into(lua_State *L, int name, int out, ArrayFunction *function, void *data);
+
 /* These run array_copy, array_fill and array_assign on the values at those places. */
 void submit_copy(lua_State *L, int to, int from, int name);
 void submit_fill(lua_State *L, int buffer, int value, int name);

@@ -35,7 +35,6 @@ static Status run(lua_State *L, ArrayCall *call, void *ordinary, Value *result) 
   values[MATMUL_OUT] = lua_isnil(L, OUT) ? (Value){VALUE_NULL} : *check_buffer(L, OUT);
   values[MATMUL_ALPHA] = scalar_or(L, ALPHA, "'alpha'", 1);
   values[MATMUL_BETA] = scalar_or(L, BETA, "'beta'", 0);
-  values[MATMUL_WORKSPACE] = (Value){VALUE_NULL};
   Op op = {&matmul_op, values, MATMUL_VALUES, .options = check_flags(L)};
   DType dtype = lua_isnil(L, DTYPE) ? DT_NONE : check_dtype(L, DTYPE);
   return array_matmul(call, &op, dtype, *(bool *)ordinary, result);

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* For lib<name>.so.<major>. */
+/* For a library of one major version of CUDA. */
 typedef struct Search {
   const char *name;
   int major;
@@ -17,10 +17,17 @@ typedef struct Search {
   char path[PATH_MAX];
 } Search;
 
+/* The number after ".so", which for some libraries trails CUDA's own. */
+static int file_version(const Search *search) {
+  bool trails = strcmp(search->name, "cufft") == 0 || strcmp(search->name, "cusolver") == 0 ||
+                (strcmp(search->name, "cusparse") == 0 && search->major > OLDEST_MAJOR);
+  return search->major - trails;
+}
+
 static bool look_in(Search *search, const char *folder, size_t size, const char *below) {
   char path[PATH_MAX];
   int length = snprintf(path, sizeof path, "%.*s%s/lib%s.so.%d", (int)size, folder, below,
-                        search->name, search->major);
+                        search->name, file_version(search));
   if (!size || length >= PATH_MAX || access(path, R_OK) != 0) return false;
   if (search->loads) return (search->library = dlopen(path, RTLD_LAZY)) != NULL;
   return realpath(path, search->path) != NULL;
@@ -49,7 +56,7 @@ static bool look_on_library_path(Search *search) {
 static bool ask_loader(Search *search) {
   char file[NAME_MAX];
   struct link_map *loaded;
-  snprintf(file, sizeof file, "lib%s.so.%d", search->name, search->major);
+  snprintf(file, sizeof file, "lib%s.so.%d", search->name, file_version(search));
   search->library = dlopen(file, RTLD_LAZY);
   return search->library && dlinfo(search->library, RTLD_DI_LINKMAP, (void *)&loaded) == 0 &&
          realpath(loaded->l_name, search->path);

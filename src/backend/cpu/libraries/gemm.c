@@ -1,8 +1,10 @@
-/* GEMM, a tile at a time. Tiles hold doubles in row-major order, so that one inner loop serves
-   every dtype and transposition. */
-#include <string.h>
+/* Dense products. OpenBLAS does those that it can, if it is installed. The rest go a tile at a
+   time. Tiles hold doubles in row-major order, so that one inner loop serves every dtype and
+   transposition. */
+#include <limits.h>
 
-#include "backend/cpu/device.h"
+#include "backend/cpu/libraries/library.h"
+#include "backend/cpu/libraries/openblas.h"
 
 enum { SIDE = 64, LANES = 8 };
 
@@ -11,8 +13,6 @@ typedef double Tile[SIDE][SIDE];
 typedef struct Tiles {
   Tile a, b, sums;
 } Tiles;
-
-_Static_assert(sizeof(Tiles) <= LEAST_WORKSPACE, "the tiles live in the workspace");
 
 /* Element (row, column) is number `first + row * down + column * across`. */
 typedef struct Matrix {
@@ -68,10 +68,9 @@ static void accumulate(Tiles *tiles, int rows, int columns, int depth) {
     }
 }
 
-static void multiply_tile(const Gemm *p, int64_t batch, int64_t row, int64_t column) {
+static void multiply_tile(const Gemm *p, Tiles *tiles, int64_t batch, int64_t row, int64_t column) {
   Matrix a = matrix_of(&p->a, p->dtype, batch), b = matrix_of(&p->b, p->dtype, batch);
   Matrix out = matrix_of(&p->out, p->out_dtype, batch);
-  Tiles *tiles = p->workspace;
   int rows = span(row, p->m), columns = span(column, p->n);
   memset(tiles->sums, 0, rows * sizeof *tiles->sums);
   for (int64_t k = 0; k < p->k; k += SIDE) {
@@ -96,18 +95,31 @@ static void assert_suits_blas(const Gemm *p) {
   ASSERT(p->out.leading >= p->n && !p->out.transposed && (p->out.stride > 0 || p->batches == 1));
 }
 
-static Status run_gemm(void *data, void *stream, const void *arguments) {
-  const Gemm *p = arguments;
+static bool goes_to_blas(const CpuHandle *handle, const Gemm *p) {
+  int64_t sizes = p->m | p->n | p->k | p->a.leading | p->b.leading | p->out.leading;
+  return handle->has_blas && dtypes[p->dtype].size > 2 && sizes <= INT_MAX;
+}
+
+static void run(const CpuHandle *handle, const Problem *problem) {
+  const Gemm *p = &problem->gemm;
   assert_suits_blas(p);
-  ASSERT(p->workspace_bytes >= sizeof(Tiles));
+  if (goes_to_blas(handle, p)) {
+    openblas_gemm(p, handle->threads);
+    return;
+  }
   for (int64_t batch = 0; batch < p->batches; batch++)
     for (int64_t row = 0; row < p->m; row += SIDE)
-      for (int64_t column = 0; column < p->n; column += SIDE) multiply_tile(p, batch, row, column);
+      for (int64_t column = 0; column < p->n; column += SIDE)
+        multiply_tile(p, problem->workspace, batch, row, column);
+}
+
+static size_t measure(const CpuHandle *handle, const Problem *problem) {
+  return goes_to_blas(handle, &problem->gemm) ? 0 : sizeof(Tiles);
+}
+
+static Status create(CpuHandle *handle, const Problem *problem) {
+  handle->has_blas = openblas_load("matmul") == OK;
   return OK;
 }
 
-Status cpu_gemm(Handle handle, Call *call, size_t *workspace) {
-  *call = (Call){run_gemm};
-  *workspace = LEAST_WORKSPACE;
-  return OK;
-}
+const CpuLibrary cpu_gemm = {run, measure, create};
