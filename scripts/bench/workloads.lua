@@ -280,6 +280,8 @@ return function(quick)
     on_cpu("cold_compile", {}, {unit = "s", rounds = 3, cold = true, expected = 8,
       targets = {{"CPU: a first compile", at_most = 0.3}}}),
     require "gpt2_workload"(quick),
+    require "sort_workloads"("sort", size(1 << 26, 1 << 13)),
+    require "sort_workloads"("cumsum", size(1 << 26, 1 << 13)),
     array_workloads(size),
   }
 end

@@ -1,10 +1,24 @@
--- GPT-2 continues a prompt, always with the likeliest token. One replay takes in the prompt as a
--- batch, and then loops on the device, a token at a time, over a cache of keys and values.
---   gpugraph gpt2.lua model.safetensors [count [token ...]]
+-- GPT-2 continues a prompt. One replay takes in the prompt as a batch, and then loops on the device,
+-- a token at a time, over a cache of keys and values.
+--   gpugraph gpt2.lua [--top-k=40] [--temperature=1] [--seed=1] model.safetensors [count [token ...]]
+-- It takes the likeliest token each time. With any of the options, it draws from the top k instead.
 -- The file is published at huggingface.co/openai-community/gpt2. With it, the default prompt,
 -- "Alan Turing theorized that computers would one day become", goes on " the most powerful machines
 -- on the planet.\n\n", which is 262 749 3665 8217 319 262 5440 13 198 198.
 local gpu = require "gpugraph"
+
+local sampling, samples = {["top-k"] = 40, temperature = 1, seed = 1}, false
+for i = #arg, 1, -1 do
+  local name, value = tostring(arg[i]):match "^%-%-([^=]*)=?(.*)"
+  if name then
+    assert(sampling[name], "the options are --top-k=, --temperature= and --seed=")
+    sampling[name] = tonumber(value) or error(("--%s= takes a number"):format(name))
+    samples = true
+    table.remove(arg, i)
+  end
+end
+assert(sampling.temperature > 0, "the temperature must be above 0")
+assert(sampling["top-k"] >= 1, "the top k must be at least 1")
 
 local weights = gpu.load(arg[1] or error "give the path of model.safetensors", "float32")
 local count = math.tointeger(arg[2] or 10) or error "the count must be a whole number"
@@ -61,13 +75,21 @@ end
 
 local function logits(x) return x:matmul(words:transpose()) end
 
+local rng = gpu.random(sampling.seed)
+local function choose(scores)
+  if not samples then return scores:argmax(-1) end
+  local best, candidates = scores:reshape {-1}:topk(sampling["top-k"])
+  return candidates:take(rng:categorical(best / sampling.temperature))
+end
+
 local position, unfinished = gpu.empty(1, "int64"), gpu.empty(1, "bool")
 local function append(x)
-  tokens:put(position:assign(position + 1), logits(x):argmax(-1))
+  tokens:put(position:assign(position + 1), choose(logits(x)))
   unfinished:assign(position:lt(length - 1))
 end
 
 local generate = gpu.graph(function()
+  if samples then rng:seed(sampling.seed) end -- so that each replay gives the same text
   tokens:slice(1, #prompt):assign(prompt)
   position:fill(#prompt - 1)
   append(forward(slots:slice(1, #prompt)):slice(-1))
@@ -82,9 +104,10 @@ local chosen = tokens:slice(#prompt + 1)
 print(table.concat(chosen:totable(), " "))
 print(("%.1f tokens a second, counting the time for the prompt"):format(count / seconds))
 
--- With the whole text as one batch, each chosen token must still be the likeliest, up to rounding.
+-- With the whole text as one batch, each chosen token must still be among the best, up to rounding.
 local x = forward(slots):slice(#prompt, -2)
-local shortfall = logits(x):max(-1) - (x * words:take(chosen)):sum(-1)
+local bar = logits(x):topk(samples and sampling["top-k"] or 1):min(-1)
+local shortfall = bar - (x * words:take(chosen)):sum(-1)
 assert(shortfall:lt(1e-2):all():item(), "the loop chose a token that the batch does not")
 print(("The result is right, on %s (%s)."):format(tokens.device.name, tokens.device.model))
 return generate, chosen -- for the benchmark

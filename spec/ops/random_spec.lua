@@ -234,3 +234,92 @@ describe("a graph that draws", function()
     end), {{}, {}, {1}})
   end)
 end)
+
+-- Asserts that counts are within 5 standard deviations of what their odds make likely.
+local function fits_odds(counts, odds, total)
+  assert.equal(#odds, #counts)
+  for i, p in ipairs(odds) do
+    assert.near(total * p, counts[i], 5 * math.sqrt(total * p * (1 - p)))
+  end
+end
+
+local function tally(b, bin_of, bins)
+  local counts = {}
+  for i = 1, bins do counts[i] = 0 end
+  for _, x in ipairs(b:totable()) do counts[bin_of(x)] = counts[bin_of(x)] + 1 end
+  return counts
+end
+
+describe("rng:integers", function()
+  it("includes both ends, and gives the same numbers in each dtype", function()
+    local dice = gpu.random(1):integers(gpu.empty(30001, "int64"), 1, 5)
+    fits_odds(tally(dice, math.abs, 5), {0.2, 0.2, 0.2, 0.2, 0.2}, #dice)
+    for _, dtype in ipairs(integers) do
+      holds(gpu.random(1):integers(gpu.empty(9, dtype), 1, 5), dice:slice(1, 9):totable())
+    end
+    holds(gpu.random(1):integers(gpu.empty(2, "int8"), -128, -128), {-128, -128})
+  end)
+
+  -- With 3 * 2^62 values, a remainder would favour the first third, and a product every third one.
+  it("has no bias where the range nearly fills 64 bits", function()
+    local b = gpu.random(2):integers(gpu.empty(30000, "int64"), math.mininteger, (1 << 62) - 1)
+    local thirds = {1 / 3, 1 / 3, 1 / 3}
+    fits_odds(tally(b, function(x) return x // (1 << 62) + 3 end, 3), thirds, #b)
+    fits_odds(tally(b, function(x) return x % 3 + 1 end, 3), thirds, #b)
+    assert.same(draw("uniform", 5, "uint64"):totable(),
+      gpu.random(1):integers(gpu.empty(5, "uint64"), 0, -1):totable())
+  end)
+
+  it("moves the counter by one for each two elements, in a loop too, and follows params", function()
+    local rng, b, flag = gpu.random(3), gpu.zeros(10, "int32"), gpu.full(1, 1, "int32")
+    local g = gpu.graph(function()
+      gpu.while_(flag, function()
+        rng:integers(b[{{1, -1, 2}}], gpu.param("low", 0), gpu.param("high", 9))
+      end, {max = 2})
+    end)
+    g:replay()
+    g:replay {low = -1000, high = 1000}
+    holds(b[{{1, -1, 2}}],
+      gpu.random(3, {offset = 9}):integers(gpu.empty(5, "int32"), -1000, 1000):totable())
+    raises(function() g:replay {high = -1001} end, "'low', -1000, is above 'high', -1001")
+  end)
+
+  it("refuses ends that the dtype cannot hold, and a buffer of floats", function()
+    local rng, b = gpu.random(1), gpu.empty(2, "uint8")
+    raises(function() rng:integers(b, 0, 256) end, "'high'", "256", "uint8")
+    raises(function() rng:integers(b, -1, 5) end, "'low'", "-1")
+    raises(function() rng:integers(b, 0.5, 5) end, "'low'", "0.5")
+    raises(function() rng:integers(b, 0, b) end, "'high' must be a number")
+    raises(function() rng:integers(gpu.empty(2), 0, 1) end, "integers", "float32")
+  end)
+end)
+
+describe("rng:categorical", function()
+  it("draws each index as often as its softmax says, and never one of -inf", function()
+    local logits = gpu.buffer {1000 + math.log(6), -math.huge, 1000, 1000 + math.log(3)}
+    local drawn = gpu.random(1):categorical(logits:broadcast {20000, 4})
+    assert.same({"int64", {20000}}, {drawn.dtype, drawn.shape})
+    fits_odds(tally(drawn, function(i) return i + 1 end, 4), {0.6, 0, 0.1, 0.3}, #drawn)
+  end)
+
+  it("draws in a loop what it does at once, and moves on even if nothing reads it", function()
+    local logits, rng = gpu.zeros {3, 1000}, gpu.random(4)
+    for _ = 1, 3 do rng:categorical(logits) end
+    local expected = rng:categorical(logits):totable()
+    local y, flag = gpu.empty(3, "int64"), gpu.full(1, 1, "int32")
+    rng:seed(4)
+    gpu.while_(flag, function()
+      rng:categorical(logits)
+      y:assign(rng:categorical(logits))
+    end, {max = 2})
+    holds(y, expected)
+  end)
+
+  it("refuses logits that give no choice, or are no floats", function()
+    local rng = gpu.random(1)
+    assert.same({0}, rng:categorical(gpu.empty {0, 2}).shape)
+    raises(function() rng:categorical(gpu.empty {2, 0}) end, "categorical", "float32[2, 0]")
+    raises(function() rng:categorical(gpu.empty(2, "int32")) end, "floats", "int32[2]")
+    raises(function() rng:categorical(gpu.zeros(2):to(support.other_device)) end, "mixes devices")
+  end)
+end)

@@ -29,6 +29,19 @@ describe("the example", function()
     assert.equal(expected, run("gpt2", table.unpack(arguments)):match "[^\n]*\n")
   end)
 
+  it("gpt2 samples from the top k, by its seed and its temperature", function()
+    local python = assert(hosts.python_with "numpy", "no python3 has NumPy")
+    local arguments = {support.temp_dir() .. "/model.safetensors", 50, 5, 17, 99, 0, 42}
+    local greedy = support.output_of(
+      support.execute {python, "spec/project/seeded_gpt2.py", table.unpack(arguments)})
+    local function tokens(option) return run("gpt2", option, table.unpack(arguments)):match ".-\n" end
+    local sampled = tokens "--top-k=40"
+    assert.equal(sampled, tokens "--seed=1")
+    assert.not_equal(sampled, tokens "--seed=2")
+    assert.not_equal(sampled, greedy)
+    assert.equal(greedy, tokens "--temperature=1e-6")
+  end)
+
   it("edges finds where a picture's colour changes", function()
     local folder = support.temp_dir()
     local picture = gpu.zeros({30, 40, 4}, "uint8")

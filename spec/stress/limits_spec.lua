@@ -78,6 +78,7 @@ local cases = {
   {"the dimensions of a take", "gpu.zeros(list(32, 1)):take(gpu.zeros({1, 1}, 'int32'))",
     "more than 32 axes"},
   {"the dimensions of a stack", "gpu.stack {gpu.zeros(list(32, 1))}", "32"},
+  {"the bins of a histogram", "gpu.zeros(1):histogram((1 << 30) + 1)", "2^30"},
   {"the elements of a put",
     "gpu.zeros {1, 1 << 10}:put(gpu.zeros(1, 'int8'):broadcast {1 << 55}, 1)", "2^60 elements"},
   {"the indices of a put", "gpu.zeros(1 << 10):put(gpu.zeros(1, 'int8'):broadcast {1 << 55}, 1)",

@@ -208,6 +208,24 @@ function scenarios.scattering()
   return y[1]
 end
 
+function scenarios.sorting()
+  local x, y = gpu.arange(2100), gpu.zeros(2)
+  gpu.graph(function() y:assign((gpu.param("x", x):topk(2))) end):replay()
+  return y[1] - x:argsort {descending = true}[7] + x:slice(1, 3):sort()[1]
+end
+
+function scenarios.counting()
+  local x, y = gpu.buffer {1, 0, 2}, gpu.zeros(3)
+  gpu.graph(function() y:assign((x:select(x)):cumsum()) end):replay()
+  return y[3] + x:histogram(1)[1]
+end
+
+function scenarios.choosing()
+  local rng, y = gpu.random(1), gpu.zeros(1, "int64")
+  gpu.graph(function() rng:integers(y, 5, gpu.param("high", 5)) end):replay()
+  return y[1] + rng:categorical(gpu.buffer {-math.huge, 0}):item()
+end
+
 function scenarios.joining()
   local y, row = gpu.zeros {2, 3}, gpu.concat {gpu.eye(1, {name = "one"}):at(1), gpu.buffer {2, 3}}
   gpu.graph(function()

@@ -29,6 +29,14 @@ const DTypeInfo dtypes[DT_NONE] = {
     [DT_COMPLEX128] = {"complex128", "double2", 'c', 16},
 };
 
+const char *type_name_in_kernel(DType dtype) {
+  static const char *const own[DT_NONE] = {[DT_FLOAT16] = "gg_float16",
+                                           [DT_BFLOAT16] = "gg_bfloat16",
+                                           [DT_COMPLEX64] = "gg_complex64",
+                                           [DT_COMPLEX128] = "gg_complex128"};
+  return own[dtype] ? own[dtype] : dtypes[dtype].c_name;
+}
+
 Status dtype_parse(const char *name, DType *out) {
   for (*out = 0; *out < DT_NONE; ++*out)
     if (strcmp(name, dtypes[*out].name) == 0) return OK;

@@ -41,6 +41,9 @@ extern const DTypeInfo dtypes[DT_NONE];
 
 Status dtype_parse(const char *name, DType *out);
 
+/* What generated code calls a dtype. */
+const char *type_name_in_kernel(DType dtype);
+
 typedef enum NumberKind {
   NUMBER_INTEGER,
   NUMBER_FLOAT,

@@ -12,9 +12,7 @@ struct gg_generator {
   unsigned finished;            // blocks of the running launch; 0 between launches
 };
 
-template <class T, int N> struct alignas(sizeof(T) * N) gg_group {
-  T at[N];
-};
+template <class T, int N> struct alignas(sizeof(T) * N) gg_group { T at[N]; };
 typedef gg_group<unsigned, 4> gg_words;
 
 __device__ inline gg_generator gg_skip(gg_generator g, gg_u64 steps) {
@@ -135,6 +133,44 @@ GG_DRAW(gg_normal_float16, __half, gg_normals<__half>)
 GG_DRAW(gg_normal_bfloat16, __nv_bfloat16, gg_normals<__nv_bfloat16>)
 GG_DRAW(gg_normal_float32, float, gg_normals<float>)
 GG_DRAW(gg_normal_float64, double, gg_normals<double>)
+
+// struct IntegerRange. `uneven` is 2^64 modulo `count`, and `size` is that of an element.
+struct gg_range {
+  gg_u64 low, count, uneven, size;
+};
+
+// From "Fast random integer generation in an interval" (Lemire, 2019). The high half of 64 bits
+// times `count` is below `count`, and takes each value equally often once the products whose low
+// half is below `uneven` are thrown away. Those are drawn again from the same counter under another
+// key, so that how far the counter moves does not depend on luck.
+__device__ inline gg_u64 gg_pick(gg_range range, gg_generator g, gg_words w, int i) {
+  while (gg_field<64>(w, i) * range.count < range.uneven) {
+    g.key += 0x9E3779B97F4A7C15ull;
+    w = gg_philox(g);
+  }
+  gg_u64 bits = gg_field<64>(w, i);
+  return range.low + (range.count ? __umul64hi(bits, range.count) : bits);
+}
+
+__global__ void gg_between(gg_generator *state, void *to, gg_u64 count, gg_u64 share,
+                           gg_range range) {
+  const gg_generator start = {state->key, state->offset, state->sequence};
+  gg_u64 groups = (count + 1) / 2, first = blockIdx.x * share, end = min(first + share, groups);
+  for (gg_u64 g = first + threadIdx.x; g < end; g += blockDim.x) {
+    gg_generator here = gg_skip(start, g);
+    gg_words words = gg_philox(here);
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+      gg_u64 at = 2 * g + i, picked = gg_pick(range, here, words, i);
+      if (at == count) break;
+      if (range.size == 1) ((unsigned char *)to)[at] = picked;
+      else if (range.size == 2) ((unsigned short *)to)[at] = picked;
+      else if (range.size == 4) ((unsigned *)to)[at] = picked;
+      else ((gg_u64 *)to)[at] = picked;
+    }
+  }
+  gg_advance(state, gg_skip(start, groups));
+}
 
 __global__ void gg_seed(gg_generator *state, gg_u64 key, gg_u64 offset, gg_u64 sequence) {
   *state = {key, offset, sequence, 0};

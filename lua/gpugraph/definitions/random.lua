@@ -46,6 +46,26 @@ function Generator:uniform(buffer, options) end
 ---@return gpugraph.Buffer buffer
 function Generator:normal(buffer, options) end
 
+---Fills a buffer of integers from `low` to `high`, both included, each as likely as any other.
+---```lua
+---print(gpu.random(1):integers(gpu.empty(8, "int32"), 1, 6))
+---```
+---@param buffer gpugraph.Buffer
+---@param low integer|gpugraph.Param
+---@param high integer|gpugraph.Param
+---@param options? gpugraph.NodeOptions
+---@return gpugraph.Buffer buffer
+function Generator:integers(buffer, low, high, options) end
+
+---Draws an index from 0 along the last axis, with the probabilities of `logits:softmax()`.
+---```lua
+---print(gpu.random(1):categorical(gpu.buffer {{0, 0, 5}, {9, 0, -math.huge}}))
+---```
+---@param logits gpugraph.Buffer of floats
+---@param options? gpugraph.NodeOptions
+---@return gpugraph.Buffer indices `int64`, without the last axis
+function Generator:categorical(logits, options) end
+
 ---Starts again from a seed. In a graph this is a node, so each replay starts again.
 ---```lua
 ---local rng, b = gpu.random(), gpu.empty(4)

@@ -187,3 +187,16 @@ def gather(rows: int, columns: int, passes: int) -> Sampler:
 def operator(burst: int) -> Sampler:
     x = cp.ones(SMALL, np.float32)
     return common.adding(x, 2 * x, burst, lambda _: stream.synchronize())
+
+
+def sort(n: int, passes: int) -> Sampler:
+    """The input is that of cases/sorting.lua."""
+    i = cp.arange(n, dtype=np.int64) * 40503 % n
+    x = ((i ^ i >> 9) * 2654435761 % n - n // 2).astype(np.float32)
+    return common.producing(lambda: cp.sort(x), passes, stream.synchronize)
+
+
+def cumsum(n: int, passes: int) -> Sampler:
+    i = cp.arange(n, dtype=np.int32)
+    x = (i % 251 - 125 + (i % 8 == 0)).astype(np.float32)
+    return common.producing(x.cumsum, passes, stream.synchronize)

@@ -94,7 +94,8 @@ end
 
 -- Records the steps over new inputs, and raises unless the inputs and the values that are `kept`
 -- end as they did at once. A second replay shows whatever the first left in scratch memory.
-function Expression:check_recorded(kept, optimize)
+-- `record` stands in for gpu.graph, if it is given.
+function Expression:check_recorded(kept, optimize, record)
   local names, outputs, lines = {gpu = gpu}, {}, {self:source()}
   for _, value in ipairs(self.values) do
     if value.bytes then
@@ -107,7 +108,7 @@ function Expression:check_recorded(kept, optimize)
     end
   end
   local body = assert(load(table.concat(lines, "\n"), "=expression", "t", names))
-  local graph <close> = gpu.graph(body, {optimize = optimize})
+  local graph <close> = (record or gpu.graph)(body, {optimize = optimize})
   for replay = 1, 2 do
     for _, value in ipairs(self.values) do
       local output = outputs[value.name]

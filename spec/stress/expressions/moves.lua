@@ -328,6 +328,41 @@ function moves.layer(e, x)
   return multiply(e, made or x, true, one_of {random(150), 32, 64, 128}) or made
 end
 
+-- Sorting and counting
+
+function moves.sort(e, x)
+  if not is(x, REAL) or #x.shape == 0 then return end
+  local axis, name, descending = random(#x.shape), one_of {"sort", "argsort"}, chance(0.5)
+  local spelt = views.spell(axis, #x.shape)
+  if chance(0.3) then
+    local k = random(0, math.min(x.shape[axis], one_of {5, 2000}))
+    return e:step(("({%s:topk(%d, {axis = %d})})[%d]"):format(x.name, k, spelt,
+      name == "sort" and 1 or 2), ("%s(%s, %d, True, %d)"):format(name, x.name, axis - 1, k))
+  end
+  return e:step(("%s:%s {axis = %d, descending = %s}"):format(x.name, name, spelt, descending),
+    ("%s(%s, %d, %s)"):format(name, x.name, axis - 1, descending and "True" or "False"))
+end
+
+function moves.cumsum(e, x)
+  if #x.shape == 0 then return end
+  local axis = random(#x.shape)
+  return e:step(("%s:cumsum(%d)"):format(x.name, views.spell(axis, #x.shape)),
+    ("cumsum(%s, %d)"):format(x.name, axis - 1))
+end
+
+function moves.select(e, x)
+  local mask, part = buffer_for(e, x, chance(0.8) and "b" or ANY), chance(0.8) and 1 or 2
+  return e:step(("({%s:select(%s)})[%d]"):format(x.name, mask.name, part),
+    ("select(%s, %s, %d)"):format(x.name, mask.name, part))
+end
+
+function moves.histogram(e, x)
+  if not is(x, REAL) then return end
+  local bins = one_of {1, 7, 100, 9000}
+  return e:step(("%s:histogram(%d, {range = {-3, 4}})"):format(x.name, bins),
+    ("histogram(%s, %d, (-3, 4))"):format(x.name, bins))
+end
+
 return {
   by_name = moves,
   weighted = {
@@ -335,6 +370,7 @@ return {
     {0.5, moves.outer}, {1, moves.where}, {0.3, moves.clip}, {1.5, moves.astype},
     {0.3, moves.stencil}, {3, moves.reduce}, {2, moves.reduce_and_use}, {1, moves.softmax},
     {3, moves.view}, {1.5, moves.take}, {2, moves.assign}, {1, moves.put}, {0.8, moves.join},
+    {1, moves.sort}, {0.7, moves.cumsum}, {0.3, moves.select}, {0.2, moves.histogram},
     {1.5, moves.matmul},
   },
 }

@@ -340,6 +340,51 @@ def matmul(a: Array, b: Array) -> Expected:
     return within(data, a.dtype, unless(unspecified, error))
 
 
+# Sorting and counting
+
+
+def argsort(x: Array, axis: int, descending: bool, k: int | None = None) -> Expected:
+    """Negating a float and inverting an integer both reverse the order, and leave NaN last."""
+    keys = x.data if not descending else -x.data if kind(x.dtype) == "f" else ~x.data
+    order = np.argsort(keys, axis, kind="stable")
+    return Expected(order[(slice(None),) * axis + (slice(k),)], "int64")
+
+
+def sort(x: Array, axis: int, descending: bool, k: int | None = None) -> Expected:
+    order = argsort(x, axis, descending, k).data
+    return Expected(np.take_along_axis(x.data, order, axis), x.dtype)
+
+
+def cumsum(x: Array, axis: int, dtype: str = "") -> Expected:
+    """A thread may add all of a line, if there are many, or else a chunk at each of a few levels."""
+    dtype = dtype or {"b": "int64", "i": "int64", "u": "uint64"}.get(kind(x.dtype), x.dtype)
+    terms = convert(x.data, dtype)
+    if kind(dtype) not in "fc":
+        return Expected(np.cumsum(terms, axis, dtype), dtype)
+    size = np.cumsum(finite_size(precise(terms)), axis)
+    error = size * min(terms.shape[axis], 256) * epsilon(working(dtype)) / 2
+    data = np.cumsum(precise(terms), axis)
+    unspecified = (size > np.finfo(working(dtype)).max) | (kind(dtype) == "c") & ~np.isfinite(data)
+    return within(data, dtype, unless(unspecified, error))
+
+
+def select(x: Array, mask: Array, part: int) -> Expected:
+    kept = x.data[np.broadcast_to(mask.data != 0, x.data.shape)]
+    if part == 2:
+        return Expected(np.array([kept.size]), "int64")
+    return Expected(np.concatenate([kept, np.zeros(x.data.size - kept.size, kept.dtype)]), x.dtype)
+
+
+def histogram(x: Array, bins: int | Array, ends: tuple[float, float] | None = None) -> Expected:
+    """The edges are given, since NumPy 1 and 2 round them differently."""
+    data = x.data.astype(working(inexact(x.dtype)))
+    data = data[~np.isnan(data)]
+    if isinstance(bins, Array):
+        return Expected(np.histogram(data, bins.data)[0], "int64")
+    edges = np.histogram_bin_edges(data[np.isfinite(data)].astype(float), bins, ends)
+    return Expected(np.histogram(data, edges.astype(data.dtype))[0], "int64")
+
+
 # Judging
 
 

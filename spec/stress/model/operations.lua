@@ -599,6 +599,37 @@ define("library call", {
   end,
 })
 
+-- Each takes eight words, and gives the eight of its result.
+local WHOLE_ROWS = {
+  {"sort", run = function(x) return x:sort() end, model = table.sort},
+  {"cumsum", run = function(x) return x:cumsum {dtype = "uint32"} end, model = function(words)
+    for i = 2, 8 do words[i] = words[i - 1] + words[i] & 0xffffffff end
+  end},
+  {"select", run = function(x) return (x:select(x & 1)) end, model = function(words)
+    for i = 8, 1, -1 do
+      if words[i] & 1 == 0 then
+        table.remove(words, i)
+        words[8] = 0
+      end
+    end
+  end},
+}
+
+for _, case in ipairs(WHOLE_ROWS) do
+  define(case[1], {
+    weight = 0,
+    weights = {arrays = 1},
+    settable = {},
+    last = case[1],
+    choose = function(scope) return {makes = new_temporary(), args = {x = view(scope, 8)}} end,
+    issue = function(op, a) op.makes.handle = case.run(a.x) end,
+    apply = function(op, a)
+      for i = 1, 8 do op.makes.cells[i] = get(a.x, i) end
+      case.model(op.makes.cells)
+    end,
+  })
+end
+
 -- Of two rows of four. Each result comes from one of the `groups` of positions.
 local ALONG = {
   {"sum", axis = 1, groups = {{1, 5}, {2, 6}, {3, 7}, {4, 8}}, fold = dtypes.uint32.add},

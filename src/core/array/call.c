@@ -53,6 +53,12 @@ Status array_view(ArrayCall *call, const Value *of, const View *view, Value *out
   return own(call, made, out);
 }
 
+Status array_reshape(ArrayCall *call, const Value *of, const Shape *shape, Value *out) {
+  View view;
+  TRY(view_reshape(layout_of(of), shape, &view));
+  return array_view(call, of, &view, out);
+}
+
 /* --- Ops --- */
 
 static Status defer(ArrayCall *call, const Op *op) {

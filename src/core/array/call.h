@@ -45,6 +45,9 @@ Status array_intermediate(ArrayCall *call, Device *device, DType dtype, const Sh
 
 Status array_view(ArrayCall *call, const Value *of, const View *view, Value *out);
 
+/* The elements of a contiguous buffer, in another shape. */
+Status array_reshape(ArrayCall *call, const Value *of, const Shape *shape, Value *out);
+
 Status array_submit(ArrayCall *call, Op *op);
 
 /* The operands of one of the library's own formulas: see formula_own. */

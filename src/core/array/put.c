@@ -12,7 +12,7 @@
    of the same kind, whose words are the first of each chunk, and so on until one chunk is left. */
 #include "core/ops/put.h"
 #include "core/array/assign.h"
-#include "core/array/radix.h"
+#include "core/array/sort.h"
 #include "core/array/take.h"
 
 typedef struct Put {
@@ -46,7 +46,7 @@ static Status sort_positions(Put *put) {
   TRY(array_new(put->call, array_device(&put->buffer), DT_UINT64, &shape, false, &words));
   TRY(submit_stage(put, PUT_KEYS, &words));
   put->indices = words;
-  return array_radix_sort(put->call, &put->indices, position_bits, key_bits);
+  return array_sort_words(put->call, &put->indices, position_bits, key_bits);
 }
 
 static Status add_runs(Put *put) {

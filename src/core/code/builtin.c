@@ -1,5 +1,7 @@
 #include "core/code/builtin.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/embedded.h"
@@ -25,17 +27,43 @@ Status builtin_compile(Device *device, uint64_t key, const Source *source, const
   return status;
 }
 
-Status builtin_kernel(Device *device, const char *file, const char *name, Kernel **out) {
+/* The kernels of one source share a module. */
+static Status find_in_source(Device *device, uint64_t key, const Source *source, const char *name,
+                             Kernel **out) {
   const Map *builtins = &device->context->builtins;
-  uint64_t key = key_of_string(name);
-  if ((*out = map_get(builtins, key))) return OK;
   for (size_t i = 0; i < builtins->capacity; i++) {
     const Kernel *other = builtins->slots[i].value;
-    if (other && strcmp(other->module->source.file, file) == 0)
+    if (other && other->module->source.size == source->size &&
+        memcmp(other->module->source.text, source->text, source->size) == 0)
       return keep(other->module, name, key, out);
   }
+  return builtin_compile(device, key, source, name, out);
+}
+
+Status builtin_kernel(Device *device, const char *file, const char *name, Kernel **out) {
+  uint64_t key = key_of_string(name);
+  if ((*out = builtin_find(device->context, key))) return OK;
   const char *text = embedded_find(file);
-  return builtin_compile(device, key, &(Source){text, strlen(text), file}, name, out);
+  return find_in_source(device, key, &(Source){text, strlen(text), file}, name, out);
+}
+
+Status builtin_variant(Device *device, const char *const *files, const char *name, Kernel **out,
+                       const char *format, ...) {
+  char declarations[256];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(declarations, sizeof declarations, format, arguments);
+  va_end(arguments);
+  uint64_t key = key_mix(key_of_string(name), key_of_string(declarations));
+  if ((*out = builtin_find(device->context, key))) return OK;
+  Text text = {0};
+  for (; files[1]; files++) text_put(&text, embedded_find(*files));
+  text_format(&text, "%s\n%s", declarations, embedded_find(*files));
+  Status status = text_status(&text);
+  if (status == OK)
+    status = find_in_source(device, key, &(Source){text.data, text.size, "generated"}, name, out);
+  text_free(&text);
+  return status;
 }
 
 Status builtin_launch(Task *task, Kernel *kernel, Device *device, uint32_t blocks, uint32_t threads,

@@ -371,14 +371,6 @@ Status formula_find(Context *context, const char *text, Reduction reduction,
   return OK;
 }
 
-const char *type_name_in_kernel(DType dtype) {
-  static const char *const own[DT_NONE] = {[DT_FLOAT16] = "gg_float16",
-                                           [DT_BFLOAT16] = "gg_bfloat16",
-                                           [DT_COMPLEX64] = "gg_complex64",
-                                           [DT_COMPLEX128] = "gg_complex128"};
-  return own[dtype] ? own[dtype] : dtypes[dtype].c_name;
-}
-
 /* Halves compute as floats. */
 static DType arithmetic_dtype(DType dtype) {
   return dtype == DT_FLOAT16 || dtype == DT_BFLOAT16 ? DT_FLOAT32 : dtype;

@@ -57,9 +57,6 @@ Status formula_own(Context *context, const char *name, const char *text, Reducti
 Status formula_as_saved(Context *context, const char *name, const char *text, Reduction reduction,
                         DType number_dtype, const Formula **out);
 
-/* What generated code calls a dtype. */
-const char *type_name_in_kernel(DType dtype);
-
 /* Puts the formula's kind and text before the message of a failure. */
 Status formula_error(Status status, const Formula *formula);
 

@@ -1,6 +1,5 @@
 #include "core/ops/put.h"
 
-#include "base/embedded.h"
 #include "core/code/builtin.h"
 #include "core/device/index_fault.h"
 
@@ -122,26 +121,13 @@ static const char *part_type(DType dtype) {
 }
 
 static Status find_kernel(Device *device, DType dtype, int rank, bool few, Kernel **out) {
-  static const char *const headers[] = {"kernels/convert.h", "kernels/elements.h",
-                                        "kernels/bounds.h", "kernels/early.h"};
-  uint64_t key =
-      key_mix(key_of_pointer(&put_op), (uint64_t)few << 16 | (uint64_t)rank << 8 | dtype);
-  if ((*out = builtin_find(device->context, key))) return OK;
-  Text text = {0};
-  for (size_t i = 0; i < COUNT_OF(headers); i++) text_put(&text, embedded_find(headers[i]));
-  text_format(&text,
-              "typedef %s gg_element;\ntypedef %s gg_partial;\n"
-              "constexpr int gg_parts = %d, gg_rank = %d, gg_chunk = %d;\nconstexpr bool "
-              "gg_are_few = %d;\n",
-              part_type(dtype), part_type(put_partial_dtype(dtype)),
-              dtypes[dtype].kind == 'c' ? 2 : 1, rank, PUT_CHUNK, few);
-  text_put(&text, embedded_find("kernels/put.h"));
-  Status status = text_status(&text);
-  if (status == OK)
-    status =
-        builtin_compile(device, key, &(Source){text.data, text.size, "generated"}, "gg_put", out);
-  text_free(&text);
-  return status;
+  static const char *const files[] = {"kernels/convert.h", "kernels/elements.h", "kernels/bounds.h",
+                                      "kernels/early.h",   "kernels/put.h",      NULL};
+  return builtin_variant(device, files, "gg_put", out,
+                         "typedef %s gg_element; typedef %s gg_partial; constexpr int gg_parts = "
+                         "%d, gg_rank = %d, gg_chunk = %d; constexpr bool gg_are_few = %d;",
+                         part_type(dtype), part_type(put_partial_dtype(dtype)),
+                         dtypes[dtype].kind == 'c' ? 2 : 1, rank, PUT_CHUNK, few);
 }
 
 /* --- Arguments --- */

@@ -7,8 +7,11 @@
 /* The uint64 elements of a generator. The last starts at 0, and is the kernels' own. */
 enum { GENERATOR_SEED, GENERATOR_OFFSET, GENERATOR_SEQUENCE, GENERATOR_FINISHED, GENERATOR_WORDS };
 
-extern const OpType uniform_op, normal_op; /* values: buffer, generator */
-extern const OpType seed_op;               /* values: seed, offset, sequence, generator */
+/* The values of a draw. Only integers_op has the last two, which are both included. */
+enum { DRAW_BUFFER, DRAW_GENERATOR, DRAW_LOW, DRAW_HIGH };
+
+extern const OpType uniform_op, normal_op, integers_op;
+extern const OpType seed_op; /* values: seed, offset, sequence, generator */
 
 enum { SEED_GENERATOR = GENERATOR_FINISHED, SEED_VALUES };
 

@@ -10,7 +10,8 @@ static void prune_block(const Lowering *lowering, Items *items, int32_t *mention
   for (size_t i = items->count; i-- > 0;) {
     const Item *item = &items->at[i];
     int32_t made = item_defines(lowering, item);
-    if (made != NOWHERE && mentions[made] == 1 && item_may_move(item))
+    if (made != NOWHERE && mentions[made] == 1 && item_may_move(item) &&
+        !item->slot.node->op.type->has_state)
       item_for_temporaries(lowering, item, count_out, mentions);
     else items->at[--first_kept] = *item;
   }

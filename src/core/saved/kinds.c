@@ -1,15 +1,18 @@
 #include "core/saved/kinds.h"
 
-#include "core/array/radix.h"
 #include "core/map/map.h"
 #include "core/map/product.h"
 #include "core/ops/conditional.h"
 #include "core/ops/copy_fill.h"
+#include "core/ops/cumsum.h"
 #include "core/ops/fft.h"
+#include "core/ops/histogram.h"
 #include "core/ops/launch.h"
 #include "core/ops/put.h"
 #include "core/ops/random.h"
+#include "core/ops/select.h"
 #include "core/ops/solve.h"
+#include "core/ops/sort.h"
 #include "core/ops/sparse.h"
 
 #define CHOICES(names) names, COUNT_OF(names)
@@ -19,16 +22,23 @@ static const char *const put_stages[] = {[PUT_FEW] = "few",
                                          [PUT_LAST] = "last",
                                          [PUT_SUMS] = "sums",
                                          [PUT_CARRIES] = "carries"};
-static const char *const radix_steps[] = {"count", "scan", "move"};
+static const char *const sort_steps[] = {
+    [SORT_MERGE] = "merge", [SORT_COUNT] = "count", [SORT_MOVE] = "move"};
+static const char *const cumsum_steps[] = {
+    [CUMSUM_TOTALS] = "totals", [CUMSUM_RUNNING] = "running"};
 
 static bool put_is_sound(const Op *op) {
   return (op->options & 0xff) != PUT_KEYS || op->count > PUT_MADE;
 }
 
-static bool radix_is_sound(const Op *op) {
-  const Layout *counts = op->values[1].buffer.layout;
-  return counts->rank == 2 && counts->shape[1] > 1 && (op->options % 3 != 2 || op->count == 3);
+static bool has_elements(const Op *op, int rank) {
+  const Layout *from = op->values[0].buffer.layout;
+  return from->rank == rank && from->count > 0 && dtypes[from->dtype].kind != 'c';
 }
+
+static bool sort_is_sound(const Op *op) { return has_elements(op, 2); }
+static bool cumsum_is_sound(const Op *op) { return has_elements(op, 3); }
+static bool select_is_sound(const Op *op) { return op->values[SELECT_FROM].buffer.layout->count; }
 
 static const Kind kinds[] = {
     {"kernel", &kernel_op},
@@ -43,17 +53,25 @@ static const Kind kinds[] = {
     {"fill", &fill_op, "bv"},
     {"uniform", &uniform_op, "bb"},
     {"normal", &normal_op, "bb"},
+    {"integers", &integers_op, "bbvv"},
     {"seed", &seed_op, "vvvb"},
     {"put",
      &put_op,
      "bbv?b",
      {{"stage", 256, CHOICES(put_stages)}, {"axis", 256}, {"add", 256}, {"position_bits", 65}},
      put_is_sound},
-    {"radix",
-     &radix_op,
-     "bb?b",
-     {{"step", 3, CHOICES(radix_steps)}, {"shift", 64}},
-     radix_is_sound},
+    {"sort",
+     &sort_op,
+     "bvvvv",
+     {{"step", 4, CHOICES(sort_steps)},
+      {"call", 4, CHOICES(sort_call_names)},
+      {"descending", 2},
+      {"shift", 64},
+      {"keep", MERGE_PIECE + 1}},
+     sort_is_sound},
+    {"cumsum", &cumsum_op, "bvb", {{"step", 2, CHOICES(cumsum_steps)}}, cumsum_is_sound},
+    {"select", &select_op, "bbb", .is_sound = select_is_sound},
+    {"histogram", &histogram_op, "bbvvb"},
     {"while", &while_op, "vvv-"},
     {"if", &if_op, "b"},
     {"switch", &switch_op, "b"},

@@ -100,3 +100,12 @@ Status op_use_declared(const Op *op, size_t first, size_t reads, Task *task) {
       TRY(task_use_view(task, &op->values[i].buffer, i - first >= reads, (int)i));
   return OK;
 }
+
+Status op_use_in_order(const Op *op, size_t reads, Task *task, void **addresses) {
+  for (size_t i = 0; i < op->count; i++) {
+    const Value *value = &op->values[i];
+    addresses[i] = value->kind == VALUE_BUFFER ? buffer_address(&value->buffer) : NULL;
+    if (value->kind == VALUE_BUFFER) TRY(task_use(task, &value->buffer, i >= reads, (int)i));
+  }
+  return OK;
+}

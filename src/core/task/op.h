@@ -57,6 +57,7 @@ typedef struct OpType {
   bool hidden;        /* gpugraph adds its nodes, and users never see them */
   bool barrier;       /* it may touch anything, and so is ordered against every other node */
   bool calls_library; /* its task may ask for a workspace: see core/ops/library_call.h */
+  bool has_state;     /* it moves a generator on, and so runs even if nothing reads its result */
   bool lists_buffers; /* the values with no name come from the user's reads= and writes= */
 } OpType;
 
@@ -132,5 +133,9 @@ void op_clear(Op *op);
 /* Adds the accesses of the buffers from value `first` on: `reads` are read, and the rest
    written. */
 Status op_use_declared(const Op *op, size_t first, size_t reads, Task *task);
+
+/* For a kernel that takes a bare pointer for each value, of which it only reads the first `reads`.
+   Adds the accesses, and gives the addresses, with null for what is no buffer. */
+Status op_use_in_order(const Op *op, size_t reads, Task *task, void **addresses);
 
 #endif

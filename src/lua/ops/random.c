@@ -27,23 +27,39 @@ static void gather_seed(lua_State *L, int seed, int options, Value *values) {
                                        : check_value(L, options + i, option_names[i]);
 }
 
-enum { BUFFER = 2 };
+enum { BUFFER = 2, LOW, HIGH };
 
 static Status run_draw(lua_State *L, ArrayCall *call, void *type, Value *result) {
-  return array_draw(call, type, self(L), check_buffer(L, BUFFER));
+  Value values[] = {*check_buffer(L, BUFFER), *self(L), {VALUE_NULL}, {VALUE_NULL}};
+  if (type != &integers_op) return array_draw(call, &(Op){type, values, DRAW_LOW});
+  values[DRAW_LOW] = check_value(L, LOW, "integers: 'low'");
+  values[DRAW_HIGH] = check_value(L, HIGH, "integers: 'high'");
+  return array_draw(call, &(Op){type, values, COUNT_OF(values)});
 }
 
-static int draw(lua_State *L, const OpType *type) {
-  enum { OPTIONS = BUFFER + 1, NAME };
+/* The table of options is at `options`, and the name after it. */
+static int draw(lua_State *L, const OpType *type, int options) {
   self(L);
   check_buffer(L, BUFFER);
-  run_array(L, NAME, run_draw, (void *)type);
+  run_array(L, options + 1, run_draw, (void *)type);
   lua_settop(L, BUFFER);
   return 1;
 }
 
-static int uniform(lua_State *L) { return draw(L, &uniform_op); }
-static int normal(lua_State *L) { return draw(L, &normal_op); }
+static int uniform(lua_State *L) { return draw(L, &uniform_op, BUFFER + 1); }
+static int normal(lua_State *L) { return draw(L, &normal_op, BUFFER + 1); }
+static int integers(lua_State *L) { return draw(L, &integers_op, HIGH + 1); }
+
+static Status run_categorical(lua_State *L, ArrayCall *call, void *unused, Value *result) {
+  return array_categorical(call, self(L), check_buffer(L, BUFFER), result);
+}
+
+static int categorical(lua_State *L) {
+  enum { OPTIONS = BUFFER + 1, NAME };
+  self(L);
+  run_array(L, NAME, run_categorical, NULL);
+  return 1;
+}
 
 static int seed(lua_State *L) {
   enum { SEED = 2, OPTIONS, OFFSET, SEQUENCE, NAME };
@@ -76,12 +92,15 @@ static const Class generator_class = {
     sizeof(ValueObject),
     .close = close_value,
     .methods =
-        (const Declaration[]){{"uniform", uniform, "buffer, options?", WITH_OPTIONS(name_option),
-                               .hint = "it takes only a buffer, so scale that, as in b * 2 + 1"},
-                              {"normal", normal, "buffer, options?", WITH_OPTIONS(name_option),
-                               .hint = "it takes only a buffer, so scale that, as in b * 2 + 1"},
-                              {"seed", seed, "seed, options?", WITH_OPTIONS(seed_options)},
-                              {NULL}},
+        (const Declaration[]){
+            {"uniform", uniform, "buffer, options?", WITH_OPTIONS(name_option),
+             .hint = "it takes only a buffer, so scale that, as in b * 2 + 1"},
+            {"normal", normal, "buffer, options?", WITH_OPTIONS(name_option),
+             .hint = "it takes only a buffer, so scale that, as in b * 2 + 1"},
+            {"integers", integers, "buffer, low, high, options?", WITH_OPTIONS(name_option)},
+            {"categorical", categorical, "logits, options?", WITH_OPTIONS(name_option)},
+            {"seed", seed, "seed, options?", WITH_OPTIONS(seed_options)},
+            {NULL}},
     .getters = (const luaL_Reg[]){{"device", get_device}, {NULL, NULL}},
     .metamethods = (const luaL_Reg[]){{"__tostring", tostring}, {NULL, NULL}},
 };
