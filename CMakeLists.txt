@@ -113,6 +113,7 @@ endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(scripts/examples/host EXCLUDE_FROM_ALL)
+  add_subdirectory(scripts/examples/deploy EXCLUDE_FROM_ALL)
   add_subdirectory(spec/host/hosts EXCLUDE_FROM_ALL)
 endif()
 

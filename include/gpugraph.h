@@ -1,5 +1,8 @@
 /* gpugraph's C interface, for C and C++. It needs no header of CUDA, Lua or DLPack.
 
+   Libraries. gpugraph::gpugraph has all of these functions. gpugraph::runtime, which needs no Lua,
+   has those without "lua" in their names.
+
    Errors. Functions return a gg_status, or a null pointer, and leave a message for gg_last_error.
    A call that fails has changed nothing, and has taken over nothing that it was given. Only the
    functions that say so raise Lua errors.
@@ -8,8 +11,8 @@
    it says "borrowed". Handles stay good after lua_close, and may be released in any order. Retain
    and release accept null. Releasing never cancels queued work.
 
-   Threads. Each Lua state has one context, and all handles that come from it belong to that. One
-   thread at a time uses a context, whether through Lua or through a handle; different contexts are
+   Threads. Each handle belongs to a context: a Lua state's, or one from gg_context_new. One thread
+   at a time uses a context, whether through Lua or through a handle; different contexts are
    independent. Any thread may retain or release at any time, except inside a CUDA callback. No call
    changes a thread's current CUDA device or context.
 
@@ -63,6 +66,9 @@ typedef void gg_release_fn(void *data);
 
 /* --- Contexts --- */
 
+/* A context with no Lua state. It starts no driver until a device is used. */
+GG_API gg_status gg_context_new(gg_context **out);
+
 GG_API gg_context *gg_context_retain(gg_context *context);
 
 /* The last of a context's handles to go, its Lua state included, waits for all queued work. */
@@ -100,7 +106,7 @@ GG_API gg_status gg_stream_sync(gg_stream *stream);
 /* Contiguous, row-major memory. */
 typedef struct gg_buffer_info {
   void *address;
-  const char *device; /* "cuda:0", "cpu:0"; for gg_buffer_wrap, null is the default device */
+  const char *device; /* "cuda:0", "cpu:0"; in what you pass, null is the default device */
   const char *dtype;  /* as in Lua: "float32", "uint8" */
   int rank;
   const int64_t *shape;
@@ -108,6 +114,9 @@ typedef struct gg_buffer_info {
   bool read_only;
   bool pinned; /* host memory that the device reaches; gg_buffer_wrap finds that out itself */
 } gg_buffer_info;
+
+/* A buffer of zeros. Of `info` it reads the device, the dtype, the rank, the shape and `pinned`. */
+GG_API gg_status gg_buffer_new(gg_context *context, const gg_buffer_info *info, gg_buffer **out);
 
 /* Lends memory: device, managed or pinned for a GPU, and plain for a CPU device. It must be aligned
    for its dtype and last until `release`, which may be null, is called with `data`. If work of
@@ -189,8 +198,25 @@ GG_API gg_status gg_graph_set_number(gg_graph *graph, const char *name, double v
 GG_API gg_status gg_graph_set_integer(gg_graph *graph, const char *name, int64_t value);
 GG_API gg_status gg_graph_set_buffer(gg_graph *graph, const char *name, gg_buffer *value);
 
-/* The buffer that a param has now. */
+/* The buffer that a param has now, or one that was saved under that name. */
 GG_API gg_status gg_graph_get_buffer(const gg_graph *graph, const char *name, gg_buffer **out);
+
+/* A param, or a buffer that was saved under a name. */
+typedef struct gg_graph_entry {
+  const char *name;
+  bool is_param;
+  bool is_buffer;    /* or else a number */
+  const char *dtype; /* for a number: "bool", "int64", "float64" or "complex128" */
+  int rank;
+  const int64_t *shape;
+  const int64_t *strides; /* in elements */
+} gg_graph_entry;
+
+/* Entries count from 0, with the params first. What one points to is borrowed from the graph, and
+   lasts until that param is next set. A null graph has none. */
+GG_API size_t gg_graph_count_entries(const gg_graph *graph);
+GG_API gg_status gg_graph_describe_entry(const gg_graph *graph, size_t index,
+                                         gg_graph_entry *entry);
 
 /* Builds the executable now, which the first replay would otherwise do. Runs nothing. */
 GG_API gg_status gg_graph_instantiate(gg_graph *graph);
@@ -198,6 +224,30 @@ GG_API gg_status gg_graph_instantiate(gg_graph *graph);
 /* Queues one replay on the stream, which must be of the graph's device; null is the device's own.
    It runs no Lua, and blocks only while too much is queued. */
 GG_API gg_status gg_graph_replay(gg_graph *graph, gg_stream *stream);
+
+/* --- Saved graphs --- */
+
+/* Loads a .gpugraph file onto a device; null is the default one. If the file has code for that
+   device, no compiler is needed, then or later. Such code runs in your process: load only files
+   that you would trust as a shared library. */
+GG_API gg_status gg_graph_load(gg_context *context, const char *path, const char *device,
+                               gg_graph **out);
+
+/* The same from a file's bytes, which need no alignment and are free again on return. */
+GG_API gg_status gg_graph_load_memory(gg_context *context, const void *data, size_t size,
+                                      const char *device, gg_graph **out);
+
+typedef struct gg_save_options {
+  const char *const *targets; /* "sm_90", "cpu"; with none, that of the graph's device */
+  size_t target_count;
+  const char *const *names; /* of `buffers`; if null, the graph's buffers keep their names */
+  gg_buffer *const *buffers;
+  size_t buffer_count;
+} gg_save_options;
+
+/* Saves the graph with its params and contents as they are once queued work has ended. `options`
+   may be null. After a failure, the file at `path` is as it was. */
+GG_API gg_status gg_graph_save(gg_graph *graph, const char *path, const gg_save_options *options);
 
 /* --- Lua --- */
 

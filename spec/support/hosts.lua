@@ -13,6 +13,12 @@ function hosts.plays(scenario)
   return function() support.output_of(hosts.run(scenario)) end
 end
 
+-- The environment of a process with no compiler on its path, and nothing in its cache.
+function hosts.without_compilers()
+  return {PATH = "/nowhere", CXX = false, GPUGRAPH_CXX = false, GPUGRAPH_CROSS_COMPILE = false,
+    GPUGRAPH_CACHE = support.temp_dir()}
+end
+
 -- An interpreter that has the package, or nil. The first on the path need not be the system's.
 function hosts.python_with(package)
   local look = ("import importlib.util as u, sys; sys.exit(not u.find_spec(%q))"):format(package)

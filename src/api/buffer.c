@@ -1,5 +1,6 @@
-/* Buffers: external memory, using a script's, and ordering the host's own work. */
+/* Buffers: new ones, external memory, using a script's, and ordering the host's own work. */
 #include "api/handles.h"
+#include "core/graph/create.h"
 
 static void clear_buffer(void *handle) { buffer_clear(&((gg_buffer *)handle)->buffer); }
 
@@ -15,10 +16,37 @@ Status buffer_handle(const Buffer *buffer, gg_buffer **out) {
   return OK;
 }
 
+static Status check_shape(int rank, const int64_t *shape) {
+  if (rank < 0) return fail("the rank cannot be negative, got %d", rank);
+  if (rank > RANK_LIMIT) return fail("a shape has at most %d dimensions", RANK_LIMIT);
+  return rank > 0 && !shape ? fail("the shape is null, though the rank is %d", rank) : OK;
+}
+
+static Status new_zeros(Context *context, const gg_buffer_info *info, gg_buffer **out) {
+  BufferOptions options = {.pinned = info->pinned};
+  Shape shape = {info->rank};
+  Buffer buffer = {0};
+  TRY(check_shape(info->rank, info->shape));
+  for (int i = 0; i < shape.rank; i++) shape.sizes[i] = info->shape[i];
+  TRY(dtype_parse(info->dtype, &options.dtype));
+  TRY(device_named(context, info->device, &options.device));
+  TRY(create_full(&(Scope){context}, &options, &shape, number_integer(0), &buffer));
+  Status status = buffer_handle(&buffer, out);
+  buffer_clear(&buffer);
+  return status;
+}
+
+gg_status gg_buffer_new(gg_context *context, const gg_buffer_info *info, gg_buffer **out) {
+  REQUIRE(context);
+  REQUIRE(info);
+  REQUIRE(info->dtype);
+  REQUIRE(out);
+  return public_status(new_zeros(context_behind(context), info, out));
+}
+
 Status buffer_external(const ExternalMemory *external, DType dtype, int rank, const int64_t *shape,
                        const int64_t *strides, gg_buffer **out) {
-  if (rank < 0) return fail("the rank cannot be negative, got %d", rank);
-  if (rank > 0 && !shape) return fail("the shape is null, though the rank is %d", rank);
+  TRY(check_shape(rank, shape));
   Buffer buffer = {0};
   TRY(layout_strided(dtype, rank, shape, strides, &buffer.layout));
   Status status = external_import(external, &buffer);

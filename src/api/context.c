@@ -34,11 +34,18 @@ void handle_release(void *handle, void (*clear)(void *handle)) {
 
 Status handle_check(const void *handle, const Context *context, const char *noun) {
   if (!handle || ((const Owner *)handle)->context == context) return OK;
-  return fail("the %s belongs to another Lua state", noun);
+  return fail("the %s belongs to another Lua state or context", noun);
 }
 
 Status device_named(Context *context, const char *name, Device **out) {
   return name ? context_device(context, name, out) : context_default_device(context, out);
+}
+
+gg_status gg_context_new(gg_context **out) {
+  REQUIRE(out);
+  Context *context = context_new();
+  if (context) *out = (gg_context *)context;
+  return context ? GG_OK : GG_FAILED;
 }
 
 gg_context *gg_context_retain(gg_context *context) {

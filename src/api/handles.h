@@ -56,6 +56,9 @@ Status stream_handle(Stream *stream, gg_stream **out);
 Status buffer_handle(const Buffer *buffer, gg_buffer **out);
 Status graph_handle(Graph *graph, gg_graph **out);
 
+/* Takes a graph with no Lua steps, which is freed if this fails. */
+Status graph_adopt(Graph *graph, gg_graph **out);
+
 /* A handle on external memory, with no release callback yet. `strides` may be null. */
 Status buffer_external(const ExternalMemory *external, DType dtype, int rank, const int64_t *shape,
                        const int64_t *strides, gg_buffer **out);

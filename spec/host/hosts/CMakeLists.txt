@@ -12,4 +12,8 @@ add_library(spec-peer SHARED peer.c)
 set_target_properties(spec-peer PROPERTIES OUTPUT_NAME peer PREFIX "" C_VISIBILITY_PRESET default)
 target_link_libraries(spec-peer PRIVATE gpugraph::gpugraph)
 
-add_custom_target(spec-hosts DEPENDS spec-host spec-peer analyzer)
+add_executable(spec-runtime runtime.c)
+set_target_properties(spec-runtime PROPERTIES OUTPUT_NAME runtime ENABLE_EXPORTS ON C_VISIBILITY_PRESET default)
+target_link_libraries(spec-runtime PRIVATE gpugraph::runtime)
+
+add_custom_target(spec-hosts DEPENDS spec-host spec-peer spec-runtime analyzer generate)

@@ -24,3 +24,6 @@ endif()
 
 add_executable(host host.c)
 target_link_libraries(host PRIVATE gpugraph::gpugraph)
+
+add_executable(replay replay.c)
+target_link_libraries(replay PRIVATE gpugraph::runtime)
