@@ -218,9 +218,11 @@ local function allocate(burst)
 end
 
 local function start()
-  return {name = "start", unit = "ms", rounds = 3, cold = true, expected = 8,
-    cases = versus_c("start", {}, {"CuPy", "cuda.core", rounds = 1}),
-    targets = {{"Process start to first result, without NVRTC", to = "C", at_most = 1.15}}}
+  return {name = "start", unit = "ms", rounds = 7, cold = true, expected = 8,
+    cases = versus_c("start", {}, {"CuPy", "cuda.core", rounds = 1},
+      case("saved", "saved.start", {})),
+    targets = {{"Process start to first result, without NVRTC", to = "C", at_most = 1.15},
+      {"The same from a saved graph, in C", of = "saved", to = "C", at_most = 1.15}}}
 end
 
 local function frames(title, work, mode, mebibytes, length)
@@ -282,6 +284,7 @@ return function(quick)
     require "gpt2_workload"(quick),
     require "sort_workloads"("sort", size(1 << 26, 1 << 13)),
     require "sort_workloads"("cumsum", size(1 << 26, 1 << 13)),
+    require "weights_workload"(quick),
     array_workloads(size),
   }
 end

@@ -15,8 +15,7 @@ describe("a host with no Lua", function()
         gpu.map("left -= 1", {left = left})
       end)
     end):save(folder .. "/first.gpugraph", {buffers = {x = x}})
-    support.output_of(support.execute(
-      {hosts.folder .. "/runtime", folder .. "/first.gpugraph", folder .. "/second.gpugraph"},
-      {env = hosts.without_compilers()}))
+    assert.equal("", hosts.without_compilers(hosts.folder .. "/runtime",
+      folder .. "/first.gpugraph", folder .. "/second.gpugraph"))
   end)
 end)

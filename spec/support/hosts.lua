@@ -13,10 +13,11 @@ function hosts.plays(scenario)
   return function() support.output_of(hosts.run(scenario)) end
 end
 
--- The environment of a process with no compiler on its path, and nothing in its cache.
-function hosts.without_compilers()
-  return {PATH = "/nowhere", CXX = false, GPUGRAPH_CXX = false, GPUGRAPH_CROSS_COMPILE = false,
+-- The output of a command that has no compiler on its path, and nothing in its cache.
+function hosts.without_compilers(...)
+  local env = {CXX = false, GPUGRAPH_CXX = false, GPUGRAPH_CROSS_COMPILE = false,
     GPUGRAPH_CACHE = support.temp_dir()}
+  return support.output_of(support.execute({"env", "PATH=/nowhere", ...}, {env = env}))
 end
 
 -- An interpreter that has the package, or nil. The first on the path need not be the system's.

@@ -8,12 +8,14 @@ from collections.abc import Callable
 import common
 import gpt2_torch
 import torch
+import weights_torch
 from common import SMALL, Action, Sampler, allocating, sampler
 
 VERSION = torch.__version__
 os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")  # no pool that starts during the turns
 torch.cuda.init()
 gpt2 = gpt2_torch.gpt2
+weights = weights_torch.weights
 
 
 def total(y: torch.Tensor) -> float:

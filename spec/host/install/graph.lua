@@ -11,5 +11,7 @@ local graph = gpu.graph(function()
   add_scaled {grid = 1, block = #y} (gpu.param("a", 2), gpu.buffer({1, 2, 3}, "int32"), y)
 end)
 graph:replay()
-graph:replay {a = 10}
+graph.params.a = 10
+graph:save("saved.gpugraph", {buffers = {y = y}}) -- for replay.c, which makes the second replay too
+graph:replay()
 print(table.concat(y:totable(), " "))
