@@ -1,21 +1,24 @@
 -- GPT-2 continues a prompt. One replay takes in the prompt as a batch, and then loops on the device,
 -- a token at a time, over a cache of keys and values.
 --   gpugraph gpt2.lua [--top-k=40] [--temperature=1] [--seed=1] model.safetensors [count [token ...]]
--- It takes the likeliest token each time. With any of the options, it draws from the top k instead.
+-- It takes the likeliest token each time. With any of those options, it draws from the top k instead.
+-- --save=gpt2.gpugraph also saves the graph, for deploy/generate.c.
 -- The file is published at huggingface.co/openai-community/gpt2. With it, the default prompt,
 -- "Alan Turing theorized that computers would one day become", goes on " the most powerful machines
 -- on the planet.\n\n", which is 262 749 3665 8217 319 262 5440 13 198 198.
 local gpu = require "gpugraph"
 
-local sampling, samples = {["top-k"] = 40, temperature = 1, seed = 1}, false
+local sampling, samples, save_as = {["top-k"] = 40, temperature = 1, seed = 1}, false, nil
 for i = #arg, 1, -1 do
   local name, value = tostring(arg[i]):match "^%-%-([^=]*)=?(.*)"
-  if name then
-    assert(sampling[name], "the options are --top-k=, --temperature= and --seed=")
+  if name == "save" then
+    save_as = value
+  elseif name then
+    assert(sampling[name], "the options are --top-k=, --temperature=, --seed= and --save=")
     sampling[name] = tonumber(value) or error(("--%s= takes a number"):format(name))
     samples = true
-    table.remove(arg, i)
   end
+  if name then table.remove(arg, i) end
 end
 assert(sampling.temperature > 0, "the temperature must be above 0")
 assert(sampling["top-k"] >= 1, "the top k must be at least 1")
@@ -90,17 +93,18 @@ end
 
 local generate = gpu.graph(function()
   if samples then rng:seed(sampling.seed) end -- so that each replay gives the same text
-  tokens:slice(1, #prompt):assign(prompt)
   position:fill(#prompt - 1)
   append(forward(slots:slice(1, #prompt)):slice(-1))
   gpu.while_(unfinished, function() append(forward(position)) end)
 end)
 
+local asked, chosen = tokens:slice(1, #prompt):assign(prompt), tokens:slice(#prompt + 1)
+if save_as then generate:save(save_as, {buffers = {prompt = asked, chosen = chosen}}) end
+
 generate:replay() -- the first also compiles
 local start = gpu.event():record()
 generate:replay()
 local seconds = gpu.event():record():seconds_since(start)
-local chosen = tokens:slice(#prompt + 1)
 print(table.concat(chosen:totable(), " "))
 print(("%.1f tokens a second, counting the time for the prompt"):format(count / seconds))
 

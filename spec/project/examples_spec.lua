@@ -29,6 +29,19 @@ describe("the example", function()
     assert.equal(expected, run("gpt2", table.unpack(arguments)):match "[^\n]*\n")
   end)
 
+  it("generate continues any prompt from gpt2's saved graph, with no compiler", function()
+    local python = assert(hosts.python_with "numpy", "no python3 has NumPy")
+    local model, saved = support.temp_dir() .. "/model.safetensors", support.temp_dir() .. "/a.gpugraph"
+    local expected = support.output_of(
+      support.execute {python, "spec/project/seeded_gpt2.py", model, 50, 5, 17, 99, 0, 42})
+    local generate = support.build .. "/scripts/examples/deploy/generate"
+    local first = run("gpt2", "--save=" .. saved, model, 50, 1, 2, 3, 4, 5):match ".-\n"
+    assert.not_equal(expected, first)
+    assert.equal(first, hosts.without_compilers(generate, saved))
+    assert.equal(expected, hosts.without_compilers(generate, saved, 5, 17, 99, 0, 42))
+    support.contains(support.execute {generate, saved, 5}.stderr, "must have 5 tokens")
+  end)
+
   it("gpt2 samples from the top k, by its seed and its temperature", function()
     local python = assert(hosts.python_with "numpy", "no python3 has NumPy")
     local arguments = {support.temp_dir() .. "/model.safetensors", 50, 5, 17, 99, 0, 42}

@@ -128,17 +128,21 @@ static void device_fault(void) {
 static bool use_everything(const World *w, float *floats, int *wraps, atomic_int *released) {
   gg_buffer_info info = floats_at(floats);
   gg_stream *stream = NULL;
-  gg_buffer *external = NULL, *back = NULL;
+  gg_buffer *external = NULL, *back = NULL, *fresh = NULL;
+  gg_context *other = NULL;
   DLManagedTensor *tensor = NULL;
   gg_graph *graph = gg_lua_tograph(w->L, -1);
   bool done = graph && !gg_stream_wrap(w->context, NULL, w->native, &stream) &&
               !gg_buffer_wrap(w->context, &info, count, released, &external) &&
               !gg_graph_set_buffer(graph, "y", external) && !gg_graph_replay(graph, stream) &&
               !gg_buffer_to_dlpack(external, stream, &tensor) &&
-              !gg_buffer_from_dlpack(w->context, tensor, stream, &back);
+              !gg_buffer_from_dlpack(w->context, tensor, stream, &back) &&
+              !gg_buffer_new(w->context, &info, &fresh) && !gg_context_new(&other);
   EXPECT(done || SAYS("memory"));
   *wraps += external != NULL;
   if (tensor && !back) tensor->deleter(tensor);
+  gg_context_release(other);
+  gg_buffer_release(fresh);
   gg_buffer_release(back);
   gg_buffer_release(external);
   gg_graph_release(graph);
