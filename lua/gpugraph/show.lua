@@ -1,4 +1,4 @@
--- b:show(): a line plot of a vector, or a heat map of a matrix, in characters.
+-- b:show(): a line plot of a vector, a heat map of a matrix, or an RGB picture, in characters.
 local _, import = ...
 local probes, words = import "probes", import "words"
 
@@ -9,6 +9,7 @@ local RESET, INK, ALARM = "\27[0m", "\27[36m", "\27[31m"
 local BRAILLE, DOTS = 0x2800, {{0x01, 0x02, 0x04, 0x40}, {0x08, 0x10, 0x20, 0x80}}
 local SHADES = {" ", ".", ":", "-", "=", "o", "*", "#", "%", "@"}
 local HEAT = {0x0d0b30, 0x4b1478, 0x96286e, 0xd94d3d, 0xf9951a, 0xfcf4a3} -- ever lighter
+local WHITES = {bool = 1, uint8 = 255, uint16 = 65535} -- as when a picture is saved
 
 ---@class (private) gpugraph.Cell
 ---@field min number
@@ -18,6 +19,7 @@ local HEAT = {0x0d0b30, 0x4b1478, 0x96286e, 0xd94d3d, 0xf9951a, 0xfcf4a3} -- eve
 ---@field nans integer
 ---@field above integer how many are infinity
 ---@field below integer
+---@field channels gpugraph.Cell[]? red, green and blue, in a picture
 
 ---@class (private) gpugraph.Canvas
 ---@field width integer in characters
@@ -143,16 +145,29 @@ end
 
 ---The nearest of the 256 colours, unless the terminal says that it has them all.
 ---@param layer integer 38 for the foreground, 48 for the background
----@param fraction number
+---@param red integer
+---@param green integer
+---@param blue integer
 ---@return string
-local function heat(layer, fraction)
-  local red, green, blue = words.blend(HEAT, fraction)
+local function colour(layer, red, green, blue)
   local depth = os.getenv "COLORTERM"
   if depth == "truecolor" or depth == "24bit" then
     return ("\27[%d;2;%d;%d;%dm"):format(layer, red, green, blue)
   end
   local function sixth(n) return n < 48 and 0 or n < 115 and 1 or (n - 35) // 40 end
   return ("\27[%d;5;%dm"):format(layer, 16 + 36 * sixth(red) + 6 * sixth(green) + sixth(blue))
+end
+
+---@param layer integer
+---@param fraction fun(x: number): number
+---@param cell gpugraph.Cell
+---@return string
+local function cell_colour(layer, fraction, cell)
+  if not cell.channels then return colour(layer, words.blend(HEAT, fraction(cell.mean))) end
+  local function level(channel)
+    return math.floor(255 * fraction(cell.channels[channel].mean) + 0.5)
+  end
+  return colour(layer, level(1), level(2), level(3))
 end
 
 ---A character is two pixels, one above the other. Without colour it shows their mean.
@@ -168,16 +183,39 @@ local function pixels(canvas, fraction, top, bottom)
   if not canvas.color then
     return SHADES[math.min(math.floor(fraction(both.mean) * #SHADES) + 1, #SHADES)]
   end
-  return heat(38, fraction(top.mean)) .. (bottom and heat(48, fraction(bottom.mean)) or "\27[49m")
-    .. "▀"
+  local lower = bottom and cell_colour(48, fraction, bottom) or "\27[49m"
+  return cell_colour(38, fraction, top) .. lower .. "▀"
+end
+
+---As probes.summarise, for each colour of a picture. Alpha is left out.
+---@param buffer gpugraph.Buffer
+---@param columns integer
+---@param down integer
+---@param across integer
+---@return gpugraph.Cell[]
+local function summarise_picture(buffer, columns, down, across)
+  local shape, planes, cells = buffer.shape, {}, {}
+  local axis = #shape
+  while shape[axis] == 1 do axis = axis - 1 end
+  for channel = 1, 3 do
+    planes[channel] =
+      probes.summarise(buffer:narrow(channel, 1, {axis = axis}), columns, down, across)
+  end
+  for i = 1, down * across do
+    local channels = {planes[1][i], planes[2][i], planes[3][i]}
+    cells[i] = merge(channels)
+    cells[i].channels = channels
+  end
+  return cells
 end
 
 ---@param buffer gpugraph.Buffer
 ---@param canvas gpugraph.Canvas
 ---@param rows integer
 ---@param columns integer
+---@param channels integer? of a picture
 ---@return string[] lines, gpugraph.Cell all
-local function heat_map(buffer, canvas, rows, columns)
+local function image(buffer, canvas, rows, columns, channels)
   local zoom = math.min((canvas.width - 2) / columns, 2 * canvas.height / rows, 4)
   if zoom > 1 then zoom = math.max(zoom // 2 * 2, 1) end
   -- A long thin matrix gives up its proportions before it gives up its few rows or columns.
@@ -186,7 +224,7 @@ local function heat_map(buffer, canvas, rows, columns)
   end
   local width, height = fit(columns, canvas.width - 2), fit(rows, 2 * canvas.height)
   local across, down = math.min(width, columns), math.min(height, rows)
-  local cells = probes.summarise(buffer, columns, down, across)
+  local cells = (channels and summarise_picture or probes.summarise)(buffer, columns, down, across)
   local all = merge(cells)
   local low, high, fraction = scale(canvas, all)
   local function cell(x, y)
@@ -205,8 +243,10 @@ local function heat_map(buffer, canvas, rows, columns)
   if frame then table.insert(lines, "└" .. frame .. "┘") end
 
   local key = {}
-  for i = 0, 19 do key[i + 1] = frame and SHADES[i // 2 + 1] or heat(38, i / 19) .. "█" end
-  if low < high then
+  for i = 0, 19 do
+    key[i + 1] = frame and SHADES[i // 2 + 1] or colour(38, words.blend(HEAT, i / 19)) .. "█"
+  end
+  if low < high and not channels then
     local bar = paint(canvas, "", table.concat(key))
     table.insert(lines, ("%s [%s] %s"):format(figure(low), bar, figure(high)))
   end
@@ -254,25 +294,29 @@ function show.buffer(buffer, options)
   end
   local axes = {}
   for _, size in ipairs(buffer.shape) do axes[#axes + 1] = size > 1 and size or nil end
-  if #axes > 2 and #buffer > 0 then
-    probes.refuse(("show takes a vector or a matrix, got %s: pick one with at or reshape")
-      :format(words.layout(buffer)))
+  local is_picture = #axes == 3 and (axes[3] == 3 or axes[3] == 4)
+  if #axes > 2 and not is_picture and #buffer > 0 then
+    probes.refuse(("show takes a vector or a matrix, or a picture whose last axis has 3 or 4 "
+      .. "channels, got %s: pick one with at, permute or reshape"):format(words.layout(buffer)))
   end
 
   local columns, rows, colors
   if not file then columns, rows, colors = probes.terminal(STDOUT) end
   if color ~= nil then colors = probes.boolean(color, "'color'") end
-  local tallest = math.max(math.min(#axes == 2 and 32 or 12, (rows or 29) - 5), 2)
+  local tallest = math.max(math.min(#axes >= 2 and 32 or 12, (rows or 29) - 5), 2)
   local canvas = {
     width = probes.whole(width or math.max(math.min(columns or 80, 100), 16), "'width'", 16, 1000),
     height = probes.whole(height or tallest, "'height'", 2, 500),
     color = colors or false,
   }
   canvas.low, canvas.high = check_range(range)
+  if is_picture and not range and WHITES[buffer.dtype] then
+    canvas.low, canvas.high = 0, WHITES[buffer.dtype]
+  end
 
   local lines, all = {}, nil
-  local plot = #axes == 2 and heat_map or line_plot
-  if #buffer > 0 then lines, all = plot(buffer, canvas, axes[1], axes[2]) end
+  local plot = #axes >= 2 and image or line_plot
+  if #buffer > 0 then lines, all = plot(buffer, canvas, axes[1], axes[2], axes[3]) end
   table.insert(lines, 1, caption(buffer, all))
   local text = table.concat(lines, "\n")
   if file then file:write(text .. "\n") else print(text) end

@@ -36,6 +36,34 @@ int32[2, 2]  min 0  mean 4  max 9
     contains(shown(matrix, {height = 2, range = {0, 4}}), "│@@oo│", "] 4")
   end)
 
+  it("draws a picture in its own colours, without its alpha", function()
+    local output = support.output_of(support.run([[
+      local b = gpu.buffer "\255\0\0a\0\200\0b\0\0\255c\1\2\3d":reshape {2, 2, 4}
+      for _, view in ipairs {b, b:narrow(1, 3, {axis = 3}), b:reshape {1, 2, 2, 4, 1}} do
+        view:show {height = 2, color = true}
+      end]], {env = {COLORTERM = "truecolor"}}))
+    local function square(rgb) return ("\27[38;2;%sm\27[48;2;%sm▀"):format(rgb, rgb):rep(2) end
+    local expected = square "255;0;0" .. square "0;200;0" .. "\27[0m\n"
+      .. square "0;0;255" .. square "1;2;3" .. "\27[0m\n"
+    assert.equal(expected:rep(3), (output:gsub("uint8.-\n", "")))
+  end)
+
+  it("shades a picture by brightness, bytes from 0 to 255 and floats over their range", function()
+    local greys = {{{0, 0, 0}, {90, 90, 90}}, {{0, 60, 90}, {30, 30, 30}}}
+    assert.equal([[
+uint8[2, 2, 3]  min 0  mean 42.5  max 90
+┌────┐
+│  --│
+│....│
+└────┘
+]], shown(gpu.buffer(greys, "uint8"), {height = 2}))
+    contains(shown(gpu.buffer(greys), {height = 2}), "│  @@│", "│oo--│")
+    contains(shown(gpu.buffer(greys, "uint8"), {height = 2, range = {0, 90}}), "│  @@│")
+    greys[1][1][2] = 0 / 0
+    contains(shown(gpu.buffer(greys), {height = 2}), "1 nan", "│??@@│")
+    raises(function() shown(gpu.zeros {3, 8, 8}) end, "3 or 4 channels", "permute")
+  end)
+
   it("marks NaN and the infinities, and scales by the rest", function()
     local odd = gpu.buffer {0 / 0, 1, math.huge, 3, -math.huge, 2}
     contains(shown(odd, {width = 18}), "min 1  mean 2  max 3", "1 nan", "1 inf", "1 -inf",
@@ -94,7 +122,7 @@ int32[2, 2]  min 0  mean 4  max 9
 
   it("refuses what it cannot show", function()
     local x = gpu.zeros(4)
-    raises(function() gpu.zeros {2, 3, 4}:show() end, "float32[2, 3, 4]", "reshape")
+    raises(function() gpu.zeros {2, 3, 5}:show() end, "float32[2, 3, 5]", "reshape")
     raises(function() x:show {colour = true} end, "'color'")
     raises(function() x:show {width = 3} end, "'width'")
     raises(function() x:show {range = {1, 1}} end, "'range'")

@@ -21,8 +21,9 @@ local Graph = {}
 ---@field color? boolean By default, only on a terminal and if NO_COLOR is not set.
 ---@field file? file*|table Anything with a `write` method, in place of `print`.
 
----Prints a line plot of a vector, or a heat map of a matrix. Every element counts, however large
----the buffer is. NaN is marked `?`, and the infinities `^` and `v`.
+---Prints a line plot of a vector, a heat map of a matrix, or a picture of height x width x 3 or 4.
+---Every element counts, however large the buffer is.
+---NaN is marked `?`, and the infinities `^` and `v`.
 ---```lua
 ---gpu.buffer {1, 4, 9, 16, 9, 4, 1}:show {height = 4}
 ---```
