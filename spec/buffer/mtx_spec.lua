@@ -79,6 +79,7 @@ describe("a .mtx file", function()
       clean:gsub("\n", "\r\n"), (clean:gsub("\n", "\r")), clean:sub(1, -2), clean:upper(),
       clean:lower(), "\xEF\xBB\xBF" .. clean, "\n% by hand\n" .. clean, clean:sub(2),
       (clean:gsub(" ", "\t ")), (clean:gsub("\n", " \n\n  ")), (clean:gsub("\n", "%% é\xff\n%%\n")),
+      (clean:gsub(" ", "\u{A0} ")), (clean:gsub(" ", "\u{A0}")),
       mtx("coordinate double general", "3.0 4 3; 3.0e+00 +1 -2.; 01 4 .15D+01; 1 2 2.5E2"),
     } do assert.same(expected, parts(load(text)), text) end
   end)
@@ -150,7 +151,9 @@ describe("a bad .mtx file", function()
   end)
 
   it("is called what it is", function()
-    refuses("3 4 1\n1 1 1\n", "not a Matrix Market file")
+    refuses("3 4 1\n1 1 1\n", "not a Matrix Market file", "line 1 starts with '3'")
+    refuses("\27[32m" .. clean, "starts with '?[32m'")
+    refuses("", "empty")
     refuses("\xFF\xFE" .. clean:gsub(".", "%0\0"), "UTF-16")
     refuses("\x1F\x8B\8\0", "gunzip")
   end)

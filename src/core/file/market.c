@@ -29,15 +29,21 @@ typedef struct Reader {
 
 /* Words */
 
-static bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
+/* The bytes of a space, or 0. Text that was copied from a web page has no-break ones. */
+static size_t blank_at(const char *text) {
+  if (text[0] == '\xC2' && text[1] == '\xA0') return 2;
+  return *text == ' ' || *text == '\t' || *text == '\f';
+}
 
+/* Messages quote words, so these keep nothing that a terminal would obey. */
 static void split(Reader *reader, char *line) {
   for (reader->word_count = 0;; reader->word_count++) {
-    while (is_blank(*line)) *line++ = '\0';
+    for (size_t size; (size = blank_at(line)); line += size) *line = '\0';
     if (*line == '%') *line = '\0';
     if (!*line) return;
     if (reader->word_count < MOST_WORDS) reader->words[reader->word_count] = line;
-    while (*line && *line != '%' && !is_blank(*line)) line++;
+    for (; *line && *line != '%' && !blank_at(line); line++)
+      if ((unsigned char)*line < ' ') *line = '?';
   }
 }
 
@@ -155,15 +161,17 @@ static Status parse_banner(Reader *reader) {
 static Status read_banner(Reader *reader) {
   for (char *line;;) {
     TRY(lines_next(&reader->lines, &line));
-    if (!line) break;
+    if (!line) return fail("it is not a Matrix Market file: it is empty, or has only comments");
     char *text = line + strspn(line, " \t%");
     split(reader, text);
     if (reader->word_count == 0) continue;
     if (strcasecmp(reader->words[0], "MatrixMarket") == 0)
       return within_line(reader, parse_banner(reader));
-    if (!memchr(line, '%', (size_t)(text - line))) break;
+    if (!memchr(line, '%', (size_t)(text - line)))
+      return fail("it is not a Matrix Market file: line %zu starts with '%.40s', before any "
+                  "%%%%MatrixMarket",
+                  reader->lines.number, reader->words[0]);
   }
-  return fail("it is not a Matrix Market file: it does not start with %%%%MatrixMarket");
 }
 
 /* Of a square array, only the lower triangle is listed; if skew-symmetric, without the diagonal. */
