@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 jobs=$(nproc)
+python_packages=$root/build/python
 missing=()
 extras=()
 optional=()
@@ -100,6 +101,18 @@ install_missing() {
     mkdir -p "$root/build"
     printf '%s\n' "${wanted[@]}" >>"$note"
   fi
+}
+
+# pip_prefer PACKAGE: like prefer, but at once, for what Debian lacks. It goes in $python_packages.
+pip_prefer() {
+  local note=$root/build/not-installed python
+  if has_python_package "$1" || grep -qsxF "$1" "$note"; then return; fi
+  say "installing $1 in $python_packages"
+  for python in python3 /usr/bin/python3; do
+    "$python" -m pip install --no-deps --retries 1 --target "$python_packages" "$1" &>/dev/null && return
+  done
+  say "going on without $1; remove $note to try again"
+  echo "$1" >>"$note"
 }
 
 # Shows a command's output only if it fails.

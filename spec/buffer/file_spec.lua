@@ -102,7 +102,7 @@ describe("a file's format", function()
 
   it("is not blamed when a Git LFS pointer stands in for the file", function()
     local pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
-    for _, name in ipairs {"a.npy", "a.png", "a.safetensors"} do
+    for _, name in ipairs {"a.npy", "a.png", "a.safetensors", "a.npz", "a.wav", "a.mtx"} do
       files.refuses(name, pointer, "Git LFS pointer", "git lfs pull")
     end
     assert.equal(pointer, files.load("a.bin", pointer, "uint8"):bytes())
@@ -189,7 +189,7 @@ describe("b:save", function()
   end)
 
   it("leaves the old file whole, and nothing else, when writing fails half way", function()
-    local names = {"a.bin", "a.npy", "a.png"}
+    local names = {"a.bin", "a.flac", "a.jpg", "a.npy", "a.npz", "a.png", "a.safetensors", "a.wav"}
     for _, name in ipairs(names) do support.write_file(path(name), "old") end
     -- The limit would also cut gcov's files short. Sent nowhere, it complains on stderr.
     local no_coverage = {GCOV_PREFIX = "/dev/null"}
@@ -199,7 +199,13 @@ describe("b:save", function()
         local noise = {}
         for i = 1, 40000 do noise[i] = math.random(0, 255) end
         local b = gpu.buffer(noise, "uint8"):reshape {200, 200}
-        for _, name in ipairs {"a.bin", "a.npy", "a.png"} do print(pcall(b.save, b, name)) end
+        local sound = gpu.buffer(noise, "int16")
+        local function try(kinds, ...)
+          for kind in kinds:gmatch "%a+" do print(pcall(gpu.save, "a." .. kind, ...)) end
+        end
+        try("bin npy png jpg", b)
+        try("npz safetensors", {b = b})
+        try("wav flac", sound, {rate = 8000})
       ]]}, {cwd = path "", env = no_coverage})
     assert.equal(0, result.status, result.stderr)
     for _, name in ipairs(names) do
@@ -207,6 +213,29 @@ describe("b:save", function()
       assert.equal("old", support.read_file(path(name)))
     end
     assert.same(names, listing(path ""))
+  end)
+end)
+
+describe("a machine without the libraries for files", function()
+  it("loses their formats alone, and is told each one's package", function()
+    -- The dynamic loader gives up at the first file of that name, and these are empty.
+    local sonames = "jansson.so.4 jpeg.so.8 jpeg.so.9 jpeg.so.62 sndfile.so.1 zip.so.4 zip.so.5"
+    for name in sonames:gmatch "%S+" do support.write_file(path("lib" .. name), "") end
+    local search = path "" .. ":" .. (os.getenv "LD_LIBRARY_PATH" or "")
+    local result = support.gpugraph({"spec/buffer/without_libraries.lua", "file too short"},
+      {env = {LD_LIBRARY_PATH = search}})
+    assert.equal("each format names its package\n", support.output_of(result))
+  end)
+
+  it("keeps the other formats, and has this one as soon as its library is there", function()
+    local tensors = {b = gpu.buffer {1}}
+    testing.without "libzip"
+    finally(testing.without)
+    raises(function() gpu.save(path "a.npz", tensors) end, "needs libzip", "libzip-dev")
+    gpu.save(path "a.safetensors", tensors)
+    testing.without()
+    gpu.save(path "a.npz", gpu.load(path "a.safetensors"))
+    holds(gpu.load(path "a.npz").b, {1})
   end)
 end)
 

@@ -91,6 +91,10 @@ local cases = {
     "at most 32 dimensions"},
   {"a .npy file that claims more than it has", "gpu.load(file('a.npy', shaped '1099511627776,'))",
     "bytes"},
+  {"a line of a .mtx file", "gpu.load(file('a.mtx', ('%'):rep(1 << 21)))", "longer than 1 MiB"},
+  {"the empty rows of a .mtx file", [[gpu.load(file('a.mtx',
+    '%%MatrixMarket matrix coordinate real general\n16777217 1 0'))]], "16777216 more"},
+  {"the members of a .npz file", "gpu.save('a.npz', operands((1 << 18) + 1))", "262144 members"},
   {"the width of a picture", "gpu.empty({1, 1000001}, 'uint8'):save 'a.png'", "1000000"},
 }
 

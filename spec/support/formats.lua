@@ -1,4 +1,4 @@
--- The bytes of .npy and .png files, put together from the formats' definitions.
+-- The bytes of .npy, .npz and .png files, put together from the formats' definitions.
 local formats = {}
 
 -- `header` is the Python literal, as it is to be stored.
@@ -21,10 +21,30 @@ for byte = 0, 255 do
   crc_table[byte] = crc
 end
 
+local function crc32(bytes)
+  local crc = 0xffffffff
+  for i = 1, #bytes do crc = crc_table[(crc ~ bytes:byte(i)) & 255] ~ crc >> 8 end
+  return crc ~ 0xffffffff
+end
+
+-- Each member is {name, bytes}, which are stored. It may lie with size=, crc=, method= and flags=,
+-- or with offset= have no bytes of its own.
+function formats.zip(members)
+  local body, directory = "", ""
+  for _, member in ipairs(members) do
+    local name, bytes = table.unpack(member)
+    local shared = string.pack("<I2I2I2I4I4I4I4I2I2", 20, member.flags or 0, member.method or 0, 0,
+      member.crc or crc32(bytes), #bytes, member.size or #bytes, #name, 0)
+    directory = directory .. "PK\1\2\20\0" .. shared .. ("\0"):rep(10)
+      .. string.pack("<I4", member.offset or #body) .. name
+    if not member.offset then body = body .. "PK\3\4" .. shared .. name .. bytes end
+  end
+  return body .. directory .. "PK\5\6"
+    .. string.pack("<I4I2I2I4I4I2", 0, #members, #members, #directory, #body, 0)
+end
+
 local function chunk(kind, data)
-  local body, crc = kind .. data, 0xffffffff
-  for i = 1, #body do crc = crc_table[(crc ~ body:byte(i)) & 255] ~ crc >> 8 end
-  return string.pack(">I4", #data) .. body .. string.pack(">I4", crc ~ 0xffffffff)
+  return string.pack(">I4", #data) .. kind .. data .. string.pack(">I4", crc32(kind .. data))
 end
 
 -- A zlib stream of stored blocks.

@@ -20,11 +20,11 @@ function hosts.without_compilers(...)
   return support.output_of(support.execute({"env", "PATH=/nowhere", ...}, {env = env}))
 end
 
--- An interpreter that has the package, or nil. The first on the path need not be the system's.
-function hosts.python_with(package)
-  local look = ("import importlib.util as u, sys; sys.exit(not u.find_spec(%q))"):format(package)
+-- An interpreter that has the packages, or nil. The first on the path need not be the system's.
+function hosts.python_with(...)
+  local look = "import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))"
   for _, python in ipairs {"python3", "/usr/bin/python3"} do
-    if support.execute {python, "-c", look}.status == 0 then return python end
+    if support.execute {python, "-c", look, ...}.status == 0 then return python end
   end
 end
 

@@ -46,6 +46,32 @@ function scenarios.loading_tensors()
   return all.w:item() + gpu.load(path, {format = "safetensors", names = {"n"}}).n:item()
 end
 
+function scenarios.saving_tensors()
+  local _ <close> = setmetatable({}, {__close = function() os.remove(path) end})
+  gpu.save(path, {w = gpu.buffer {{2}}, n = gpu.buffer "\4"}, {format = "npz", compress = true})
+  gpu.save(path, gpu.load(path, {format = "npz"}), {format = "safetensors", metadata = {a = "b"}})
+  local all = gpu.load(path, {format = "safetensors"})
+  return all.w:item() + all.n:item()
+end
+
+function scenarios.loading_media()
+  local _ <close> = setmetatable({}, {__close = function() os.remove(path) end})
+  gpu.buffer({{6}}, "uint8"):save(path, {format = "jpeg", quality = 100})
+  gpu.load(path, {format = "jpeg", dtype = "int16"}):save(path, {format = "wav", rate = 8000})
+  gpu.load(path, {format = "wav"}):save(path, {format = "flac", rate = 8000})
+  return gpu.load(path, {format = "flac", dtype = "int16"}):item()
+end
+
+function scenarios.loading_matrices()
+  local _ <close> = setmetatable({}, {__close = function() os.remove(path) end})
+  local function matrix(text)
+    gpu.buffer("%%MatrixMarket matrix " .. text):save(path)
+    return gpu.load(path, {format = "mtx"})
+  end
+  return matrix "coordinate real symmetric\n2 2 2\n2 2 1\n2 1 4".values[1]
+    + matrix "array integer general\n1 1\n2":item()
+end
+
 function scenarios.recording()
   local y = gpu.zeros(2)
   local inner = gpu.graph(function() launch.saxpy(gpu.param("a", 1), gpu.buffer {1, 1}, y) end)

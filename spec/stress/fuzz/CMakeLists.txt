@@ -12,6 +12,9 @@ include("${src}/../scripts/package/cmake/optional.cmake")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${src}/base/*.c" "${src}/compile/*.c")
 add_library(parsers STATIC ${sources} "${src}/core/file/descr.c" "${src}/core/file/npy.c"
                            "${src}/core/file/json.c" "${src}/core/file/tensor.c"
+                           "${src}/core/file/disk.c" "${src}/core/file/riff.c"
+                           "${src}/core/file/lines.c" "${src}/core/file/market.c"
+                           "${src}/core/file/market_rows.c"
                            "${src}/core/file/safetensors.c" "${src}/core/map/formula.c"
                            "${src}/core/map/syntax.c" "${src}/core/map/truth.c"
                            "${src}/core/map/wrapping.c"
@@ -24,7 +27,7 @@ target_include_directories(parsers PUBLIC "${src}")
 target_link_libraries(parsers PUBLIC m ${CMAKE_DL_LIBS})
 gpugraph_optional(parsers jansson jansson.h libjansson-dev)
 
-foreach(target entry formula npy ptx safetensors source)
+foreach(target entry formula mtx npy ptx riff safetensors source)
   add_executable(${target} ${target}.c)
   target_link_libraries(${target} PRIVATE parsers)
 endforeach()

@@ -22,6 +22,20 @@ seeds.safetensors = {
   safetensors([[{"a\"\\":1,"a\"\\":2}]], 0),
 }
 
+seeds.mtx = {
+  "%%MatrixMarket matrix coordinate real general\n% note\n3 4 3\n3 1 -2\n1 4 1.5D3\n1 2 nan\n",
+  "%%MatrixMarket matrix coordinate integer skew-symmetric\r2 2 2\r2 1 9223372036854775807\r2 1 -1",
+  "\xEF\xBB\xBF%%MatrixMarket matrix coordinate pattern symmetric\r\n2 2 2\r\n2 1\r\n2.0 2\r\n",
+  "%%MatrixMarket matrix array complex hermitian\n2 2\n1 0\n2 3\n4 0\n",
+  "%%MatrixMarket matrix array unsigned-integer general\n1 2\n18446744073709551615\n1e3\n",
+}
+
+seeds.riff = {}
+for kind, order in pairs {RIFF = "<", RIFX = ">", RF64 = "<"} do
+  table.insert(seeds.riff, kind .. "\0\0\0\0WAVEds64"
+    .. string.pack(order .. "s4c4s4", string.pack("<i8i8", 0, 4), "data", "1234"))
+end
+
 seeds.formula = {
   "z = a*x + y",
   "z = α*x + größe\xFF",

@@ -274,6 +274,11 @@ local function census()
   return ("%d objects and %d bytes"):format(testing.counts().objects, bytes)
 end
 
+-- So that there is something to load in the formats that random calls seldom or never write.
+gpu.zeros(2):save("file.wav", {rate = 1}):save("file.flac", {rate = 1})
+gpu.buffer "%%MatrixMarket matrix coordinate pattern symmetric\n2 2 1\n2 1"
+  :save("file.mtx", {format = "raw"})
+
 surface.read(root .. "/lua/gpugraph/definitions")
 populate()
 do

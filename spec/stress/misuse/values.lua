@@ -23,7 +23,9 @@ local pick = values.pick
 local names = {"x", "y", "a", "value", "idle", "fill", "float32", "int32", "cpu:1", ""}
 local strings = {
   source = {values.source}, statements = {"y = a * x"}, expression = {"x"},
-  path = {"file.npy", "file.png", "file.dot", "file"}, name = {"x", "y", "a", "idle", "fill"},
+  path = {"file.npy", "file.png", "file.dot", "file", "file.npz", "file.safetensors", "file.jpg",
+    "file.wav", "file.flac", "file.mtx"},
+  name = {"x", "y", "a", "idle", "fill"},
   device = {"cpu:0", "cpu:1"}, target = {"cpu:1"}, values = {("\0"):rep(16)},
 }
 local odd_strings = {"\0", "x\0y", "%s%n", "\255\254", ("x"):rep(9000), "1", "cpu:99999999999"}
