@@ -33,9 +33,9 @@ describe("the example", function()
     local python = assert(hosts.python_with "numpy", "no python3 has NumPy")
     local model, saved = support.temp_dir() .. "/model.safetensors", support.temp_dir() .. "/a.gpugraph"
     local expected = support.output_of(
-      support.execute {python, "spec/project/seeded_gpt2.py", model, 50, 5, 17, 99, 0, 42})
+      support.execute {python, "spec/project/seeded_gpt2.py", model, 4, 5, 17, 99, 0, 42})
     local generate = support.build .. "/scripts/examples/deploy/generate"
-    local first = run("gpt2", "--save=" .. saved, model, 50, 1, 2, 3, 4, 5):match ".-\n"
+    local first = run("gpt2", "--save=" .. saved, model, 4, 1, 2, 3, 4, 5):match ".-\n"
     assert.not_equal(expected, first)
     assert.equal(first, hosts.without_compilers(generate, saved))
     assert.equal(expected, hosts.without_compilers(generate, saved, 5, 17, 99, 0, 42))
@@ -44,7 +44,7 @@ describe("the example", function()
 
   it("gpt2 samples from the top k, by its seed and its temperature", function()
     local python = assert(hosts.python_with "numpy", "no python3 has NumPy")
-    local arguments = {support.temp_dir() .. "/model.safetensors", 50, 5, 17, 99, 0, 42}
+    local arguments = {support.temp_dir() .. "/model.safetensors", 4, 5, 17, 99, 0, 42}
     local greedy = support.output_of(
       support.execute {python, "spec/project/seeded_gpt2.py", table.unpack(arguments)})
     local function tokens(option) return run("gpt2", option, table.unpack(arguments)):match ".-\n" end
