@@ -209,7 +209,7 @@ describe("sources", function()
   it("name the line of a missing header when there are defines", function()
     local path = support.write_file(support.temp_dir() .. "/a.cu",
       "#include <stdio.h>\n#if 0\n#include <math.h>\n#endif\n#include <absent.h>\n")
-    support.raises(function() gpu.module_file(path, {defines = {N = 4}}) end, "a.cu:5:", "absent.h")
+    support.contains(gpu.module_file(path, {defines = {N = 4}}).log, "a.cu:5:", "absent.h")
   end)
 
   it("get errors at their own lines, with nothing of ours", function()

@@ -131,8 +131,8 @@ describe("an existing .cu file", function()
   end)
 
   it("is told what to do about a missing header", function()
-    support.raises(function() load {["main.cu"] = '\n#include "absent.h"'} end,
-      "main.cu:2:", "absent.h", "include=")
+    support.raises(function() result_of(load {["main.cu"] = '\n#include "absent.h"'}) end,
+      "kernel 'k'", "main.cu:2:", "absent.h", "include=")
   end)
 
   it("is refused in UTF-16", function()

@@ -1,6 +1,27 @@
--- What nvcc accepts, though NVRTC or a plain C++ compiler alone would not.
+-- What nvcc accepts, though NVRTC or a plain C++ compiler alone would not. With
+-- GPUGRAPH_SPEC_NVCC set, nvcc itself is asked too, which takes seconds for each source.
 local gpu = require "gpugraph"
 local support = require "spec.support"
+
+--- Loads a source that nvcc must accept.
+---@param source string
+---@param options? table
+---@return gpugraph.Module
+local function load(source, options)
+  if os.getenv "GPUGRAPH_SPEC_NVCC" then
+    local path = support.write_file(support.temp_dir() .. "/source.cu", source)
+    local words = {"nvcc", "-c", "-rdc=true", "-arch=sm_90", "-o", path .. ".o", path}
+    for _, folder in ipairs(options and options.include or {}) do
+      words[#words + 1] = "-I" .. folder
+    end
+    for name, value in pairs(options and options.defines or {}) do
+      words[#words + 1] = ("-D%s=%s"):format(name, value)
+    end
+    local result = support.execute(words)
+    assert(result.status == 0, result.stderr)
+  end
+  return gpu.module(source, options)
+end
 
 --- The `float` that `body` leaves in `*out`, in a kernel that follows `before`.
 ---@param before string
@@ -9,7 +30,7 @@ local support = require "spec.support"
 ---@return number
 local function result_of(before, body, options)
   local out = gpu.zeros(1)
-  local mod = gpu.module(("%s\n__global__ void k(float *out) { %s }"):format(before, body), options)
+  local mod = load(("%s\n__global__ void k(float *out) { %s }"):format(before, body), options)
   mod:kernel "k" {grid = 1, block = 1} (out)
   return out[1]
 end
@@ -144,15 +165,16 @@ describe("a source", function()
   end)
 
   it("has a kernel that takes a reference refused only when it is asked for", function()
-    local mod = gpu.module "__global__ void add(int &total) {}\n__global__ void other() {}"
+    local mod = load "__global__ void add(int &total) {}\n__global__ void other() {}"
     assert.same({"other"}, mod.kernels)
     support.raises(function() mod:kernel "add" end, "'total'", "reference")
     mod:kernel "other" {grid = 1, block = 1} ()
   end)
 
-  it("is told that a kernel cannot launch another", function()
-    support.raises(function() result_of("__global__ void child() {}", "child<<<1, 1>>>();") end,
-      "source:2:", "launches from a kernel are unsupported")
+  it("has a kernel that launches another refused only when it is asked for", function()
+    local mod = load "__global__ void child() {}\n__global__ void parent() { child<<<1, 1>>>(); }"
+    support.raises(function() mod:kernel "parent" end, "source:2:", "dynamic parallelism")
+    mod:kernel "child" {grid = 1, block = 1} ()
   end)
 
   it("may have bytes above 127 in the names of host code", function()

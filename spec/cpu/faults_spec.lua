@@ -124,9 +124,8 @@ end)
 describe("what needs a GPU", function()
   local cases = {
     ["inline PTX"] = '\n__global__ void k(int *p) { asm("mov.u32 %0, %%laneid;" : "=r"(*p)); }',
-    ["tensor core"] = "\n#include <mma.h>",
-    ["CUB"] = "\n#include <cub/cub.cuh>",
-    ["<cuda/semaphore>"] = "\n#include <cuda/semaphore>",
+    ["<mma.h>"] = "\n#include <mma.h>\n__global__ void k() { nvcuda::wmma::row_major order; }",
+    ["<cub/cub.cuh>"] = "\n#include <cub/cub.cuh>\n__global__ void k() { cub::LaneId(); }",
     ["cluster"] = "\n__global__ void __cluster_dims__(2, 1, 1) k() {}",
   }
   for what, source in pairs(cases) do

@@ -8,7 +8,7 @@
 
 #include "base/embedded.h"
 #include "compile/cache.h"
-#include "compile/source/unit.h"
+#include "compile/source/diagnostic.h"
 
 void identify_file(Text *identity, const char *path) {
   struct stat info = {0};
@@ -50,6 +50,7 @@ static Status take_fingerprint(const Text *tools, const Source *source, Fingerpr
   Text key_input = {0};
   Status status = unit_read(source, &unit);
   mix(&key_input, tools->data, tools->size);
+  if (source->copy) mix(&key_input, source->copy, strlen(source->copy));
   mix_strings(&key_input, &source->defines);
   mix_strings(&key_input, &source->include);
   mix_strings(&key_input, &source->options);
@@ -65,13 +66,46 @@ static Status take_fingerprint(const Text *tools, const Source *source, Fingerpr
   return status;
 }
 
+static void put_omissions(const Source *source, const Failures *failures, Text *text) {
+  if (failures->absent.size)
+    text_format(text, "%s%s", text->size ? "\n" : "", failures->absent.data);
+  if (!failures->rounds.count) return;
+  text_format(text, "%s%s: note: what needs the following was left out", text->size ? "\n" : "",
+              source->file ? source->file : "source");
+  diagnostics_put_rounds(&failures->rounds, text);
+}
+
+/* Each round does without what failed in those before. The log, or an error such as that a kernel
+   is unknown, then says what is missing. */
+static Status compile(const Compiler *compiler, const char *target, const Source *source,
+                      Program *program) {
+  Failures failures = {0};
+  Status status;
+  for (size_t before = 0;; before++) {
+    status = compiler->compile(target, source, &failures, program);
+    if (status == OK || failures.rounds.count == before) break;
+    program_free(program);
+  }
+  if (!failures.reported && (failures.rounds.count || failures.absent.size)) {
+    Text *log = &program->log;
+    if (status != OK) text_free(log), text_put(log, error_message());
+    put_omissions(source, &failures, log);
+    if (text_status(log) != OK) status = FAILED;
+    else if (status != OK) error_set("%s", log->data);
+  }
+  program->refused = failures.refused;
+  failures.refused = (Refusals){0};
+  failures_free(&failures);
+  return status;
+}
+
 static Status build(const Compiler *compiler, const char *target, const Source *source,
                     Program *program, Text *tools, Headers *headers) {
   Fingerprint before, after;
   TRY(describe_tools(compiler, target, tools));
   TRY(take_fingerprint(tools, source, &before, headers));
   if (before.complete && cache_load(before.key, program)) return OK;
-  TRY(compiler->compile(target, source, program));
+  TRY(compile(compiler, target, source, program));
   /* A header that was edited meanwhile would put new code under the old key. */
   if (before.complete && take_fingerprint(tools, source, &after, NULL) == OK &&
       memcmp(&before.key, &after.key, sizeof after.key) == 0)
@@ -79,12 +113,35 @@ static Status build(const Compiler *compiler, const char *target, const Source *
   return OK;
 }
 
+static bool wants_lines(const Source *source) {
+  static const char *const options[] = {"-lineinfo", "--generate-line-info", "-G",
+                                        "--device-debug"};
+  for (size_t i = 0; i < source->options.count; i++)
+    for (size_t k = 0; k < COUNT_OF(options); k++)
+      if (strcmp(source->options.at[i], options[k]) == 0) return true;
+  return false;
+}
+
+/* Line information is of no use without a file that has those lines. */
+static void copy_unless_filed(const Source *source, Text *copy) {
+  Text filed = {0};
+  if (!source->file || text_read_file(&filed, source->file, SOURCE_LIMIT) != OK ||
+      filed.size != source->size || memcmp(text_string(&filed), source->text, source->size) != 0)
+    cache_store_source(source->text, source->size, copy);
+  text_free(&filed);
+}
+
 Status program_build(const Compiler *compiler, const char *target, const Source *source,
                      Program *program) {
   *program = (Program){0};
-  Text tools = {0};
+  Text tools = {0}, copy = {0};
   Headers headers = {0};
-  Status status = build(compiler, target, source, program, &tools, &headers);
+  if (wants_lines(source)) copy_unless_filed(source, &copy);
+  Source copied = *source;
+  copied.copy = copy.data;
+  Status status = text_status(&copy);
+  if (status == OK) status = build(compiler, target, &copied, program, &tools, &headers);
+  text_free(&copy);
   text_free(&tools);
   program->headers = headers;
   if (status != OK) program_free(program);

@@ -14,16 +14,16 @@
 
 enum { DEFAULT_LIMIT = 256 << 20, KEY_DIGITS = 32, ABANDONED_SECONDS = 3600 };
 
-static const char SUFFIX[] = ".program";
+static const char PROGRAM[] = ".program", SOURCE[] = ".cu";
 
 typedef struct FileName {
   char text[80];
 } FileName;
 
-static FileName name_of(Digest key) {
+static FileName name_of(Digest key, const char *suffix) {
   FileName name;
   snprintf(name.text, sizeof name.text, "%016" PRIx64 "%016" PRIx64 "%s", key.high, key.low,
-           SUFFIX);
+           suffix);
   return name;
 }
 
@@ -87,7 +87,8 @@ bool cache_load(Digest key, Program *program) {
   char path[PATH_MAX];
   int folder;
   if (open_folder(path, &folder) != OK) return false;
-  int file = openat(folder, name_of(key).text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+  int file =
+      openat(folder, name_of(key, PROGRAM).text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
   close(folder);
   if (file < 0) return false;
   bool hit = read_entry(file, key, program);
@@ -115,12 +116,13 @@ static void list_entries(int folder, Listing *listing) {
   for (const struct dirent *item; dir && (item = readdir(dir));) {
     const char *name = item->d_name;
     struct stat info;
-    if (strspn(name, "0123456789abcdef") != KEY_DIGITS ||
-        strncmp(name + KEY_DIGITS, SUFFIX, sizeof SUFFIX - 1) != 0 ||
+    if (strspn(name, "0123456789abcdef") != KEY_DIGITS) continue;
+    const char *suffix = starts_with(name + KEY_DIGITS, SOURCE) ? SOURCE : PROGRAM;
+    if (!starts_with(name + KEY_DIGITS, suffix) ||
         fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) != 0)
       continue;
     Stored stored = {.size = (size_t)info.st_size, .used = info.st_mtim};
-    memcpy(stored.name.text, name, KEY_DIGITS + sizeof SUFFIX - 1);
+    memcpy(stored.name.text, name, KEY_DIGITS + strlen(suffix));
     if (strcmp(name, stored.name.text) != 0) {
       if (time(NULL) - info.st_mtime > ABANDONED_SECONDS) unlinkat(folder, name, 0);
     } else if (VECTOR_PUSH(listing->entries, stored) == OK) listing->bytes += stored.size;
@@ -148,15 +150,14 @@ static void evict(int folder, size_t limit) {
 
 /* Writes a temporary file and renames it, so that readers see a whole entry or none. There is no
    fsync: an entry that a crash leaves incomplete fails its checksum. */
-static void publish(int folder, Digest key, const Text *bytes) {
-  FileName name = name_of(key);
+static void publish(int folder, FileName name, const char *bytes, size_t size) {
   char draft[sizeof name + 32];
   struct timespec now;
   clock_gettime(CLOCK_REALTIME, &now);
   snprintf(draft, sizeof draft, "%s.%d.%d", name.text, (int)getpid(), (int)now.tv_nsec);
   int file = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (file < 0) return;
-  bool whole = write(file, bytes->data, bytes->size) == (ssize_t)bytes->size;
+  bool whole = write(file, bytes, size) == (ssize_t)size;
   if (close(file) != 0 || !whole || renameat(folder, draft, folder, name.text) != 0)
     unlinkat(folder, draft, 0);
 }
@@ -168,10 +169,21 @@ void cache_store(Digest key, const Program *program) {
   Text bytes = {0};
   size_t limit = size_limit();
   if (serialize_program(key, program, &bytes) == OK && bytes.size <= limit) {
-    publish(folder, key, &bytes);
+    publish(folder, name_of(key, PROGRAM), bytes.data, bytes.size);
     evict(folder, limit);
   }
   text_free(&bytes);
+  close(folder);
+}
+
+void cache_store_source(const char *text, size_t size, Text *file) {
+  char path[PATH_MAX], whole[PATH_MAX];
+  int folder;
+  if (size > size_limit() || open_folder(path, &folder) != OK) return;
+  FileName name = name_of(digest_of(text, size), SOURCE);
+  publish(folder, name, text, size);
+  if (faccessat(folder, name.text, R_OK, 0) == 0 && realpath(path, whole))
+    text_format(file, "%s/%s", whole, name.text);
   close(folder);
 }
 

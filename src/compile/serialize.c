@@ -61,6 +61,11 @@ Status serialize_program(Digest key, const Program *program, Text *bytes) {
     text_add(bytes, numbers, sizeof numbers);
     put_fields(bytes, &v->fields);
   }
+  put_number(bytes, program->refused.count);
+  for (size_t i = 0; i < program->refused.count; i++) {
+    put_string(bytes, program->refused.at[i].name);
+    put_string(bytes, program->refused.at[i].why);
+  }
   Digest checksum = digest_of(text_string(bytes), bytes->size);
   text_add(bytes, &checksum, sizeof checksum);
   return text_status(bytes);
@@ -155,6 +160,11 @@ static void get_variable(Reader *r, Variable *variable) {
   get_fields(r, &variable->fields);
 }
 
+static void get_refusal(Reader *r, Refusal *refusal) {
+  refusal->name = get_string(r);
+  refusal->why = get_string(r);
+}
+
 Status deserialize_body(const void *bytes, size_t size, Program *program) {
   Reader r = {bytes, size};
   get_text(&r, &program->image);
@@ -166,6 +176,9 @@ Status deserialize_body(const void *bytes, size_t size, Program *program) {
   for (size_t i = 0, count = get_number(&r, size); r.status == OK && i < count; i++)
     if ((r.status = VECTOR_PUSH(program->variables, (Variable){0})) == OK)
       get_variable(&r, &program->variables.at[i]);
+  for (size_t i = 0, count = get_number(&r, size); r.status == OK && i < count; i++)
+    if ((r.status = VECTOR_PUSH(program->refused, (Refusal){0})) == OK)
+      get_refusal(&r, &program->refused.at[i]);
   require(&r, r.left == 0);
   if (r.status != OK) program_free(program);
   return r.status;

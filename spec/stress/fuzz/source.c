@@ -24,10 +24,22 @@ static void check_places(const Text *whole, const Text *pruned) {
     assert((whole->data[i] == '\n') == (pruned->data[i] == '\n'));
 }
 
+/* The source's size decides how many rounds have failed, and where. */
+static Status blame_some_lines(const Source *source, Failures *failures) {
+  for (size_t round = 0; round < source->size % 3; round++)
+    TRY(strings_format(&failures->rounds, "%s:%zu: error: wrong\n  at line %zu\nld: error: no 'f'",
+                       source->file, source->size % 11 + round, source->size % 7));
+  return OK;
+}
+
 static Status prepare(const Source *source, Unit *whole, Unit *pruned, Scan *scan) {
   TRY(unit_read(source, whole));
   TRY(unit_read(source, pruned));
-  TRY(prune_host_code(source, pruned));
+  Failures failures = {0};
+  Status status = blame_some_lines(source, &failures);
+  if (status == OK) status = prune_host_code(source, &failures, pruned);
+  failures_free(&failures);
+  TRY(status);
   Text *text = &pruned->files.at[0].text;
   check_places(&whole->files.at[0].text, text);
   TRY(constants_promote(pruned));

@@ -39,6 +39,21 @@ static void signature_free(Signature *kernel) {
   mem_free(kernel->symbol);
 }
 
+void refusals_free(Refusals *refusals) {
+  for (size_t i = 0; i < refusals->count; i++) {
+    mem_free(refusals->at[i].name);
+    mem_free(refusals->at[i].why);
+  }
+  mem_free(refusals->at);
+  *refusals = (Refusals){0};
+}
+
+void failures_free(Failures *failures) {
+  strings_free(&failures->rounds);
+  refusals_free(&failures->refused);
+  text_free(&failures->absent);
+}
+
 void program_free(Program *program) {
   text_free(&program->image);
   text_free(&program->ptx);
@@ -52,6 +67,7 @@ void program_free(Program *program) {
   mem_free(program->kernels.at);
   mem_free(program->variables.at);
   headers_free(&program->headers);
+  refusals_free(&program->refused);
   *program = (Program){0};
 }
 
@@ -59,6 +75,14 @@ const Signature *program_find_kernel(const Program *program, const char *name) {
   for (size_t i = 0; i < program->kernels.count; i++)
     if (strcmp(program->kernels.at[i].name, name) == 0) return &program->kernels.at[i];
   return NULL;
+}
+
+Status program_check_refused(const Program *program, const char *name) {
+  if (program_find_kernel(program, name)) return OK;
+  for (size_t i = 0; i < program->refused.count; i++)
+    if (strcmp(program->refused.at[i].name, name) == 0)
+      return fail("%s", program->refused.at[i].why);
+  return OK;
 }
 
 bool signature_matches(const Signature *a, const Signature *b) {

@@ -23,6 +23,7 @@ typedef struct Source {
   const char *text;
   size_t size;
   const char *file;         /* what diagnostics call it */
+  const char *copy;         /* a file with the text, for debuggers; program_build sets it */
   Strings defines;          /* "N=4" */
   Strings include;          /* folders */
   Strings options;          /* as NVRTC spells them */
@@ -91,6 +92,14 @@ typedef struct Variable {
   Fields fields;
 } Variable;
 
+/* A kernel that was left out, since it or something that it needs does not compile. */
+typedef struct Refusal {
+  char *name;
+  char *why; /* the diagnostics */
+} Refusal;
+
+typedef VECTOR(Refusal) Refusals;
+
 /* Owns all that it points to. */
 typedef struct Program {
   Text image;                /* what the back end loads */
@@ -99,20 +108,34 @@ typedef struct Program {
   VECTOR(Signature) kernels; /* in source order, then Source.names not among those */
   VECTOR(Variable) variables;
   Headers headers; /* the user's, as the source included them; program_build lists them */
+  Refusals refused;
 } Program;
 
 enum { SOURCE_LIMIT = 16 << 20, ARGUMENTS_LIMIT = 32764 };
+
+/* What one source has had to do without, over the attempts to compile it. */
+typedef struct Failures {
+  Strings rounds;   /* the diagnostics of each attempt, in the form of source/diagnostic.h */
+  Refusals refused; /* the kernels that those have cost */
+  Text absent;      /* notes on the headers that were not found */
+  bool reported;    /* the latest failure's message has all that matters of these */
+} Failures;
 
 /* `target` is a back end's own word for a kind of device, such as "sm_90". */
 typedef struct Compiler {
   /* Appends what tells this compiler from other versions and installs, without loading it. */
   Status (*identify)(const char *target, Text *identity);
-  /* Fills a zeroed program. A failure's message has the diagnostics, at the user's own lines. */
-  Status (*compile)(const char *target, const Source *source, Program *program);
+  /* Fills a zeroed program. If the code is at fault, it adds a round to `failures`, and can
+     then be called again to do without that code. */
+  Status (*compile)(const char *target, const Source *source, Failures *failures, Program *program);
 } Compiler;
 
 void program_free(Program *program);
 const Signature *program_find_kernel(const Program *program, const char *name); /* or null */
+/* Fails with the kernel's diagnostics if the program was compiled without it. */
+Status program_check_refused(const Program *program, const char *name);
+void refusals_free(Refusals *refusals);
+void failures_free(Failures *failures);
 
 /* Whether arguments packed for one kernel suit the other; the parameters' names do not count. */
 bool signature_matches(const Signature *a, const Signature *b);

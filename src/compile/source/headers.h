@@ -1,17 +1,19 @@
-/* Tells, by its name, a header that has nothing for a device to run, and what takes its place. */
+/* What the name of a header tells. */
 #ifndef GG_COMPILE_SOURCE_HEADERS_H
 #define GG_COMPILE_SOURCE_HEADERS_H
 
 #include <stdbool.h>
 
-/* Whether it is so well known that no copy in a folder of the user's need be read. */
-bool header_is_known_host(const char *name);
+/* Whether it is one of the toolkit's headers of device code. */
+bool header_is_for_gpus(const char *name);
 
-/* For a header that is none of the user's: the embedded header that replaces it, or NULL to leave
-   it to the compiler. */
-const char *header_replacement(const char *name, bool quoted);
+/* Whether it is so surely the host's that no copy in a folder of the user's need be read. */
+bool header_is_framework(const char *name);
 
-/* Whether it is named like those of the C++ library, with no folder and no extension. */
-bool header_is_standard(const char *name);
+/* Whether it belongs to the system or the toolkit, and so is no header that the user forgot. */
+bool header_is_installed(const char *name);
+
+/* The embedded header that takes the place of one of the host's. */
+const char *header_replacement(const char *name);
 
 #endif

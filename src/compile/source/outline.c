@@ -65,6 +65,8 @@ Status outline_read(const Tokens *tokens, size_t start, size_t limit, Declaratio
   size_t i = start;
   for (; i < limit && !ended && token_at(tokens, i).kind != '}'; i++) {
     Token t = token_at(tokens, i), next = token_at(tokens, i + 1);
+    /* What came before was a macro that needs no semicolon. */
+    if (i > start && token_is(t, "namespace") && !seen.alias) break;
     bool naming = !seen.function && !seen.value;
     if (t.kind == '<' && naming) {
       i = tokens_close_angle(tokens, i);

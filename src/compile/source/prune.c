@@ -13,6 +13,9 @@
       a piece with none left goes on the worklist in its turn.
    4. Sweep. Overwrite the other declarations with spaces, so that diagnostics keep their lines and
       columns. Directives always stay.
+   5. If the compiler has rejected an earlier result, aside.c takes out what it blamed. The marking
+      is then strict as well: a __device__ function is kept only if it is mentioned, and what is in
+      a namespace only if that is, which rules out whole libraries that share a word with a kernel.
 
    Nothing is preprocessed or type-checked, since the host's headers may not even be installed. So a
    word stands for every declaration of that name, in any scope and any branch of an #if. If device
@@ -23,77 +26,14 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/map.h"
-#include "compile/source/outline.h"
+#include "compile/source/aside.h"
 
 enum { DEEPEST = 16, MOST_NOTES = 64 };
-
-/* What a word implies about the code that holds it. */
-enum {
-  DEVICE = 1,
-  HOST = 2,
-  STATEMENT = 4, /* a macro that needs no semicolon */
-  PASTES = 8     /* a macro that makes up names */
-};
-
-/* The conditions for keeping a piece: its name is mentioned, its class is kept, an object of its
-   class may exist, or one that nothing meets. */
-enum { ITS_NAME = 1, ITS_OWNER = 2, AN_OBJECT = 4, NEVER = 8 };
-
-/* A declaration, a member of a class, or a macro. */
-typedef struct Piece {
-  Declaration d;
-  const Tokens *tokens; /* NULL for a macro */
-  Lexer macro;
-  size_t file;
-  size_t after; /* the first piece that is not among its members, which follow it */
-  unsigned flags, unmet;
-  struct Name *within; /* the class around it, if that one's parts are held */
-  size_t head;         /* of a class whose parts are held: the token that names it, else 0 */
-  bool uses_parts;     /* it belongs to an object of `within` */
-  bool is_member, kept;
-} Piece;
-
-typedef struct Dependent {
-  size_t piece;
-  unsigned reason;
-} Dependent;
-
-typedef struct Name {
-  VECTOR(Dependent) dependents;
-  unsigned flags;  /* of the macro with this name */
-  size_t local_in; /* one more than the last piece that declared a local of this name */
-  size_t usable;   /* functions of this name that a device could run */
-  bool is_function, is_datum, for_host;
-  bool reached;
-  VECTOR(size_t) parts; /* pieces that only an object of this class needs, until one may exist */
-} Name;
-
-typedef struct Pruner {
-  Unit *unit;
-  Tokens *tokens; /* for each file */
-  VECTOR(Piece) pieces;
-  Positions worklist, declared;
-  Map names;
-  bool pasted;
-} Pruner;
-
-static Name *find(const Pruner *p, Token word) {
-  return word.kind == TOKEN_WORD ? map_get(&p->names, token_key(word)) : NULL;
-}
-
-static Status intern(Pruner *p, Token word, Name **name) {
-  if ((*name = map_get(&p->names, token_key(word)))) return OK;
-  if ((*name = mem_alloc(sizeof **name)) && map_set(&p->names, token_key(word), *name) == OK)
-    return OK;
-  mem_free(*name);
-  return FAILED;
-}
 
 /* Adds a condition to the newest piece, which is met once `word` is reached. */
 static Status add_condition(Pruner *p, Token word, unsigned reason) {
   Name *name;
-  TRY(intern(p, word, &name));
+  TRY(name_intern(p, word, &name));
   p->pieces.at[p->pieces.count - 1].unmet |= reason;
   return VECTOR_PUSH(name->dependents, (Dependent){p->pieces.count - 1, reason});
 }
@@ -116,8 +56,8 @@ static bool calls_host(Token word) {
 static unsigned flags_of(const Pruner *p, Token before, Token t, Token after) {
   if (t.kind == TOKEN_LAUNCH) return token_is(before, "operator") ? 0 : HOST;
   if (t.kind != TOKEN_WORD) return t.kind == TOKEN_PASTE ? PASTES : 0;
-  if (token_among(t,
-                  "__global__ __device__ __constant__ __managed__ __shared__ threadIdx blockIdx"))
+  if (token_is(t, "__global__")) return DEVICE | KERNEL;
+  if (token_among(t, "__device__ __constant__ __managed__ __shared__ threadIdx blockIdx"))
     return DEVICE;
   if (before.kind == '.' || before.kind == TOKEN_ARROW) return 0;
   if (token_among(t, "__host__ throw try cout cerr endl ostream istream ifstream ofstream "
@@ -126,24 +66,37 @@ static unsigned flags_of(const Pruner *p, Token before, Token t, Token after) {
       (token_among(t, "vector string map") && (before.kind == TOKEN_SCOPE || after.kind == '<')) ||
       (after.kind == '(' && calls_host(t)))
     return HOST;
-  const Name *name = find(p, t);
-  return name ? name->flags & (DEVICE | HOST) : 0;
+  const Name *name = name_find(p, t);
+  return name ? name->flags & (DEVICE | KERNEL | HOST) : 0;
+}
+
+/* Follows the braces outside declarations, and those that macros stand for. */
+static void nest(const Pruner *p, Nesting *nesting, Token before, Token t) {
+  const Name *macro = name_find(p, t);
+  if (!nesting->depth && token_is(before, "namespace") && t.kind == TOKEN_WORD) nesting->space = t;
+  else if (!nesting->depth && macro && macro->nesting.depth) nesting->space = macro->nesting.space;
+  long step = macro ? macro->nesting.depth : (t.kind == '{') - (t.kind == '}');
+  nesting->depth += step;
+  if (step && !nesting->depth) nesting->space = (Token){0};
 }
 
 static Status add_macro(Pruner *p, Token word, Lexer body) {
-  Piece piece = {.macro = body, .after = p->pieces.count + 1};
+  Piece piece = {.macro_name = word, .macro = body, .after = p->pieces.count + 1};
   Token before = {""}, t = lexer_next(&body);
+  Nesting nesting = {0};
   while (t.kind != TOKEN_END) {
     Token after = lexer_next(&body);
-    const Name *used = find(p, t);
+    const Name *used = name_find(p, t);
     piece.flags |= flags_of(p, before, t, after) | (used ? used->flags & STATEMENT : 0);
+    nest(p, &nesting, before, t);
     if (after.kind == TOKEN_END && (t.kind == '{' || t.kind == '}' || t.kind == ';'))
       piece.flags |= STATEMENT;
     before = t, t = after;
   }
   TRY(VECTOR_PUSH(p->pieces, piece));
   TRY(add_condition(p, word, ITS_NAME));
-  find(p, word)->flags |= piece.flags;
+  name_find(p, word)->flags |= piece.flags;
+  if (nesting.depth) name_find(p, word)->nesting = nesting;
   return OK;
 }
 
@@ -172,15 +125,33 @@ static bool is_implicit(const Piece *piece, Token class_name) {
          (piece->is_member && token_among(word, "begin end"));
 }
 
+static bool is_root(const Pruner *p, const Piece *piece) {
+  bool is_helper = piece->d.kind == DECLARES_FUNCTION && !(piece->flags & KERNEL);
+  return piece->flags & DEVICE &&
+         !(p->strict && is_helper && !piece->is_member && !p->unit->files.at[piece->file].whole);
+}
+
+/* What is in a namespace is of no use until something names that, or is kept inside it. */
+static Status await_namespace(Pruner *p, Piece *piece, Nesting *nesting) {
+  Token first = token_at(piece->tokens, piece->d.start);
+  const Name *macro = name_find(p, first);
+  piece->is_edge = macro && macro->nesting.depth && piece->d.kind == DECLARES_UNKNOWN;
+  if (piece->is_edge) nest(p, nesting, (Token){""}, first);
+  if (piece->is_edge || !p->strict || !nesting->space.kind) return OK;
+  piece->space = nesting->space;
+  return is_root(p, piece) ? OK : add_condition(p, piece->space, ITS_SPACE);
+}
+
 static Status add_function(Pruner *p, Piece *piece, Token class_name) {
   Token word = token_at(piece->tokens, piece->d.name);
   size_t first = piece->d.name - (token_at(piece->tokens, piece->d.name - 1).kind == '~');
   Token owner = token_at(piece->tokens, first - 2);
-  if (piece->flags & DEVICE) return OK;
-  if (piece->flags & HOST) piece->unmet |= NEVER;
+  piece->is_implicit = is_implicit(piece, class_name);
+  if (is_root(p, piece)) return OK;
+  if ((piece->flags & (DEVICE | HOST)) == HOST) piece->unmet |= NEVER;
   if (token_at(piece->tokens, first - 1).kind == TOKEN_SCOPE && owner.kind == TOKEN_WORD)
     TRY(add_condition(p, owner, ITS_OWNER));
-  return is_implicit(piece, class_name) ? OK : add_condition(p, word, ITS_NAME);
+  return piece->is_implicit ? OK : add_condition(p, word, ITS_NAME);
 }
 
 static Status set_conditions(Pruner *p, Piece *piece, Token class_name) {
@@ -200,10 +171,10 @@ static Status set_conditions(Pruner *p, Piece *piece, Token class_name) {
 }
 
 /* Whether a member is of use only in an object: its data, constructors and operators. */
-static bool is_part(const Piece *member, Token class_name) {
+static bool is_part(const Piece *member) {
   DeclarationKind kind = member->d.kind;
   if (member->flags & DEVICE || member->d.is_static) return false;
-  if (kind == DECLARES_FUNCTION) return is_implicit(member, class_name);
+  if (kind == DECLARES_FUNCTION) return member->is_implicit;
   return kind == DECLARES_VARIABLE || kind == DECLARES_CONSTANT;
 }
 
@@ -212,7 +183,7 @@ static Status note_data(Pruner *p, const Piece *part) {
   TRY(outline_read(part->tokens, part->d.start, part->d.end, &d, &p->declared));
   for (size_t i = 0; d.kind != DECLARES_FUNCTION && i < p->declared.count; i++) {
     Name *name;
-    TRY(intern(p, token_at(part->tokens, p->declared.at[i]), &name));
+    TRY(name_intern(p, token_at(part->tokens, p->declared.at[i]), &name));
     name->is_datum = true;
   }
   return OK;
@@ -224,13 +195,13 @@ static Status hold_parts(Pruner *p, size_t index, size_t head) {
   Piece *class = &p->pieces.at[index];
   Token word = token_at(class->tokens, head);
   Name *name;
-  TRY(intern(p, word, &name));
+  TRY(name_intern(p, word, &name));
   class->head = head;
   for (size_t i = index + 1; i < p->pieces.count; i++) p->pieces.at[i].within = name;
   for (size_t i = index + 1; i < p->pieces.count; i = p->pieces.at[i].after) {
     Piece *member = &p->pieces.at[i];
     member->uses_parts = !member->d.is_static && member->d.kind != DECLARES_TYPE;
-    if (!is_part(member, word)) continue;
+    if (!is_part(member)) continue;
     member->unmet |= AN_OBJECT;
     TRY(note_data(p, member));
     TRY(VECTOR_PUSH(name->parts, i));
@@ -240,7 +211,7 @@ static Status hold_parts(Pruner *p, size_t index, size_t head) {
 
 static Status read_declaration(Pruner *p, Piece *piece, size_t i, size_t limit) {
   const Tokens *tokens = piece->tokens;
-  const Name *macro = find(p, token_at(tokens, i));
+  const Name *macro = name_find(p, token_at(tokens, i));
   Token next = token_at(tokens, i + 1);
   if (macro && macro->flags & STATEMENT)
     piece->d = (Declaration){.start = i, .end = next.kind == '(' ? next.last + 1 : i + 1};
@@ -263,14 +234,21 @@ static Status read_declaration(Pruner *p, Piece *piece, size_t i, size_t limit) 
 static Status add_pieces(Pruner *p, size_t file, size_t i, size_t limit, int depth,
                          Token class_name) {
   const Tokens *tokens = &p->tokens[file];
-  while ((i = outline_skip(tokens, i)) < limit) {
-    Piece piece = {.tokens = tokens, .file = file, .is_member = depth > 0};
+  size_t owner = p->pieces.count - 1;
+  Nesting nesting = {0};
+  for (size_t start; (start = outline_skip(tokens, i)) < limit;) {
+    for (; i < start; i++) {
+      bool is_inline = token_is(token_at(tokens, i - 2), "inline"); /* so nothing need name it */
+      nest(p, &nesting, is_inline ? (Token){""} : token_at(tokens, i - 1), token_at(tokens, i));
+    }
+    Piece piece = {.tokens = tokens, .file = file, .owner = owner, .is_member = depth > 0};
     piece.unmet = depth > 0 ? ITS_OWNER : 0;
     TRY(read_declaration(p, &piece, i, limit));
     if (depth == DEEPEST) piece.d.members = 0;
     size_t index = p->pieces.count, members = piece.d.members;
     TRY(VECTOR_PUSH(p->pieces, piece));
     TRY(set_conditions(p, &p->pieces.at[index], class_name));
+    TRY(await_namespace(p, &p->pieces.at[index], &nesting));
     size_t head = p->declared.count ? p->declared.at[0] : SIZE_MAX;
     /* With other names, or in files that we cannot read, objects could be made unseen. */
     bool holds = depth == 0 && piece.d.kind == DECLARES_TYPE && p->declared.count == 1 &&
@@ -293,10 +271,10 @@ static bool only_for_host(const Name *name) { return name && name->for_host && !
 
 static bool needs_host(const Pruner *p, const Piece *piece) {
   if (!piece->d.has_body)
-    return !piece->is_member && only_for_host(find(p, token_at(piece->tokens, piece->d.name)));
+    return !piece->is_member && only_for_host(name_find(p, token_at(piece->tokens, piece->d.name)));
   for (size_t i = piece->d.name + 1; i < piece->d.end; i++)
     if (token_at(piece->tokens, i + 1).kind == '(' &&
-        only_for_host(find(p, token_at(piece->tokens, i))))
+        only_for_host(name_find(p, token_at(piece->tokens, i))))
       return true;
   return false;
 }
@@ -306,8 +284,9 @@ static Status count_definitions(Pruner *p) {
     const Piece *piece = &p->pieces.at[i];
     Name *name;
     if (piece->d.kind != DECLARES_FUNCTION) continue;
-    TRY(intern(p, token_at(piece->tokens, piece->d.name), &name));
+    TRY(name_intern(p, token_at(piece->tokens, piece->d.name), &name));
     name->is_function = true;
+    name->for_device |= piece->flags & DEVICE;
     if (piece->unmet & NEVER) name->for_host = true;
     else name->usable += piece->d.has_body || piece->flags & DEVICE;
   }
@@ -321,7 +300,7 @@ static void spread_host_calls(Pruner *p) {
     for (size_t i = 0; i < p->pieces.count; i++) {
       Piece *piece = &p->pieces.at[i];
       if (!is_plain_function(piece) || piece->unmet & NEVER || !needs_host(p, piece)) continue;
-      Name *name = find(p, token_at(piece->tokens, piece->d.name));
+      Name *name = name_find(p, token_at(piece->tokens, piece->d.name));
       piece->unmet |= NEVER;
       name->for_host = true;
       name->usable -= piece->d.has_body;
@@ -352,18 +331,10 @@ static Status reach_parts(Pruner *p, Name *name) {
 
 static Status reach_text(Pruner *p, Lexer lexer) {
   for (Token t; (t = lexer_next(&lexer)).kind != TOKEN_END;) {
-    TRY(reach(p, find(p, t)));
-    TRY(reach_parts(p, find(p, t)));
+    TRY(reach(p, name_find(p, t)));
+    TRY(reach_parts(p, name_find(p, t)));
   }
   return OK;
-}
-
-/* Whether the word at `i` looks like the `n` of `int n;` or `float *n,`. */
-static bool declares_local(const Tokens *tokens, size_t i) {
-  Token before = token_at(tokens, i - 1);
-  int after = token_at(tokens, i + 1).kind;
-  return (before.kind == '*' || (before.kind == TOKEN_WORD && !token_is(before, "return"))) &&
-         (after == ',' || after == ')' || after == '=' || after == ';' || after == '[');
 }
 
 /* A macro that pastes tokens can form any name. So the first one reached counts as a mention of
@@ -388,7 +359,7 @@ static bool needs_no_object(const Pruner *p, const Piece *piece, size_t i) {
   if (i && i == piece->head) return true;
   if (token_at(tokens, i + 1).kind == '<') i = tokens_close_angle(tokens, i + 1);
   Token member = token_at(tokens, i + 2);
-  const Name *name = find(p, member);
+  const Name *name = name_find(p, member);
   return token_at(tokens, i + 1).kind == TOKEN_SCOPE && member.kind == TOKEN_WORD &&
          !(name && name->is_datum) && i + 2 != piece->d.name;
 }
@@ -397,10 +368,11 @@ static bool needs_no_object(const Pruner *p, const Piece *piece, size_t i) {
 static Status follow(Pruner *p, size_t index) {
   const Piece *piece = &p->pieces.at[index];
   if (!piece->tokens) return follow_macro(p, piece);
+  TRY(reach(p, name_find(p, piece->space)));
   if (piece->uses_parts) TRY(reach_parts(p, piece->within));
   for (size_t i = piece->d.start; i < piece->d.end; i++) {
     if (i && i == piece->d.members) i = token_at(piece->tokens, i).last;
-    Name *name = find(p, token_at(piece->tokens, i));
+    Name *name = name_find(p, token_at(piece->tokens, i));
     if (!name) continue;
     if (name->parts.count && !needs_no_object(p, piece, i)) TRY(reach_parts(p, name));
     if (name->is_datum) TRY(reach_parts(p, piece->within));
@@ -445,16 +417,11 @@ static Status blank(Pruner *p, const Piece *piece) {
     for (size_t i = 0; i < p->declared.count && i < DEEPEST; i++)
       TRY(note_skipped(p->unit, piece, token_at(piece->tokens, p->declared.at[i])));
   }
-  char *text = p->unit->files.at[piece->file].text.data;
-  for (size_t i = piece->d.start; i < piece->d.end; i++) {
-    Token t = token_at(piece->tokens, i);
-    for (char *c = text + (t.at - text); c < t.at + t.size; c++)
-      if (*c != '\n') *c = ' ';
-  }
+  piece_blank(p, piece, piece->d.start);
   return OK;
 }
 
-static Status prune(Pruner *p, const Source *source) {
+static Status prune(Pruner *p, const Source *source, Failures *failures) {
   for (size_t i = 0; i < p->unit->files.count; i++) {
     const Text *text = &p->unit->files.at[i].text;
     TRY(tokens_read((Lexer){text->data, text->data + text->size}, &p->tokens[i]));
@@ -475,7 +442,7 @@ static Status prune(Pruner *p, const Source *source) {
     if (!piece->kept && piece->tokens) TRY(blank(p, piece));
     i = piece->kept ? i + 1 : piece->after;
   }
-  return OK;
+  return failures->rounds.count ? set_aside(p, source, failures) : OK;
 }
 
 /* A header included with <> is exempt from pruning only if some such header tests __CUDACC_RTC__,
@@ -487,11 +454,15 @@ static void choose_whole_libraries(Unit *unit) {
   for (size_t i = 0; i < unit->files.count; i++) unit->files.at[i].whole &= aware;
 }
 
-Status prune_host_code(const Source *source, Unit *unit) {
+Status prune_host_code(const Source *source, Failures *failures, Unit *unit) {
   choose_whole_libraries(unit);
-  Pruner p = {unit, mem_array(unit->files.count, sizeof(Tokens))};
+  text_free(&failures->absent);
+  failures->absent = unit->log;
+  unit->log = (Text){0};
+  Pruner p = {unit, mem_array(unit->files.count, sizeof(Tokens)),
+              .strict = failures->rounds.count > 0};
   if (!p.tokens) return FAILED;
-  Status status = prune(&p, source);
+  Status status = prune(&p, source, failures);
   for (size_t i = 0; i < p.names.capacity; i++) {
     Name *name = p.names.slots[i].value;
     if (!name) continue;

@@ -4,7 +4,7 @@
 
 #include "compile/source/unit.h"
 
-/* Every line and column stays where it was. */
-Status prune_host_code(const Source *source, Unit *unit);
+/* Every line and column stays where it was. What caused `failures` goes too: see aside.h. */
+Status prune_host_code(const Source *source, Failures *failures, Unit *unit);
 
 #endif

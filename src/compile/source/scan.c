@@ -321,6 +321,15 @@ Status scan_text(const char *text, size_t size, Scan *scan) {
   return status;
 }
 
+/* The source comes last, after the macros that it may use. */
+Status scan_unit(const Unit *unit, Scan *scan) {
+  for (size_t i = 1; i <= unit->files.count; i++) {
+    const Text *text = &unit->files.at[i % unit->files.count].text;
+    TRY(scan_text(text->data, text->size, scan));
+  }
+  return OK;
+}
+
 /* The way down to a nested field. */
 typedef struct Path {
   const struct Path *outer;

@@ -3,7 +3,7 @@
 #define GG_COMPILE_SOURCE_SCAN_H
 
 #include "base/map.h"
-#include "compile/program/program.h"
+#include "compile/source/unit.h"
 
 typedef struct Declared {
   char *name;         /* "ns::blur"; anonymous namespaces are left out */
@@ -30,6 +30,7 @@ typedef struct Scan {
    __device__, __constant__ and __shared__ are still in it (-D__global__=__global__ keeps one). In
    raw text every branch of a conditional counts, except `#if 0`. */
 Status scan_text(const char *text, size_t size, Scan *scan);
+Status scan_unit(const Unit *unit, Scan *scan);
 void scan_free(Scan *scan);
 
 /* Appends the names and the types of the fields, nested ones too, of each struct that `type`

@@ -10,7 +10,7 @@
 #include "compile/source/headers.h"
 #include "compile/source/token.h"
 
-enum { MOST_FILES = 4096, MOST_BYTES = 4 * SOURCE_LIMIT };
+enum { MOST_NAMED = 24, MOST_FILES = 4096, MOST_BYTES = 4 * SOURCE_LIMIT };
 
 typedef struct Reading {
   Unit *unit;
@@ -65,6 +65,13 @@ static void put_source(Text *to, const char *text, size_t size) {
   text_free(&normal);
 }
 
+static void put_line_directive(Text *text, int line, const char *path) {
+  text_format(text, "#line %d \"", line);
+  for (const char *c = path; *c; c++)
+    text_format(text, *c == '"' || *c == '\\' ? "\\%c" : "%c", (unsigned char)*c < ' ' ? '?' : *c);
+  text_put(text, "\"\n");
+}
+
 static Status add_file(Unit *unit, const char *path, int line, const char *text, size_t size) {
   if (size >= 2 && (memcmp(text, "\xFF\xFE", 2) == 0 || memcmp(text, "\xFE\xFF", 2) == 0))
     return fail("%s:%d: the text is in UTF-16; save it as UTF-8", path, line);
@@ -72,11 +79,7 @@ static Status add_file(Unit *unit, const char *path, int line, const char *text,
   UnitFile *file = &unit->files.at[unit->files.count - 1];
   snprintf(file->name, sizeof file->name, "gg_file_%zu.h", unit->files.count - 1);
   if (!(file->path = mem_string(path))) return FAILED;
-  text_format(&file->text, "#line %d \"", line);
-  for (const char *c = path; *c; c++)
-    text_format(&file->text, *c == '"' || *c == '\\' ? "\\%c" : "%c",
-                (unsigned char)*c < ' ' ? '?' : *c);
-  text_put(&file->text, "\"\n");
+  put_line_directive(&file->text, line, path);
   put_source(&file->text, text, size);
   text_put(&file->text, "\n");
   return text_status(&file->text);
@@ -146,10 +149,34 @@ static bool is_toolkit(const char *folder) {
   return holds(folder, "crt/host_defines.h") || holds(folder, "cuda/std/version");
 }
 
+static Status note_host_header(Unit *unit, const char *name) {
+  Strings *names = &unit->host_headers;
+  for (size_t i = 0; i < names->count; i++)
+    if (strcmp(names->at[i], name) == 0) return OK;
+  return names->count < MOST_NAMED ? strings_add(names, name, strlen(name)) : OK;
+}
+
+/* A header that is nowhere may be one that the user meant to be read, so the log has it too. */
+static Status note_absent(Reading *r, size_t from, const char *name, bool quoted) {
+  Unit *unit = r->unit;
+  bool needs_gpu = unit->for_cpu && header_is_for_gpus(name);
+  if (!needs_gpu && header_is_installed(name)) return note_host_header(unit, name);
+  if (unit->absent.count == MOST_NAMED) return OK;
+  TRY(strings_format(&unit->absent, "%s:%d: note: %c%s%c %s", unit->files.at[from].path, r->line,
+                     quoted ? '"' : '<', name, quoted ? '"' : '>',
+                     needs_gpu ? "needs a GPU; the CPU back end cannot run it"
+                               : "was not found; if kernels need it, add its folder to "
+                                 "include={...}"));
+  if (!needs_gpu)
+    text_format(&unit->log, "%s%s", unit->log.size ? "\n" : "",
+                unit->absent.at[unit->absent.count - 1]);
+  return text_status(&unit->log);
+}
+
 /* Gives what to include in place of `name`, or NULL to leave it to the compiler. */
 static Status resolve(Reading *r, size_t from, const char *name, bool quoted, const char **to) {
   const char *path = r->unit->files.at[from].path, *slash = strrchr(path, '/');
-  bool host = header_is_known_host(name);
+  bool host = header_is_framework(name);
   size_t index = 0;
   if (quoted) TRY(look_in(r, path, slash ? (size_t)(slash - path) + 1 : 0, name, &index));
   for (size_t i = 0; !index && !host && i < r->unit->folders.count; i++) {
@@ -158,12 +185,11 @@ static Status resolve(Reading *r, size_t from, const char *name, bool quoted, co
   }
   if (index && !quoted) r->unit->files.at[index].whole = true;
   else if (index) r->unit->files.at[index].whole |= r->unit->files.at[from].whole;
-  *to = index ? r->unit->files.at[index].name : header_replacement(name, quoted);
-  if (*to || !r->unit->stand_in) return OK;
-  *to = r->unit->stand_in(name);
-  /* A compiler that needs stand-ins has no other part of the C++ library. */
-  if (!*to && !quoted && header_is_standard(name)) *to = "gg_host.h";
-  return OK;
+  *to = index ? r->unit->files.at[index].name : NULL;
+  if (index || !r->unit->find_header) return OK;
+  const char *own = r->unit->find_header(r->unit->compiler, name);
+  *to = own == name ? NULL : own ? own : header_replacement(name);
+  return own ? OK : note_absent(r, from, name, quoted);
 }
 
 /* Includes a foreign header through a generated file, because adding directives in place would move
@@ -196,8 +222,8 @@ static Status redirect(Reading *r, size_t from, Token directive, Text *out, cons
   if (!end || (!quoted && first.kind != '<')) return r->unit->open_ended = true, OK;
   char *name = mem_copy(start, (size_t)(end - start));
   const char *to = NULL;
-  Status status = name ? resolve(r, from, name, quoted, &to) : FAILED;
   for (const char *at = *copied; at < first.at; at++) r->line += *at == '\n';
+  Status status = name ? resolve(r, from, name, quoted, &to) : FAILED;
   text_add(out, *copied, (size_t)(first.at - *copied));
   *copied = first.at;
   bool foreign = !to || !starts_with(to, "gg_file_");
@@ -249,6 +275,31 @@ Status unit_read(const Source *source, Unit *unit) {
   return status;
 }
 
+Status unit_alias(UnitFile *file, const char *path) {
+  Text old = file->text;
+  file->text = (Text){0};
+  put_line_directive(&file->text, file->line, path);
+  text_put(&file->text, strchr(old.data, '\n') + 1);
+  text_free(&old);
+  return text_status(&file->text);
+}
+
+const char *unit_line(const UnitFile *file, long number) {
+  const char *at = strchr(text_string(&file->text), '\n'); /* the end of the #line directive */
+  for (long line = file->line; at && line < number; line++) at = strchr(at + 1, '\n');
+  return at && number >= file->line ? at + 1 : NULL;
+}
+
+/* How NVRTC, GCC and Clang say that they do not know a name. */
+static bool misses_name(const char *diagnostics) {
+  static const char *const phrases[] = {"undefined",       "declared",  "not name", "not a ",
+                                        "no member",       "has no",    "unknown",  "no template",
+                                        "incomplete type", "must be a", "expected"};
+  for (size_t i = 0; i < COUNT_OF(phrases); i++)
+    if (strstr(diagnostics, phrases[i])) return true;
+  return false;
+}
+
 static bool quotes(const char *diagnostics, const char *name) {
   size_t size = strlen(name);
   for (const char *at = diagnostics; (at = strstr(at, name)); at += size)
@@ -258,16 +309,20 @@ static bool quotes(const char *diagnostics, const char *name) {
 }
 
 void unit_explain(const Unit *unit, Text *diagnostics) {
+  bool unknown_name = misses_name(text_string(diagnostics));
   for (size_t i = 0; i + 1 < unit->skipped.count; i += 2)
     if (quotes(text_string(diagnostics), unit->skipped.at[i]))
       text_format(diagnostics, "\n%s", unit->skipped.at[i + 1]);
   if (strstr(text_string(diagnostics), "<<<"))
-    text_put(diagnostics, "\nnote: launches from a kernel are unsupported; launch both from Lua");
-  const char *text = text_string(diagnostics);
-  if (strstr(text, "open source file") || strstr(text, "No such file") ||
-      strstr(text, "' file not found"))
-    text_put(diagnostics, "\nnote: add the header's folder to include={...}; if only host code "
-                          "needs it, put its #include under #ifndef __CUDA_ARCH__");
+    text_put(diagnostics, "\nnote: launches from a kernel are unsupported (dynamic parallelism); "
+                          "launch both from Lua");
+  if (!unknown_name) return;
+  for (size_t i = 0; i < unit->absent.count; i++)
+    text_format(diagnostics, "\n%s", unit->absent.at[i]);
+  for (size_t i = 0; i < unit->host_headers.count; i++)
+    text_format(diagnostics, "%s <%s>",
+                i ? "," : "\nnote: kernels cannot use what is in the host's",
+                unit->host_headers.at[i]);
 }
 
 void unit_free(Unit *unit) {
@@ -279,5 +334,8 @@ void unit_free(Unit *unit) {
   headers_free(&unit->headers);
   strings_free(&unit->folders);
   strings_free(&unit->skipped);
+  strings_free(&unit->host_headers);
+  strings_free(&unit->absent);
+  text_free(&unit->log);
   *unit = (Unit){0};
 }

@@ -25,16 +25,26 @@ typedef struct Unit {
   Headers headers;        /* as they were found, from which a sealed source gives the same unit */
   Strings folders;        /* Source.include, and those that options name */
   Strings skipped;        /* host code that device code mentions: a name, then a note on it */
+  Strings host_headers;   /* the names of those that were passed over */
+  Strings absent;         /* a note for each header that the compiler cannot have */
+  Text log;               /* those of them that may be the user's own */
   bool open_ended;        /* the compiler may read files of the user's that are not listed here */
-  /* May be set beforehand: what to include in place of any other header, or NULL to leave it. */
-  const char *(*stand_in)(const char *name);
+  /* May be set beforehand: for a header that is none of the user's, gives `name` itself if the
+     compiler has it, another name if it has a stand-in, and NULL if it is the host's. */
+  const char *(*find_header)(const void *compiler, const char *name);
+  const void *compiler;
+  bool for_cpu;
   /* May be set beforehand: puts each other header between "gg_before.h" and "gg_after.h". */
   bool wraps_foreign;
 } Unit;
 
 /* Fills a zeroed unit, which needs unit_free even after a failure. */
 Status unit_read(const Source *source, Unit *unit);
-/* Adds a note to a failure's diagnostics for each name in them that was skipped as host code. */
+/* Has the compiler know a file by another path. */
+Status unit_alias(UnitFile *file, const char *path);
+/* Where the line of this number starts, or NULL. */
+const char *unit_line(const UnitFile *file, long number);
+/* Adds notes to a failure's diagnostics, on host code and headers that would explain them. */
 void unit_explain(const Unit *unit, Text *diagnostics);
 void unit_free(Unit *unit);
 

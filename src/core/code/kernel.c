@@ -70,6 +70,7 @@ Status kernel_add_function(Kernel *kernel, Device *device, Function **out) {
   LoadedModule *loaded;
   TRY(module_on_device(kernel->module, device, &loaded));
   const char *name = kernel->signature->name;
+  TRY(program_check_refused(loaded_program(loaded), name));
   const Signature *signature = program_find_kernel(loaded_program(loaded), name);
   if (!signature || !signature_matches(signature, kernel->signature))
     return fail("kernel '%s' has another signature on %s", name, device->name);

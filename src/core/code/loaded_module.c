@@ -28,7 +28,8 @@ static Status cross_compile(const Source *source, Code *code) {
   for (size_t i = 0; status == OK && i < code->program.kernels.count; i++) {
     Signature *kernel = &code->program.kernels.at[i];
     const Signature *twin = program_find_kernel(&code->twin, kernel->name);
-    if (!twin || !signature_matches(kernel, twin))
+    if (program_check_refused(&code->twin, kernel->name) != OK) status = FAILED;
+    else if (!twin || !signature_matches(kernel, twin))
       status = fail("kernel '%s' has another signature than on the CPU", kernel->name);
     else kernel->pdl_safe = twin->pdl_safe;
   }

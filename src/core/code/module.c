@@ -126,9 +126,17 @@ static Status check_successor(const Kernel *kernel, const Program *program) {
   return FAILED;
 }
 
+/* An error must not cost the module a kernel that it has. */
+static Status check_none_lost(const Program *old, const Program *now) {
+  for (size_t i = 0; i < old->kernels.count; i++)
+    TRY(program_check_refused(now, old->kernels.at[i].name));
+  return OK;
+}
+
 static Status load_successors(Module *module, const Source *source, LoadedModule *loaded) {
   for (size_t i = 0; i < module->loaded.count; i++) {
     TRY(loaded_module_new(module->loaded.at[i].code->device, source, &loaded[i]));
+    TRY(check_none_lost(loaded_program(&module->loaded.at[i]), loaded_program(&loaded[i])));
     for (size_t k = 0; k < module->kernels.count; k++)
       if (module->kernels.at[k]->users > 0)
         TRY(check_successor(module->kernels.at[k], loaded_program(&loaded[i])));
@@ -212,9 +220,11 @@ static Status instantiate(Module *module, const char *name) {
 }
 
 static Status only_kernel(const Program *program, const char **name) {
+  if (program->refused.count) return fail("%s", program->refused.at[0].why);
   if (program->kernels.count == 0)
     return fail("the source has no kernel (__global__ function); a template needs a name such as "
-                "\"scale<float>\"");
+                "\"scale<float>\"%s%s",
+                program->log.size ? "\n" : "", text_string(&program->log));
   *name = program->kernels.at[0].name;
   if (program->kernels.count == 1) return OK;
   Text names = {0};
@@ -229,6 +239,7 @@ Status module_kernel(Module *module, const char *name, Kernel **out) {
   if (!name) TRY(only_kernel(loaded_program(module->loaded.at), &name));
   Kernel *kernel = known_kernel(module, name);
   if (!kernel) {
+    TRY(program_check_refused(loaded_program(module->loaded.at), name));
     if (!program_find_kernel(loaded_program(module->loaded.at), name))
       TRY(instantiate(module, name));
     const Signature *signature = program_find_kernel(loaded_program(module->loaded.at), name);

@@ -202,9 +202,17 @@ static const Program *own_program(lua_State *L) { return loaded_program(self(L)-
 
 static int get_kernels(lua_State *L) {
   lua_newtable(L);
+  lua_Integer count = 0;
   for (size_t i = 0; i < own_program(L)->kernels.count; i++) {
     lua_pushstring(L, own_program(L)->kernels.at[i].name);
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
+    lua_rawseti(L, -2, ++count);
+  }
+  /* A script that asks for each kernel must meet the errors, rather than miss a kernel. */
+  for (size_t i = 0; i < own_program(L)->refused.count; i++) {
+    const char *name = own_program(L)->refused.at[i].name;
+    if (program_find_kernel(own_program(L), name)) continue;
+    lua_pushstring(L, name);
+    lua_rawseti(L, -2, ++count);
   }
   return 1;
 }

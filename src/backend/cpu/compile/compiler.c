@@ -56,6 +56,7 @@ static const char check_link_flags[] =
 
 typedef struct Build {
   const Source *source;
+  Failures *failures;
   Program *program;
   Toolchain toolchain;
   Options options;
@@ -90,6 +91,13 @@ static Status write_short_headers(Build *build) {
     at += size + (at[size] == '\n');
   }
   return OK;
+}
+
+static const char *find_header(const void *compiler, const char *name) {
+  char line[160], path[160];
+  snprintf(line, sizeof line, "\n%s ", name);
+  snprintf(path, sizeof path, OWN_FILES "include/%s", name);
+  return strstr(embedded_find(OWN_FILES "headers.txt"), line) || embedded_find(path) ? name : NULL;
 }
 
 static Status write_inputs(Build *build) {
@@ -135,13 +143,18 @@ static void explain(Build *build, bool carets, Text *text) {
                      carets, text);
 }
 
+/* Ends a round whose diagnostics are in `scratch`. */
+static Status reject(Build *build) {
+  TRY(text_status(&build->scratch));
+  if (!build->scratch.size) return fail("%s made nothing", build->toolchain.command.data);
+  TRY(strings_add(&build->failures->rounds, build->scratch.data, build->scratch.size));
+  return fail("%s", build->scratch.data);
+}
+
 static Status refuse(Build *build, bool carets) {
   text_free(&build->scratch);
   explain(build, carets, &build->scratch);
-  unit_explain(&build->unit, &build->scratch);
-  TRY(text_status(&build->scratch));
-  if (!build->scratch.size) return fail("%s made nothing", build->toolchain.command.data);
-  return fail("%s", build->scratch.data);
+  return reject(build);
 }
 
 static Status preprocess(Build *build) {
@@ -233,8 +246,11 @@ static Status record_probe(Build *build, Object *object, const Probe *probe, Fou
   size_t shared =
       object_measure_kernel(object, found.export, &build->program->kernels.at[place].uses);
   if (shared <= GG_DEFAULT_SHARED) return OK;
-  return fail("kernel '%s' uses too much static shared memory: %zu bytes, of at most %d",
-              probe->name, shared, GG_DEFAULT_SHARED);
+  text_free(&build->scratch);
+  text_format(&build->scratch,
+              "%s: error: kernel '%s' uses too much static shared memory: %zu bytes, of at most %d",
+              build->unit.files.at[0].path, probe->name, shared, GG_DEFAULT_SHARED);
+  return reject(build);
 }
 
 static Status record_probes(Build *build, Object *object) {
@@ -305,19 +321,23 @@ static Status link_object(Build *build, Object *object) {
   TRY(toolchain_run(&build->toolchain, build->checks ? OWN_FILES "hooks.cc" : "module.o", words,
                     image));
   if (image->size) return build->checks ? lines_attach(image, &build->unit) : OK;
-  const char *messages = text_string(&build->toolchain.messages);
-  const char *missing = strstr(messages, "undefined reference to `");
-  if (!missing) return refuse(build, false);
-  missing = strchr(missing, '`') + 1;
-  return fail("%s: error: '%.*s' is used but never defined", build->unit.files.at[0].path,
-              (int)strcspn(missing, "'\n"), missing);
+  text_free(&build->scratch);
+  for (const char *at = text_string(&build->toolchain.messages);
+       (at = strstr(at, "undefined reference to `"));) {
+    at = strchr(at, '`') + 1;
+    text_format(&build->scratch, "%s: error: '%.*s' is used but never defined\n",
+                build->unit.files.at[0].path, (int)strcspn(at, "'\n"), at);
+  }
+  return build->scratch.size ? reject(build) : refuse(build, false);
 }
 
 static Status run_build(Build *build) {
   TRY(options_read(build->source, &build->options));
   TRY(toolchain_open(&build->toolchain));
+  build->unit.find_header = find_header;
+  build->unit.for_cpu = true;
   TRY(unit_read(build->source, &build->unit));
-  TRY(prune_host_code(build->source, &build->unit));
+  TRY(prune_host_code(build->source, build->failures, &build->unit));
   TRY(write_inputs(build));
   TRY(preprocess(build));
   TRY(compile_object(build));
@@ -332,8 +352,12 @@ static Status run_build(Build *build) {
   return status;
 }
 
-static Status compile(const char *target, const Source *source, Program *program) {
-  Build build = {.source = source, .program = program, .checks = strcmp(target, CHECK_TARGET) == 0};
+static Status compile(const char *target, const Source *source, Failures *failures,
+                      Program *program) {
+  Build build = {.source = source,
+                 .failures = failures,
+                 .program = program,
+                 .checks = strcmp(target, CHECK_TARGET) == 0};
   Status status = run_build(&build);
   toolchain_close(&build.toolchain);
   text_free(&build.options.directives);

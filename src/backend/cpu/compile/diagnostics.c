@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_SHOWN = 10, WIDEST_LINE = 400 };
+enum { MOST_ERRORS = 200, MOST_WARNINGS = 10, WIDEST_LINE = 400 };
 
 /* "file:line:column: message", or a line of context: "    inlined from 'f' at file:line:column". */
 typedef struct Message {
@@ -52,37 +52,20 @@ static bool is_in(const Message *message, const char *file) {
 }
 
 static const char *source_line(const Unit *unit, const Message *place) {
-  for (size_t i = 0; i < unit->files.count; i++) {
-    if (!is_in(place, unit->files.at[i].path)) continue;
-    const char *at = text_string(&unit->files.at[i].text);
-    long line = unit->files.at[i].line;
-    for (at = next_line(at); *at && line < place->line; line++) at = next_line(at);
-    if (*at && line == place->line) return at;
-  }
+  for (size_t i = 0; i < unit->files.count; i++)
+    if (is_in(place, unit->files.at[i].path)) return unit_line(&unit->files.at[i], place->line);
   return NULL;
-}
-
-/* The name of a header of the toolkit's C++ libraries that the compiler did not find, or NULL. */
-static const char *missing_toolkit_header(const char *words) {
-  if (!starts_with(words, "fatal error: ")) return NULL;
-  const char *name = words + strlen("fatal error: ");
-  name += *name == '\'';
-  return starts_with(name, "cuda/") || starts_with(name, "cub/") ? name : NULL;
 }
 
 static void show(const Unit *unit, const Message *place, const Message *message, bool caret,
                  Text *text) {
   const char *words = message->text, *end = words + message->text_size;
   const char *gpu_only = memmem(words, (size_t)(end - words), "gpu only: ", 10);
-  const char *header = missing_toolkit_header(words);
   text_format(text, "%.*s:%ld: ", place->file_size, place->file, place->line);
   if (gpu_only) {
     const char *what = gpu_only + 10;
     text_format(text, "error: %.*s needs a GPU; the CPU back end cannot run it\n",
                 (int)strcspn(what, "\"\n"), what);
-  } else if (header) {
-    text_format(text, "error: <%.*s> needs a GPU; the CPU back end cannot run it\n",
-                (int)strcspn(header, ":'\n"), header);
   } else {
     text_format(text, "%.*s\n", message->text_size, words);
   }
@@ -128,22 +111,29 @@ static bool parse_inclusion(const char *at, Message *place) {
 
 void diagnostics_format(const char *messages, const Unit *unit, const char *folder, bool carets,
                         Text *text) {
-  Message message, context = {0}, last = {0};
-  int shown = 0;
-  for (const char *at = messages; *at && shown < MOST_SHOWN; at = next_line(at)) {
+  Message message, context = {0}, last = {0}, outermost = {0};
+  int shown = 0, warnings = 0;
+  for (const char *at = messages; *at && shown < MOST_ERRORS; at = next_line(at)) {
     bool included = parse_inclusion(at, &message);
     if (included || (parse(at, &message) && !is_headline(&message))) {
       if (!included && starts_with(message.text, "note: ")) continue;
       if (is_users(&message, folder) && (!context.line || !context.column)) context = message;
-    } else if (parse(at, &message)) {
+      if (!included && is_users(&message, folder)) outermost = message;
+    } else if (!parse(at, &message)) {
+      if (*at != ' ') outermost = (Message){0}; /* GCC has gone on to another function */
+    } else if (is_error(&message) || warnings++ < MOST_WARNINGS) {
       Message place = message;
       if (!is_users(&message, folder) && !find_cause(next_line(at), folder, &place) && context.line)
         place = context;
       context = (Message){0};
-      if (shown && place.line == last.line && message.text_size == last.text_size &&
+      if (shown && place.line == last.line && !outermost.line &&
+          message.text_size == last.text_size &&
           memcmp(message.text, last.text, (size_t)last.text_size) == 0)
         continue;
       show(unit, &place, &message, carets, text);
+      if (outermost.line && outermost.line != place.line)
+        text_format(text, "  as used at line %ld of %.*s\n", outermost.line, outermost.file_size,
+                    outermost.file);
       last = message;
       last.line = place.line;
       shown++;

@@ -2,8 +2,11 @@
    preprocess; then we drop the probes that failed, add what the PTX shows, and compile again. */
 #include "backend/cuda/nvrtc/compiler.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "backend/cuda/nvrtc/assemble.h"
 #include "backend/cuda/nvrtc/constants.h"
@@ -17,6 +20,7 @@
 #include "compile/program/option.h"
 #include "compile/ptx.h"
 #include "compile/reflect.h"
+#include "compile/source/headers.h"
 #include "compile/source/prune.h"
 #include "compile/writable.h"
 
@@ -51,6 +55,8 @@ typedef VECTOR(const char *) Borrowed;
 
 typedef struct Job {
   Nvrtc nvrtc;
+  Failures *failures;
+  const char *copy; /* what NVRTC calls the source, if not by its own name */
   Unit unit;
   Scan scan;
   Probes probes; /* one that has been dropped has no carrier */
@@ -61,7 +67,7 @@ typedef struct Job {
   Log log;
   PtxGlobals globals;
   bool inserts_pdl_wait;
-  bool rejected; /* NVRTC found fault with the code */
+  bool rejected, warned; /* NVRTC found fault with the code */
 } Job;
 
 static int driver_major(const char *target) {
@@ -95,9 +101,20 @@ static Status add_architecture(Job *job, const char *target) {
 }
 
 /* CUDA 13 keeps CCCL in a folder of its own, and pip spreads CUDA 12 over three packages. */
+static const char *const places[] = {"", "/cccl", "/../../cuda_cccl/include",
+                                     "/../../cuda_nvcc/include"};
+
+static bool toolkit_has(const Toolkit *toolkit, const char *name) {
+  const char *include = toolkit->include;
+  char path[PATH_MAX];
+  for (size_t i = 0; *include && i < COUNT_OF(places); i++)
+    if (snprintf(path, sizeof path, "%s%s/%s", include, places[i], name) < PATH_MAX &&
+        access(path, F_OK) == 0)
+      return true;
+  return false;
+}
+
 static Status add_toolkit_folders(Job *job) {
-  static const char *const places[] = {"", "/cccl", "/../../cuda_cccl/include",
-                                       "/../../cuda_nvcc/include"};
   for (size_t i = 0; *job->nvrtc.toolkit.include && i < COUNT_OF(places); i++)
     TRY(strings_format(&job->options, "-I%s%s", job->nvrtc.toolkit.include, places[i]));
   return OK;
@@ -124,15 +141,15 @@ static Status add_header(Job *job, const char *name, const char *text) {
   return VECTOR_PUSH(job->header_texts, text);
 }
 
-static const char *stand_in_for(const char *name) {
+static const char *find_header(const void *toolkit, const char *name) {
   for (size_t i = 0; i < COUNT_OF(stand_ins); i++)
     for (const char *const *known = stand_ins[i].names; *known; known++)
       if (strcmp(name, *known) == 0) return stand_ins[i].file;
-  return NULL;
+  return header_is_for_gpus(name) && toolkit_has(toolkit, name) ? name : NULL;
 }
 
 /* C++'s names are left out, or they would capture the `#include "limits"` by which the toolkit's
-   library means its own file. The user's files reach those through stand_in_for. */
+   library means its own file. The user's files reach those through find_header. */
 static Status list_headers(Job *job) {
   for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
     const char *text = embedded_find(stand_ins[i].file);
@@ -171,7 +188,8 @@ static Status compile_once(Job *job, nvrtcResult *result) {
   Text raw = {0};
   log_free(&job->log);
   Status status = fetch(job, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog, &raw);
-  if (status == OK) status = log_sort(raw.data, &job->log);
+  if (status == OK && job->copy) status = log_rename(&raw, job->copy, source->path);
+  if (status == OK) status = log_sort(text_string(&raw), &job->log);
   text_free(&raw);
   return status;
 }
@@ -201,8 +219,12 @@ static Status drop_failed_probes(Job *job, nvrtcResult result) {
     dropped = true;
   }
   if (dropped) return OK;
-  unit_explain(&job->unit, &job->log.user);
-  if (job->log.user.size) return fail("%s", job->log.user.data);
+  if (job->log.user.size) {
+    /* The inserted wait may be at fault, and must not show in diagnostics. */
+    if (!job->inserts_pdl_wait)
+      TRY(strings_add(&job->failures->rounds, job->log.user.data, job->log.user.size));
+    return fail("%s", job->log.user.data);
+  }
   return job->log.probes.size ? fail("%s", job->log.probes.data) : check(job, result);
 }
 
@@ -315,6 +337,7 @@ static Status collect(Job *job, Program *program) {
   TRY(writable_note_all(program, &job->globals));
   program->log = job->log.user;
   job->log.user = (Text){0};
+  job->warned = program->log.size > 0;
   TRY(fetch(job, job->nvrtc.GetCUBINSize, job->nvrtc.GetCUBIN, &program->image));
   TRY(improve_for_pdl(job, program));
   TRY(pdl_prove(program));
@@ -324,27 +347,20 @@ static Status collect(Job *job, Program *program) {
   return text_status(&program->image);
 }
 
-/* The source comes last, after the macros that it may use. */
-static Status scan_unit(Job *job) {
-  TRY(scan_text(job->defines.header.data, job->defines.header.size, &job->scan));
-  for (size_t i = 1; i <= job->unit.files.count; i++) {
-    const Text *text = &job->unit.files.at[i % job->unit.files.count].text;
-    TRY(scan_text(text->data, text->size, &job->scan));
-  }
-  return OK;
-}
-
 static Status run(Job *job, const char *target, const Source *source, Program *program) {
   TRY(toolkit_find(driver_major(target), &job->nvrtc.toolkit));
   TRY(nvrtc_load(&job->nvrtc));
   TRY(defines_read(source, &job->defines));
-  job->unit.stand_in = stand_in_for;
+  job->unit.find_header = find_header;
+  job->unit.compiler = &job->nvrtc.toolkit;
   job->unit.wraps_foreign = job->defines.any;
   TRY(unit_read(source, &job->unit));
-  TRY(prune_host_code(source, &job->unit));
+  TRY(prune_host_code(source, job->failures, &job->unit));
+  if (source->copy) TRY(unit_alias(&job->unit.files.at[0], source->copy));
   TRY(constants_promote(&job->unit));
   TRY(defines_guard(&job->defines, &job->unit));
-  TRY(scan_unit(job));
+  TRY(scan_text(job->defines.header.data, job->defines.header.size, &job->scan));
+  TRY(scan_unit(&job->unit, &job->scan));
   for (size_t i = 0; job->inserts_pdl_wait && i < job->unit.files.count; i++)
     TRY(pdl_insert(&job->scan, &job->unit.files.at[i].text));
   TRY(reflect_plan(&job->scan, source, &job->probes));
@@ -359,13 +375,15 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
   return collect(job, program);
 }
 
-static Status attempt(const char *target, const Source *source, bool inserts_pdl_wait,
-                      Program *program, bool *rejected) {
+static Status attempt(const char *target, const Source *source, Failures *failures,
+                      bool inserts_pdl_wait, Program *program, bool *faulted) {
   Job *job = mem_alloc(sizeof *job);
   if (!job) return FAILED;
+  job->failures = failures;
+  job->copy = source->copy;
   job->inserts_pdl_wait = inserts_pdl_wait;
   Status status = run(job, target, source, program);
-  *rejected = job->rejected;
+  *faulted = status == OK ? job->warned : job->rejected;
   if (job->compiled) job->nvrtc.DestroyProgram(&job->compiled);
   ptx_globals_free(&job->globals);
   log_free(&job->log);
@@ -381,16 +399,17 @@ static Status attempt(const char *target, const Source *source, bool inserts_pdl
 }
 
 /* If the source compiles as it was written, the wait was at fault, and the log says so. */
-static Status compile_without_waits(const char *target, const Source *source, Program *program) {
+static Status compile_without_waits(const char *target, const Source *source, Failures *failures,
+                                    Program *program) {
   Text note = {0};
-  bool rejected;
+  bool faulted;
   text_format(&note,
               "%s: note: its kernels will not start early (PDL), since it does not compile with "
               "the wait that gpugraph inserts: %.*s",
               source->file, (int)strcspn(error_message(), "\n"), error_message());
   program_free(program);
   Status status = text_status(&note);
-  if (status == OK) status = attempt(target, source, false, program, &rejected);
+  if (status == OK) status = attempt(target, source, failures, false, program, &faulted);
   if (status == OK) text_format(&program->log, "%s%s", program->log.size ? "\n" : "", note.data);
   text_free(&note);
   return status == OK ? text_status(&program->log) : status;
@@ -398,13 +417,14 @@ static Status compile_without_waits(const char *target, const Source *source, Pr
 
 /* Diagnostics quote the source, and must not show the inserted PDL wait. So after an error or a
    warning, they come from a second compilation without it. */
-static Status compile(const char *target, const Source *source, Program *program) {
-  bool rejected = false;
-  Status status = attempt(target, source, true, program, &rejected);
-  if (rejected) return compile_without_waits(target, source, program);
-  if (status != OK || !program->log.size) return status;
+static Status compile(const char *target, const Source *source, Failures *failures,
+                      Program *program) {
+  bool faulted = false;
+  Status status = attempt(target, source, failures, true, program, &faulted);
+  if (!faulted) return status;
+  if (status != OK) return compile_without_waits(target, source, failures, program);
   Program written = {0};
-  status = attempt(target, source, false, &written, &rejected);
+  status = attempt(target, source, failures, false, &written, &faulted);
   text_free(&program->log);
   program->log = written.log;
   written.log = (Text){0};

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "compile/demangle.h"
+
 static const char PROBES[] = "__nv_name_map";
 
 static bool line_has(const char *line, size_t size, const char *text) {
@@ -18,10 +20,39 @@ static void put_heading(Text *out, const char *line, size_t size) {
                 (int)(line + size - close - 1), close + 1);
 }
 
+/* Turns "ptxas fatal : Unresolved extern function '_Z1fi'" into "ptxas: error: ... 'f(int)'". */
+static void put_assembler_error(Text *out, const char *line, size_t size) {
+  const char *end = line + size, *rest = line + strcspn(line, ":") + 1;
+  const char *symbol = memmem(rest, (size_t)(end - rest), " '", 2);
+  text_put(out, "ptxas: error:");
+  if (symbol) {
+    symbol += 2;
+    size_t length = strcspn(symbol, "'\n");
+    char *mangled = mem_copy(symbol, length);
+    text_add(out, rest, (size_t)(symbol - rest));
+    if (mangled) demangle_kernel(mangled, out);
+    else out->failed = true;
+    mem_free(mangled);
+    rest = symbol + length;
+  }
+  text_add(out, rest, (size_t)(end - rest));
+}
+
 static bool is_boilerplate(const char *line, size_t size) {
   return line_has(line, size, " detected in the compilation of ") ||
          line_has(line, size, "Remark: The warnings can be suppressed") ||
          line_has(line, size, "Compilation terminated");
+}
+
+Status log_rename(Text *raw, const char *from, const char *to) {
+  Text old = *raw;
+  *raw = (Text){0};
+  const char *rest = text_string(&old);
+  for (const char *at; (at = strstr(rest, from)); rest = at + strlen(from))
+    text_format(raw, "%.*s%s", (int)(at - rest), rest, to);
+  text_put(raw, rest);
+  text_free(&old);
+  return text_status(raw);
 }
 
 /* A message is a heading at the margin and the indented lines below it. */
@@ -41,7 +72,9 @@ Status log_sort(const char *raw, Log *log) {
     if (!wanted) continue;
     if (to->size) text_put(to, "\n");
     const char *place = line_has(raw, size, PROBES) ? memmem(raw, size, " at line ", 9) : NULL;
-    if (*raw != ' ') put_heading(to, raw, size);
+    if (starts_with(raw, "ptxas fatal   :") || starts_with(raw, "ptxas error   :"))
+      put_assembler_error(to, raw, size);
+    else if (*raw != ' ') put_heading(to, raw, size);
     else text_add(to, raw, place ? (size_t)(place - raw) : size);
   }
   TRY(text_status(&log->user));

@@ -14,6 +14,8 @@ typedef struct Log {
 Status log_sort(const char *raw, Log *log);
 /* Appends the compiler's first complaint about this name expression. False if it has none. */
 bool log_blames(const Log *log, const char *expression, Text *message);
+/* Changes a file's name throughout what NVRTC wrote. */
+Status log_rename(Text *raw, const char *from, const char *to);
 void log_free(Log *log);
 
 #endif

@@ -1,0 +1,81 @@
+-- Trouble in what nobody asked for does not stop the rest of a source.
+local gpu = require "gpugraph"
+local support = require "spec.support"
+
+--- What a kernel that takes one `float *` leaves there.
+---@param mod gpugraph.Module
+---@param name string
+---@return number
+local function result_of(mod, name)
+  local out = gpu.zeros(1)
+  mod:kernel(name) {grid = 1, block = 1} (out)
+  return out[1]
+end
+
+describe("a source with trouble", function()
+  local MIXED = [=[
+    #include "mesh_library.h"
+    __global__ void child(float *out) { *out = 1; }
+    __global__ void parent(float *out) { child
+      <<<1, 1>>>(out); }
+    __device__ float pick(float) { return 2; }
+    __device__ float pick(double) { return mesh_count; }
+    __global__ void slips(float *out) { *out = pick(1.0); }
+    struct Holder { Mesh mesh; int n; };
+    __global__ void measures(float *out) { *out = sizeof(Holder); }
+    template <class T> __device__ float width(T) { return 3; }
+    template <> __device__ float width(char) { return mesh_width; }
+    __global__ void special(float *out) { *out = width('a'); }
+    template <class T> __device__ float lane(T v) { return v.x; }
+    namespace a { __global__ void scalar(float *out) { *out = lane(1); } }
+    __global__ void vector(float *out) { *out = lane(make_float2(4, 0)); }
+    float scale(Mesh *m) { return m->scale; }
+    __global__ void shadows(float *out) { float scale = 5; *out = scale; }
+    __device__ float unused() { return misspelt; }]=]
+
+  it("gives its sound kernels, and the errors of the others when they are asked for", function()
+    local mod = gpu.module(MIXED)
+    assert.same({1, 4, 5},
+      {result_of(mod, "child"), result_of(mod, "vector"), result_of(mod, "shadows")})
+    for name, words in pairs {
+      parent = {"dynamic parallelism"},
+      slips = {"source:6:", "mesh_count", 'source:1: note: "mesh_library.h" was not found'},
+      measures = {"source:8:", "Mesh", "mesh_library.h"},
+      special = {"source:11:", "mesh_width"},
+      ["a::scalar"] = {"source:13:"},
+    } do
+      local message = support.raises(function() mod:kernel(name) end, table.unpack(words))
+      assert.is_nil(message:find("misspelt", 1, true))
+    end
+    assert.equal(8, #mod.kernels)
+    support.contains(mod.log, "mesh_library.h", "left out", "mesh_count")
+  end)
+
+  it("has a kernel refused for what only the linker or the assembler finds", function()
+    local mod = gpu.module [=[
+      __device__ float elsewhere(float);
+      __global__ void links(float *out) { *out = elsewhere(1); }
+      __global__ void hoards(float *out) {
+        __shared__ float all[20000];
+        all[threadIdx.x] = *out; __syncthreads(); *out = all[blockDim.x];
+      }
+      __global__ void sound(float *out) { *out = 6; }]=]
+    assert.equal(6, result_of(mod, "sound"))
+    support.raises(function() mod:kernel "links" end, "elsewhere")
+    support.raises(function() mod:kernel "hoards" end, "hoards", "shared")
+  end)
+
+  local SOUND = "__global__ void one(float *out) { *out = 7; }\n__global__ void two() {}"
+
+  it("is not taken by a reload that would lose a kernel", function()
+    local mod = gpu.module(SOUND)
+    support.raises(function() mod:reload((SOUND:gsub("7", "8"):gsub("{}", "{ typo; }"))) end, "typo")
+    assert.equal(7, result_of(mod, "one"))
+  end)
+
+  it("is refused whole if it says so itself", function()
+    support.raises(function() gpu.module('static_assert(sizeof(int) == 2, "narrow");\n' .. SOUND) end,
+      "narrow")
+    support.raises(function() gpu.module("#error unfinished\n" .. SOUND) end, "unfinished")
+  end)
+end)

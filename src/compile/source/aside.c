@@ -1,0 +1,338 @@
+/* One declaration that does not compile must not stop the kernels that have no use for it. So after
+   a failure the source is compiled again without it, for as many rounds as that takes.
+
+   Each error blames the piece at its line. A blamed piece is removed and spoils the names that it
+   declares; a piece that mentions a spoilt name is removed in its turn. That is what keeps the rest
+   right: no call can slip to another overload, or from a specialization to its template. Each piece
+   remembers the earliest error that led to it, which is what a refused kernel reports.
+
+   A function with no __device__ is most likely the host's, and kept only because a kernel uses the
+   same word. It loses just its body, and spoils nothing. If a kernel does call it, the next round
+   fails to link and names it, and then it is removed like any other. */
+#include "compile/source/aside.h"
+
+#include "compile/source/diagnostic.h"
+#include "compile/source/scan.h"
+
+enum { MOST_ROUNDS = 24 };
+
+typedef struct Aside {
+  Pruner *pruner;
+  Refusals *refused;
+  VECTOR(Text) causes; /* a `cause` counts these from 1 */
+  size_t earlier;      /* how many are from earlier rounds */
+  size_t changes;
+  bool first;     /* round */
+  bool forbidden; /* by a static_assert */
+  bool certain;   /* the linker has spoken, so even unmarked functions are the device's */
+} Aside;
+
+/* Keeps the earlier of two causes. */
+static void lower(Aside *a, size_t *cause, size_t to) {
+  if (*cause && *cause <= to) return;
+  *cause = to;
+  a->changes++;
+}
+
+static Status spoil(Aside *a, Token word, bool is_member, size_t cause) {
+  Name *name;
+  TRY(name_intern(a->pruner, word, &name));
+  name->spoilt_as_member |= is_member;
+  lower(a, &name->cause, cause);
+  return OK;
+}
+
+/* The S of a function that is defined as S::f or S<T>::f, or a token of no kind. */
+static Token qualifier_of(const Piece *function) {
+  const Tokens *tokens = function->tokens;
+  size_t i = function->d.name - 1 - (token_at(tokens, function->d.name - 1).kind == '~');
+  if (token_at(tokens, i).kind != TOKEN_SCOPE) return (Token){""};
+  for (long depth = 0; --i > function->d.start;) {
+    depth += (token_at(tokens, i).kind == '>') - (token_at(tokens, i).kind == '<');
+    if (!depth && token_at(tokens, i).kind != '<') break;
+  }
+  return token_at(tokens, i);
+}
+
+/* Where a function's body starts, with a constructor's initialisers. */
+static size_t body_of(const Piece *function) {
+  size_t i = function->d.name;
+  for (Token t; i < function->d.end && (t = token_at(function->tokens, i)).kind != '{';
+       i = t.last + 1)
+    if (t.kind == ':') break;
+  return i;
+}
+
+static bool has_word(const Piece *piece, const char *word) {
+  for (size_t i = piece->d.start; i < piece->d.name; i++)
+    if (token_is(token_at(piece->tokens, i), word)) return true;
+  return false;
+}
+
+static bool is_explicit_instance(const Piece *function) {
+  return token_is(token_at(function->tokens, function->d.start), "template") &&
+         token_at(function->tokens, function->d.start + 1).kind != '<';
+}
+
+/* What a macro declares cannot be seen where it is used, so its own text is looked at. */
+static Status spoil_expansion(Aside *a, const Name *macro, size_t cause) {
+  for (size_t i = 0; macro && i < macro->dependents.count; i++) {
+    Lexer body = a->pruner->pieces.at[macro->dependents.at[i].piece].macro;
+    long depth = 0;
+    for (Token word = {""}, t; body.at && (t = lexer_next(&body)).kind != TOKEN_END; word = t) {
+      const Name *name = name_find(a->pruner, word);
+      if (!depth && name && name->is_function && (t.kind == '(' || t.kind == '<'))
+        TRY(spoil(a, word, false, cause));
+      depth += (t.kind == '(' || t.kind == '{') - (t.kind == ')' || t.kind == '}');
+    }
+  }
+  return OK;
+}
+
+static Status condemn(Aside *a, Piece *piece, size_t cause, bool in_body);
+
+static Status condemn_owner(Aside *a, const Piece *member) {
+  return condemn(a, &a->pruner->pieces.at[member->owner], member->cause, false);
+}
+
+static Status condemn_function(Aside *a, Piece *piece, bool in_body) {
+  Token word = token_at(piece->tokens, piece->d.name), qualifier = qualifier_of(piece);
+  bool for_device = piece->flags & DEVICE || a->certain;
+  bool implicit = piece->is_implicit || token_key(qualifier) == token_key(word);
+  bool free_operator = implicit && !piece->is_member && !qualifier.kind; /* no name to spoil */
+  if (in_body && (!for_device || free_operator) && piece->fate != REMOVED)
+    return piece->fate = BODILESS, OK;
+  piece->fate = REMOVED;
+  if (is_explicit_instance(piece)) return OK; /* the template's other instances may be sound */
+  if (piece->is_member && (has_word(piece, "virtual") || (implicit && for_device)))
+    return condemn_owner(a, piece);
+  if (implicit) return for_device && qualifier.kind ? spoil(a, qualifier, false, piece->cause) : OK;
+  /* The host may have an overload of a device function or a kernel. */
+  if (!for_device && name_find(a->pruner, word)->for_device) return OK;
+  return spoil(a, word, piece->is_member || qualifier.kind, piece->cause);
+}
+
+static Status condemn(Aside *a, Piece *piece, size_t cause, bool in_body) {
+  Pruner *p = a->pruner;
+  if (piece->is_edge) return OK;
+  lower(a, &piece->cause, cause);
+  if (!piece->tokens) return spoil(a, piece->macro_name, false, piece->cause);
+  DeclarationKind kind = piece->d.kind;
+  if (kind == DECLARES_FUNCTION) return condemn_function(a, piece, in_body);
+  piece->fate = REMOVED;
+  if (piece->is_member && kind != DECLARES_TYPE && !piece->d.is_static)
+    return condemn_owner(a, piece); /* or its layout would change */
+  if (kind == DECLARES_UNKNOWN)
+    return spoil_expansion(a, name_find(p, token_at(piece->tokens, piece->d.start)), piece->cause);
+  Declaration d;
+  TRY(outline_read(piece->tokens, piece->d.start, piece->d.end, &d, &p->declared));
+  for (size_t i = 0; i < p->declared.count; i++)
+    TRY(spoil(a, token_at(piece->tokens, p->declared.at[i]), piece->is_member, piece->cause));
+  return OK;
+}
+
+/* Condemns a piece for each spoilt name that it mentions. */
+static Status check_mentions(Aside *a, Piece *piece) {
+  Pruner *p = a->pruner;
+  Lexer macro = piece->macro;
+  for (Token t; !piece->tokens && (t = lexer_next(&macro)).kind != TOKEN_END;)
+    if (name_find(p, t) && name_find(p, t)->cause)
+      TRY(condemn(a, piece, name_find(p, t)->cause, false));
+  size_t body = piece->d.has_body ? body_of(piece) : piece->d.end;
+  for (size_t i = piece->d.start; i < (piece->fate == BODILESS ? body : piece->d.end); i++) {
+    if (i && i == piece->d.members) i = token_at(piece->tokens, i).last;
+    Name *name = name_find(p, token_at(piece->tokens, i));
+    if (!name || !name->cause) continue;
+    int before = token_at(piece->tokens, i - 1).kind, after = token_at(piece->tokens, i + 1).kind;
+    if (declares_local(piece->tokens, i)) name->shadowed_in = piece;
+    bool called = after == '(' || after == '<';
+    if ((before == '.' || before == TOKEN_ARROW) && !name->spoilt_as_member) continue;
+    if (called || name->shadowed_in != piece) TRY(condemn(a, piece, name->cause, i >= body));
+  }
+  return OK;
+}
+
+/* Names are mostly declared before they are used, so this takes few passes. */
+static Status spread(Aside *a) {
+  const Pruner *p = a->pruner;
+  for (size_t before = SIZE_MAX; before != a->changes;) {
+    before = a->changes;
+    for (size_t i = 0; i < p->pieces.count;
+         i = p->pieces.at[i].kept ? i + 1 : p->pieces.at[i].after)
+      if (p->pieces.at[i].kept) TRY(check_mentions(a, &p->pieces.at[i]));
+  }
+  return OK;
+}
+
+static Status add_cause(Aside *a, const Diagnostic *error, size_t *cause) {
+  if (*cause <= a->earlier) {
+    TRY(VECTOR_PUSH(a->causes, (Text){0}));
+    *cause = a->causes.count;
+  }
+  Text *text = &a->causes.at[*cause - 1];
+  text_format(text, "%s%.*s", text->size ? "\n" : "", error->size, error->at);
+  return text_status(text);
+}
+
+static bool overlaps(const Piece *piece, size_t file, const char *start, const char *end) {
+  return piece->tokens && piece->file == file && token_at(piece->tokens, piece->d.start).at < end &&
+         token_at(piece->tokens, piece->d.end - 1).at >= start;
+}
+
+/* Blames the innermost pieces from `first` up to `limit` that have a part in this line. */
+static Status blame_line(Aside *a, size_t first, size_t limit, const Diagnostic *error, Line line,
+                         bool *found) {
+  Piece *pieces = a->pruner->pieces.at;
+  for (size_t i = first; i < limit; i = pieces[i].after) {
+    Piece *piece = &pieces[i];
+    if (!overlaps(piece, line.file, line.start, line.end) || piece->is_edge) continue;
+    *found |= a->first && !piece->kept; /* the strict marking has dropped it */
+    if (!piece->kept) continue;
+    if (piece->fate == REMOVED && piece->cause <= a->earlier) continue;
+    a->certain |= piece->fate == BODILESS && piece->cause <= a->earlier; /* its body is missed */
+    /* Outside a class or a function, a false assertion is about the whole source. */
+    a->forbidden |= !piece->is_member &&
+                    token_is(token_at(piece->tokens, piece->d.start), "static_assert") &&
+                    diagnostic_is_assertion(error);
+    /* On the line that opens a class, the fault may be the class's own. */
+    bool in_member = false;
+    if (piece->d.members && token_at(piece->tokens, piece->d.members).at < line.start)
+      TRY(blame_line(a, i + 1, piece->after, error, line, &in_member));
+    *found = true;
+    if (in_member) continue;
+    bool in_body = piece->d.has_body && (!piece->cause || piece->cause > a->earlier) &&
+                   token_at(piece->tokens, body_of(piece)).at < line.end;
+    size_t cause = piece->cause;
+    TRY(add_cause(a, error, &cause));
+    TRY(condemn(a, piece, cause, in_body));
+  }
+  return OK;
+}
+
+/* A function that lost its body is missed because of the error in that body. */
+static Status blame_name(Aside *a, const Diagnostic *error, bool *found) {
+  Token word = diagnostic_subject(error);
+  const Pruner *p = a->pruner;
+  const Name *name = name_find(p, word);
+  if (!name || name->cause) return OK;
+  size_t cause = 0;
+  for (size_t i = 0; !cause && i < p->pieces.count; i++) {
+    const Piece *piece = &p->pieces.at[i];
+    if (piece->fate == BODILESS && name_find(p, token_at(piece->tokens, piece->d.name)) == name)
+      cause = piece->cause;
+  }
+  if (!cause) TRY(add_cause(a, error, &cause));
+  *found = a->certain = true;
+  return spoil(a, word, true, cause);
+}
+
+/* An error in a template is the fault of the outermost code that instantiates it. */
+static Status blame(Aside *a, const Diagnostic *error, bool *found) {
+  const Pruner *p = a->pruner;
+  size_t places = diagnostic_places(error);
+  if (!places) return blame_name(a, error, found);
+  for (Line line; !*found && places-- > 0;)
+    if (diagnostic_line(error, places, p->unit, &line))
+      TRY(blame_line(a, 0, p->pieces.count, error, line, found));
+  return OK;
+}
+
+static Status replay_round(Aside *a, const char *diagnostics, bool *helps) {
+  a->earlier = a->causes.count;
+  a->certain = *helps = false;
+  for (Diagnostic error = {diagnostics}; diagnostic_next_error(&error);) {
+    bool found = false;
+    TRY(blame(a, &error, &found));
+    *helps |= found;
+  }
+  return spread(a);
+}
+
+static bool has_kernel_left(const Pruner *p) {
+  for (size_t i = 0; i < p->pieces.count; i++) {
+    const Piece *piece = &p->pieces.at[i];
+    if (piece->tokens && piece->flags & KERNEL && !piece->cause) return true;
+  }
+  return false;
+}
+
+static void put_cause(const Aside *a, size_t cause, Text *text) {
+  diagnostics_put_first(a->causes.at[cause - 1].data, text);
+  unit_explain(a->pruner->unit, text);
+}
+
+/* Leaves `why` empty if the work can go on. */
+static Status decide(Aside *a, const Source *source, const Strings *rounds, Text *why) {
+  bool helps = rounds->count <= MOST_ROUNDS;
+  for (size_t i = 0; helps && i < rounds->count; i++) {
+    a->first = i == 0;
+    TRY(replay_round(a, rounds->at[i], &helps));
+  }
+  if (!helps || a->forbidden || !has_kernel_left(a->pruner)) {
+    diagnostics_put_rounds(rounds, why);
+    unit_explain(a->pruner->unit, why);
+  }
+  for (size_t i = 0; i < source->names.count; i++) {
+    Lexer lexer = {source->names.at[i], strchr(source->names.at[i], '\0'), true};
+    for (Token t; !why->size && (t = lexer_next(&lexer)).kind != TOKEN_END;) {
+      const Name *name = name_find(a->pruner, t);
+      if (name && name->cause) put_cause(a, name->cause, why);
+    }
+  }
+  return text_status(why);
+}
+
+static Status refuse_kernel(const Aside *a, const char *name, size_t cause) {
+  Refusals *refused = a->refused;
+  for (size_t i = 0; i < refused->count; i++)
+    if (strcmp(refused->at[i].name, name) == 0) return OK;
+  TRY(VECTOR_PUSH(*refused, (Refusal){0}));
+  Refusal *refusal = &refused->at[refused->count - 1];
+  Text why = {0};
+  put_cause(a, cause, &why);
+  refusal->why = why.data;
+  return (refusal->name = mem_string(name)) ? text_status(&why) : FAILED;
+}
+
+/* The scan knows the kernels' full names. */
+static Status list_refused(const Aside *a, Scan *scan) {
+  const Pruner *p = a->pruner;
+  TRY(scan_unit(p->unit, scan));
+  for (size_t i = 0; i < p->pieces.count; i++) {
+    const Piece *piece = &p->pieces.at[i];
+    if (piece->fate != REMOVED || !(piece->flags & KERNEL)) continue;
+    uintptr_t start = (uintptr_t)token_at(piece->tokens, piece->d.start).at;
+    uintptr_t last = (uintptr_t)token_at(piece->tokens, piece->d.end - 1).at;
+    for (size_t k = 0; k < scan->kernels.count; k++) {
+      const Declared *kernel = &scan->kernels.at[k];
+      if (!kernel->is_template && start < kernel->body && kernel->body <= last)
+        TRY(refuse_kernel(a, kernel->name, piece->cause));
+    }
+  }
+  return OK;
+}
+
+static void blank_condemned(const Pruner *p) {
+  for (size_t i = p->pieces.count; i-- > 0;) { /* members first, as their class may go too */
+    const Piece *piece = &p->pieces.at[i];
+    /* Outside its class, a member cannot be only declared. */
+    if (piece->fate == REMOVED || (piece->fate == BODILESS && qualifier_of(piece).kind))
+      piece_blank(p, piece, piece->d.start);
+    else if (piece->fate == BODILESS) *piece_blank(p, piece, body_of(piece)) = ';';
+  }
+}
+
+Status set_aside(Pruner *pruner, const Source *source, Failures *failures) {
+  Aside a = {pruner, &failures->refused};
+  Text why = {0};
+  Scan scan = {0};
+  Status status = decide(&a, source, &failures->rounds, &why);
+  failures->reported = why.size > 0;
+  if (status == OK) status = why.size ? fail("%s", why.data) : list_refused(&a, &scan);
+  if (status == OK) blank_condemned(pruner);
+  for (size_t i = 0; i < a.causes.count; i++) text_free(&a.causes.at[i]);
+  mem_free(a.causes.at);
+  text_free(&why);
+  scan_free(&scan);
+  return status;
+}

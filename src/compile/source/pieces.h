@@ -1,0 +1,89 @@
+/* A unit cut into declarations, and the names by which they depend on each other. prune.c makes
+   these and chooses those that a device may need; aside.c takes back the ones that fail. */
+#ifndef GG_COMPILE_SOURCE_PIECES_H
+#define GG_COMPILE_SOURCE_PIECES_H
+
+#include "base/map.h"
+#include "compile/source/outline.h"
+#include "compile/source/unit.h"
+
+/* What a word implies about the code that holds it. */
+enum {
+  DEVICE = 1,
+  HOST = 2,
+  STATEMENT = 4, /* a macro that needs no semicolon */
+  PASTES = 8,    /* a macro that makes up names */
+  KERNEL = 16
+};
+
+/* The conditions for keeping a piece: its name is mentioned, its class is kept, an object of its
+   class may exist, its namespace is mentioned, or one that nothing meets. */
+enum { ITS_NAME = 1, ITS_OWNER = 2, AN_OBJECT = 4, ITS_SPACE = 8, NEVER = 16 };
+
+typedef struct Nesting {
+  long depth;  /* of braces */
+  Token space; /* the name of the outermost namespace, if it has one */
+} Nesting;
+
+/* What becomes of a kept piece after errors. */
+typedef enum Fate { STANDS, BODILESS, REMOVED } Fate;
+
+/* A declaration, a member of a class, or a macro. */
+typedef struct Piece {
+  Declaration d;
+  const Tokens *tokens; /* NULL for a macro */
+  Token macro_name;
+  Lexer macro;
+  size_t file;
+  size_t owner; /* of a member: its class's piece */
+  size_t after; /* the first piece that is not among its members, which follow it */
+  unsigned flags, unmet;
+  struct Name *within; /* the class around it, if that one's parts are held */
+  size_t head;         /* of a class whose parts are held: the token that names it, else 0 */
+  bool uses_parts;     /* it belongs to an object of `within` */
+  bool is_implicit;    /* a function that is called without being named */
+  Token space;
+  bool is_edge; /* a macro that opens or closes a namespace */
+  bool is_member, kept;
+  Fate fate;
+  size_t cause; /* the error that sealed its fate, or 0 */
+} Piece;
+
+typedef struct Dependent {
+  size_t piece;
+  unsigned reason;
+} Dependent;
+
+typedef struct Name {
+  VECTOR(Dependent) dependents;
+  unsigned flags;  /* of the macro with this name */
+  Nesting nesting; /* likewise */
+  size_t local_in; /* one more than the last piece that declared a local of this name */
+  size_t usable;   /* functions of this name that a device could run */
+  bool is_function, is_datum, for_host, for_device;
+  bool reached;
+  VECTOR(size_t) parts; /* pieces that only an object of this class needs, until one may exist */
+  size_t cause;         /* the error that spoilt it, or 0 */
+  bool spoilt_as_member;
+  const Piece *shadowed_in; /* as local_in, while errors spread */
+} Name;
+
+typedef struct Pruner {
+  Unit *unit;
+  Tokens *tokens; /* for each file */
+  VECTOR(Piece) pieces;
+  Positions worklist, declared;
+  Map names;
+  bool strict, pasted;
+} Pruner;
+
+Name *name_find(const Pruner *p, Token word); /* or NULL */
+Status name_intern(Pruner *p, Token word, Name **name);
+
+/* Whether the word at `i` looks like the `n` of `int n;` or `float *n,`. */
+bool declares_local(const Tokens *tokens, size_t i);
+
+/* Overwrites a piece with spaces from its token `first` on, and gives that token's place. */
+char *piece_blank(const Pruner *p, const Piece *piece, size_t first);
+
+#endif
