@@ -294,8 +294,6 @@ describe("conditionals", function()
     raises(function() gpu.while_(no, nothing, {maxx = 1}) end, "maxx", "max")
     raises(function() gpu.while_(no, nothing, {max = 1.5}) end, "max")
     raises(function() gpu.while_(no, nothing, {count = gpu.zeros(2, "int32")}) end, "count")
-    local far = gpu.zeros(1, {device = support.other_device})
-    raises(function() gpu.if_(no, function() launch.add(far, 1) end) end, far.device.name)
   end)
 end)
 

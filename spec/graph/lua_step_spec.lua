@@ -140,16 +140,6 @@ describe("a Lua step", function()
     holds(y, {1})
   end)
 
-  it("is not allowed inside a conditional", function()
-    local flag = gpu.zeros(1, "int32")
-    local function body() gpu.host(function() end) end
-    gpu.graph(function()
-      raises(function() gpu.while_(flag, body) end, "Lua step")
-      raises(function() gpu.if_(flag, body) end, "Lua step")
-      raises(function() gpu.switch(flag, {body}) end, "Lua step")
-    end)
-  end)
-
   it("refuses bad arguments", function()
     raises(function() gpu.host(3) end, "function")
     raises(function() gpu.host(print, {read = {}}) end, "read", "reads")
@@ -172,10 +162,14 @@ describe("the function of a Lua step", function()
     assert.equal(before, support.live_bytes())
   end)
 
-  it("is not kept if the step is refused", function()
+  it("is not kept if its recording fails", function()
     local flag, g = gpu.zeros(1), gpu.graph()
     local before = support.live_bytes()
-    raises(function() g:record(function() gpu.if_(flag, step_holding_bytes) end) end, "not allowed")
+    local function failing()
+      gpu.if_(flag, step_holding_bytes)
+      error "too late"
+    end
+    raises(function() g:record(failing) end, "too late")
     assert.equal(before, support.live_bytes())
   end)
 

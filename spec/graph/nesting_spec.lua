@@ -111,12 +111,12 @@ describe("a nested graph", function()
     local outer = gpu.graph(function()
       inner:replay {n = 2}
       inner:replay {n = 3}
-      raises(function() gpu.if_(gpu.zeros(1), function() inner:replay() end) end, "Lua step")
+      gpu.if_(gpu.full(1, 1), function() inner:replay {n = 4} end)
     end)
     inner:close()
     support.collect()
     outer:replay()
-    assert.same({2, 3}, seen)
+    assert.same({2, 3, 4}, seen)
   end)
 
   it("is refused with bad values, and adds no node", function()

@@ -66,6 +66,7 @@ end)
 
 describe("a C host's graphs", function()
   it("are copies that replay with new values after lua_close", plays "replay")
+  it("drive a loop over two devices", plays "host_driven")
   it("follow a reloaded module", plays "follows_reload")
   it("refuse Lua steps, bad values and other states' handles", plays "graph_refusals")
   it("report a device's fault, and still release", plays "device_fault")

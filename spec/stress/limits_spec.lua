@@ -57,9 +57,6 @@ local cases = {
     local many = gpu.graph(function() for _ = 1, 1 << 14 do fill() end end)
     local g <close> = gpu.graph()
     g:record(function() while true do many:replay() end end)]], "at most 1048576 nodes"},
-  {"repeats that cannot be a loop",
-    "wrap(3, gpu.graph(function() gpu.host(fill) end), function(g) return nested(g, 1000) end)",
-    "at most 1048576 nodes"},
   {"conflicts", [[
     local cells, copy = gpu.zeros(1 << 13), gpu.zeros(1 << 13)
     local g <close> = gpu.graph(function()

@@ -21,6 +21,15 @@ describe("random programs", function()
     assert(not failure, failure)
   end)
 
+  for _, profile in ipairs {false, true} do
+    it("match it when the host drives their bodies" .. (profile and ", profiled" or ""), function()
+      local failure = first_failure(setting("GPUGRAPH_MODEL_SEED", 1),
+        setting("GPUGRAPH_MODEL_PROGRAMS", 400) // (profile and 40 or 4) + 1,
+        {theme = "driven", profile = profile})
+      assert(not failure, failure)
+    end)
+  end
+
   it("match it when they are profiled in place of replays", function()
     local failure = first_failure(setting("GPUGRAPH_MODEL_SEED", 1),
       setting("GPUGRAPH_MODEL_PROGRAMS", 400) // 20 + 1, {profile = true})

@@ -19,6 +19,15 @@ function scenarios.compiling()
   return y:item()
 end
 
+function scenarios.driving()
+  local y, far = gpu.zeros(1), gpu.zeros(1, {device = "cpu:1"})
+  gpu.while_(gpu.full(1, 1), function()
+    gpu.if_(gpu.full(1, 1), function() launch.add(far, 2) end)
+    gpu.host(function() end, {reads = {far}})
+  end, {max = 3, count = y})
+  return y:item() + far:item() / 2
+end
+
 function scenarios.copying()
   local x, event = gpu.buffer({{1, 2}, {3, 4}}, {name = "x", pinned = true}), gpu.event()
   gpu.use(gpu.stream(), function()

@@ -141,6 +141,7 @@ function gpu.param(name, first) end
 ---@field name? string What its node is called.
 
 ---Repeats `body` on the device for as long as `flag` is not zero, testing first.
+---The host drives a body that the device cannot hold, such as one with a Lua step.
 ---```lua
 ---local going, passes = gpu.full(1, true), gpu.zeros(1, "int32")
 ---gpu.while_(going, function() going:fill(false) end, {max = 100, count = passes})

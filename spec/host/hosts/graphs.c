@@ -41,6 +41,26 @@ static void replay(void) {
   gg_buffer_release(z);
 }
 
+static void host_driven(void) {
+  World w = world_open();
+  run(&w, "y, far = gpu.zeros(N), gpu.zeros(N, {device = 'cpu:1'})"
+          "g = gpu.graph(function()"
+          "  gpu.while_(gpu.full(1, 1), function()"
+          "    launch.add(far:copy_from(y), 1)"
+          "    y:copy_from(far)"
+          "  end, {max = gpu.param('passes', 3)})"
+          "end)");
+  gg_graph *graph = get_graph(&w, "g");
+  gg_buffer *y = get_buffer(&w, "y");
+  world_close(&w);
+  MUST(gg_graph_replay(graph, NULL));
+  MUST(gg_graph_set_integer(graph, "passes", 4));
+  MUST(gg_graph_replay(graph, NULL));
+  EXPECT(holds(y, 7));
+  gg_graph_release(graph);
+  gg_buffer_release(y);
+}
+
 static void follows_reload(void) {
   World w = world_open();
   run(&w, "y = gpu.zeros(N)");
@@ -173,6 +193,7 @@ static void failing_allocations(void) {
 }
 
 const Scenario graph_scenarios[] = {{"replay", replay},
+                                    {"host_driven", host_driven},
                                     {"follows_reload", follows_reload},
                                     {"graph_refusals", graph_refusals},
                                     {"device_fault", device_fault},

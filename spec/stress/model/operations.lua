@@ -15,6 +15,7 @@ local dtypes = require "spec.stress.model.dtypes"
 local gpu = require "gpugraph"
 local launches = require "spec.stress.model.launches"
 local operands = require "spec.stress.model.operands"
+local support = require "spec.support"
 
 local operations = {}
 
@@ -48,7 +49,7 @@ local kinds = {}
 -- A program draws from the lottery that `theme` names. Each new group of maps and reduces costs a
 -- compilation, so only two have many. So does each new set of merged kernels, which is why that
 -- theme leaves out the other kernels.
-local lotteries = {plain = {}, elementwise = {}, arrays = {}, flow = {}, merged = {}}
+local lotteries = {plain = {}, elementwise = {}, arrays = {}, flow = {}, merged = {}, driven = {}}
 operations.theme = "plain"
 
 local function define(name, kind)
@@ -658,13 +659,19 @@ define("reduce along an axis", {
   end,
 })
 
--- Lua steps
+-- Lua steps, and other devices. A body that has one is driven from the host, which most themes
+-- leave out, since they are after what the device does.
+
+local function bodies_leave_device()
+  return operations.theme == "driven" or operations.theme == "arrays"
+end
 
 define("host", {
   weight = 1,
+  weights = {driven = 4},
   settable = {},
   choose = function(scope)
-    if scope.depth > 0 then return nil end
+    if scope.depth > 0 and not bodies_leave_device() then return nil end
     local plain = operands.lasting(scope)
     return {declared = not one_in(3), args = {x = view(plain, 1), y = view(plain, 1)}}
   end,
@@ -675,6 +682,28 @@ define("host", {
   apply = function(_, a) set(a.y, 1, get(a.y, 1) * 9 + get(a.x, 1)) end,
 })
 
+define("detour", {
+  weight = 0,
+  weights = {driven = 3, arrays = 1},
+  settable = {},
+  last = "back",
+  choose = function(scope)
+    local plain = operands.lasting(scope)
+    return {args = {x = view(plain, 2), y = view(plain, 2)}}
+  end,
+  issue = function(op, a)
+    local far = gpu.empty(2, {dtype = "uint32", device = support.other_device})
+    far:copy_from(a.x)
+    single.mix(1, 5, far:slice(1, 1), far:slice(2, 2))
+    a.y:copy_from(far, {name = "back"})
+  end,
+  apply = function(_, a)
+    local first, second = get(a.x, 1), get(a.x, 2)
+    set(a.y, 1, first)
+    set(a.y, 2, second * 3 + first + 5)
+  end,
+})
+
 -- Control flow
 
 local function conditional(scope, operand, bodies)
@@ -682,7 +711,7 @@ local function conditional(scope, operand, bodies)
   local inside = shallow_copy(scope)
   inside.depth = scope.depth + 1
   local op = {args = {[operand] = view(scope, 1)}, bodies = {}}
-  local most = ({flow = 4, merged = 5})[operations.theme] or 2
+  local most = ({flow = 4, merged = 5, driven = 3})[operations.theme] or 2
   for i = 1, bodies do op.bodies[i] = operations.choose(inside, random(0, most)) end
   op.prelude = fold_into(scope, op.args[operand], bodies + 2)
   return op
@@ -698,7 +727,7 @@ end
 
 define("if", {
   weight = 1,
-  weights = {flow = 5},
+  weights = {flow = 5, driven = 3},
   settable = {"flag"},
   choose = function(scope) return conditional(scope, "flag", random(2)) end,
   issue = function(op, a, param)
@@ -711,7 +740,7 @@ define("if", {
 
 define("switch", {
   weight = 1,
-  weights = {flow = 3, merged = 0},
+  weights = {flow = 3, merged = 0, driven = 2},
   settable = {"index"},
   choose = function(scope) return conditional(scope, "index", random(3)) end,
   issue = function(op, a, param) return gpu.switch(a.index, body_functions(op, param)) end,
@@ -720,7 +749,7 @@ define("switch", {
 
 define("while", {
   weight = 1,
-  weights = {flow = 8, merged = 6},
+  weights = {flow = 8, merged = 6, driven = 6},
   settable = {"flag", "max"},
   choose = function(scope)
     local op = conditional(scope, "flag", 1)
@@ -778,7 +807,7 @@ define("graph", {
     local graph = scope.graphs and #scope.graphs > 0 and pick(scope.graphs)
     if not graph then return nil end
     local size, has_step = survey(graph.ops)
-    if size > 16 or has_step and scope.depth > 0 then return nil end
+    if size > 16 or has_step and scope.depth > 0 and not bodies_leave_device() then return nil end
     local op = {source = graph.real, args = {}, settable = {}}
     if operations.theme == "merged" then op.times = random(4) end
     op.inner = {

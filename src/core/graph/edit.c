@@ -47,7 +47,8 @@ static Status admit(const Scope *scope, Node *node, Op *op, ParamUse **list) {
   if (op->device != node->op.device && !op->type->spans_devices)
     return fail("it runs on device %s, and cannot move to %s", node->op.device->name,
                 op->device->name);
-  TRY(node_check_place(node->parent, op));
+  if (node->parent && op_needs_host(op, op->device) != op_needs_host(&node->op, op->device))
+    graph_forget_plan(node->graph, "an edit changed which devices a body uses");
   return params_subscribe(node, op, list);
 }
 

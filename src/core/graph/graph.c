@@ -90,6 +90,13 @@ int node_depth(const Node *node) {
   return depth;
 }
 
+Node *node_needing_host(Node *conditional) {
+  FOR_SUBTREE(part, conditional) {
+    if (op_needs_host(&part->op, conditional->op.device)) return part;
+  }
+  return NULL;
+}
+
 Status node_error(Status status, const Node *node) {
   return error_within(status, "node '%s' from %s", node_name(node), node->origin.source);
 }

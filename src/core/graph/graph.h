@@ -154,6 +154,7 @@ static inline bool node_visit(Node *node, uint64_t round) {
 
 const char *node_name(const Node *node);
 int node_depth(const Node *node);
+Node *node_needing_host(Node *conditional); /* the first in it, or null: see op_needs_host */
 Status node_error(Status status, const Node *node); /* says which node failed */
 
 /* Marks a node whose values have changed, for the next replay to patch. */

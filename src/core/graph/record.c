@@ -20,21 +20,6 @@ Status scope_resolve(const Scope *scope, const Value *value, Value *out) {
   return OK;
 }
 
-Status node_check_place(const Node *parent, const Op *op) {
-  while (parent && !op_is_conditional(&parent->op)) parent = parent->parent;
-  if (!parent) return OK;
-  const char *kind = parent->op.type->kind;
-  if (op_is_host_step(op))
-    return fail("a Lua step (gpu.host) is not allowed inside '%s', which runs on the device", kind);
-  if (op->type->spans_devices) return OK;
-  const Device *device = op->device;
-  for (size_t i = 0; i < op->count && device == parent->op.device; i++)
-    if (op->values[i].kind == VALUE_BUFFER) device = buffer_device(&op->values[i].buffer);
-  if (device == parent->op.device) return OK;
-  return fail("the body of '%s' runs on device %s and cannot use %s", kind, parent->op.device->name,
-              device->name);
-}
-
 typedef struct Written {
   Range range;
   const Node *node;
@@ -106,7 +91,6 @@ static Status append(const Scope *scope, Op *op, Node **out) {
   TRY(temporaries_admit(recording, op));
   TRY(op_place(op));
   if (!op->device && !op->type->spans_devices) TRY(scope_device(scope, &op->device));
-  TRY(node_check_place(recording->conditional, op));
   Task *task;
   TRY(op_prepare(op, scope->context, &task));
   TRY(node_append(graph, recording->conditional, recording->body, op, scope->source, out));

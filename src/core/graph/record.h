@@ -71,7 +71,4 @@ Node *recording_first_node(const Recording *recording);
 Status node_note_writes(const Node *node, const Task *task);
 bool graph_has_written(const Graph *graph, const Buffer *buffer, size_t at, size_t bytes);
 
-/* Whether the op may be in a body of `parent`, which is null at the top of a graph. */
-Status node_check_place(const Node *parent, const Op *op);
-
 #endif

@@ -3,7 +3,8 @@
 #include "core/graph/params.h"
 #include "core/ops/conditional.h"
 
-/* A nested graph that would repeat into more nodes than this becomes a loop, where it can. */
+/* A nested graph that would repeat into more nodes than this becomes a loop, if a device can
+   hold that. One that the host would drive waits for each pass, and is the last resort. */
 enum { UNROLL_LIMIT = 4096 };
 
 static Status subgraph_prepare(const Op *op, Task *task) {
@@ -25,15 +26,13 @@ static const char *subgraph_name(const Op *op) {
 static const OpType subgraph_op = {"graph",       subgraph_prepare,      subgraph_value_name,
                                    subgraph_name, .form = FORM_SUBGRAPH, .spans_devices = true};
 
-/* Gives the node its copy of the graph, and holds each node of that to the rules of the new
-   place. */
+/* Gives the node its copy of the graph, and notes what that writes. */
 static Status adopt(Node *node) {
   TRY(node_nest(node, node->op.data));
   TRY(node_refresh(node, true));
   FOR_SUBTREE(part, node) {
     Task *task;
     if (node_depth(part) > DEPTH_LIMIT) return fail("graphs nest at most %d deep", DEPTH_LIMIT);
-    TRY(node_check_place(part->parent, &part->op));
     TRY(op_prepare(&part->op, node->graph->context, &task));
     TRY(node_note_writes(node, task));
   }
@@ -60,18 +59,12 @@ static Status record_loop(const Scope *scope, Op *op, int64_t times, Device *dev
   return status;
 }
 
-/* The device of a graph that could be a loop's body, or null. */
+/* The device that could hold the graph as a loop's body, or null. */
 static Device *sole_device(Graph *graph) {
   Device *device = NULL;
   FOR_NODES(node, graph) {
-    if (op_is_host_step(&node->op)) return NULL;
-    if (node->op.type->spans_devices) continue;
-    if (!device) device = node->op.device;
-    if (node->op.device != device) return NULL;
-    for (size_t i = 0; i < node->op.count; i++) {
-      const Value *value = &node->op.values[i];
-      if (value->kind == VALUE_BUFFER && buffer_device(&value->buffer) != device) return NULL;
-    }
+    if (!device && !node->op.type->spans_devices) device = node->op.device;
+    if (op_needs_host(&node->op, device)) return NULL;
   }
   return device;
 }
@@ -97,8 +90,7 @@ Status record_subgraph(const Scope *scope, Graph *graph, Value *values, int64_t 
   Op op = {&subgraph_op, values, graph->params.count, graph};
   int64_t size = unrolled_size(&graph->body) + 1;
   Device *device = times > 1 && times > UNROLL_LIMIT / size ? sole_device(graph) : NULL;
-  if (device) return record_loop(scope, &op, times, device, node);
-  if (times > 1 && times > NODE_LIMIT / size)
-    return fail("a graph has at most %d nodes, and this one cannot repeat as a loop", NODE_LIMIT);
-  return record_unrolled(scope, &op, times, node);
+  if (!device && times > 1 && times > NODE_LIMIT / size) TRY(scope_device(scope, &device));
+  return device ? record_loop(scope, &op, times, device, node)
+                : record_unrolled(scope, &op, times, node);
 }

@@ -115,3 +115,40 @@ Status launch_idle(Device *device, Task *task) {
   TRY(builtin_kernel(device, CONTROL, "gg_idle", &kernel));
   return builtin_launch(task, kernel, device, 1, 1, NULL);
 }
+
+/* --- On the host. These agree with gg_test and gg_choose in the control kernels. --- */
+
+static Status read_element(const Value *value, double *out) {
+  uint64_t element;
+  const Layout *layout = value->buffer.layout;
+  TRY(buffer_read(&value->buffer, 0, &element, layout->bytes));
+  *out = number_real(number_load(layout->dtype, &element));
+  return OK;
+}
+
+static Status write_count(const Buffer *count, int64_t passes, Stream *current) {
+  const DTypeInfo *type = &dtypes[count->layout->dtype];
+  uint64_t element = UINT64_MAX;
+  bool fits = passes <= largest_count(type);
+  if (fits || type->kind == 'f')
+    TRY(number_store(number_integer(fits ? passes : -1), count->layout->dtype, &element));
+  return buffer_write(count, 0, &element, type->size, current);
+}
+
+Status host_test_loop(const Op *op, int64_t passes, Stream *current, bool *again) {
+  const Value *flag = &op->values[WHILE_FLAG], *count = &op->values[WHILE_COUNT];
+  int64_t max;
+  double truth = 1;
+  TRY(loop_limit(op, &max));
+  if (flag->kind == VALUE_BUFFER) TRY(read_element(flag, &truth));
+  *again = truth != 0 && passes < max;
+  return count->kind == VALUE_BUFFER ? write_count(&count->buffer, passes, current) : OK;
+}
+
+Status host_choose(const Op *op, uint32_t *body) {
+  double x;
+  TRY(read_element(&op->values[0], &x));
+  if (op->type->form == FORM_IF) *body = x == 0;
+  else *body = x >= 1 && x <= BRANCH_LIMIT && x == (uint32_t)x ? (uint32_t)x - 1 : BRANCH_LIMIT;
+  return OK;
+}

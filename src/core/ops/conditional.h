@@ -1,5 +1,5 @@
-/* Loops and branches that the device decides, and the small launches that decide them. These
-   operations exist only as nodes. */
+/* Loops and branches, the small launches that decide them on a device, and the same decisions as
+   the host makes them. These operations exist only as nodes. */
 #ifndef GG_CORE_OPS_CONDITIONAL_H
 #define GG_CORE_OPS_CONDITIONAL_H
 
@@ -38,5 +38,10 @@ Status launch_loop_test(const Op *op, bool entering, bool disabled, Task *task);
 Status launch_choice(const Op *op, int32_t only, bool disabled, Task *task);
 
 Status launch_idle(Device *device, Task *task); /* a launch that does nothing */
+
+/* These wait for the element that decides. The first tests a loop that has made so many passes, and
+   stores its count. The second gives a body's number, from 0, which may be past the last. */
+Status host_test_loop(const Op *op, int64_t passes, Stream *current, bool *again);
+Status host_choose(const Op *op, uint32_t *body);
 
 #endif

@@ -133,6 +133,7 @@ static Status guard_loop(Lowering *lowering, Block *body) {
 Status pass_avoid_cuda_races(Lowering *lowering) {
   for (size_t i = lowering->blocks.count; i-- > 0;) {
     Block *block = lowering->blocks.at[i];
+    if (!block->device) continue;
     TRY(order_conditionals(lowering, block));
     if (block_is_loop(block)) TRY(guard_loop(lowering, block));
     else if (block->conditional && block->items.count == 0 && !block->device->properties.switches)

@@ -94,18 +94,28 @@ static Status point_at_arguments(ExecNodes *pending) {
   return OK;
 }
 
+static Status note_slotless_nodes(Plan *plan) {
+  FOR_NODES(node, plan->graph) {
+    if (node->link != NOWHERE || node->inner || node->op.type->hidden) continue;
+    plan->hides_restored_use |= node_hides_restored_use(plan, node);
+    TRY(map_set(&plan->slotless, node->id, node_storages_key(node)));
+  }
+  return OK;
+}
+
 Status pass_emit(Lowering *lowering) {
   Plan *plan = lowering->plan;
   TRY(begin(lowering));
-  for (size_t i = 0; i < lowering->blocks.count; i++) {
+  for (size_t i = 0, steps = 0; i < lowering->blocks.count; i++) {
     Block *block = lowering->blocks.at[i];
     if (block->conditional) continue;
     TRY(plan_add_stage(plan, block->device));
-    plan->stages.at[plan->stages.count - 1]->host_step = block->host_step;
+    Stage *stage = plan->stages.at[plan->stages.count - 1];
+    stage->host_step = block->host_step;
+    stage->steps = steps += block->host_step != NULL;
+    stage->junction = block->junction;
     TRY(emit_block(lowering, block, NO_EXEC_NODE, 0));
   }
-  if (plan->graph->restore_points.count) {
-    FOR_NODES(node, plan->graph) plan->hides_restored_use |= node_hides_restored_use(plan, node);
-  }
+  if (plan->graph->restore_points.count) TRY(note_slotless_nodes(plan));
   return point_at_arguments(&plan->pending);
 }

@@ -2,7 +2,8 @@
 
    Nested graphs disappear here. Their nodes go straight into the block around them, as many times
    as they repeat, so they get edges to their neighbours like any others. Restore points that have
-   nothing to restore disappear too. A conditional stays one item, with a block for each body. */
+   nothing to restore disappear too. A conditional stays one item, with a block for each body,
+   and what is in those settles whether a device or the host drives it. */
 #include "core/graph/restore.h"
 #include "core/map/fusion.h"
 #include "core/plan/group.h"
@@ -73,6 +74,19 @@ static Status add_item(Inliner *inliner, Block *block, Item item) {
   return VECTOR_PUSH(*items, item);
 }
 
+/* The conditional's bodies have been inlined. */
+static void choose_driver(const Lowering *lowering, Item *conditional) {
+  Node *node = conditional->slot.node;
+  for (uint32_t b = 0; b < conditional->body_count; b++) {
+    const Items *items = &lowering->blocks.at[conditional->first_body + b]->items;
+    for (const Item *item = items->at; item < items->at + items->count; item++) {
+      conditional->has_step |= item->has_step;
+      conditional->on_host |= item->on_host || item_device(lowering, item) != node->op.device ||
+                              op_needs_host(&item->slot.node->op, node->op.device);
+    }
+  }
+}
+
 static Status inline_conditional(Inliner *inliner, Block *block, Node *node) {
   Lowering *lowering = inliner->lowering;
   Item item = item_of(node, ROLE_CONDITIONAL);
@@ -83,6 +97,7 @@ static Status inline_conditional(Inliner *inliner, Block *block, Node *node) {
   TRY(add_item(inliner, block, item));
   for (uint32_t i = 0; i < item.body_count; i++)
     TRY(inline_body(inliner, lowering->blocks.at[item.first_body + i], &node->bodies[i]));
+  choose_driver(lowering, &block->items.at[block->items.count - 1]);
   return OK;
 }
 
@@ -113,6 +128,7 @@ static Status inline_node(Inliner *inliner, Block *block, Node *node) {
     case FORM_HOST_STEP:
       TRY(VECTOR_PUSH(plan->skipped_before, plan->skipped.count));
       item.slot.role = ROLE_HOST_STEP;
+      item.on_host = item.has_step = true;
       break;
     case FORM_RESTORE:
       if (!item_restored(inliner->lowering, &item)) return skip_restore_point(plan, node);

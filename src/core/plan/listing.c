@@ -2,7 +2,8 @@
 
    Stages are parted by " | ", and a conditional's bodies follow it in braces. A group is its nodes'
    names, joined by "+". Once the plan is filled, each item has its number in its stage, then "<"
-   and those that it waits for, or "~" if its edges are programmatic: "0:a 1:b<0 2:c~0,1". */
+   and those that it waits for, or "~" if its edges are programmatic: "0:a 1:b<0 2:c~0,1".
+   Junctions are in square brackets. */
 #include "core/plan/lower.h"
 
 static void list_name(const Plan *plan, const Item *item, Text *text) {
@@ -37,8 +38,10 @@ static void list_block(const Lowering *lowering, const Block *block, Text *text)
       text_put(text, "}");
     }
   }
-  if (block->host_step)
-    text_format(text, "%s%s", block->items.count ? " " : "", node_name(block->host_step));
+  const char *gap = block->items.count ? " " : "";
+  const Node *driven = block->junction.conditional.node;
+  if (block->host_step) text_format(text, "%s%s", gap, node_name(block->host_step));
+  if (driven) text_format(text, "%s[%s]", gap, block->junction.enters ? node_name(driven) : "end");
 }
 
 void lowering_list(const Lowering *lowering, Text *text) {

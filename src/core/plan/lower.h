@@ -22,6 +22,8 @@ typedef struct Item {
   int32_t workspace;               /* its number among the tenants of temporaries.c, or NOWHERE */
   uint32_t run;                    /* differs between two runs of a body, and between bodies */
   bool after_all;                  /* it waits for all that is before it in its block */
+  bool on_host;                    /* it is a Lua step, or a conditional that the host drives */
+  bool has_step;                   /* it is a Lua step, or has one in a body */
   /* Set by `emit`: its slot in the plan, and where its uses end, those of its bodies included. */
   uint32_t index, end_use;
 } Item;
@@ -31,8 +33,9 @@ typedef VECTOR(Item) Items;
 typedef struct Block {
   Items items;
   Node *conditional; /* whose body it is; null for a stage */
-  Device *device;    /* null before stages are split, or for a stage that is only a Lua step */
+  Device *device;    /* null before stages are split, and then for a block that no device runs */
   Node *host_step;   /* that follows a stage, or null */
+  Junction junction; /* likewise */
 } Block;
 
 /* An order that no buffer explains, written as an access to a made-up storage. So the one

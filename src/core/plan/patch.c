@@ -312,8 +312,9 @@ static Status catch_up(Plan *plan, const Node *step) {
 }
 
 static Status patch_node(Plan *plan, const Node *node) {
-  bool unseen = node->link == NOWHERE && !node->inner;
-  if (unseen && (plan->hides_restored_use || node_hides_restored_use(plan, node)))
+  void *storages = node->link == NOWHERE ? map_get(&plan->slotless, node->id) : NULL;
+  if (storages && storages != node_storages_key(node) &&
+      (plan->hides_restored_use || node_hides_restored_use(plan, node)))
     return rebuild(RESTORES_CHANGE);
   bool only_spots = node->only_spots && plan->epoch == plan->graph->context->epoch;
   for (int32_t link = node->link; link != NOWHERE; link = plan->links.at[link].next) {
@@ -352,7 +353,8 @@ Status plan_patch(Plan *plan, const Node *step) {
 
 bool plan_lacks_restore(const Plan *plan, size_t steps_passed) {
   if (plan->unrestored.count == 0) return false;
-  if (steps_passed == 0) return true; /* a new replay starts with a whole plan */
+  if (steps_passed == 0) return true;   /* a new replay starts with a whole plan */
+  if (plan->has_junctions) return true; /* any restore point may come next */
   const size_t *marks = plan->skipped_before.at;
   size_t end =
       steps_passed < plan->skipped_before.count ? marks[steps_passed] : plan->skipped.count;

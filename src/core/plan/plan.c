@@ -75,6 +75,7 @@ void plan_free(Plan *plan) {
   mem_free(plan->slots.at);
   mem_free(plan->links.at);
   mem_free(plan->uses.at);
+  map_free(&plan->slotless);
   map_free(&plan->unrestored);
   mem_free(plan->skipped.at);
   mem_free(plan->skipped_before.at);
@@ -153,6 +154,13 @@ bool node_hides_restored_use(const Plan *plan, const Node *node) {
         map_get(&plan->graph->restore_points, value->buffer.storage->id))
       return true;
   return false;
+}
+
+void *node_storages_key(const Node *node) {
+  uint64_t key = 0;
+  for (const Value *value = node->op.values; value < node->op.values + node->op.count; value++)
+    key = key_mix(key, value->kind == VALUE_BUFFER ? value->buffer.storage->id : 0);
+  return (void *)(uintptr_t)(key | 1); /* NOLINT(*-int-to-ptr) */
 }
 
 static Status bind_values(const Plan *plan, Instance instance, Value *values) {

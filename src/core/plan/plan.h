@@ -85,7 +85,15 @@ typedef struct StorageUses {
   int32_t first_writer; /* while there are any: no slot before this one has such a use */
 } StorageUses;
 
-/* One executable on one device, and the Lua step that follows it. It may lack either. */
+/* A place between stages where the host decides which comes next: see junction.c. */
+typedef struct Junction {
+  Instance conditional; /* its node is null where there is no junction */
+  uint32_t next;        /* the stage that ends in the conditional's next one; they form a ring */
+  bool enters;          /* it is before the first body, and not at the end of one */
+} Junction;
+
+/* One executable on one device, and the Lua step or the junction that follows it. It may lack
+   either. */
 typedef struct Stage {
   Storage *storage; /* owns the stage, and so keeps it while launches are queued */
   Device *device;
@@ -94,6 +102,8 @@ typedef struct Stage {
   uint32_t first_slot, slot_count;
   Map storages; /* StorageUses, by storage id */
   Node *host_step;
+  size_t steps; /* how many Lua steps the plan has, up to and with that one */
+  Junction junction;
   char label[LABEL_SIZE]; /* the names of its kernels, for the message after a fault */
 } Stage;
 
@@ -127,15 +137,18 @@ typedef struct Plan {
   ExecNodes pending;
   bool instantiated;
   bool spares_compiler; /* it was lowered so, and is patched so: see the context's */
-  /* A patch learns who uses a buffer from the uses of slots. A Lua step has no slot, nor has a node
-     in a graph that is nested to run no times. If such a node uses a buffer that the graph made,
-     then a patch cannot tell whether that buffer still needs restoring, and must rebuild. */
+  /* A patch learns who uses a buffer from the uses of slots. A Lua step has no slot, nor has a
+     conditional that the host drives, nor a node in a graph that is nested to run no times. If such
+     a node uses a buffer that the graph made, then a patch cannot tell whether that buffer still
+     needs restoring, and must rebuild. */
   bool hides_restored_use;
+  Map slotless; /* in a graph with restore points: node_storages_key of those nodes, by their ids */
   /* A Lua step may turn out to write a buffer whose restore points were skipped. To rebuild after
      each such step would be quadratic, so the plan serves until a replay comes to one of those. */
   Map unrestored;                /* such buffers, by storage id */
   VECTOR(uint64_t) skipped;      /* the ids at the skipped points that follow a step, in order */
   VECTOR(size_t) skipped_before; /* for each step, how many of those come before it */
+  bool has_junctions;            /* so the stages need not run in their order */
   bool has_after; /* an edge placed by hand may join two stages, where no storage orders them */
   bool reordered; /* some nodes are not in recorded order: see sink.c */
   struct Patcher *patcher;
@@ -168,6 +181,9 @@ Status plan_bind(Plan *plan, const Instance *instances, size_t count, Op *room, 
 
 /* Whether this node is a reason for Plan.hides_restored_use. */
 bool node_hides_restored_use(const Plan *plan, const Node *node);
+
+/* Never null. It changes when the node comes to use other storages. */
+void *node_storages_key(const Node *node);
 
 bool node_runs(const Node *node); /* it is enabled, and so are the graphs that nest it */
 

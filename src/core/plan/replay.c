@@ -3,6 +3,7 @@
 #include "core/device/pool.h"
 #include "core/graph/host_step.h"
 #include "core/map/fusion.h"
+#include "core/plan/junction.h"
 #include "core/plan/lower.h"
 #include "core/plan/patch.h"
 #include "core/plan/repeat.h"
@@ -122,21 +123,24 @@ static Status launch(const Graph *graph, const Stage *stage, const Work *instead
 /* Gives the next Lua step even if it is disabled. */
 static Status launch_to_step(Graph *graph, Stream *current, Replay *replay, Node **step) {
   TRY(prepare(graph, replay));
-  const Plan *plan = graph->plan;
+  Plan *plan = graph->plan;
   if (replay->plan != plan->id) {
     /* A new plan has the same Lua steps, though maybe other stages between them. */
     replay->plan = plan->id;
     replay->stage = 0;
+    replay->launched = false;
     for (size_t passed = 0; passed < replay->steps_passed && replay->stage < plan->stages.count;)
-      passed += plan->stages.at[replay->stage++]->host_step != NULL;
+      passed = plan->stages.at[replay->stage++]->steps;
   }
   for (*step = NULL; !*step && replay->stage < plan->stages.count; replay->stage++) {
     const Stage *stage = plan->stages.at[replay->stage];
-    if (stage->exec)
+    if (stage->exec && !replay->launched)
       TRY(launch(graph, stage, NULL, stream_on(stage->device, current), &replay->last));
-    *step = stage->host_step;
+    replay->launched = true;
+    if (stage->junction.conditional.node) TRY(junction_cross(plan, current, replay));
+    replay->launched = false;
+    if ((*step = stage->host_step)) replay->steps_passed = stage->steps;
   }
-  replay->steps_passed += *step != NULL;
   return OK;
 }
 

@@ -6,9 +6,12 @@
 
 /* How far one replay has got. All zeros at its start. */
 typedef struct Replay {
-  size_t stage, steps_passed;
+  size_t stage;
+  size_t steps_passed; /* in the order of the plan, up to and with the Lua step that ran last */
   uint64_t plan;
+  bool launched; /* the stage has been, and its junction is still to cross */
   Timepoint last;
+  int64_t passes[DEPTH_LIMIT]; /* of the loops that the host is driving, by their depth */
 } Replay;
 
 /* Patches the plan, or else lowers the graph again. Builds no executable. */
@@ -17,8 +20,9 @@ Status graph_update_plan(Graph *graph);
 /* Builds or patches the executables, as a replay first would. */
 Status replay_prepare(Graph *graph);
 
-/* Launches up to the next Lua step and gives that, ready to run; or to the end, and gives null. The
-   graph may be edited before the next call. After EXHAUSTED the call may be repeated. */
+/* Launches up to the next Lua step and gives that, ready to run; or to the end, and gives null. It
+   waits where the host must decide a loop or a branch. The graph may be edited before the next
+   call. After EXHAUSTED the call may be repeated. */
 Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step);
 
 /* Makes `*times` replays as one resident loop, and counts them off, or makes none if the graph is

@@ -10,7 +10,7 @@
    That must still hold after a patch. So items conflict here if they share a storage at all, which
    leaves a view free to move within one, and a plan in which an item has passed another is rebuilt
    if an edit brings two storages together: see patch.c. A patch sees one stage at a time, so no
-   item is held past a Lua step or a change of device. */
+   item is held past the end of one. */
 #include "core/map/fusion.h"
 #include "core/plan/group.h"
 
@@ -86,7 +86,7 @@ static Status take(Sinker *s, Item item, size_t order) {
   const Op *op = &item.slot.node->op;
   bool holds = item.slot.role == ROLE_GROUP && op->defines && item_may_move(&item);
   Device *device = item_device(s->lowering, &item);
-  if (item.slot.role == ROLE_HOST_STEP || device != s->device) place_all(s);
+  if (item.on_host || device != s->device) place_all(s);
   s->device = device;
   if (!holds && !s->waiting) {
     s->items->at[s->placed++] = item;

@@ -198,9 +198,10 @@ static Status take_slab(Packer *p, int32_t number, bool may_put_off) {
   return OK;
 }
 
+/* Its last item counts too, which may be a conditional that reads it after a step. */
 static bool outlasts_step(const Block *block, const Tenant *tenant) {
-  for (int32_t i = tenant->first; !block->conditional && i < tenant->last; i++)
-    if (block->items.at[i].slot.role == ROLE_HOST_STEP) return true;
+  for (int32_t i = tenant->first; i <= tenant->last; i++)
+    if (block->items.at[i].has_step) return true;
   return false;
 }
 
@@ -225,8 +226,10 @@ static Status start_tenants(Packer *p, const Item *item, bool has_steps) {
     bool starts = tenant->first == p->item, from_map = starts && item->slot.role == ROLE_GROUP;
     if (!starts && !tenant->undecided) continue; /* the graph keeps it */
     if (from_map && tenant->last == p->item) continue;
-    TRY(has_steps && outlasts_step(p->block, tenant) ? keep_in_graph(p->lowering->plan, number)
-                                                     : take_slab(p, number, from_map));
+    bool is_temporary = (size_t)number < p->lowering->plan->temporaries.count;
+    TRY(has_steps && is_temporary && outlasts_step(p->block, tenant)
+            ? keep_in_graph(p->lowering->plan, number)
+            : take_slab(p, number, from_map));
   }
   return OK;
 }
@@ -268,7 +271,7 @@ static Status pack_block(Packer *p, const Block *block) {
   p->last_step = 0;
   hazards_reset(&p->hazards);
   TRY(find_lifetimes(p));
-  bool has_steps = outlasts_step(block, &(Tenant){.last = (int32_t)block->items.count});
+  bool has_steps = outlasts_step(block, &(Tenant){.last = (int32_t)block->items.count - 1});
   for (p->item = 0; (size_t)p->item < block->items.count; p->item++) {
     const Item *item = &block->items.at[p->item];
     if (item->slot.role == ROLE_HOST_STEP) p->last_step = p->item;

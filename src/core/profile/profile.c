@@ -107,14 +107,16 @@ static Status instrument_node(Instrumenter *instrumenter, Cursor *cursor, Node *
 
 static Status instrument_body(Instrumenter *instrumenter, Cursor cursor) {
   Node *node = cursor.body->first;
-  if (cursor.parent && !cursor.parent->inner)
-    TRY(add_timestamp(instrumenter, &cursor, cursor.parent->op.device, instrumenter->next_counter++,
-                      node));
+  Device *decider = cursor.parent && !cursor.parent->inner ? cursor.parent->op.device : NULL;
+  if (decider)
+    TRY(add_timestamp(instrumenter, &cursor, decider, instrumenter->next_counter++, node));
   for (Node *next; node; node = next) {
     next = node->next;
     TRY(instrument_node(instrumenter, &cursor, node));
   }
-  return OK;
+  /* What ended the body on the host or on another device is no part of the next decision. */
+  if (!decider || cursor.timing == decider || !node_needing_host(cursor.parent)) return OK;
+  return add_timestamp(instrumenter, &cursor, decider, NO_COUNTER, NULL);
 }
 
 static Status copy_with_timestamps(Profiler *profiler, Stream *current) {

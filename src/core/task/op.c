@@ -18,6 +18,14 @@ bool op_mentions_temporary(const Op *op) {
   return false;
 }
 
+bool op_needs_host(const Op *op, const Device *device) {
+  if (op->type->spans_devices) return op_is_host_step(op);
+  for (size_t i = 0; i < op->count; i++)
+    if (op->values[i].kind == VALUE_BUFFER && buffer_device(&op->values[i].buffer) != device)
+      return true;
+  return op->device != device;
+}
+
 Status op_fault_origin(const Op *op, const char *doing, const char *what, const char **out) {
   char text[512];
   const Origin *origin = op->origin;

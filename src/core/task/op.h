@@ -107,6 +107,10 @@ static inline bool value_is_temporary(const Value *value) {
 
 bool op_mentions_temporary(const Op *op);
 
+/* Whether CUDA could not hold it in the body of a conditional on that device, so that the host must
+   drive the loops and branches around it. The nodes in its own bodies do not count. */
+bool op_needs_host(const Op *op, const Device *device);
+
 /* Gives the start of the message for a fault that the op's kernel finds: where the op is from, and
    then two more parts. The second is for an index that is out of range in `what`. */
 Status op_fault_origin(const Op *op, const char *doing, const char *what, const char **out);

@@ -6,6 +6,8 @@
 #include "lua/graph/graph.h"
 #include "lua/state/gc.h"
 
+static int finish_call(lua_State *L, int status, lua_KContext unused) { return 0; }
+
 /* Inside a Lua step, params stand for what they are in the graph that is being replayed. */
 static int replay_once(lua_State *L, int status, lua_KContext unused) {
   Graph *graph = check_graph(L, -1);
@@ -13,7 +15,7 @@ static int replay_once(lua_State *L, int status, lua_KContext unused) {
   if (params) check(L, params_inherit(graph, params));
   lua_pushcfunction(L, graph_replay);
   lua_insert(L, -2);
-  lua_call(L, 1, 0);
+  lua_callk(L, 1, 0, 0, finish_call);
   return 0;
 }
 
@@ -134,8 +136,6 @@ static void gather_buffers(lua_State *L, int index, const char *what, Value *val
   }
 }
 
-static int finish_host(lua_State *L, int status, lua_KContext unused) { return 0; }
-
 static const char *const host_options[] = {"reads", "writes", "name"};
 
 static int host(lua_State *L) {
@@ -155,7 +155,7 @@ static int host(lua_State *L) {
                             &node));
   if (!node) {
     lua_pushvalue(L, STEP);
-    lua_callk(L, 0, 0, 0, finish_host);
+    lua_callk(L, 0, 0, 0, finish_call);
     return 0;
   }
   if (push_graph(L, node->graph)) {

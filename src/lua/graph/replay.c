@@ -89,7 +89,8 @@ int graph_set(lua_State *L) {
 /* Each Lua step of a nested copy gets its own entry in the graph that now holds it. */
 static void adopt_steps(lua_State *L, const Node *nested) {
   int top = lua_gettop(L);
-  if (nested->inner && push_graph(L, nested->graph)) { /* else it is a loop, which has no step */
+  if (!nested->inner) nested = nested->bodies->first; /* it repeats as a loop */
+  if (push_graph(L, nested->graph)) {
     lua_getiuservalue(L, top + 1, GRAPH_STEPS);
     lua_getiuservalue(L, GRAPH, GRAPH_STEPS);
     const Node *original = ((GraphObject *)lua_touserdata(L, GRAPH))->graph->body.first;
