@@ -85,6 +85,7 @@ gpugraph_optional(gpugraph-core openblas openblas_config.h libopenblas-dev)
 gpugraph_optional(gpugraph-core sndfile sndfile.h libsndfile1-dev)
 gpugraph_optional(gpugraph-core zip zip.h libzip-dev)
 include(scripts/package/cmake/libraries.cmake)
+include(scripts/package/cmake/mpi.cmake)
 include(scripts/package/cmake/kissfft.cmake)
 
 # What `require` finds is empty but for its link to the library, where luaopen_gpugraph is. So a

@@ -251,6 +251,15 @@ local function on_cpu(name, numbers, workload, ...)
   return workload
 end
 
+local function ranks(n, iterations, solves)
+  return {name = "ranks", unit = "ms", rounds = 7, cold = true, on_cpu = true,
+    expected = 3 * 2.0 ^ iterations,
+    cases = {case("gpugraph", "ranks.ours", {n, iterations, solves}),
+      case("C", "ranks.from_c", {n, iterations, solves}),
+      case("C with blocking calls", "ranks.from_c", {n, iterations, solves, "blocking"})},
+    targets = {{"Two CPU ranks: the collectives of a solve", to = "C", at_most = 1.2}}}
+end
+
 ---@param quick boolean sizes that the CPU back end gets through in seconds
 ---@return bench.Workload[]
 return function(quick)
@@ -293,6 +302,7 @@ return function(quick)
       targets = {{"CPU, one thread: a barrier, per kernel thread", at_most = 40}}}),
     on_cpu("cold_compile", {}, {unit = "s", rounds = 3, cold = true, expected = 8,
       targets = {{"CPU: a first compile", at_most = 0.3}}}),
+    ranks(256, size(470, 3), size(41, 1)),
     require "gpt2_workload"(quick),
     require "sort_workloads"("sort", size(1 << 26, 1 << 13)),
     require "sort_workloads"("cumsum", size(1 << 26, 1 << 13)),

@@ -17,6 +17,7 @@ layers=(
   backend/cuda/loader
   backend/cuda/nvrtc
   backend/cuda
+  mpi
   backend/cuda/libraries
   core/device
   core/buffer

@@ -62,6 +62,12 @@ need_for_running() {
   want graphviz has_tool dot
 }
 
+# Any MPI will do. scripts/run installs none, since whoever runs ranks has chosen theirs.
+need_for_ranks() {
+  need libopenmpi-dev has_tool mpicc
+  need openmpi-bin has_tool mpirun
+}
+
 has_libfuzzer() {
   clang -fsanitize=fuzzer,address -x c - -o /dev/null &>/dev/null <<<'int LLVMFuzzerTestOneInput;'
 }
@@ -127,9 +133,10 @@ quietly() {
 configure() { quietly cmake -S "$root" -B "$@"; }
 
 # build FOLDER [CMAKE OPTION...]: the options are noted, so that a folder that was made with others
-# is configured again. So is one that was made before an optional library came.
+# is configured again. So is one that was made before an optional library, or MPI, came.
 build() {
-  local folder=$1 wanted="${*:2} without ${optional[*]}"
+  local folder=$1 wanted
+  wanted="${*:2} without ${optional[*]}, with $(command -v mpicc || true)"
   if [[ ! -x $folder/gpugraph || $(cat "$folder/options" 2>/dev/null) != "$wanted" ]]; then
     say "building in $folder"
     configure "$folder" "${@:2}" || die "CMake failed"

@@ -28,6 +28,15 @@ function scenarios.driving()
   return y:item() + far:item() / 2
 end
 
+function scenarios.exchanging()
+  local world, x, y = gpu.world(), gpu.buffer {{1, 6}, {2, 0}}, gpu.zeros(2)
+  gpu.graph(function()
+    world:allgather(y, world:allreduce(x:at(2, {axis = 2})))
+    world:barrier()
+  end):replay()
+  return y[1]
+end
+
 function scenarios.copying()
   local x, event = gpu.buffer({{1, 2}, {3, 4}}, {name = "x", pinned = true}), gpu.event()
   gpu.use(gpu.stream(), function()

@@ -12,6 +12,7 @@
 #ifndef GG_BACKEND_BACKEND_H
 #define GG_BACKEND_BACKEND_H
 
+#include "backend/collective.h"
 #include "backend/problem.h"
 #include "compile/program/program.h"
 
@@ -54,6 +55,7 @@ typedef struct Call {
   Status (*run)(void *data, void *native_stream, const void *arguments);
   void *data;
   uint64_t variant; /* differs where the library may pick other kernels, which rules out a patch */
+  bool eager;       /* it is never captured, but run again at each launch of its executable */
 } Call;
 
 /* In the order of CUaddress_mode. */
@@ -118,6 +120,10 @@ static inline bool work_launches(const Work *work) {
   return work->kind == WORK_LAUNCH || work->kind == WORK_MERGED;
 }
 
+static inline bool work_is_eager(const Work *work) {
+  return work->kind == WORK_CALL && work->call.eager;
+}
+
 static inline bool work_is_conditional(const Work *work) { return work->kind >= WORK_IF; }
 
 enum { PER_THREAD_STREAM = 2 }; /* the value of CU_STREAM_PER_THREAD and cudaStreamPerThread */
@@ -142,7 +148,10 @@ typedef struct ExecNode {
   int32_t decides;
   bool disabled; /* it does nothing but keep order: a call, or on the CPU also a copy or a fill */
   bool pdl;      /* its edges are programmatic: it may start before the launches in `after` end */
-  bool may_cut;  /* all nodes before it lead to it, and all after it follow it */
+  /* A back end may launch the pieces in turn, from 0, in place of the edges between them. An eager
+     call is a piece by itself. `beside` is how many such, just before this piece, need not hold it
+     up. */
+  uint32_t piece, beside;
 } ExecNode;
 
 /* In the order of CUfunction_attribute. */
@@ -184,6 +193,7 @@ typedef struct Backend {
   const char *name;
   bool host_memory; /* its memory is plain host memory */
   const Compiler *compiler;
+  const Communicator *communicator; /* null if MPI can reach its memory */
 
   /* Starts the driver. Fails, saying why, rather than count no devices. */
   Status (*count)(int *devices);
@@ -201,6 +211,8 @@ typedef struct Backend {
   void (*trim)(Handle device);
   /* Refuses someone else's memory if it can tell that the device would not reach all of it. */
   Status (*locate)(Handle device, const void *address, size_t bytes, bool *pinned);
+  /* Has later copies between two devices take a direct link, if they have one. May be null. */
+  void (*link)(Handle device, Handle other);
   /* Copies between the device and the host now, whatever the streams are doing. Blocks. */
   Status (*transfer)(Handle device, const Copy *copy);
 

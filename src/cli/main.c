@@ -165,10 +165,30 @@ static int run_repl(lua_State *L) {
   return 1;
 }
 
-/* A report of check mode must not be lost because nothing waited for its kernel. */
-static int await_checks(lua_State *L) {
+/* Pushes nil unless the script has called gpu.world. */
+static bool push_world(lua_State *L) {
+  return lua_getfield(L, LUA_REGISTRYINDEX, "gpugraph.world") != LUA_TNIL;
+}
+
+static bool has_other_ranks(lua_State *L) {
+  return push_world(L) && lua_getfield(L, -1, "size") && lua_tointeger(L, -1) > 1;
+}
+
+/* A report of check mode must not be lost because nothing waited for its kernel, nor a collective
+   because another rank was late. */
+static int await_work(lua_State *L) {
   const char *setting = getenv("GPUGRAPH_CHECK");
-  if (setting && strcmp(setting, "1") == 0) call_module(L, "sync", NULL);
+  if ((setting && strcmp(setting, "1") == 0) || has_other_ranks(L)) call_module(L, "sync", NULL);
+  return 0;
+}
+
+/* Its argument is the script's error. */
+static int tell_other_ranks(lua_State *L) {
+  if (!push_world(L)) return 0;
+  lua_getfield(L, -1, "abort");
+  lua_insert(L, -2);
+  lua_pushvalue(L, 1);
+  lua_call(L, 2, 0);
   return 0;
 }
 
@@ -185,6 +205,9 @@ static bool run_stage(lua_State *L, lua_CFunction stage, Command *command) {
   lua_pushlightuserdata(L, command);
   if (lua_pcall(L, 1, 1, 0) == LUA_OK) return lua_isnil(L, -1) || lua_toboolean(L, -1);
   complain(lua_tostring(L, -1));
+  lua_pushcfunction(L, tell_other_ranks);
+  lua_insert(L, -2);
+  lua_pcall(L, 1, 0, 0); /* which always raises */
   return false;
 }
 
@@ -199,7 +222,7 @@ static int run(Command *command) {
   bool ok = ready && run_stage(L, run_code, command);
   bool opens_repl = ready && command->repl;
   if (opens_repl) ok &= run_stage(L, run_repl, command);
-  if (ok) ok = run_stage(L, await_checks, command);
+  if (ok) ok = run_stage(L, await_work, command);
   int status = ok ? EXIT_SUCCESS : EXIT_FAILURE;
   signals_close_state(L, opens_repl && isatty(STDIN_FILENO), status);
   return status;

@@ -6,6 +6,7 @@
 #include "core/code/builtin.h"
 #include "core/device/library.h"
 #include "core/device/pool.h"
+#include "core/device/world.h"
 #include "core/map/formula.h"
 
 Context *context_new(void) {
@@ -63,6 +64,7 @@ static void destroy(Context *context) {
 
 void context_release(Context *context) {
   if (!refs_drop(&context->refs)) return;
+  world_close(context);
   finish_work(context);
   if (refs_drop(&context->keepers)) destroy(context);
 }

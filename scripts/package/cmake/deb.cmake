@@ -17,5 +17,11 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ | clang")
 # Each of these is loaded on first use. Unlike a library's own package, they keep their names.
 get_property(optional GLOBAL PROPERTY GPUGRAPH_RECOMMENDS)
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS lua5.4 liblua5.4-dev ${optional})
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS graphviz)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, gpugraph-mpi")
+# The MPI module is a package of its own, so that only it depends on MPI.
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_NAME gpugraph)
+set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "gpugraph (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_MPI_PACKAGE_RECOMMENDS mpi-default-bin)
+set(CPACK_DEBIAN_MPI_DESCRIPTION "The module with which gpugraph runs as several ranks.")
 include(CPack)

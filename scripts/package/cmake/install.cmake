@@ -31,6 +31,9 @@ endif()
 
 gpugraph_install_beside_library(gpugraph-module "${GPUGRAPH_INSTALL_MODULEDIR}")
 install(DIRECTORY lua/gpugraph/definitions DESTINATION "${CMAKE_INSTALL_DATADIR}/gpugraph")
+if(TARGET gpugraph-mpi)
+  install(TARGETS gpugraph-mpi DESTINATION "${library_dir}" COMPONENT mpi)
+endif()
 if(GPUGRAPH_ROCK) # a rock serves Lua alone
   install(TARGETS gpugraph gpugraph-runtime LIBRARY DESTINATION "${library_dir}" NAMELINK_SKIP)
   return()

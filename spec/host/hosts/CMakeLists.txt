@@ -17,3 +17,10 @@ set_target_properties(spec-runtime PROPERTIES OUTPUT_NAME runtime ENABLE_EXPORTS
 target_link_libraries(spec-runtime PRIVATE gpugraph::runtime)
 
 add_custom_target(spec-hosts DEPENDS spec-host spec-peer spec-runtime analyzer generate)
+
+if(TARGET gpugraph-mpi)
+  add_executable(spec-mpi-host mpi_host.c)
+  set_target_properties(spec-mpi-host PROPERTIES OUTPUT_NAME mpi-host ENABLE_EXPORTS ON)
+  target_link_libraries(spec-mpi-host PRIVATE gpugraph::gpugraph MPI::MPI_C)
+  add_dependencies(spec-hosts spec-mpi-host)
+endif()

@@ -56,7 +56,7 @@ local function populate()
   for _, object in ipairs {x, y, flag, follower, gpu.zeros {2, 2}, a, kernel, launcher, inner,
     outer,
     outer.nodes[3], outer.nodes[4], kernel.module, gpu.stream(), gpu.event(), gpu.random(1), home,
-    gpu.sparse({0, 1, 2}, {1, 0}, {1, 2}, {2, 2}), gpu.null} do
+    gpu.sparse({0, 1, 2}, {1, 0}, {1, 2}, {2, 2}), gpu.world(), gpu.null} do
     keep(object)
   end
 end

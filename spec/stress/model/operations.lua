@@ -281,6 +281,22 @@ define("copy", {
   end,
 })
 
+-- With one rank this is a copy. spec/ranks/program.lua has random programs for several.
+define("sendrecv", {
+  weight = 0,
+  weights = {driven = 2},
+  settable = {"receive", "send"},
+  choose = function(scope)
+    local n = some_count()
+    return {args = {receive = view(scope, n), send = view(scope, n)}}
+  end,
+  valid = function(_, a) return not operands.overlap(a.receive, a.send) end,
+  issue = function(_, a) gpu.world():sendrecv(a.send, 0, a.receive, 0) end,
+  apply = function(_, a)
+    for i = 1, a.receive.count do set(a.receive, i, get(a.send, i)) end
+  end,
+})
+
 -- The same in any dtype, so on parts of words and across them.
 
 local function typed_count(dtype) return random(math.min(7, 32 // dtype.size)) end

@@ -101,15 +101,17 @@ static Status keep_edges(CpuExec *exec, const ExecNode *exec_nodes) {
   return OK;
 }
 
-/* What backend.h promises of exec node `i`. `cut` is the last that may start a piece. */
-static void assert_well_formed(const ExecNode *exec_nodes, size_t i, size_t cut) {
+/* What backend.h promises of exec node `i`. */
+static void assert_well_formed(const ExecNode *exec_nodes, size_t i) {
   const ExecNode *node = &exec_nodes[i];
   if (node->parent != NO_EXEC_NODE) {
     ASSERT((size_t)node->parent < i && work_is_conditional(&exec_nodes[node->parent].work));
     ASSERT(node->body < exec_nodes[node->parent].work.bodies);
   }
   for (uint32_t e = 0; e < node->after_count; e++) {
-    ASSERT((size_t)node->after[e] < i && (node->may_cut || (size_t)node->after[e] >= cut));
+    ASSERT((size_t)node->after[e] < i);
+    uint32_t piece = exec_nodes[node->after[e]].piece;
+    ASSERT(piece == node->piece ? !work_is_eager(&node->work) : piece + node->beside < node->piece);
     ASSERT(exec_nodes[node->after[e]].parent == node->parent);
     ASSERT(node->parent == NO_EXEC_NODE || exec_nodes[node->after[e]].body == node->body);
     ASSERT(!node->pdl || work_launches(&exec_nodes[node->after[e]].work));
@@ -126,9 +128,8 @@ static Status fill_exec(CpuExec *exec, const ExecNode *exec_nodes, size_t count)
   exec->orders = mem_array(count, sizeof(uint32_t));
   if (!exec->nodes || !exec->bodies || !exec->orders) return FAILED;
   exec->count = count;
-  for (size_t i = 0, cut = 0; i < count; i++) {
-    if (exec_nodes[i].may_cut) cut = i;
-    assert_well_formed(exec_nodes, i, cut);
+  for (size_t i = 0; i < count; i++) {
+    assert_well_formed(exec_nodes, i);
     exec->nodes[i].kind = exec_nodes[i].work.kind;
     TRY(make_action(exec, i, &exec_nodes[i], &exec->nodes[i].action));
   }

@@ -6,12 +6,16 @@
 #include "backend/cuda/loader/driver.h"
 
 typedef struct Gpu {
+  int ordinal;
   CUdevice device;
   CUcontext context; /* the primary one, which the host application may be using too */
   size_t memory;
   CUmemoryPool pool;        /* null where plain allocations serve */
   CUstream internal_stream; /* for allocations and transfers: never behind kernels */
   CUstream capture;         /* turns calls into graphs */
+  CUstream side;            /* for what runs beside eager calls, or null */
+  CUevent side_event;       /* forks and joins that */
+  uint64_t linked;          /* a bit for each ordinal that cuda_link has been given */
   CUevent timed_out;        /* the event of the last wait, if that timed out */
   bool prints;              /* some module has had printf in it */
   bool marks_managed;       /* a copy node must say which of its ends are managed memory */
@@ -94,12 +98,15 @@ Status pool_create(Gpu *gpu);
 bool memory_is_scarce(void);
 bool memory_is_managed(const void *address);
 
+extern const Communicator nccl_communicator;
+
 bool cuda_attribute(Handle device, int index, const char **name, int *value);
 
 Status cuda_alloc(Handle device, size_t bytes, bool pinned, void **address);
 void cuda_free(Handle device, void *address, size_t bytes, bool pinned);
 void cuda_trim(Handle device);
 Status cuda_locate(Handle device, const void *address, size_t bytes, bool *pinned);
+void cuda_link(Handle device, Handle other);
 Status cuda_transfer(Handle device, const Copy *copy);
 
 Status cuda_load(Handle device, const Program *program, Handle *module);

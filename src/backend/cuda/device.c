@@ -87,12 +87,22 @@ static Status create_resources(Gpu *gpu) {
   return pool_create(gpu);
 }
 
+static bool is_twin(const Gpu *gpu) { return cu.has_twin && gpu->ordinal == 1; }
+
+static Status open_context(const Gpu *gpu, CUcontext *context) {
+  if (!is_twin(gpu))
+    return check(cu.DevicePrimaryCtxRetain(context, gpu->device), "open the device");
+  TRY(check(cu.CtxCreate(context, 0, gpu->device), "open the device"));
+  return gpu_leave(OK);
+}
+
 static Status attach(Gpu *gpu, int ordinal, DeviceProperties *properties) {
-  TRY(check(cu.DeviceGet(&gpu->device, ordinal), "find the device"));
+  gpu->ordinal = ordinal;
+  TRY(check(cu.DeviceGet(&gpu->device, is_twin(gpu) ? 0 : ordinal), "find the device"));
   TRY(read_properties(gpu, properties));
   gpu->marks_managed = !has_concurrent_managed_access();
   CUcontext context;
-  TRY(check(cu.DevicePrimaryCtxRetain(&context, gpu->device), "open the device"));
+  TRY(open_context(gpu, &context));
   gpu->context = context;
   TRY(gpu_enter(gpu));
   return gpu_leave(create_resources(gpu));
@@ -104,9 +114,14 @@ static void cuda_close(Handle device) {
     if (gpu->pool) cu.MemPoolDestroy(gpu->pool);
     if (gpu->internal_stream) cu.StreamDestroy(gpu->internal_stream);
     if (gpu->capture) cu.StreamDestroy(gpu->capture);
+    if (gpu->side) cu.StreamDestroy(gpu->side);
+    if (gpu->side_event) cu.EventDestroy(gpu->side_event);
     gpu_leave(OK);
   }
-  if (gpu->context && !cu.forked) cu.DevicePrimaryCtxRelease(gpu->device);
+  if (gpu->context && !cu.forked) {
+    if (is_twin(gpu)) cu.CtxDestroy(gpu->context);
+    else cu.DevicePrimaryCtxRelease(gpu->device);
+  }
   mem_free(gpu);
 }
 
@@ -123,6 +138,7 @@ static Status cuda_open(int ordinal, Handle *device, DeviceProperties *propertie
 const Backend cuda_backend = {
     .name = "cuda",
     .compiler = &nvrtc_compiler,
+    .communicator = &nccl_communicator,
     .count = cuda_count,
     .describe = cuda_describe,
     .open = cuda_open,
@@ -132,6 +148,7 @@ const Backend cuda_backend = {
     .free = cuda_free,
     .trim = cuda_trim,
     .locate = cuda_locate,
+    .link = cuda_link,
     .transfer = cuda_transfer,
     .load = cuda_load,
     .unload = cuda_unload,

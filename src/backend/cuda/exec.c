@@ -1,6 +1,6 @@
 /* Executables: a list of exec nodes as a CUDA graph, instantiated once and then patched in
-   place. The driver's time for each node grows with the graph, so a long list is cut into pieces
-   where the core says that it may be. Those are launched one after another. */
+   place. Each of the pieces that the core has cut it into is a graph of its own, or an eager call.
+   They go to the stream in turn, but one that runs beside calls goes to a second stream. */
 #include <string.h>
 
 #include "backend/cuda/cuda_backend.h"
@@ -35,6 +35,9 @@ typedef struct GpuNode {
 typedef struct Piece {
   CUgraph graph; /* kept because patches name nodes by their handles in it */
   CUgraphExec native;
+  Work call;   /* in place of those, with arguments of its own; WORK_NONE while it is disabled */
+  bool beside; /* the calls since the last piece that `forks` */
+  bool forks;
 } Piece;
 
 typedef struct GpuExec {
@@ -219,12 +222,14 @@ static Status add_conditional(const Gpu *gpu, const Place *place, const Work *wo
 
 static Status locate(const GpuExec *exec, const ExecNode *exec_node, Place *place) {
   place->graph = exec_node->parent == NO_EXEC_NODE
-                     ? exec->pieces.at[exec->pieces.count - 1].graph
+                     ? exec->pieces.at[exec_node->piece].graph
                      : exec->nodes[exec_node->parent].bodies[exec_node->body];
   TRY(VECTOR_RESERVE(place->after, exec_node->after_count));
-  place->after.count = exec_node->may_cut ? 0 : exec_node->after_count;
-  for (size_t i = 0; i < place->after.count; i++)
-    place->after.at[i] = exec->nodes[exec_node->after[i]].native;
+  place->after.count = 0;
+  for (size_t i = 0; i < exec_node->after_count; i++) {
+    const GpuNode *earlier = &exec->nodes[exec_node->after[i]];
+    if (earlier->piece == exec_node->piece) place->after.at[place->after.count++] = earlier->native;
+  }
   CUgraphEdgeData edge = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                           .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
   while (exec_node->pdl && place->programmatic.count < exec_node->after_count)
@@ -260,28 +265,47 @@ static Status instantiate(Piece *piece) {
   return OK;
 }
 
-/* From `*next` up to the next cut. */
-static Status build_piece(Gpu *gpu, GpuExec *exec, Place *place, const ExecNode *exec_nodes,
-                          size_t count, size_t *next) {
-  TRY(VECTOR_PUSH(exec->pieces, (Piece){0}));
-  Piece *piece = &exec->pieces.at[exec->pieces.count - 1];
-  TRY(check(cu.GraphCreate(&piece->graph, 0), "create a graph"));
-  for (size_t first = *next, i = first; i < count && (i == first || !exec_nodes[i].may_cut);
-       i = ++*next) {
-    exec->nodes[i].piece = (uint32_t)exec->pieces.count - 1;
-    TRY(add_node(gpu, exec, place, &exec_nodes[i], &exec->nodes[i]));
+static Status keep_call(Piece *piece, const ExecNode *exec_node) {
+  const Work *work = &exec_node->work;
+  void *arguments = mem_copy(work->arguments, work->arguments_size);
+  if (!arguments) return FAILED;
+  mem_free((void *)piece->call.arguments);
+  piece->call = *work;
+  piece->call.arguments = arguments;
+  if (exec_node->disabled) piece->call.kind = WORK_NONE;
+  return OK;
+}
+
+static Status open_side_stream(Gpu *gpu) {
+  if (!gpu->side_event)
+    TRY(check(cu.EventCreate(&gpu->side_event, CU_EVENT_DISABLE_TIMING), "create an event"));
+  if (gpu->side) return OK;
+  return check(cu.StreamCreate(&gpu->side, CU_STREAM_NON_BLOCKING), "create a stream");
+}
+
+static Status add_to_piece(Gpu *gpu, GpuExec *exec, Place *place, const ExecNode *exec_node,
+                           GpuNode *node) {
+  node->piece = exec_node->piece;
+  while (exec->pieces.count <= node->piece) TRY(VECTOR_PUSH(exec->pieces, (Piece){0}));
+  Piece *piece = &exec->pieces.at[node->piece];
+  if (work_is_eager(&exec_node->work)) return keep_call(piece, exec_node);
+  if (exec_node->beside) {
+    piece->beside = (piece - exec_node->beside)->forks = true;
+    TRY(open_side_stream(gpu));
   }
-  return instantiate(piece);
+  if (!piece->graph) TRY(check(cu.GraphCreate(&piece->graph, 0), "create a graph"));
+  return add_node(gpu, exec, place, exec_node, node);
 }
 
 static Status build(Gpu *gpu, GpuExec *exec, const ExecNode *exec_nodes, size_t count) {
   Place place = {0};
-  size_t next = 0;
-  Status status;
-  do status = build_piece(gpu, exec, &place, exec_nodes, count, &next);
-  while (status == OK && next < count);
+  Status status = OK;
+  for (size_t i = 0; i < count && status == OK; i++)
+    status = add_to_piece(gpu, exec, &place, &exec_nodes[i], &exec->nodes[i]);
   mem_free((void *)place.after.at);
   mem_free(place.programmatic.at);
+  for (size_t i = 0; i < exec->pieces.count && status == OK; i++)
+    if (exec->pieces.at[i].graph) status = instantiate(&exec->pieces.at[i]);
   return status;
 }
 
@@ -329,6 +353,7 @@ static Status patch_fill(const Gpu *gpu, const GpuExec *exec, const GpuNode *nod
 
 static Status patch_call(Gpu *gpu, const GpuExec *exec, const GpuNode *node,
                          const ExecNode *exec_node) {
+  if (work_is_eager(&exec_node->work)) return keep_call(&exec->pieces.at[node->piece], exec_node);
   if (exec_node->disabled != node->disabled) return fail("CUDA cannot switch a call on or off");
   if (exec_node->disabled) return OK;
   if (exec_node->work.call.variant !=
@@ -364,15 +389,29 @@ Status cuda_exec_patch(Handle device, Handle exec, size_t index, const ExecNode 
   return enters ? gpu_leave(status) : status;
 }
 
+static Status follow(const Gpu *gpu, CUstream stream, CUstream earlier) {
+  TRY(check(cu.EventRecord(gpu->side_event, earlier), "record an event"));
+  return check(cu.StreamWaitEvent(stream, gpu->side_event, 0), "order two streams");
+}
+
+static Status launch_piece(const Gpu *gpu, const Piece *piece, CUstream stream) {
+  const Work *call = &piece->call;
+  if (piece->forks) TRY(follow(gpu, gpu->side, stream));
+  if (call->kind == WORK_CALL) return call->call.run(call->call.data, stream, call->arguments);
+  if (!piece->native) return OK;
+  TRY(check(cu.GraphLaunch(piece->native, piece->beside ? gpu->side : stream), "launch the graph"));
+  return piece->beside ? follow(gpu, stream, gpu->side) : OK;
+}
+
 /* A launch that ran out of memory is tried again, so it must not have begun. The uploads take what
    the pieces need first. */
-static Status launch_pieces(GpuExec *exec, CUstream stream) {
+static Status launch_pieces(const Gpu *gpu, GpuExec *exec, CUstream stream) {
   const Piece *first = exec->pieces.at, *end = first + exec->pieces.count;
   for (const Piece *piece = first + 1; !exec->is_uploaded && piece < end; piece++)
-    TRY(check(cu.GraphUpload(piece->native, stream), "upload the graph"));
+    if (piece->native) TRY(check(cu.GraphUpload(piece->native, stream), "upload the graph"));
   exec->is_uploaded = true;
   for (const Piece *piece = first; piece < end; piece++) {
-    Status status = check(cu.GraphLaunch(piece->native, stream), "launch the graph");
+    Status status = launch_piece(gpu, piece, stream);
     if (status == OK) continue;
     if (piece == first || status == FAULTED) return status;
     cu.StreamSynchronize(stream); /* the core will take it that nothing is running */
@@ -386,7 +425,7 @@ Status cuda_exec_launch(Handle device, Handle exec, Handle stream, const char *n
   bool enters = !gpu_is_current(device);
   if (enters) TRY(gpu_enter(device));
   nvtxRangePushA(name ? name : "gpugraph");
-  Status status = launch_pieces(exec, on->native);
+  Status status = launch_pieces(device, exec, on->native);
   nvtxRangePop();
   return enters ? gpu_leave(status) : status;
 }
@@ -401,6 +440,8 @@ void cuda_exec_destroy(Handle device, Handle exec) {
     }
     gpu_leave(OK);
   }
+  for (size_t i = 0; i < self->pieces.count; i++)
+    mem_free((void *)self->pieces.at[i].call.arguments);
   mem_free(self->pieces.at);
   mem_free(self);
 }

@@ -109,6 +109,21 @@ Status cuda_locate(Handle device, const void *address, size_t bytes, bool *pinne
   return gpu_leave(locate(device, address, bytes, pinned));
 }
 
+static void allow_access(Gpu *gpu, const Gpu *peer) {
+  uint64_t bit = (uint64_t)1 << peer->ordinal % 64;
+  if (gpu->linked & bit || !gpu_try_enter(gpu)) return;
+  gpu->linked |= bit;
+  cu.CtxEnablePeerAccess(peer->context, 0);
+  gpu_leave(OK);
+}
+
+/* With peer access, the driver makes a copy between two GPUs a peer copy, also in a graph. Where it
+   refuses, copies go through the host. Access is never disabled, since the host may rely on it. */
+void cuda_link(Handle device, Handle other) {
+  allow_access(device, other);
+  allow_access(other, device);
+}
+
 /* Running kernels do not hold this up. An upload can wait, though, if many streams have copies
    queued behind one: streams share the hardware's queues, whatever their priority. */
 Status cuda_transfer(Handle device, const Copy *copy) {

@@ -8,6 +8,7 @@
 #include "base/suggest.h"
 #include "compile/cache.h"
 #include "core/device/pool.h"
+#include "core/device/world.h"
 
 static const Backend *const backends[] = {&cuda_backend, &cpu_backend};
 
@@ -125,8 +126,11 @@ Status context_sync(Context *context) {
 }
 
 Status context_check_interrupt(Context *context) {
-  if (!interrupter_take(context->interrupter)) return OK;
+  World *world = context->world;
+  if (!interrupter_take(context->interrupter)) return world ? world_check(world) : OK;
   interrupter_stop_loops(context->interrupter); /* those that were launched since, too */
+  error_set("interrupted");
+  if (world) world_fail(world); /* what this rank now skips, the others would wait for */
   return fail_as(INTERRUPTED, "interrupted");
 }
 

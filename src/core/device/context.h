@@ -32,6 +32,7 @@ typedef struct Context {
   uint64_t failed_compiles;
   struct Store *collected; /* in a rehearsal for a save, it gets each program that is loaded */
   Interrupter *interrupter;
+  struct World *world; /* or null */
   /* Called before each write to a storage that is `watched`; null until one needs it. */
   Status (*before_write)(Storage *storage);
   struct ActiveStep *active_steps; /* the calls of Lua steps with no lists that are under way */
@@ -55,7 +56,8 @@ Status context_list_devices(Context *context);
 
 Status context_sync(Context *context);
 
-/* Answers INTERRUPTED, and stops the devices' loops, once for each interrupt. */
+/* Answers INTERRUPTED, and stops the devices' loops, once for each interrupt. Fails, each time,
+   once a job of several ranks has; which an interrupt makes it do. */
 Status context_check_interrupt(Context *context);
 
 /* The bytes that owners hold, and the overhead of what they hold, on all devices together. */

@@ -44,6 +44,7 @@ struct Device {
   Pool pool;
   Storage *scratch;               /* for reduces outside graphs */
   VECTOR(Storage *) libraries;    /* the latest first: see library.h */
+  Storage *_Atomic collectives;   /* the world's, if its kernels wait for other ranks */
   StopFlag *stop;                 /* null until a loop needs it */
   void *spare;                    /* see device_spare_bytes */
   int forks;                      /* process_forks when it was opened */
@@ -109,10 +110,12 @@ __attribute__((cold)) Status device_make_room(Device *device);
 #define DEVICE_CALL(device, slot, ...)                                                             \
   WITH_ROOM(device, DEVICE_CALL_ONCE(device, slot, __VA_ARGS__))
 
-/* Raises, once, an index that was out of range, or what check mode has found. Every wait of the
-   user's ends with it. */
+/* Raises, once, an index that was out of range, or what check mode has found; and always, that the
+   job has failed. Every wait of the user's ends with it. */
+Status world_check(struct World *world);
 Status device_raise_index_fault(Device *device);
 static inline Status device_findings(Device *device) {
+  if (device->context->world) TRY(world_check(device->context->world));
   if (device->index_fault) TRY(device_raise_index_fault(device));
   bool checks = device->properties.checks && !device_lost(device) && !device->finishing;
   return checks ? device->backend->findings(device->handle) : OK;

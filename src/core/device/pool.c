@@ -89,7 +89,7 @@ void pool_take_back(Storage *storage) {
   ASSERT(storage->refs == 0 && storage->exports == 0);
   Device *device = storage->device;
   Pool *pool = &device->pool;
-  if (!storage->bucket && storage_idle(storage, NULL)) {
+  if (!storage->bucket && !device->collectives && storage_idle(storage, NULL)) {
     destroy(storage);
     return;
   }
@@ -139,8 +139,14 @@ static void retire(Device *device, bool (*finished)(const Storage *), bool thoro
   }
 }
 
-void pool_retire(Device *device) { retire(device, storage_poll, true); }
-void pool_retire_some(Device *device) { retire(device, storage_poll, false); }
+/* To free some things, a driver waits for all kernels, and a collective's waits for other ranks. */
+static bool may_free(const Storage *storage) {
+  const Storage *collectives = storage->device->collectives;
+  return storage_poll(storage) && (!collectives || storage_poll(collectives));
+}
+
+void pool_retire(Device *device) { retire(device, may_free, true); }
+void pool_retire_some(Device *device) { retire(device, may_free, false); }
 
 static void free_cached(Device *device, bool (*finished)(const Storage *)) {
   const Map *buckets = &device->pool.buckets;

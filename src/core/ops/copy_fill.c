@@ -24,6 +24,11 @@ Status copy_check(const Buffer *to, const Buffer *from) {
   return OK;
 }
 
+static void link_devices(const Device *a, const Device *b) {
+  if (a != b && a->backend == b->backend && a->backend->link)
+    a->backend->link(a->handle, b->handle);
+}
+
 static Status copy_prepare(const Op *op, Task *task) {
   TRY(expect(op, 0, VALUE_BUFFER));
   TRY(expect(op, 1, VALUE_BUFFER));
@@ -33,6 +38,7 @@ static Status copy_prepare(const Op *op, Task *task) {
   TRY(task_use(task, from, false, 1));
   TRY(task_use(task, to, true, 0));
   if (same || to->layout->bytes == 0) return OK;
+  link_devices(buffer_device(to), buffer_device(from));
   task->work.kind = WORK_COPY;
   task->work.copy = (Copy){buffer_address(to), buffer_address(from), to->layout->bytes,
                            pageable(op, to), pageable(op, from)};

@@ -1,8 +1,5 @@
 #include "core/plan/lone.h"
 
-/* Shorter pieces are no faster to build, and each is a launch. */
-enum { PIECE_NODES = 1024 };
-
 typedef struct Search {
   const ExecNode *nodes;
   size_t count;
@@ -41,17 +38,4 @@ Status find_lone_nodes(const ExecNode *nodes, size_t count, bool *is_alone) {
   search_body(&s, 0);
   mem_free(s.followers);
   return OK;
-}
-
-/* Conditionals are left in one piece with all that cuda_races.c has put around them. */
-Status mark_cuts(ExecNode *nodes, size_t count) {
-  if (count < (size_t)2 * PIECE_NODES) return OK;
-  for (size_t i = 0; i < count; i++)
-    if (work_is_conditional(&nodes[i].work)) return OK;
-  bool *is_alone = mem_alloc(count);
-  Status status = is_alone ? find_lone_nodes(nodes, count, is_alone) : FAILED;
-  for (size_t i = PIECE_NODES; status == OK && i + PIECE_NODES / 2 < count;)
-    i += (nodes[i].may_cut = is_alone[i]) ? PIECE_NODES : 1;
-  mem_free(is_alone);
-  return status;
 }

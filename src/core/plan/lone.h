@@ -7,7 +7,4 @@
 
 Status find_lone_nodes(const ExecNode *nodes, size_t count, bool *is_alone);
 
-/* Sets ExecNode.may_cut here and there in a long executable. */
-Status mark_cuts(ExecNode *nodes, size_t count);
-
 #endif

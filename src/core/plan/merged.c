@@ -35,6 +35,7 @@ const char *slot_refusal(const Slot *slot) {
     if (node->after.count || node->followers.count) return "an edge was placed on it by hand";
   if (slot->role == ROLE_CHOOSE || slot->role == ROLE_CONDITIONAL)
     return "it is a loop or a branch";
+  if (op_meets_ranks(&slot->node->op)) return "it is a collective";
   return slot->kind == WORK_CALL ? "it calls a library" : NULL;
 }
 

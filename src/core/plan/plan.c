@@ -6,9 +6,9 @@
 #include "core/graph/write_tracker.h"
 #include "core/ops/conditional.h"
 #include "core/plan/group.h"
-#include "core/plan/lone.h"
 #include "core/plan/merged.h"
 #include "core/plan/patch.h"
+#include "core/plan/pieces.h"
 #include "core/task/access_list.h"
 
 static void free_uses(StorageUses *used) {
@@ -108,7 +108,7 @@ Status stage_build(Stage *stage, ExecNode *nodes, size_t count, Handle *exec) {
   Handle built;
   TRY(device_usable(stage->device));
   for (size_t i = 0; i < count; i++) TRY(exec_node_stand_in(&nodes[i], stage->device));
-  TRY(mark_cuts(nodes, count));
+  TRY(cut_into_pieces(nodes, count));
   TRY(DEVICE_CALL(stage->device, exec_build, nodes, count, &built));
   *exec = built;
   storage_add_overhead(stage->storage, EXEC_OVERHEAD + count * EXEC_NODE_OVERHEAD);

@@ -101,6 +101,7 @@ static Status launch(const Graph *graph, const Stage *stage, const Work *instead
   Device *device = stage->device;
   const MapSlot *first = stage->storages.slots, *end = first + stage->storages.capacity;
   if (!device_lost(device) && device_stopping(device)) TRY(device_allow_loops(device));
+  if (device->collectives) pool_retire_some(device); /* while it may be that none is queued */
   TRY(stream_admit(stream));
   if (plan->has_after) TRY(stream_follow(stream, *last));
   TRY(storage_order(stage->storage, stream, true));
@@ -141,7 +142,7 @@ static Status launch_to_step(Graph *graph, Stream *current, Replay *replay, Node
     replay->launched = false;
     if ((*step = stage->host_step)) replay->steps_passed = stage->steps;
   }
-  return OK;
+  return world_settle(graph->context->world);
 }
 
 Status replay_advance(Graph *graph, Stream *current, Replay *replay, Node **step) {

@@ -33,6 +33,7 @@ typedef struct Sinker {
   Device *device; /* of the latest item */
   Set waiting;
   Held held[HELD_LIMIT + 1];
+  bool has_collective;
 } Sinker;
 
 #define BIT(i) ((Set)1 << (i))
@@ -86,7 +87,9 @@ static Status take(Sinker *s, Item item, size_t order) {
   const Op *op = &item.slot.node->op;
   bool holds = item.slot.role == ROLE_GROUP && op->defines && item_may_move(&item);
   Device *device = item_device(s->lowering, &item);
-  if (item.on_host || device != s->device) place_all(s);
+  s->has_collective |= op_meets_ranks(op);
+  bool may_end_stage = op_meets_ranks(op) || (s->has_collective && op_is_conditional(op));
+  if (item.on_host || may_end_stage || device != s->device) place_all(s);
   s->device = device;
   if (!holds && !s->waiting) {
     s->items->at[s->placed++] = item;

@@ -1,5 +1,6 @@
 /* The pass that cuts the top block into stages. An executable runs on one device, and cannot call
-   Lua, so a stage ends at each Lua step and at each change of device.
+   Lua, so a stage ends at each Lua step and at each change of device. One with collectives is
+   launched in pieces, which a conditional could not span, so a stage has only one of those kinds.
 
    A conditional that the host drives is laid out flat, as a compiler lays out code: its bodies are
    cut into stages in the same way, with a junction before the first and after each. */
@@ -9,15 +10,21 @@ typedef struct Cutter {
   Lowering *lowering;
   Block *stage;    /* the latest */
   uint32_t number; /* of that stage */
+  bool has_collective, has_conditional;
 } Cutter;
+
+static Status begin_stage(Cutter *c) {
+  c->number++;
+  c->has_collective = c->has_conditional = false;
+  return lowering_add_block(c->lowering, NULL, &c->stage);
+}
 
 /* Begins another stage unless the latest can go on, on that device if there is one. */
 static Status make_room(Cutter *c, const Device *device) {
   const Block *stage = c->stage;
   bool ended = stage->host_step || stage->junction.conditional.node;
   if (!ended && (!device || !stage->device || stage->device == device)) return OK;
-  c->number++;
-  return lowering_add_block(c->lowering, NULL, &c->stage);
+  return begin_stage(c);
 }
 
 static Status cut_items(Cutter *c, const Item *items, size_t count);
@@ -53,6 +60,12 @@ static Status cut_item(Cutter *c, const Item *item) {
     c->stage->host_step = item->slot.node;
     return OK;
   }
+  bool is_collective = op_meets_ranks(&item->slot.node->op);
+  bool is_conditional = item->slot.role == ROLE_CONDITIONAL;
+  if ((is_collective && c->has_conditional) || (is_conditional && c->has_collective))
+    TRY(begin_stage(c));
+  c->has_collective |= is_collective;
+  c->has_conditional |= is_conditional;
   c->stage->device = device;
   if (c->number > 0) return VECTOR_PUSH(c->stage->items, *item);
   c->stage->items.count++;

@@ -78,6 +78,7 @@ static bool follows_buffer_param(const Expr *expr) {
 
 static Status check_kind(const Op *op) {
   if (op_is_host_step(op)) return fail("a Lua step (gpu.host) cannot be saved");
+  if (op->type->is_collective) return fail("a collective (%s) cannot be saved", op->type->kind);
   if (op->type == &call_op) return fail("a call into the host program cannot be saved");
   if (kind_of(op->type) || op_is_restore_point(op) || op->type->form == FORM_SUBGRAPH) return OK;
   return fail("a node of the kind '%s' cannot be saved", op->type->kind);

@@ -20,6 +20,7 @@ bool op_mentions_temporary(const Op *op) {
 
 bool op_needs_host(const Op *op, const Device *device) {
   if (op->type->spans_devices) return op_is_host_step(op);
+  if (op_meets_ranks(op)) return true;
   for (size_t i = 0; i < op->count; i++)
     if (op->values[i].kind == VALUE_BUFFER && buffer_device(&op->values[i].buffer) != device)
       return true;

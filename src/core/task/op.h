@@ -5,6 +5,7 @@
 #ifndef GG_CORE_TASK_OP_H
 #define GG_CORE_TASK_OP_H
 
+#include "core/device/world.h"
 #include "core/task/task.h"
 #include "core/task/value.h"
 
@@ -58,6 +59,7 @@ typedef struct OpType {
   bool barrier;       /* it may touch anything, and so is ordered against every other node */
   bool calls_library; /* its task may ask for a workspace: see core/ops/library_call.h */
   bool has_state;     /* it moves a generator on, and so runs even if nothing reads its result */
+  bool is_collective; /* its data is the World */
   bool lists_buffers; /* the values with no name come from the user's reads= and writes= */
 } OpType;
 
@@ -87,6 +89,10 @@ static inline bool op_is_conditional(const Op *op) {
 }
 
 static inline bool op_is_host_step(const Op *op) { return op->type->form == FORM_HOST_STEP; }
+
+static inline bool op_meets_ranks(const Op *op) {
+  return op->type->is_collective && ((const World *)op->data)->size > 1;
+}
 
 static inline const char *op_name(const Op *op) {
   return op->type->name ? op->type->name(op) : op->type->kind;

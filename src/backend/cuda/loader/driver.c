@@ -101,6 +101,9 @@ static Status count_devices(void) {
     return fail("the NVIDIA driver will not start; the usual cause: " AFTER_FORK);
   if (result == CUDA_SUCCESS) result = cu.DeviceGetCount(&cu.devices);
   if (result != CUDA_ERROR_NO_DEVICE) TRY(check(result, "start"));
+  const char *twin = getenv("GPUGRAPH_CUDA_TWIN"); /* to test the paths for several GPUs on one */
+  cu.has_twin = cu.devices == 1 && twin && *twin == '1';
+  cu.devices += cu.has_twin;
   if (cu.devices > 0) return OK;
   const char *visible = getenv("CUDA_VISIBLE_DEVICES");
   if (visible)

@@ -11,6 +11,9 @@ enum { OLDEST_DRIVER = 12040, DRIVER_WITH_SWITCH = 12080 };
 
 /* One name can have several signatures, so each is asked for at the version of its type. */
 #define DRIVER_ENTRY_POINTS(X)                                                                     \
+  X(CtxCreate, 3020)                                                                               \
+  X(CtxDestroy, 4000)                                                                              \
+  X(CtxEnablePeerAccess, 4000)                                                                     \
   X(CtxGetCurrent, 4000)                                                                           \
   X(CtxPopCurrent, 4000)                                                                           \
   X(CtxPushCurrent, 4000)                                                                          \
@@ -90,6 +93,7 @@ typedef struct Driver {
   int version;  /* 1000 * major + 10 * minor */
   int features; /* the version whose features we use, which may be older */
   int devices;
+  bool has_twin; /* cuda:1 is a second context on the only GPU */
   bool forked;
 } Driver;
 

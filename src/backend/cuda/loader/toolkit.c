@@ -17,8 +17,9 @@ typedef struct Search {
   char path[PATH_MAX];
 } Search;
 
-/* The number after ".so", which for some libraries trails CUDA's own. */
+/* The number after ".so", which for some libraries trails CUDA's own, or is not tied to it. */
 static int file_version(const Search *search) {
+  if (strcmp(search->name, "nccl") == 0) return 2;
   bool trails = strcmp(search->name, "cufft") == 0 || strcmp(search->name, "cusolver") == 0 ||
                 (strcmp(search->name, "cusparse") == 0 && search->major > OLDEST_MAJOR);
   return search->major - trails;

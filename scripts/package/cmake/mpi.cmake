@@ -1,0 +1,15 @@
+# The module through which ranks call MPI: see src/mpi. It lies beside the runtime, which loads it.
+option(GPUGRAPH_MPI "Build the module for several ranks if MPI is found" ON)
+if(GPUGRAPH_MPI)
+  find_package(MPI 3.0 QUIET COMPONENTS C)
+endif()
+if(NOT GPUGRAPH_MPI OR NOT MPI_C_FOUND)
+  message(STATUS "gpugraph: without MPI (libopenmpi-dev), gpu.world() has one rank")
+  return()
+endif()
+
+add_library(gpugraph-mpi MODULE src/mpi/collectives.c src/mpi/job.c)
+target_include_directories(gpugraph-mpi PRIVATE src)
+target_link_libraries(gpugraph-mpi PRIVATE MPI::MPI_C Threads::Threads)
+set_target_properties(gpugraph-mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+add_dependencies(gpugraph-runtime gpugraph-mpi)

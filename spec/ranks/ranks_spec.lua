@@ -1,0 +1,51 @@
+-- Jobs of real ranks that end well.
+local ranks = require "spec.support.ranks"
+local support = require "spec.support"
+
+local function output_of(result)
+  assert(result.status == 0, result.stdout .. result.stderr)
+  return result.stdout
+end
+
+for _, count in ipairs(ranks.counts) do
+  describe(("a job of %d"):format(count), function()
+    it("runs collectives at once, in graphs and in loops", function()
+      local path = "spec/ranks/program.lua"
+      local output = output_of(ranks.gpugraph(count, {path, support.temp_dir()}))
+      for name in support.read_file(path):gmatch '\ncase%("(.-)"' do
+        support.contains(output, "passed: " .. name)
+      end
+    end)
+
+    -- The full size takes seconds on the CPU, and on ranks that take turns at a GPU.
+    it("solves the example", function()
+      local full = count == 2 and not support.shuffled and not support.sanitizer
+      local output = output_of(ranks.gpugraph(count, {"scripts/examples/ranks.lua", full and 256 or 7}))
+      support.contains(output, full and "middle 4865.736166" or "middle 4.658088",
+        ("with %d rank"):format(count))
+      if full then assert.near(470, tonumber(output:match "(%d+) iterations"), 2) end
+    end)
+  end)
+end
+
+describe("a host that starts MPI", function()
+  it("keeps it, and replays collectives after its Lua states have closed", function()
+    support.only_on "cpu"
+    output_of(ranks.execute(2, {support.build .. "/spec/host/hosts/mpi-host"}))
+  end)
+end)
+
+describe("the library", function()
+  it("does not link MPI, nor load it for one rank", function()
+    local maps = support.output_of(support.run [[
+      gpu.world():allreduce(gpu.zeros(1))
+      io.write(io.open "/proc/self/maps":read "a")]])
+    support.contains(maps, "libgpugraph-runtime")
+    assert.is_nil(maps:match "libmpi" or maps:match "libnccl")
+  end)
+
+  it("says what is missing if ranks were launched and it has no MPI", function()
+    local result = support.run("gpu.world()", {env = {PMI_SIZE = 2, GPUGRAPH_MPI = "/no/module.so"}})
+    support.contains(result.stderr, "several ranks need gpugraph's MPI module", "/no/module.so")
+  end)
+end)
