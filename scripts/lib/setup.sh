@@ -136,11 +136,11 @@ configure() { quietly cmake -S "$root" -B "$@"; }
 # is configured again. So is one that was made before an optional library, or MPI, came.
 build() {
   local folder=$1 wanted
-  wanted="${*:2} without ${optional[*]}, with $(command -v mpicc || true)"
-  if [[ ! -x $folder/gpugraph || $(cat "$folder/options" 2>/dev/null) != "$wanted" ]]; then
+  settings="${*:2} without ${optional[*]}, with $(command -v mpicc || true)"
+  if [[ ! -x $folder/gpugraph || $(cat "$folder/options" 2>/dev/null) != "$settings" ]]; then
     say "building in $folder"
     configure "$folder" "${@:2}" || die "CMake failed"
-    echo "$wanted" >"$folder/options"
+    echo "$settings" >"$folder/options"
   fi
   quietly cmake --build "$folder" -j "$jobs" || die "the build failed"
 }
