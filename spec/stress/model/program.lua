@@ -5,6 +5,7 @@ local launches = require "spec.stress.model.launches"
 local operands = require "spec.stress.model.operands"
 local operations = require "spec.stress.model.operations"
 local states = require "spec.stress.model.states"
+local twins = require "spec.stress.model.twins"
 
 local random, pick, one_in = math.random, operands.pick, operands.one_in
 
@@ -156,6 +157,22 @@ function World:rebind(graph, only_numbers)
   return changes
 end
 
+-- A loaded copy of the graph follows its replays, for as long as nothing else happens.
+function World:follow(graph)
+  if self.saves and not self.twin then self.twin = twins.new(self, graph) end
+end
+
+function World:end_twin()
+  if self.twin then self.twin:run() end
+  self.twin = nil
+end
+
+-- In the model, and in any twin. `changes` are those of the params.
+function World:replay(graph, changes, times)
+  for _ = 1, times do operations.replay(graph, graph.values) end
+  if self.twin then self.twin:replay(changes, times) end
+end
+
 -- Edits: each gets the world, a graph, and one of its operations with its list and position.
 
 local edits = {}
@@ -224,11 +241,18 @@ end)
 
 local actions = {}
 
+local only_replays = {}
+
 local function action(weight, fn)
   for _ = 1, weight do table.insert(actions, fn) end
 end
 
-action(14, function(world, graph)
+local function replay_action(weight, fn)
+  only_replays[fn] = true
+  action(weight, fn)
+end
+
+replay_action(14, function(world, graph)
   local values = one_in(2) and world:rebind(graph)
   local times = one_in(5) and random(0, 3) or 1
   if operations.theme == "flow" and one_in(3) then times = random(20) end -- so that they queue up
@@ -242,15 +266,16 @@ action(14, function(world, graph)
   else
     graph.real:replay(times)
   end
-  for _ = 1, times do operations.replay(graph, graph.values) end
+  world:replay(graph, values or {}, times)
 end)
 
 -- A run of new numbers, of which the later ones are patched in without preparing their nodes.
-action(1, function(world, graph)
+replay_action(1, function(world, graph)
   for _ = 1, 3 do
-    graph.real:replay(world:rebind(graph, true))
+    local values = world:rebind(graph, true)
+    graph.real:replay(values)
     world:say("replay %s", graph.name)
-    operations.replay(graph, graph.values)
+    world:replay(graph, values, 1)
   end
 end)
 
@@ -317,13 +342,14 @@ action(1, function(world)
 end)
 
 -- Runs the program of a seed on some streams. What it does is added to `log`, if there is one.
--- The options are a `theme` of operations, `optimize`, and `profile` for replays.
+-- The options are a `theme` of operations, `optimize`, `profile` for replays, and `saves`, with
+-- which twins repeat the replays.
 return function(seed, streams, log, options)
   operations.theme = options.theme or "plain"
   operands.set_wide(operations.theme == "merged")
   math.randomseed(seed)
   local world = {storages = {}, counters = {}, states = {}, graphs = {}, names = 0, log = log}
-  world.optimize, world.profile = options.optimize, options.profile
+  world.optimize, world.profile, world.saves = options.optimize, options.profile, options.saves
   setmetatable(world, World)
   -- With more storages there are fewer edges, so that conditionals come side by side.
   for i = 1, operations.theme == "flow" and 12 or 3 do world:renew(i) end
@@ -337,6 +363,8 @@ return function(seed, streams, log, options)
   world:new_graph()
   for _ = 1, ACTIONS do
     local act, graph = pick(actions), pick(world.graphs)
+    if not only_replays[act] or world.twin and world.twin.graph ~= graph then world:end_twin() end
+    if only_replays[act] then world:follow(graph) end
     if one_in(3) then
       local stream = random(#streams)
       world:say("on stream %d:", stream)
@@ -345,6 +373,7 @@ return function(seed, streams, log, options)
       act(world, graph)
     end
   end
+  world:end_twin()
   for _, storage in ipairs(world.storages) do world:check(storage) end
   for _, storage in ipairs(world.counters) do world:check(storage) end
   for _, state in ipairs(world.states) do world:check_state(state) end

@@ -80,11 +80,14 @@ static Status build(Code *code, const Source *source) {
   if (source->sealed) TRY(stores_find(target, context->collected, source, &code->program, &found));
   if (!found && context->spares_compiler)
     return fail_as(UNPATCHABLE, "it needs a kernel that was not saved with it");
-  Status status = !found                               ? compile(code, source)
-                  : code->device->backend->host_memory ? cross_compile(source, code)
-                                                       : OK;
-  context->failed_compiles += status == FAILED;
-  TRY(status);
+  if (!found) {
+    Status status = compile(code, source);
+    context->compiles++;
+    context->failed_compiles += status == FAILED;
+    TRY(status);
+  } else if (code->device->backend->host_memory) {
+    TRY(cross_compile(source, code));
+  }
   return context->collected ? store_add(context->collected, target, source, &code->program) : OK;
 }
 

@@ -29,7 +29,7 @@ typedef struct Context {
   /* Set while a loaded graph is lowered or patched: code that would have to be compiled is then
      UNPATCHABLE, and whoever asked makes do with something else. */
   bool spares_compiler;
-  uint64_t failed_compiles;
+  uint64_t compiles, failed_compiles; /* of programs that no saved graph had; cached ones count */
   struct Store *collected; /* in a rehearsal for a save, it gets each program that is loaded */
   Interrupter *interrupter;
   struct World *world; /* or null */

@@ -10,8 +10,9 @@ static int counts(lua_State *L) {
   size_t open = 0, blocks = (size_t)mem_blocks();
   for (const Object *object = objects->next; object != objects; object = object->next)
     open += object->class->id != CLASS_FRAME;
-  lua_createtable(L, 0, 2);
+  lua_createtable(L, 0, 3);
   set_integer(L, "objects", open);
+  set_integer(L, "compiles", context_of(L)->compiles);
   set_integer(L, "blocks", blocks);
   return 1;
 }
