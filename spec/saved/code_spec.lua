@@ -6,7 +6,7 @@ local kernels = require "spec.support.kernels"
 local saved = require "spec.saved"
 local support = require "spec.support"
 
-local launch = kernels.launch
+local launch, replayed = kernels.launch, saved.replayed
 
 local function adding(options)
   local y = gpu.zeros(1)
@@ -20,7 +20,7 @@ local function without_compilers(code)
     GPUGRAPH_CACHE = nowhere, GPUGRAPH_CROSS_COMPILE = false, GPUGRAPH_DEVICE = "cpu"}})
 end
 
-local REPLAY = "print(gpu.load(%q):replay().buffers.y[1])"
+local REPLAY = "local g = gpu.load(%q); g:replay(); print(g.buffers.y[1])"
 
 describe("a graph that was saved with code for the device", function()
   it("runs in a process that has no compiler and no cache", function()
@@ -55,7 +55,7 @@ describe("a graph that was saved with code for the device", function()
     end)
     saved.run_afresh(([[
       local g = gpu.load(%q)
-      assert(g:replay {a = 2}.buffers.y[300] == 8)
+      assert(replayed(g, {a = 2}).buffers.y[300] == 8)
       assert(g:stats().launched_nodes == %d and testing.counts().compiles == 0)]])
       :format(saved.file(original, {buffers = {y = y}}), original:stats().launched_nodes))
   end)
@@ -70,7 +70,7 @@ describe("the targets of a saved graph", function()
     saved.needs_nvrtc()
     local path = adding {targets = {"sm_80", "sm_90", "sm_80"}}
     support.contains(gpu.info(path), "targets: sm_80, sm_90\n")
-    support.holds(gpu.load(path, {device = "cpu:1"}):replay().buffers.y, {2})
+    support.holds(replayed(gpu.load(path, {device = "cpu:1"})).buffers.y, {2})
     support.contains(without_compilers(REPLAY:format(path)).stderr,
       "no code for cpu, only for sm_80, sm_90", "GPUGRAPH_CXX")
   end)
@@ -78,7 +78,7 @@ describe("the targets of a saved graph", function()
   it("serve a newer GPU through PTX", function()
     support.only_on "cuda"
     saved.run_afresh(([[
-      assert(gpu.load(%q):replay().buffers.y[1] == 2 and testing.counts().compiles == 0)]])
+      assert(replayed(gpu.load(%q)).buffers.y[1] == 2 and testing.counts().compiles == 0)]])
       :format(adding {targets = {"sm_80"}}))
   end)
 
@@ -86,7 +86,7 @@ describe("the targets of a saved graph", function()
     local path = adding {targets = {"cpu"}}
     container.edit(path, '"interface":"', '"interface":"old ')
     saved.run_afresh(([[
-      assert(gpu.load(%q, {device = "cpu"}):replay().buffers.y[1] == 2)
+      assert(replayed(gpu.load(%q, {device = "cpu"})).buffers.y[1] == 2)
       assert(testing.counts().compiles > 0)]]):format(path))
     support.contains(without_compilers(REPLAY:format(path)).stderr,
       "only for cpu (for another version of gpugraph")

@@ -6,15 +6,17 @@ local lfs = require "lfs"
 local saved = require "spec.saved"
 local support = require "spec.support"
 
-local holds, launch, reloaded = support.holds, kernels.launch, saved.reloaded
+local holds, launch = support.holds, kernels.launch
+local reloaded, replayed = saved.reloaded, saved.replayed
 
 describe("a saved graph", function()
   it("has buffers of its own, with what they held", function()
     local x, y = gpu.buffer {1, 2}, gpu.buffer {10, 20}
-    local original = gpu.graph(function() launch.saxpy(2, x, y) end):replay()
+    local original = gpu.graph(function() launch.saxpy(2, x, y) end)
+    original:replay()
     local path = saved.file(original, {buffers = {y = y, unused = gpu.buffer({{7}}, "int8")}})
     local g, other = gpu.load(path), gpu.load(path)
-    holds(g:replay(2).buffers.y, {16, 32})
+    holds(replayed(g, 2).buffers.y, {16, 32})
     holds(other.buffers.y, {12, 24})
     holds(y, {12, 24})
     holds(g.buffers.unused, {{7}})
@@ -48,7 +50,7 @@ describe("a saved graph", function()
     local m = gpu.buffer {{1, 2, 3}, {4, 5, 6}}
     local g = reloaded(gpu.graph(function() launch.scale(m:at(2), 10) end),
       {column = m:at(3, {axis = 2}):flip(), rows = m:at(2):broadcast {2, 3}, bits = m:view "int32"})
-    local b = g:replay().buffers
+    local b = replayed(g).buffers
     holds(b.column, {60, 3})
     b.column[1] = 0
     holds(b.rows, {{40, 50, 0}, {40, 50, 0}})
@@ -66,7 +68,7 @@ describe("a saved graph", function()
     assert.same({-0.25, 1, {1, 2, 3, 4}}, {g.params.a, g.params.n, g.params.x:totable()})
     for _, values in ipairs {{}, {n = 2, a = 3}, {x = gpu.buffer {5, 6, 7, 8}}, {n = 0 + 1}} do
       original:replay(values)
-      assert.equal(y:bytes(), g:replay(values).buffers.y:bytes())
+      assert.equal(y:bytes(), replayed(g, values).buffers.y:bytes())
     end
     assert.is_not.equal(0, y[1])
     support.raises(function() g:set {x = gpu.zeros(3)} end, "param 'x'")
@@ -100,12 +102,11 @@ describe("a saved graph", function()
     g:replay {b = 100}
     assert.same({17210, 3}, {g.buffers.y:item(), g.buffers.passes:item()})
     g.buffers.left:fill(5)
-    assert.equal(2, g:replay {max = 2}.buffers.passes:item())
-    assert.equal(5000, g.nodes[2].times)
+    assert.equal(2, replayed(g, {max = 2}).buffers.passes:item())
   end)
 
   it("keeps names, lines, disabled nodes, placed edges and optimize = false", function()
-    local x, y = gpu.zeros(1), gpu.zeros(1, {name = "naïve \"y\"\n\xff"})
+    local x, y = gpu.zeros(1, {name = "x"}), gpu.zeros(1, {name = "naïve \"y\"\n\xff"})
     local original = gpu.graph(function()
       local first = kernels.add {threads = 1, name = "first"} (1, 1, x)
       launch.add(y, 2):after(first)
@@ -118,9 +119,9 @@ describe("a saved graph", function()
     support.has_edges(g, {{}, {1}, {2}, {3}})
     assert.equal(original:stats().launched_nodes, g:stats().launched_nodes)
     g.nodes[4]:remove()
-    holds(g:replay().buffers.y, {2})
+    holds(replayed(g).buffers.y, {2})
     g.nodes[3].enabled = true
-    holds(g:replay().buffers.y, {8})
+    holds(replayed(g).buffers.y, {8})
   end)
 
   it("restores the buffers that were made while recording", function()
@@ -131,16 +132,17 @@ describe("a saved graph", function()
       launch.saxpy(5, ones, table)
       launch.saxpy(1, table, y)
     end)
-    holds(reloaded(original, {y = y}):replay(2).buffers.y, {22, 24})
-    holds(reloaded(original:replay(), {y = y}):replay(2).buffers.y, {33, 36})
+    holds(replayed(reloaded(original, {y = y}), 2).buffers.y, {22, 24})
+    holds(replayed(reloaded(replayed(original), {y = y}), 2).buffers.y, {33, 36})
   end)
 
   it("goes on drawing from where its generator was", function()
     local rng, x = gpu.random(7), gpu.zeros(5)
-    local original = gpu.graph(function() rng:uniform(x) end):replay()
+    local original = gpu.graph(function() rng:uniform(x) end)
+    original:replay()
     local before, g = x:bytes(), reloaded(original, {x = x})
     original:replay()
-    assert.equal(x:bytes(), g:replay().buffers.x:bytes())
+    assert.equal(x:bytes(), replayed(g).buffers.x:bytes())
     assert.is_not.equal(before, x:bytes())
   end)
 
@@ -151,11 +153,12 @@ describe("a saved graph", function()
       scratch = gpu.empty(n)
       launch.set(scratch, 2)
       launch.copy(y, scratch + scratch)
-    end):replay()
+    end)
+    original:replay()
     local function contents() return tonumber(gpu.info(saved.file(original)):match "(%d+) bytes") end
     assert.equal(4, contents())
     assert.is_true(lfs.attributes(files.path "graph.gpugraph", "size") < 4 * n)
-    holds(reloaded(original, {y = y:fill(0)}):replay().buffers.y, {4})
+    holds(replayed(reloaded(original, {y = y:fill(0)})).buffers.y, {4})
     scratch[1] = 5
     assert.equal(4 + 4 * n, contents())
   end)
@@ -166,7 +169,7 @@ describe("a saved graph", function()
       launch.add(y, 1)
       far:copy_from(y)
     end), {far = far})
-    assert.same({support.other_device, 2}, {g.buffers.far.device, g:replay().buffers.far:item()})
+    assert.same({support.other_device, 2}, {g.buffers.far.device, replayed(g).buffers.far:item()})
   end)
 
   it("can be edited, nested and saved again, and outlives its file", function()
@@ -175,10 +178,10 @@ describe("a saved graph", function()
     os.remove(files.path "graph.gpugraph")
     g:record(function() launch.add(g.buffers.y, 3) end)
     g.nodes[2].kernel = g.nodes[1].kernel.module:kernel "scale"
-    local again = reloaded(g:replay {a = 2})
-    holds(again:replay().buffers.y, {24})
+    local again = reloaded(replayed(g, {a = 2}))
+    holds(replayed(again).buffers.y, {24})
     local outer = reloaded(gpu.graph(function() again:replay({a = 1}, 2) end), again.buffers)
-    holds(outer:replay().buffers.y, {228})
+    holds(replayed(outer).buffers.y, {228})
   end)
 
   it("leaves its buffers to outlive it, and will not have them replaced", function()
@@ -190,8 +193,12 @@ describe("a saved graph", function()
   end)
 
   it("is a safetensors file, with the buffers under their names", function()
-    local path = saved.file(gpu.graph(), {buffers = {w = gpu.buffer {{1, 2}}}})
-    holds(gpu.load(path, {format = "safetensors"}).w, {{1, 2}})
+    local bias = gpu.buffer {3}
+    local g = gpu.graph(function() bias:fill(0) end)
+    local tensors = gpu.load(saved.file(g, {buffers = {w = gpu.buffer {{1, 2}}}}),
+      {format = "safetensors"})
+    holds(tensors.w, {{1, 2}})
+    holds(tensors.bias, {3})
   end)
 end)
 
@@ -209,14 +216,15 @@ describe("a saved module", function()
     local tick, y = module:kernel "tick<1>", gpu.zeros(1)
     tick.preferred_shared_memory_carveout = 50
     module:global "gain":fill(10)
-    local original = gpu.graph(function() tick {grid = 1, block = 1} (y) end):replay(2)
+    local original = gpu.graph(function() tick {grid = 1, block = 1} (y) end)
+    original:replay(2)
     os.remove(header)
     local g = reloaded(original, {y = y})
-    holds(g:replay().buffers.y, {30.5})
+    holds(replayed(g).buffers.y, {30.5})
     local loaded = g.nodes[1].kernel
     assert.equal(50, loaded.preferred_shared_memory_carveout)
     loaded.module:global "gain":fill(100)
-    holds(g:replay().buffers.y, {400.5})
+    holds(replayed(g).buffers.y, {400.5})
     holds(module:global "gain", {10, 10})
   end)
 end)

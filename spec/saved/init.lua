@@ -14,14 +14,21 @@ end
 
 function saved.reloaded(graph, buffers) return gpu.load(saved.file(graph, {buffers = buffers})) end
 
+function saved.replayed(graph, ...)
+  graph:replay(...)
+  return graph
+end
+
 local probe
 
--- Runs code in a new Lua state, with `gpu` and `testing`. That has none of the kernels that this
--- one has compiled, and costs much less than a process.
+-- Runs code in a new Lua state, with `gpu`, `testing` and `replayed`. That has none of the kernels
+-- that this one has compiled, and costs much less than a process.
 function saved.run_afresh(code)
   probe = probe or load("return " .. support.probe())()
-  probe.run_in_new_state(("package.cpath = %q; gpu = require 'gpugraph'; "):format(package.cpath)
-    .. "testing = require 'gpugraph.testing'; " .. code)
+  probe.run_in_new_state(([[package.cpath = %q
+    gpu, testing = require "gpugraph", require "gpugraph.testing"
+    function replayed(graph, ...) graph:replay(...) return graph end
+    %s]]):format(package.cpath, code))
 end
 
 -- Skips the spec unless there is an NVRTC.

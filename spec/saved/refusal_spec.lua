@@ -132,7 +132,7 @@ describe("gpu.load of a graph", function()
 
   it("passes over a key that it does not know", function()
     local path = container.edit(sample(), '"kind":"fill"', '%0,"colour":"red"')
-    support.holds(gpu.load(path):replay().buffers.y, {3, 6, 9})
+    support.holds(saved.replayed(gpu.load(path)).buffers.y, {3, 6, 9})
   end)
 
   it("checks the nodes as recording does", function()
@@ -160,7 +160,7 @@ describe("the program, given a saved graph,", function()
 
   it("opens it in the REPL with -i", function()
     for _, arguments in ipairs {{"-i", sample()}, {sample(), "-i"}} do
-      local result = support.gpugraph(arguments, {stdin = "g:replay {a = 9}.buffers.y[3]\n"})
+      local result = support.gpugraph(arguments, {stdin = "g:replay {a = 9}\ng.buffers.y[3]\n"})
       support.contains(support.output_of(result), "loaded as g", "30")
     end
   end)

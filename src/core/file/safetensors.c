@@ -23,6 +23,7 @@ static const struct {
 } impostors[] = {{"PK\3\4", "a zip archive, such as a PyTorch checkpoint"},
                  {"\x80\2\x8A\n", "a pickled PyTorch checkpoint"},
                  {"GGUF", "a GGUF file"},
+                 {"version ", "a Git LFS pointer"},
                  {"\x93NUMPY", "a .npy file"},
                  {"<!DOC", "a web page"},
                  {"<!doc", "a web page"},

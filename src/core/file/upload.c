@@ -62,9 +62,10 @@ static bool goes_straight(const Tensor *tensor) {
 static Status read_piece(const Upload *upload, const Piece *piece) {
   const Tensor *tensor = piece->tensor;
   size_t size = dtypes[tensor->contents.dtype].size, at = piece->first * size;
-  TRY(disk_read(upload->descriptor, tensor->contents.offset + at, piece->data,
-                piece->count * size));
-  if (upload->inspect) upload->inspect(upload->data, tensor, at, piece->data, piece->count * size);
+  size_t from = tensor->contents.offset + at, bytes = piece->count * size;
+  if (upload->memory) memcpy(piece->data, upload->memory + from, bytes);
+  else TRY(disk_read(upload->descriptor, from, piece->data, bytes));
+  if (upload->inspect) TRY(upload->inspect(upload->data, tensor, at, piece->data, bytes));
   return elements_adapt(&tensor->contents, tensor->buffer.layout->dtype, piece->data, piece->count);
 }
 

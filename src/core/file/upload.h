@@ -14,8 +14,10 @@ typedef struct Upload {
   Stream *current;
   /* May be null. It sees each row-major tensor's bytes as the file has them, in no order and on
      several threads at once. Unless they are widened, they come SLOT_BYTES at a time. */
-  void (*inspect)(void *data, const Tensor *tensor, size_t at, const void *bytes, size_t size);
-  void *data;
+  Status (*inspect)(const void *data, const Tensor *tensor, size_t at, const void *bytes,
+                    size_t size);
+  const void *data;
+  const char *memory; /* if not null, all of a file with row-major tensors, in place of reading it */
 } Upload;
 
 Status upload(const Upload *upload);

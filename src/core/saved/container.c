@@ -1,16 +1,10 @@
 #include "core/saved/container.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "core/file/disk.h"
 #include "core/file/elements.h"
-#include "core/saved/records.h"
 
 #define VERSION_KEY "gpugraph"
 #define CHECKSUMS "gpugraph.checksums"
@@ -28,106 +22,88 @@ bool is_reserved_name(const char *name) {
 
 /* Wider elements come first, which leaves each weight aligned. */
 static int by_width(const void *first, const void *second) {
-  const Weight *a = first, *b = second;
+  const Tensor *a = first, *b = second;
   int wider = dtypes[b->buffer.layout->dtype].size - dtypes[a->buffer.layout->dtype].size;
-  return wider ? wider : strcmp(a->name, b->name);
+  return wider ? wider : tensor_by_name(a, b);
 }
+
+enum { OWN_TENSORS = 1 + TEXTS };
 
 typedef struct Packing {
   Text *texts;
-  const Weight *weights;
-  size_t count;
+  Tensors tensors; /* borrowed, but for the layouts of our own, which come first */
   Text header;
   VECTOR(uint64_t) checksums;
-  size_t checksum_count;
   char *piece;
 } Packing;
 
-static void put_tensor(Pen pen, const char *name, DType dtype, int rank, const int64_t *shape,
-                       size_t bytes, size_t *at) {
-  static const char *const names[DT_NONE] = {"BOOL", "I8",  "I16", "I32",  "I64", "U8",  "U16",
-                                             "U32",  "U64", "F16", "BF16", "F32", "F64", "C64"};
-  put_string(pen, NULL, name);
-  text_put(pen.lines, ":{");
-  put_string(pen, "dtype", names[dtype]);
-  put_integers(pen, "shape", shape, rank);
-  put_integers(pen, "data_offsets", (int64_t[]){(int64_t)*at, (int64_t)(*at + bytes)}, 2);
-  end_object(pen);
-  *at += bytes;
+static Status add_own(Packing *out, const char *name, DType dtype, size_t count) {
+  Tensor tensor = {(char *)name};
+  TRY(layout_new(dtype, 1, &(int64_t){(int64_t)count}, &tensor.buffer.layout));
+  return VECTOR_PUSH(out->tensors, tensor);
 }
 
-static Status format_header(Packing *out) {
-  Text *header = &out->header;
-  Pen pen = {header};
-  size_t at = 0;
-  text_put(header, "        {\"__metadata__\":{\"" VERSION_KEY "\":\"1\"}");
-  put_tensor(pen, CHECKSUMS, DT_UINT64, 1, &(int64_t){(int64_t)out->checksum_count},
-             out->checksum_count * sizeof(uint64_t), &at);
-  for (int i = 0; i < TEXTS; i++)
-    put_tensor(pen, text_names[i], DT_UINT8, 1, &(int64_t){(int64_t)out->texts[i].size},
-               out->texts[i].size, &at);
-  for (size_t i = 0; i < out->count; i++) {
-    const Layout *layout = out->weights[i].buffer.layout;
-    put_tensor(pen, out->weights[i].name, layout->dtype, layout->rank, layout->shape, layout->bytes,
-               &at);
-  }
-  text_format(header, "}%*s", (int)(7 - header->size % 8), "");
-  TRY(text_status(header));
-  uint64_t length = header->size - SAFETENSORS_JSON_AT;
-  memcpy(header->data, &length, sizeof length);
-  return OK;
-}
-
-static Status write_checked(Packing *out, int descriptor, const void *data, size_t size) {
-  TRY(VECTOR_PUSH(out->checksums, checksum_of(data, size)));
-  return disk_write(descriptor, data, size);
-}
-
-static Status write_weight(Packing *out, int descriptor, const Buffer *buffer) {
-  for (size_t at = 0, left = buffer->layout->bytes; left > 0;) {
-    size_t size = left < CHECKED_BYTES ? left : CHECKED_BYTES;
-    TRY(context_check_interrupt(buffer_device(buffer)->context));
-    TRY(buffer_read(buffer, at, out->piece, size));
-    TRY(write_checked(out, descriptor, out->piece, size));
-    at += size, left -= size;
-  }
-  return OK;
-}
-
-static Status seek(int descriptor, size_t to) {
-  return lseek(descriptor, (off_t)to, SEEK_SET) >= 0 ? OK : fail("%s", strerror(errno));
-}
-
-static Status write_all(Packing *out, int descriptor) {
-  size_t checksum_bytes = out->checksum_count * sizeof(uint64_t);
-  TRY(write_checked(out, descriptor, out->header.data, out->header.size));
-  TRY(seek(descriptor, out->header.size + checksum_bytes));
-  for (int i = 0; i < TEXTS; i++)
-    TRY(write_checked(out, descriptor, out->texts[i].data, out->texts[i].size));
-  for (size_t i = 0; i < out->count; i++)
-    TRY(write_weight(out, descriptor, &out->weights[i].buffer));
-  TRY(seek(descriptor, out->header.size));
-  return disk_write(descriptor, out->checksums.at, checksum_bytes);
-}
-
-static Status write_file(Packing *out, const char *path) {
+static Status list_tensors(Packing *out, const Tensors *weights) {
+  size_t checksums = FIRST_WEIGHT_CHECKSUM;
+  for (size_t i = 0; i < weights->count; i++)
+    checksums += divide_up(weights->at[i].buffer.layout->bytes, CHECKED_BYTES);
+  TRY(VECTOR_RESERVE(out->tensors, OWN_TENSORS + weights->count));
+  TRY(add_own(out, CHECKSUMS, DT_UINT64, checksums));
   for (int i = 0; i < TEXTS; i++) {
     text_add(&out->texts[i], "        ", 8 - out->texts[i].size % 8);
     TRY(text_status(&out->texts[i]));
+    TRY(add_own(out, text_names[i], DT_UINT8, out->texts[i].size));
   }
-  for (size_t i = 0; i < out->count; i++)
-    out->checksum_count += divide_up(out->weights[i].buffer.layout->bytes, CHECKED_BYTES);
-  TRY(format_header(out));
+  for (size_t i = 0; i < weights->count; i++) TRY(VECTOR_PUSH(out->tensors, weights->at[i]));
+  tensors_sort(out->tensors.at + OWN_TENSORS, weights->count, by_width);
+  return OK;
+}
+
+static Status write_checked(Packing *out, int descriptor, size_t *at, const void *data,
+                            size_t size) {
+  TRY(VECTOR_PUSH(out->checksums, checksum_of(data, size)));
+  *at += size;
+  return disk_write_at(descriptor, *at - size, data, size);
+}
+
+static Status write_weight(Packing *out, int descriptor, size_t *at, const Buffer *buffer) {
+  for (size_t done = 0, bytes = buffer->layout->bytes; done < bytes; done += CHECKED_BYTES) {
+    size_t size = least(bytes - done, CHECKED_BYTES);
+    TRY(context_check_interrupt(buffer_device(buffer)->context));
+    TRY(buffer_read(buffer, done, out->piece, size));
+    TRY(write_checked(out, descriptor, at, out->piece, size));
+  }
+  return OK;
+}
+
+static Status write_all(Packing *out, int descriptor) {
+  size_t at = 0, checksum_bytes = out->tensors.at[0].buffer.layout->bytes;
+  TRY(write_checked(out, descriptor, &at, out->header.data, out->header.size));
+  at += checksum_bytes;
+  for (int i = 0; i < TEXTS; i++)
+    TRY(write_checked(out, descriptor, &at, out->texts[i].data, out->texts[i].size));
+  for (size_t i = OWN_TENSORS; i < out->tensors.count; i++)
+    TRY(write_weight(out, descriptor, &at, &out->tensors.at[i].buffer));
+  return disk_write_at(descriptor, out->header.size, out->checksums.at, checksum_bytes);
+}
+
+static Status write_file(Packing *out, const char *path, const Tensors *weights) {
+  TRY(list_tensors(out, weights));
+  Output output = {out->tensors.at, out->tensors.count,
+                   .metadata = &(Metadatum){VERSION_KEY, FORMAT_VERSION}, .metadata_count = 1};
+  TRY(safetensors_format(&output, &out->header));
   if (!(out->piece = mem_resize(NULL, CHECKED_BYTES))) return FAILED;
   Draft draft;
   TRY(draft_begin(&draft, path));
   return draft_end(&draft, write_all(out, draft.descriptor));
 }
 
-Status container_write(const char *path, Text texts[TEXTS], Weight *weights, size_t count) {
-  if (count) qsort(weights, count, sizeof *weights, by_width);
-  Packing out = {texts, weights, count, .checksum_count = FIRST_WEIGHT_CHECKSUM};
-  Status status = write_file(&out, path);
+Status container_write(const char *path, Text texts[TEXTS], const Tensors *weights) {
+  Packing out = {texts};
+  Status status = write_file(&out, path, weights);
+  for (size_t i = 0; i < least(out.tensors.count, OWN_TENSORS); i++)
+    layout_release(out.tensors.at[i].buffer.layout);
+  mem_free(out.tensors.at);
   text_free(&out.header);
   mem_free(out.checksums.at);
   mem_free(out.piece);
@@ -151,26 +127,29 @@ static Status read_text(const Container *container, size_t at, size_t size, Text
   return container_read(container, at, text->data, size);
 }
 
-static Status check_version(const char *version) {
+static Status check_version(const char *json, size_t length) {
+  char *version;
+  TRY(safetensors_metadata(json, length, VERSION_KEY, &version));
   if (!version) return fail("it is a .safetensors file, but has no saved graph");
-  if (strcmp(version, "1") == 0) return OK;
-  return fail("its format is version %.20s, and this gpugraph reads up to version %d: load it with "
-              "a newer one",
-              version, FORMAT_VERSION);
+  Status status = strcmp(version, FORMAT_VERSION) == 0
+                      ? OK
+                      : fail("its format is version %.20s, and this gpugraph reads up to version "
+                             "%s: load it with a newer one",
+                             version, FORMAT_VERSION);
+  mem_free(version);
+  return status;
 }
 
+/* The version comes first, since another may differ in all else. */
 static Status read_header(Container *container, Text *header) {
   char start[SAFETENSORS_JSON_AT];
   size_t length;
   if (container->size >= sizeof start) TRY(container_read(container, 0, start, sizeof start));
   TRY(safetensors_measure(start, container->size, &length));
   TRY(read_text(container, 0, sizeof start + length, header));
-  TRY(safetensors_parse(header->data + sizeof start, length, container->size, &container->tensors));
-  static const char key[] = "\"" VERSION_KEY "\":\"";
-  const char *found = strstr(header->data + sizeof start, key);
-  char version[24] = "";
-  if (found) sscanf(found + strlen(key), "%20[^\"]", version);
-  return check_version(found ? version : NULL);
+  const char *json = header->data + sizeof start;
+  TRY(check_version(json, length));
+  return safetensors_parse(json, length, container->size, &container->tensors);
 }
 
 static Status find_own(const Container *container, const char *name, const Tensor **out) {

@@ -5,7 +5,7 @@
 
 #include "core/file/safetensors.h"
 
-enum { FORMAT_VERSION = 1 };
+#define FORMAT_VERSION "1"
 
 /* Each part of the weights of this size has a checksum, so that threads can load them. */
 enum { CHECKED_BYTES = 1 << 20 };
@@ -15,16 +15,10 @@ enum { TEXT_DESCRIPTION, TEXT_BYTES, TEXT_CODE, TEXTS };
 
 /* --- Writing --- */
 
-/* The contents of one storage, as other tools are to list them. */
-typedef struct Weight {
-  char *name;
-  Buffer buffer; /* borrowed; it is all of the storage, in order */
-} Weight;
-
 bool is_reserved_name(const char *name);
 
-/* It pads the texts, and sorts the weights. */
-Status container_write(const char *path, Text texts[TEXTS], Weight *weights, size_t count);
+/* It pads the texts. Each weight has a name, and a buffer that is all of one storage, in order. */
+Status container_write(const char *path, Text texts[TEXTS], const Tensors *weights);
 
 /* --- Reading --- */
 
@@ -49,7 +43,7 @@ void container_close(Container *container);
 Status container_aim(Container *container, const char *name, Storage *storage);
 
 /* Checks all the weights, and loads those that were aimed. */
-Status container_load(const Container *container, Context *context);
+Status container_load(const Container *container);
 
 /* What container.c shares with weights.c. */
 enum { FIRST_WEIGHT_CHECKSUM = 1 + TEXTS };

@@ -5,8 +5,7 @@
 #include "core/saved/inventory.h"
 #include "core/saved/records.h"
 
-Status description_write(Pen pen, Graph *graph, const Inventory *inventory,
-                         const SaveOptions *options);
+Status description_write(Pen pen, Graph *graph, const Inventory *inventory);
 
 /* Where a description is to be loaded. */
 typedef struct Destination {
@@ -17,8 +16,10 @@ typedef struct Destination {
   Container *container; /* or null, to leave the contents out */
 } Destination;
 
-/* Reads from the current record to the last, and records the nodes one by one, as a script would.
- */
+/* Reads from the current record to the last, and records each node as a script would. */
 Status description_read(Records *records, const Destination *destination, Graph **out);
+
+/* Likewise, and appends a listing for people. It checks only what it shows. */
+Status description_list(Records *records, Text *text);
 
 #endif

@@ -148,6 +148,11 @@ static Status list_named(Inventory *inventory, const Graph *graph, const SaveOpt
   return OK;
 }
 
+const char *inventory_name(const Inventory *inventory, const Storage *storage) {
+  return storage->name || !inventory->aliases ? storage->name
+                                              : map_get(inventory->aliases, storage->id);
+}
+
 static bool is_free(const Inventory *inventory, const char *name) {
   return name && *name && is_utf8(name) && !is_reserved_name(name) &&
          !map_get(&inventory->tensors, key_of_string(name));
@@ -155,18 +160,17 @@ static bool is_free(const Inventory *inventory, const char *name) {
 
 static Status add_weight(Inventory *inventory, Holding *holding) {
   char numbered[32];
-  const char *name = holding->name ? holding->name : holding->storage->name;
+  const char *name = holding->name ? holding->name : inventory_name(inventory, holding->storage);
   for (size_t n = inventory->weights.count + 1; !is_free(inventory, name); n++, name = numbered)
     snprintf(numbered, sizeof numbered, "buffer.%zu", n);
-  if (!holding->whole || holding->whole->dtype == DT_COMPLEX128) { /* which safetensors lacks */
+  if (!holding->whole || !safetensors_dtype_name(holding->whole->dtype)) {
     layout_release(holding->whole);
     holding->whole = NULL;
     TRY(layout_new(DT_UINT8, 1, &(int64_t){(int64_t)holding->storage->bytes}, &holding->whole));
   }
-  TRY(VECTOR_RESERVE(inventory->weights, inventory->weights.count + 1));
-  Weight weight = {mem_string(name), {holding->storage, 0, holding->whole}};
-  if (!(holding->tensor = weight.name)) return FAILED;
-  TRY(VECTOR_PUSH(inventory->weights, weight));
+  Tensor weight = {.buffer = {holding->storage, 0, holding->whole}};
+  TRY(tensors_add(&inventory->weights, &weight, name, strlen(name)));
+  holding->tensor = inventory->weights.at[inventory->weights.count - 1].name;
   return map_set(&inventory->tensors, key_of_string(name), holding);
 }
 
@@ -196,6 +200,7 @@ static Status add_snapshots(Inventory *inventory, Graph *graph) {
 Status inventory_take(Inventory *inventory, Graph *graph, const SaveOptions *options) {
   if (graph->recording) return fail("the graph is still being recorded");
   if (graph->borrows) return fail("the graph is that of a graphed function: record a call of it");
+  inventory->aliases = options->aliases;
   TRY(map_set(&inventory->lineages, graph->lineage, graph));
   TRY(list_named(inventory, graph, options));
   TRY(add_own_device(inventory, graph));
@@ -214,12 +219,11 @@ Status inventory_take(Inventory *inventory, Graph *graph, const SaveOptions *opt
 void inventory_free(Inventory *inventory) {
   for (size_t i = 0; i < inventory->holdings.count; i++)
     layout_release(inventory->holdings.at[i].whole);
-  for (size_t i = 0; i < inventory->weights.count; i++) mem_free(inventory->weights.at[i].name);
   mem_free(inventory->devices.at);
   mem_free(inventory->modules.at);
   mem_free(inventory->holdings.at);
   mem_free(inventory->buffers.at);
-  mem_free(inventory->weights.at);
+  tensors_free(&inventory->weights);
   map_free(&inventory->numbers);
   map_free(&inventory->storages);
   map_free(&inventory->lineages);

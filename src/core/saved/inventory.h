@@ -24,16 +24,19 @@ typedef struct Inventory {
   VECTOR(Module *) modules;
   VECTOR(Holding) holdings;
   VECTOR(NamedBuffer) buffers; /* in order of name */
-  VECTOR(Weight) weights;
+  Tensors weights;
   Map numbers;  /* 1 + that of each device and module, by its address */
   Map storages; /* 1 + that of each holding, by the storage's id */
   Map lineages; /* of the graph and those that it nests */
   Map tensors;  /* the names that are taken */
+  const Map *aliases;
 } Inventory;
 
 /* Fills a zeroed inventory, which must be freed even after a failure. */
 Status inventory_take(Inventory *inventory, Graph *graph, const SaveOptions *options);
 void inventory_free(Inventory *inventory);
+
+const char *inventory_name(const Inventory *inventory, const Storage *storage); /* or null */
 
 /* For maps that hold numbers. One that is not there is -1. */
 static inline int64_t number_in(const Map *map, uint64_t key) {

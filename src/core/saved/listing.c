@@ -16,7 +16,7 @@ typedef struct Level {
 } Level;
 
 typedef struct Listing {
-  Records records;
+  Records *records;
   Text sections[SECTIONS];
   Level levels[DEPTH_LIMIT + 2];
   int depth;
@@ -91,7 +91,7 @@ static Status list_node(Listing *l, Entry record) {
 }
 
 static Status list_record(Listing *l) {
-  Records *records = &l->records;
+  Records *records = l->records;
   Entry record = record_entry(records);
   if (record_is(records, "target")) {
     text_put(&l->sections[TARGETS], l->sections[TARGETS].size ? ", " : "");
@@ -113,18 +113,14 @@ static Status list_record(Listing *l) {
   return OK;
 }
 
-static Status list(Listing *l, Container *container, const char *path, Text *text) {
+static Status list(Listing *l, Text *text) {
   static const char *const titles[] = {[PARAMS] = "params", "buffers", "nodes"};
-  TRY(container_open(container, path));
-  TRY(container_load(container, NULL));
-  l->records = (Records){&container->texts[TEXT_DESCRIPTION], &container->texts[TEXT_BYTES]};
-  TRY(records_next(&l->records));
-  while (!record_is(&l->records, "")) {
+  while (!record_is(l->records, "")) {
     TRY(list_record(l));
-    TRY(records_next(&l->records));
+    TRY(records_next(l->records));
   }
   put_clean(text, l->levels[0].name);
-  text_format(text, ": %zu node%s, %zu bytes of contents, format %d\ntargets: %s\n", l->nodes,
+  text_format(text, ": %zu node%s, %zu bytes of contents, format %s\ntargets: %s\n", l->nodes,
               l->nodes == 1 ? "" : "s", l->weight_bytes, FORMAT_VERSION,
               text_string(&l->sections[TARGETS]));
   for (int i = PARAMS; i < SECTIONS; i++)
@@ -134,12 +130,21 @@ static Status list(Listing *l, Container *container, const char *path, Text *tex
   return text_status(text);
 }
 
-Status saved_describe(const char *path, Text *text) {
-  Listing l = {0};
-  Container container = {0};
-  Status status = list(&l, &container, path, text);
-  records_close(&l.records);
-  container_close(&container);
+Status description_list(Records *records, Text *text) {
+  Listing l = {records};
+  Status status = list(&l, text);
   for (int i = 0; i < SECTIONS; i++) text_free(&l.sections[i]);
+  return status;
+}
+
+Status saved_describe(const char *path, Text *text) {
+  Container container = {0};
+  Records records = {&container.texts[TEXT_DESCRIPTION], &container.texts[TEXT_BYTES]};
+  Status status = container_open(&container, path);
+  if (status == OK) status = container_load(&container);
+  if (status == OK) status = records_next(&records);
+  if (status == OK) status = description_list(&records, text);
+  records_close(&records);
+  container_close(&container);
   return error_within(status, "cannot load '%s'", path);
 }

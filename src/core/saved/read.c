@@ -355,7 +355,8 @@ static Status read_all(Reader *r, Graph **out) {
   TRY(read_each(r, "module", add_module));
   TRY(read_each(r, "storage", add_storage));
   if (!record_is(r->records, "graph")) return record_refuse(r->records);
-  if (r->destination->container) TRY(container_load(r->destination->container, r->context));
+  if (r->destination->container) TRY(container_load(r->destination->container));
+  for (size_t i = 0; i < r->read_only.count; i++) r->read_only.at[i]->read_only = true;
   TRY(read_graph(r, out));
   TRY(reader_next(r));
   while (record_is(r->records, "buffer")) {
@@ -377,6 +378,7 @@ Status description_read(Records *records, const Destination *destination, Graph 
   for (size_t i = 0; i < r.modules.count; i++) module_release(r.modules.at[i]);
   mem_free(r.layouts.at);
   mem_free(r.storages.at);
+  mem_free(r.read_only.at);
   mem_free(r.modules.at);
   mem_free(r.devices.at);
   return status;

@@ -63,7 +63,7 @@ Status read_storage(Reader *r, const Scope *scope) {
   if (!storage) return r->records->status;
   if (name && !storage->name && !(storage->name = mem_string(name))) return FAILED;
   if (scope) return r->records->status;
-  storage->read_only = get_flag(entry_at(record, "read_only"));
+  if (get_flag(entry_at(record, "read_only"))) TRY(VECTOR_PUSH(r->read_only, storage));
   if (!tensor && !storage->movable) storage->scratch_of = r->lineage;
   TRY(r->records->status);
   Container *container = r->destination->container;

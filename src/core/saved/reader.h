@@ -15,6 +15,7 @@ typedef struct Reader {
   VECTOR(Module *) modules;
   VECTOR(Storage *) storages; /* null for a hidden variable that this code lacks */
   VECTOR(Layout *) layouts;   /* of the values of the current record */
+  VECTOR(Storage *) read_only; /* those that are to be so, once they have their contents */
   int depth;
 } Reader;
 

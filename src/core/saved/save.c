@@ -36,7 +36,7 @@ static Status save(Saving *s, Graph *graph, const char *path, const SaveOptions 
   Text *description = &s->texts[TEXT_DESCRIPTION], *bytes = &s->texts[TEXT_BYTES];
   TRY(inventory_take(&s->inventory, graph, options));
   TRY(list_targets(s, options));
-  TRY(description_write((Pen){&s->body, bytes}, graph, &s->inventory, options));
+  TRY(description_write((Pen){&s->body, bytes}, graph, &s->inventory));
   TRY(store_new(&s->store));
   for (size_t i = 0; i < s->wanted.count; i++) {
     TRY(context_check_interrupt(graph->context));
@@ -46,7 +46,7 @@ static Status save(Saving *s, Graph *graph, const char *path, const SaveOptions 
   text_add(description, s->body.data, s->body.size);
   s->texts[TEXT_CODE] = s->store->code;
   s->store->code = (Text){0};
-  return container_write(path, s->texts, s->inventory.weights.at, s->inventory.weights.count);
+  return container_write(path, s->texts, &s->inventory.weights);
 }
 
 Status graph_save(Graph *graph, const char *path, const SaveOptions *options) {

@@ -32,18 +32,18 @@ static void put_device(const Writer *w, const Device *device) {
 
 /* --- Storages --- */
 
-static void begin_storage(Writer *w, const Storage *storage, const char *name) {
+static void begin_storage(Writer *w, const Storage *storage) {
   w->storages++;
   record_begin(w->pen, "storage");
   put_integer(w->pen, "bytes", (int64_t)storage->bytes);
   put_device(w, storage->device);
-  put_string(w->pen, "name", storage->name ? storage->name : name);
+  put_string(w->pen, "name", inventory_name(w->inventory, storage));
 }
 
-static void write_holding(Writer *w, const Holding *holding, const SaveOptions *options) {
+static void write_holding(Writer *w, const Holding *holding) {
   Pen pen = w->pen;
   const Storage *storage = holding->storage;
-  begin_storage(w, storage, options->aliases ? map_get(options->aliases, storage->id) : NULL);
+  begin_storage(w, storage);
   put_string(pen, "tensor", holding->tensor);
   put_flag(pen, "pinned", storage->pinned);
   put_flag(pen, "read_only", storage->read_only);
@@ -60,7 +60,7 @@ static Status write_temporary(Writer *w, const Op *op) {
   if (!op->defines) return OK;
   const Storage *storage = op->values[op->defines - 1].buffer.storage;
   TRY(give_number(&w->temporaries, storage->id, w->storages));
-  begin_storage(w, storage, NULL);
+  begin_storage(w, storage);
   put_string(w->pen, "temporary", storage->made_at);
   record_end(w->pen);
   return OK;
@@ -310,8 +310,7 @@ static Status write_graph(Writer *w, const Graph *graph) {
   return status;
 }
 
-Status description_write(Pen pen, Graph *graph, const Inventory *inventory,
-                         const SaveOptions *options) {
+Status description_write(Pen pen, Graph *graph, const Inventory *inventory) {
   Writer w = {pen, inventory};
   for (size_t i = 0; i < inventory->devices.count; i++) {
     record_begin(pen, "device");
@@ -320,7 +319,7 @@ Status description_write(Pen pen, Graph *graph, const Inventory *inventory,
   }
   for (size_t i = 0; i < inventory->modules.count; i++) write_module(pen, inventory->modules.at[i]);
   for (size_t i = 0; i < inventory->holdings.count; i++)
-    write_holding(&w, &inventory->holdings.at[i], options);
+    write_holding(&w, &inventory->holdings.at[i]);
   Status status = write_graph(&w, graph);
   for (size_t i = 0; i < inventory->buffers.count; i++) {
     Value value = value_buffer(inventory->buffers.at[i].buffer);

@@ -2,6 +2,7 @@
 #include "base/dependency.h"
 #include "core/merge/merge.h"
 #include "core/plan/lower.h"
+#include "core/saved/container.h"
 #include "lua/graph/graph.h"
 #include "lua/state/gc.h"
 
@@ -91,6 +92,14 @@ static int lowered(lua_State *L) {
   return settle_text(L);
 }
 
+/* checksum(bytes), as in a .gpugraph file. */
+static int checksum(lua_State *L) {
+  size_t size;
+  const char *bytes = luaL_checklstring(L, 1, &size);
+  lua_pushinteger(L, (lua_Integer)checksum_of(bytes, size));
+  return 1;
+}
+
 static int open_testing(lua_State *L) {
   static const luaL_Reg functions[] = {{"counts", counts},
                                        {"fail_at", fail_at},
@@ -103,6 +112,7 @@ static int open_testing(lua_State *L) {
                                        {"without", without},
                                        {"break_proofs", break_proofs},
                                        {"settled_uses", settled_uses},
+                                       {"checksum", checksum},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);
   lua_pushboolean(L, ASSERTIONS);
