@@ -5,6 +5,8 @@ local files = require "spec.support.files"
 local support = require "spec.support"
 
 local SWEEP = [[
+  package.cpath = %q
+  local gpu, probe = require "gpugraph", %s
   local testing, launch = require "gpugraph.testing", require "spec.support.kernels".launch
   local path, ration = %q, %s
   local y, left = gpu.full(1, 1), gpu.full(1, 1, "int32")
@@ -23,14 +25,8 @@ local SWEEP = [[
     return gpu.info(path):find "tour" and g.buffers.y:item()
   end
 
-  local function blocks()
-    for _ = 1, 3 do gpu.sync() collectgarbage() end
-    gpu.device():trim()
-    return testing.counts().blocks
-  end
-
   assert(tour() == 6)
-  local before, refusals = blocks(), 0
+  local refusals = 0
   for allowed = 0, math.maxinteger do
     local enough, ok, result = ration(allowed, tour)
     assert(result == 6 or not ok and not enough, result)
@@ -38,8 +34,14 @@ local SWEEP = [[
     refusals = refusals + (ok and 0 or 1)
     if allowed %% 16 == 0 then assert(gpu.info(path)) end
   end
-  assert(refusals > 0 and kept)
-  assert(blocks() == before, "it leaks")]]
+  assert(refusals > 0 and kept)]]
+
+-- Caches grow while a state is open, so host memory is counted around a whole state's life.
+local COUNT = [[
+  local counts, probe = require "gpugraph.testing".counts, %s
+  local before = counts().blocks
+  probe.run_in_new_state(%q)
+  assert(counts().blocks == before, "it leaks")]]
 
 local RATION_CORE = [[function(allowed, fn)
     testing.fail_at(allowed + 1)
@@ -48,11 +50,13 @@ local RATION_CORE = [[function(allowed, fn)
   end]]
 
 local function sweep(ration)
-  support.output_of(support.run(SWEEP:format(files.path "tour.gpugraph", ration),
+  local probe = support.probe()
+  local code = SWEEP:format(package.cpath, probe, files.path "tour.gpugraph", ration)
+  support.output_of(support.run(COUNT:format(probe, code),
     {env = {GPUGRAPH_CROSS_COMPILE = false}, timeout = 280}))
 end
 
 describe("a save or a load leaks nothing, and spoils no file, after a failed allocation", function()
   it("of the library", function() sweep(RATION_CORE) end)
-  it("of Lua", function() sweep(support.probe() .. ".ration") end)
+  it("of Lua", function() sweep "probe.ration" end)
 end)

@@ -92,6 +92,16 @@ describe("the targets of a saved graph", function()
       "only for cpu (for another version of gpugraph")
   end)
 
+  it("are passed over if the machine cannot load their code", function()
+    local path = adding {targets = {"cpu"}}
+    local file = container.read(path)
+    file["gpugraph.code"].bytes = file["gpugraph.code"].bytes:gsub("\127ELF", "\127ELK")
+    container.write(path, file)
+    saved.run_afresh(([[
+      assert(replayed(gpu.load(%q, {device = "cpu"})).buffers.y[1] == 2)]]):format(path))
+    support.contains(without_compilers(REPLAY:format(path)).stderr, "no use here", "GPUGRAPH_CXX")
+  end)
+
   it("must be ones that exist", function()
     for _, target in ipairs {"cuda", "SM_90", "sm_", "sm_090", ("sm_9"):rep(20)} do
       support.raises(function() adding {targets = {target}} end, "unknown target", '"sm_90"')

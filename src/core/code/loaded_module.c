@@ -75,20 +75,12 @@ Target device_target(const Device *device) {
 
 static Status build(Code *code, const Source *source) {
   Context *context = code->device->context;
-  Target target = device_target(code->device);
-  bool found = false;
-  if (source->sealed) TRY(stores_find(target, context->collected, source, &code->program, &found));
-  if (!found && context->spares_compiler)
+  if (context->spares_compiler)
     return fail_as(UNPATCHABLE, "it needs a kernel that was not saved with it");
-  if (!found) {
-    Status status = compile(code, source);
-    context->compiles++;
-    context->failed_compiles += status == FAILED;
-    TRY(status);
-  } else if (code->device->backend->host_memory) {
-    TRY(cross_compile(source, code));
-  }
-  return context->collected ? store_add(context->collected, target, source, &code->program) : OK;
+  Status status = compile(code, source);
+  context->compiles++;
+  context->failed_compiles += status == FAILED;
+  return status;
 }
 
 /* A variable that is too large to be worth reading, or that has no address, gives zeros. */
@@ -146,6 +138,29 @@ static Status load(Code *code, const Source *source, LoadedModule *loaded) {
   return OK;
 }
 
+/* Saved code may be too new for this machine's driver or C library. Its source then serves. */
+static Status load_saved(Code *code, const Source *source, LoadedModule *loaded) {
+  if (code->device->backend->host_memory) TRY(cross_compile(source, code));
+  Status status = load(code, source, loaded);
+  if (status != FAILED || code->handle || device_lost(code->device)) return status;
+  char why[256];
+  snprintf(why, sizeof why, "%s", error_message());
+  program_free(&code->program);
+  program_free(&code->twin);
+  TRY(error_within(build(code, source), "the saved code is of no use here (%s)", why));
+  return load(code, source, loaded);
+}
+
+static Status find_and_load(Code *code, const Source *source, LoadedModule *loaded) {
+  Store *collected = code->device->context->collected;
+  Target target = device_target(code->device);
+  bool found = false;
+  if (source->sealed) TRY(stores_find(target, collected, source, &code->program, &found));
+  if (!found) TRY(build(code, source));
+  if (collected) TRY(store_add(collected, target, source, &code->program));
+  return unless_lost(code->device, (found ? load_saved : load)(code, source, loaded));
+}
+
 Status loaded_module_new(Device *device, const Source *source, LoadedModule *out) {
   Code *code = mem_alloc(sizeof *code);
   if (!code) return FAILED;
@@ -156,8 +171,7 @@ Status loaded_module_new(Device *device, const Source *source, LoadedModule *out
     return FAILED;
   }
   loaded.code->is_code = true;
-  Status status = build(code, source);
-  if (status == OK) status = unless_lost(device, load(code, source, &loaded));
+  Status status = find_and_load(code, source, &loaded);
   if (status == OK) *out = loaded;
   else loaded_module_clear(&loaded);
   return status;

@@ -31,14 +31,47 @@ static bool put_is_sound(const Op *op) {
   return (op->options & 0xff) != PUT_KEYS || op->count > PUT_MADE;
 }
 
-static bool has_elements(const Op *op, int rank) {
-  const Layout *from = op->values[0].buffer.layout;
+/* The steps of a sort or a cumsum agree on how the work is cut up only through these shapes. */
+static bool has_shape(const Value *value, int rank, const int64_t *shape) {
+  return value->kind == VALUE_BUFFER && layout_has_shape(value->buffer.layout, rank, shape);
+}
+
+static bool has_elements(const Layout *from, int rank) {
   return from->rank == rank && from->count > 0 && dtypes[from->dtype].kind != 'c';
 }
 
-static bool sort_is_sound(const Op *op) { return has_elements(op, 2); }
-static bool cumsum_is_sound(const Op *op) { return has_elements(op, 3); }
-static bool select_is_sound(const Op *op) { return op->values[SELECT_FROM].buffer.layout->count; }
+static bool sort_is_sound(const Op *op) {
+  const Layout *from = op->values[SORT_FROM].buffer.layout;
+  if (!has_elements(from, 2)) return false;
+  SortOptions options;
+  memcpy(&options, &op->options, sizeof options);
+  int64_t rows = from->shape[0], length = from->shape[1], keep = options.keep;
+  int64_t tiles = (length - 1) / sort_tile(from->dtype, length) + 1, rest = length % MERGE_PIECE;
+  if (options.step == SORT_MERGE) length = length / MERGE_PIECE * keep + (rest < keep ? rest : keep);
+  else if (!has_shape(&op->values[SORT_COUNTS], 2, (int64_t[]){rows, tiles << DIGIT_BITS}))
+    return false;
+  return options.step == SORT_COUNT || has_shape(&op->values[SORT_TO], 2, (int64_t[]){rows, length});
+}
+
+static bool cumsum_is_sound(const Op *op) {
+  const Layout *from = op->values[CUMSUM_FROM].buffer.layout;
+  if (!has_elements(from, 3)) return false;
+  int64_t chunked[] = {from->shape[0], cumsum_chunks(from), from->shape[2]};
+  if (op->options == CUMSUM_TOTALS) return has_shape(&op->values[CUMSUM_TO], 3, chunked);
+  return has_shape(&op->values[CUMSUM_TO], 3, from->shape) &&
+         (chunked[1] == 1 || has_shape(&op->values[CUMSUM_CARRIES], 3, chunked));
+}
+
+static bool select_is_sound(const Op *op) {
+  size_t count = op->values[SELECT_FROM].buffer.layout->count;
+  return count > 0 && op->values[SELECT_RANKS].buffer.layout->count == count &&
+         op->values[SELECT_TO].buffer.layout->count == count;
+}
+
+static bool histogram_is_sound(const Op *op) {
+  return op->values[HISTOGRAM_EDGES].buffer.layout->count ==
+         op->values[HISTOGRAM_COUNTS].buffer.layout->count + 1;
+}
 
 static const Kind kinds[] = {
     {"kernel", &kernel_op},
@@ -71,7 +104,7 @@ static const Kind kinds[] = {
      sort_is_sound},
     {"cumsum", &cumsum_op, "bvb", {{"step", 2, CHOICES(cumsum_steps)}}, cumsum_is_sound},
     {"select", &select_op, "bbb", .is_sound = select_is_sound},
-    {"histogram", &histogram_op, "bbvvb"},
+    {"histogram", &histogram_op, "bbvvb", .is_sound = histogram_is_sound},
     {"while", &while_op, "vvv-"},
     {"if", &if_op, "b"},
     {"switch", &switch_op, "b"},

@@ -150,7 +150,7 @@ static DeviceProperties properties_of(Target target) {
                                  .loop_processors = processors,
                                  .max_shared = SHARED,
                                  .clusters = architecture >= 90,
-                                 .cooperative = architecture > 0,
+                                 .cooperative = true,
                                  .switches = true};
   snprintf(properties.target, sizeof properties.target, "%s", architecture ? target.name : "host");
   return properties;
