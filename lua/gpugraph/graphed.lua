@@ -74,6 +74,10 @@ local function stand_in(recorder, argument, is_field)
   if what == "buffer" or what == "param" then
     return borrow(recorder, "argument " .. #recorder.params + 1, argument)
   end
+  if what == "texture" then
+    local buffer <close> = argument.buffer
+    return gpu.texture(stand_in(recorder, buffer, true), argument.options)
+  end
   if type(argument) ~= "table" then return argument end
   local copy, before = {}, #recorder.params
   for key, field in next, argument do copy[key] = stand_in(recorder, field, true) end
@@ -102,6 +106,10 @@ local function maker(recorder, result, depth)
   if what == "buffer" then
     local position = output(recorder, result)
     return function(values) return values[position] end
+  end
+  if what == "texture" then
+    local position, options = output(recorder, result.buffer), result.options
+    return function(values) return gpu.texture(values[position], options) end
   end
   if what == "param" then
     table.insert(recorder.returned, result)

@@ -56,6 +56,7 @@ describe("a fault in a kernel on the CPU", function()
       end
       local output = support.output_of(on_cpu(([[
         local risky, p = gpu.kernel(%q), gpu.zeros(64, "int32")
+        gpu.device().limits.stack_size = 512 << 10 -- so that the real stack ends first
         print(select(2, pcall(function() risky {grid = 100, block = 64} (%d, p, 0) gpu.sync() end)))
         print(select(2, pcall(function() return gpu.zeros(1000):totable() end)))
         print(gpu.full(1, 7, {device = "cpu:1", dtype = "int32"}):item())]]):format(source, how)))

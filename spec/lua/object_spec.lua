@@ -20,6 +20,7 @@ local objects = {
   {"generator", gpu.random, function(rng) rng:seed(1) end},
   {"sparse", function() return gpu.sparse({0, 1}, {0}, {2}, {1, 1}) end,
     function(a) return a.shape end},
+  {"texture", function() return gpu.texture(gpu.zeros(1)) end, function(t) return t.buffer end},
   {"graph", one_node, function(g) g:replay() end},
 }
 

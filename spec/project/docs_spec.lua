@@ -131,7 +131,7 @@ describe("the reference", function()
 
   it("has every function, method and field", function()
     local variables = {Buffer = "b", Device = "dev", Generator = "rng", Graph = "g", Kernel = "k",
-      Module = "mod", Sparse = "a"}
+      Module = "mod", Sparse = "a", Texture = "t"}
     local names = {}
     for name in pairs(gpu) do names["gpu." .. name] = true end
     for class, members in pairs(support.reference().members) do

@@ -120,6 +120,24 @@ function scenarios.editing()
   return z:item()
 end
 
+local parts = gpu.kernel [[
+  struct Sum { float2 gains; const float *const *terms; cudaTextureObject_t last; };
+  __global__ void parts(Sum s, float *y) {
+    *y = s.gains.x * *s.terms[0] + s.gains.y * *s.terms[1] + tex1Dfetch<float>(s.last, 0);
+  }]] {grid = 1, block = 1}
+
+function scenarios.passing_tables()
+  local x, y = gpu.buffer {1, 2, 3}, gpu.zeros(1)
+  gpu.device():trim() -- or the list and the texture would be those of the last time
+  local g = gpu.graph(function()
+    parts({gains = {1, gpu.param("a", 0)}, terms = {x, x}, last = gpu.texture(x:narrow(2, 1))}, y)
+  end)
+  g:replay()
+  g.nodes[1].args.s.terms[2] = x:narrow(3, 1)
+  g:replay {a = 1}
+  return y:item() * gpu.device "cpu:1".limits.stack_size // 1024
+end
+
 function scenarios.sweeping()
   local y = gpu.zeros(1)
   local g = gpu.graph(function() launch.add(y, gpu.param("a", 0)) end)

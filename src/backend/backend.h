@@ -89,6 +89,11 @@ typedef struct Texture {
 /* In the order of CUlimit. */
 typedef enum Limit { LIMIT_STACK, LIMIT_PRINTF_FIFO, LIMIT_MALLOC_HEAP, LIMIT_COUNT } Limit;
 
+static inline Status refuse_late_limit(Limit which) {
+  return fail("it must be set before the first launch of a kernel that calls %s",
+              which == LIMIT_MALLOC_HEAP ? "malloc" : "printf");
+}
+
 typedef enum WorkKind {
   WORK_NONE, /* only keeps order */
   WORK_LAUNCH,
@@ -204,6 +209,10 @@ typedef struct Backend {
   /* The `index`th attribute, named in snake case. False past the last; a null name is a gap. */
   bool (*attribute)(Handle device, int index, const char **name, int *value);
 
+  /* No work is queued when a limit is set. */
+  Status (*get_limit)(Handle device, Limit which, size_t *bytes);
+  Status (*set_limit)(Handle device, Limit which, size_t bytes);
+
   /* Aligned to 256 bytes. Pinned memory has one address for host and device. */
   Status (*alloc)(Handle device, size_t bytes, bool pinned, void **address);
   void (*free)(Handle device, void *address, size_t bytes, bool pinned);
@@ -243,6 +252,8 @@ typedef struct Backend {
   Status (*stream_wrap)(Handle device, void *native, Handle *stream);
   void (*stream_destroy)(Handle device, Handle stream); /* its queued work still runs */
   Status (*issue)(Handle device, Handle stream, const Work *work);
+  /* For a Call that launches kernels, on the stream that it was given. The CPU has none. */
+  Status (*launch_in_call)(void *native_stream, const Launch *launch, const void *arguments);
   /* Later work waits for the event's latest record, made on any device of this back end. */
   Status (*stream_wait)(Handle device, Handle stream, Handle event);
 

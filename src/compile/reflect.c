@@ -9,10 +9,11 @@
    expression, and on the CPU it is in the object's symbol table.
 
    A word has the element's kind in bits 0-7, its bytes in 8-15 and its lanes in 16-19, then flags
-   in 20-22, an alignment in 24-39 and the size from 40 up. Offsets follow from sizes and
+   in 20-23, an alignment in 24-39 and the size from 40 up. Offsets follow from sizes and
    alignments. After those words comes one more for each parameter, a digest of its fields' types.
    The spelling of types comes from demangling, and the names of parameters and fields from the
-   scan. */
+   scan. Last, after the first word once more, comes what is inside the parameters: see members.c.
+ */
 #include "compile/reflect.h"
 
 #include <stdlib.h>
@@ -20,10 +21,11 @@
 
 #include "base/suggest.h"
 #include "compile/demangle.h"
+#include "compile/members.h"
 
 /* These agree with kernels/reflect.h. */
 static const char CARRIER[] = "_ZN4__gg9__carrierILi", FIRST_WORD[] = "Ly7777777777777777777E";
-enum { POINTER = 1 << 20, READ_ONLY = 1 << 21, REFERENCE = 1 << 22, FIELDS_UNSEEN = 1 };
+enum { READ_ONLY = 1 << 21, REFERENCE = 1 << 22, FIELDS_UNSEEN = 1 };
 
 typedef VECTOR(uint64_t) Words;
 
@@ -168,34 +170,6 @@ static Status read_words(const char *mangled, Words *words, Text *rest) {
   return text_status(rest);
 }
 
-static DType dtype_of(uint64_t word) {
-  char kind = (char)(word & 255);
-  if (kind == 'B') return DT_BFLOAT16;
-  if (kind == 'C') return DT_INT8;
-  DType t = 0;
-  while (t < DT_NONE && (dtypes[t].kind != kind || dtypes[t].size != (word >> 8 & 255))) t++;
-  return t;
-}
-
-static Parameter decode(uint64_t word, uint32_t after) {
-  uint32_t align = word >> 24 & 0xFFFF, lanes = word >> 16 & 15;
-  Parameter p = {.dtype = dtype_of(word),
-                 .lanes = lanes ? (uint8_t)lanes : 1,
-                 .target_align = 1,
-                 .size = (uint32_t)(word >> 40)};
-  if (word & POINTER) {
-    p.kind = PARAMETER_POINTER;
-    p.is_char = (word & 255) == 'C';
-    p.to_pointers = (word & 255) == 'P';
-    p.read_only = word & READ_ONLY;
-    p.target_align = align;
-    align = p.size;
-  } else if (p.dtype == DT_NONE) p.kind = PARAMETER_STRUCT;
-  else p.kind = p.lanes > 1 ? PARAMETER_VECTOR : PARAMETER_SCALAR;
-  p.offset = (uint32_t)round_up(after, align ? align : 1);
-  return p;
-}
-
 static bool same_names(const Strings *a, const Strings *b) {
   for (size_t i = 0; i < a->count; i++)
     if (strcmp(a->at[i], b->at[i]) != 0) return false;
@@ -245,13 +219,22 @@ static Status record_fields(const Scan *scan, uint64_t word, const char *type, F
   return status == OK ? text_status(&names) : status;
 }
 
+/* How many come before those of members.c. */
+static size_t own_words(const Words *words) {
+  size_t count = 0;
+  while (count < words->count && words->at[count] != 7777777777777777777u) count++;
+  return count;
+}
+
 static Status record_parameters(const Scan *scan, Signature *kernel, const Words *words,
                                 const Strings *types) {
-  size_t count = words->count / 2;
+  size_t count = own_words(words) / 2;
+  WordReader insides = {words->at + 2 * count + 1, words->at + words->count};
   const Strings *names = names_of(scan, kernel->name, count);
   for (size_t i = 0; i < count; i++) {
-    TRY(VECTOR_PUSH(kernel->parameters, decode(words->at[i], kernel->size)));
+    TRY(VECTOR_PUSH(kernel->parameters, parameter_decode(words->at[i])));
     Parameter *p = &kernel->parameters.at[i];
+    p->offset = (uint32_t)round_up(kernel->size, alignment_decode(words->at[i]));
     TRY(label(p, i, names, types->count == count ? types->at[i] : NULL));
     if (p->dtype == DT_NONE) TRY(record_fields(scan, words->at[count + i], p->type, &p->fields));
     if (words->at[i] & REFERENCE)
@@ -261,12 +244,13 @@ static Status record_parameters(const Scan *scan, Signature *kernel, const Words
     if (kernel->size > ARGUMENTS_LIMIT)
       return fail("kernel '%s': its parameters take more than %d bytes", kernel->name,
                   ARGUMENTS_LIMIT);
+    TRY(members_read(scan, &insides, words->at[i], p));
   }
   return OK;
 }
 
 static bool takes_reference(const Words *words) {
-  for (size_t i = 0; i < words->count; i++)
+  for (size_t i = own_words(words) / 2; i-- > 0;)
     if (words->at[i] & REFERENCE) return true;
   return false;
 }
@@ -285,7 +269,7 @@ static Status record_kernel(const Scan *scan, const Probe *probe, const char *sy
 static Status record_variable(const Scan *scan, const Probe *probe, const char *symbol,
                               const Words *words, const Strings *types, Program *program) {
   if (words->count != 3) return fail("cannot read the compiler's answer on '%s'", probe->name);
-  DType dtype = dtype_of(words->at[0]);
+  DType dtype = parameter_decode(words->at[0]).dtype;
   TRY(VECTOR_PUSH(program->variables,
                   (Variable){.size = words->at[1],
                              .dtype = dtype == DT_NONE ? DT_UINT8 : dtype,

@@ -26,6 +26,18 @@ static void put_fields(Text *out, const Fields *fields) {
   put_string(out, fields->names ? fields->names : "");
 }
 
+static void put_parameter(Text *out, const Parameter *p) {
+  put_string(out, p->name);
+  put_string(out, p->type);
+  const uint64_t numbers[] = {p->kind,         p->dtype,  p->lanes, p->is_char,    p->read_only,
+                              p->target_align, p->offset, p->size,  p->to_pointers};
+  text_add(out, numbers, sizeof numbers);
+  put_fields(out, &p->fields);
+  put_number(out, p->is_opaque);
+  put_number(out, p->members.count);
+  for (size_t i = 0; i < p->members.count; i++) put_parameter(out, &p->members.at[i]);
+}
+
 static void put_kernel(Text *out, const Signature *kernel) {
   put_string(out, kernel->name);
   put_string(out, kernel->symbol);
@@ -33,15 +45,8 @@ static void put_kernel(Text *out, const Signature *kernel) {
   put_number(out, kernel->pdl_safe);
   put_number(out, kernel->uses);
   put_number(out, kernel->parameters.count);
-  for (size_t i = 0; i < kernel->parameters.count; i++) {
-    const Parameter *p = &kernel->parameters.at[i];
-    put_string(out, p->name);
-    put_string(out, p->type);
-    const uint64_t numbers[] = {p->kind,         p->dtype,  p->lanes, p->is_char,    p->read_only,
-                                p->target_align, p->offset, p->size,  p->to_pointers};
-    text_add(out, numbers, sizeof numbers);
-    put_fields(out, &p->fields);
-  }
+  for (size_t i = 0; i < kernel->parameters.count; i++)
+    put_parameter(out, &kernel->parameters.at[i]);
 }
 
 Status serialize_program(Digest key, const Program *program, Text *bytes) {
@@ -119,10 +124,11 @@ static void get_fields(Reader *r, Fields *fields) {
   fields->names = names.data;
 }
 
-static void get_parameter(Reader *r, Parameter *p, uint32_t room) {
+static void get_parameter(Reader *r, Parameter *p, uint32_t room, int depth) {
+  enum { DEEPEST = 1024 }; /* more than a compiler nests templates */
   p->name = get_string(r);
   p->type = get_string(r);
-  p->kind = (ParameterKind)get_number(r, PARAMETER_POINTER);
+  p->kind = (ParameterKind)get_number(r, depth ? PARAMETER_ARRAY : PARAMETER_POINTER);
   p->dtype = (DType)get_number(r, DT_NONE);
   p->lanes = (uint8_t)get_number(r, 4);
   p->is_char = get_number(r, 1);
@@ -134,8 +140,16 @@ static void get_parameter(Reader *r, Parameter *p, uint32_t room) {
   get_fields(r, &p->fields);
   require(r, p->lanes > 0);
   if (p->kind == PARAMETER_POINTER) require(r, p->size == sizeof(void *) && p->target_align > 0);
-  else if (p->kind != PARAMETER_STRUCT)
+  else if (p->kind <= PARAMETER_VECTOR)
     require(r, p->dtype != DT_NONE && p->size >= (uint32_t)p->lanes * dtypes[p->dtype].size);
+  p->is_opaque = get_number(r, 1);
+  size_t count = get_number(r, depth < DEEPEST ? r->left : 0);
+  require(r, !p->to_pointers || p->kind == PARAMETER_POINTER);
+  require(r,
+          p->kind == PARAMETER_STRUCT || count == (p->kind == PARAMETER_ARRAY || p->to_pointers));
+  for (size_t i = 0; r->status == OK && i < count; i++)
+    if ((r->status = VECTOR_PUSH(p->members, (Parameter){0})) == OK)
+      get_parameter(r, &p->members.at[i], p->size, depth + 1);
 }
 
 static void get_kernel(Reader *r, Signature *kernel) {
@@ -146,7 +160,7 @@ static void get_kernel(Reader *r, Signature *kernel) {
   kernel->uses = (uint8_t)get_number(r, UINT8_MAX);
   for (size_t i = 0, count = get_number(r, kernel->size); r->status == OK && i < count; i++)
     if ((r->status = VECTOR_PUSH(kernel->parameters, (Parameter){0})) == OK)
-      get_parameter(r, &kernel->parameters.at[i], kernel->size);
+      get_parameter(r, &kernel->parameters.at[i], kernel->size, 0);
 }
 
 static void get_variable(Reader *r, Variable *variable) {

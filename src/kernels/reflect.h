@@ -104,8 +104,9 @@ template <class _T> struct __align<_T, decltype(void(sizeof(_T)))> : __is<aligno
 template <> struct __align<void> : __is<1> {};
 template <class _R, class... _A> struct __align<_R(_A...)> : __is<1> {};
 
-// Bits 0-19 hold the element, 20-22 the flags, and the rest two sizes.
-enum : __word { __pointer = 1 << 20, __read_only = 1 << 21, __reference = 1 << 22 };
+// Bits 0-19 hold the element, 20-23 the flags, and the rest two sizes.
+enum : __word { __pointer = 1 << 20, __read_only = 1 << 21, __reference = 1 << 22,
+                __array = 1 << 23 };
 template <class _T>
 struct __contents : __is<__element<typename __inner<_T>::__type>::__value |
                          (__inner<_T>::__constant ? __word(__read_only) : 0)> {};
@@ -167,13 +168,79 @@ template <class _T> struct __fields_in : __under<typename __inner<_T>::__type> {
 template <class _T> struct __under<_T *> : __fields_in<_T> {};
 template <class _T> struct __under<_T *__restrict__> : __fields_in<_T> {};
 
-// The first word only marks where the words begin.
-template <class, __word...> struct __answer;
-template <class> struct __kernel;
-template <class... _A> struct __kernel<void (*)(_A...)> {
-  typedef __answer<void(_A...), 7777777777777777777, __code<_A>::__value...,
-                   __fields_in<_A>::__value...> __type;
+// What is inside a type, as src/compile/members.c reads it. That file specializes __name_count
+// and __member, for the words of the source that could name a field.
+template <__word...> struct __words { typedef __words __all; };
+template <class...> struct __chain : __words<> {};
+template <__word... __a> struct __chain<__words<__a...>> { typedef __words<__a...> __all; };
+template <__word... __a, __word... __b, class... _W>
+struct __chain<__words<__a...>, __words<__b...>, _W...> {
+  typedef typename __chain<__words<__a..., __b...>, _W...>::__all __all;
 };
+
+template <class _T, class = void> struct __name_count : __is<0> {};
+template <class _T, int, class = void> struct __member : __words<> {};
+template <class, decltype(sizeof 0)> struct __if_field {};
+template <class _M, class _C, decltype(sizeof 0) __n> struct __if_field<_M _C::*, __n> {
+  typedef void __type;
+};
+
+// By halves, since templates nest only so deep.
+template <class _T, int __first, int __n>
+struct __members : __chain<typename __members<_T, __first, __n / 2>::__all,
+                          typename __members<_T, __first + __n / 2, __n - __n / 2>::__all> {};
+template <class _T, int __first> struct __members<_T, __first, 1> : __member<_T, __first> {};
+template <class _T, int __first> struct __members<_T, __first, 0> : __words<> {};
+
+#if __cplusplus >= 201703L
+#define __GG_ALL_PUBLIC(_T) (__is_standard_layout(_T) || __is_aggregate(_T))
+#else
+#define __GG_ALL_PUBLIC(_T) __is_standard_layout(_T)
+#endif
+template <class _T, bool = __is_class(_T) || __is_union(_T)> struct __struct : __words<0> {};
+template <class _T>
+struct __struct<_T, true>
+    : __chain<typename __members<_T, 0, __name_count<_T>::__value>::__all,
+             __words<__word(__is_empty(_T) + 2 * __GG_ALL_PUBLIC(_T)) << 32>> {};
+
+template <class _T> struct __whole;
+template <class _T, __word = __element<_T>::__value> struct __inside : __words<> {};
+template <class _T> struct __inside<_T, 0> : __struct<_T> {};
+template <class _T, bool = __element<_T>::__value == 'P'> struct __pointee : __words<> {};
+template <class _T> struct __pointee<_T, true> : __whole<_T> {};
+template <class _T> struct __inside<_T *, 'P'> : __pointee<typename __inner<_T>::__type> {};
+template <class _T> struct __inside<_T *__restrict__, 'P'> : __inside<_T *> {};
+template <class _T>
+struct __whole : __chain<__words<__code<_T>::__value>, typename __inside<_T>::__all> {};
+template <class _T, decltype(sizeof 0) __n>
+struct __whole<_T[__n]>
+    : __chain<__words<__array | sizeof(_T[__n]) << 40>, typename __whole<_T>::__all> {};
+
+template <class _M, int __name, __word __offset>
+struct __found : __chain<__words<(__name + 1) | __offset << 32>,
+                        typename __whole<typename __bare<_M>::__type>::__all> {};
+// A bit-field can be assigned to, but was not found.
+template <class> struct __bit_field : __words<> {};
+template <> struct __bit_field<__words<>> { typedef __words<0xFFFFFFFF> __all; };
+template <class _T, int __name, class>
+struct __unless_addressed : __bit_field<typename __member<_T, __name>::__all> {};
+
+// The first word only marks where the words begin, and again where those of the insides do.
+template <class, __word...> struct __answer;
+template <class, class...> struct __parameters;
+template <__word... __w, class... _A> struct __parameters<__words<__w...>, _A...> {
+  typedef __answer<void(_A...), 7777777777777777777, __code<_A>::__value...,
+                   __fields_in<_A>::__value..., 7777777777777777777, __w...> __type;
+};
+// There may be more parameters than templates nest deep, so they are joined eight at a time.
+template <class... _W> struct __chain_all : __chain<_W...> {};
+template <class _A, class _B, class _C, class _D, class _E, class _F, class _G, class _H, class... _W>
+struct __chain_all<_A, _B, _C, _D, _E, _F, _G, _H, _W...>
+    : __chain_all<typename __chain<_A, _B, _C, _D, _E, _F, _G, _H>::__all, _W...> {};
+template <class> struct __kernel;
+template <class... _A>
+struct __kernel<void (*)(_A...)>
+    : __parameters<typename __chain_all<typename __inside<_A>::__all...>::__all, _A...> {};
 #ifdef __cpp_noexcept_function_type
 template <class... _A> struct __kernel<void (*)(_A...) noexcept> : __kernel<void (*)(_A...)> {};
 #endif

@@ -11,7 +11,7 @@
 #define BINDINGS(X)                                                                                \
   X(args) X(scope)                                                                                 \
   X(device) X(stream) X(use) X(buffer) X(views) X(arrays) X(create) X(param) X(sparse) X(file)     \
-  X(module) X(kernel) X(launcher)                                                                  \
+  X(module) X(kernel) X(launcher) X(texture)                                                       \
   X(map) X(reduce) X(elementwise) X(gather) X(build) X(matmul) X(random)                           \
   X(fft) X(algebra) X(sort) X(world)                                                               \
   X(graph) X(node) X(replay) X(control) X(graphed) X(saved)                                        \

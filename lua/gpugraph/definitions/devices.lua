@@ -9,7 +9,14 @@ local gpu = {}
 ---@field model string What its maker calls it.
 ---@field attributes table<string, integer> The driver's device attributes, in snake case.
 ---@field memory_limit integer? Set it to refuse allocations beyond this many bytes.
+---@field limits gpugraph.Limits What its kernels may use. Each can be set.
 local Device = {}
+
+---Bytes. A GPU may round them up.
+---@class gpugraph.Limits
+---@field stack_size integer For each thread. Only recursion needs more than the default of 1,024.
+---@field malloc_heap_size integer For `malloc` and `new`. Set it before a kernel calls those.
+---@field printf_fifo_size integer For what `printf` holds until a wait. Set it before that, too.
 
 ---The current device, or the one with that name.
 ---```lua

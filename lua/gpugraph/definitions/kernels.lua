@@ -54,7 +54,8 @@ local gpu = {}
 local Kernel = {}
 
 ---A kernel with its launch configuration. Call it, as often as you like, with the kernel's
----arguments. While a graph records, the call returns the new node.
+---arguments. A struct is a table by field name, and a `T **` a list of buffers. While a graph
+---records, the call returns the new node.
 ---@class gpugraph.Launcher: gpugraph.Closable
 ---@field kernel gpugraph.Kernel The kernel that it launches.
 ---@overload fun(...: any): gpugraph.Node?

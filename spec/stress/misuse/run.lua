@@ -8,6 +8,7 @@ local root, seed, rounds = arg[1], tonumber(arg[2]), tonumber(arg[3])
 package.path = root .. "/?.lua;" .. package.path
 
 local gpu = require "gpugraph"
+local parts = require "spec.stress.misuse.parts"
 local surface = require "spec.stress.misuse.surface"
 local tame = require "spec.stress.misuse.tame"
 local testing = require "gpugraph.testing"
@@ -56,9 +57,10 @@ local function populate()
   for _, object in ipairs {x, y, flag, follower, gpu.zeros {2, 2}, a, kernel, launcher, inner,
     outer,
     outer.nodes[3], outer.nodes[4], kernel.module, gpu.stream(), gpu.event(), gpu.random(1), home,
-    gpu.sparse({0, 1, 2}, {1, 0}, {1, 2}, {2, 2}), gpu.world(), gpu.null} do
+    gpu.sparse({0, 1, 2}, {1, 0}, {1, 2}, {2, 2}), gpu.world(), gpu.texture(follower), gpu.null} do
     keep(object)
   end
+  keep(parts.populate())
 end
 
 -- What an edit of the graph or node could change.
@@ -262,6 +264,7 @@ end
 local function census()
   fuel, values.objects, coroutines, current = 0, {}, {}, {n = 0}
   values.graphed = nil
+  parts.forget()
   relax_collector()
   gpu.use(home)
   for _ = 1, 4 do collectgarbage() end
@@ -296,6 +299,8 @@ for _, entry in ipairs(entries) do
     if entry.name:find(word) then table.insert(favoured, entry) end
   end
 end
+
+table.move(parts.entries, 1, #parts.entries, #favoured + 1, favoured)
 
 local baseline = census()
 for round = 1, rounds do

@@ -9,6 +9,7 @@
 --   apply(op, a, values)  does it in the model, with the resolved operands `a`
 --   valid(op, a)          optional: whether gpugraph should accept these operands
 --   settable              the operands that node:set may change
+--   change(name, value)   optional: the table by which it does, if not {[name] = value}
 --   edits                 optional: further edits, as in launches.lua
 --   last                  optional: the name of its node, if others may come before that
 local dtypes = require "spec.stress.model.dtypes"
@@ -35,6 +36,12 @@ local module = gpu.module [[
   __global__ void look_up(int n, int size, const unsigned char *table, const unsigned *x,
                           unsigned char *y) {
     for (int i = 0; i < n * size; i++) y[i] = table[x[i / size] % 8 * size + i % size];
+  }
+  struct Parts { struct { int n; unsigned a; } numbers; const unsigned *const *list; unsigned *y; };
+  __global__ void parts(Parts p, cudaTextureObject_t t) {
+    for (int i = 0; i < p.numbers.n; i++)
+      p.y[i] = p.y[i] * 3 + p.list[0][i] + p.list[1][i] * 5 + p.numbers.a +
+               tex1Dfetch<unsigned>(t, i) * 7;
   }
 ]]
 
@@ -201,6 +208,33 @@ define("mix", {
   end,
   apply = function(op, a)
     for i = 1, a.y.count do set(a.y, i, op.mixer.next(a.a, get(a.x, i), get(a.y, i))) end
+  end,
+})
+
+-- A struct, a list and a texture. A kernel may not write what it samples.
+local PATHS = {a = "p.numbers.a", x = "p.list[1]", z = "p.list[2]", y = "p.y"}
+
+define("parts", {
+  weight = 3,
+  weights = {merged = 1, elementwise = 1, arrays = 1},
+  settable = {"a", "x", "z", "y", "t"},
+  choose = function(scope)
+    local n = some_count()
+    return {args = {a = operands.number(scope), x = view(scope, n), z = view(scope, n),
+      y = view(scope, n), t = view(scope, n)}}
+  end,
+  valid = function(_, a) return not operands.overlap(a.t, a.y) end,
+  issue = function(op, a)
+    return single.parts({numbers = {n = op.args.y.count, a = a.a}, list = {a.x, a.z}, y = a.y},
+      gpu.texture(a.t))
+  end,
+  change = function(name, value)
+    return PATHS[name] and {[PATHS[name]] = value} or {t = gpu.texture(value)}
+  end,
+  apply = function(_, a)
+    for i = 1, a.y.count do
+      set(a.y, i, get(a.y, i) * 3 + get(a.x, i) + get(a.z, i) * 5 + a.a + get(a.t, i) * 7)
+    end
   end,
 })
 

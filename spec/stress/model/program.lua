@@ -185,7 +185,8 @@ local function set_argument(world, graph, op)
   op.args[name] = operands.literal_like(old, world.storages)
   if operations.valid(graph.ops, graph.values) then
     world:say("  set %s to %s", name, operands.describe(op.args[name]))
-    op.node:set {[name] = operands.real(op.args[name])}
+    local value = operands.real(op.args[name])
+    op.node:set(op.kind.change and op.kind.change(name, value) or {[name] = value})
   else
     op.args[name] = old
   end

@@ -8,6 +8,7 @@
 
 #include "backend/cpu/compile/compiler.h"
 #include "backend/cpu/exec.h"
+#include "backend/cpu/limits.h"
 #include "backend/cpu/module.h"
 #include "backend/cpu/stream.h"
 #include "backend/cpu/texture.h"
@@ -85,6 +86,7 @@ static Status open_device(int ordinal, Handle *handle, DeviceProperties *propert
   device->shuffle = seed >= 0;
   device->random = (uint64_t)seed * DEVICES + (uint64_t)ordinal;
   device->memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  limits_init(device);
 
   pthread_condattr_t monotonic;
   pthread_condattr_init(&monotonic);
@@ -160,6 +162,8 @@ const Backend cpu_backend = {
     .open = open_device,
     .close = close_device,
     .attribute = attribute,
+    .get_limit = cpu_get_limit,
+    .set_limit = cpu_set_limit,
     .alloc = cpu_alloc,
     .free = cpu_free,
     .locate = cpu_locate,

@@ -17,6 +17,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "backend/cpu/limits.h"
 #include "backend/cpu/module.h"
 #include "backend/cpu/texture.h"
 #include "backend/cpu/trap.h"
@@ -201,10 +202,26 @@ static void print(GgBlock *abi, const char *format, va_list values) {
   CpuWorker *worker = worker_of((Block *)abi);
   char text[PRINT_LIMIT];
   int size = vsnprintf(text, sizeof text, format, values);
+  worker->device->in_use[LIMIT_PRINTF_FIFO] = true;
   if (size <= 0) return;
   worker->trap.armed = false;
   cpu_print(worker->device, text, size < PRINT_LIMIT ? (size_t)size : PRINT_LIMIT - 1);
   worker->trap.armed = true;
+}
+
+static int charge(GgBlock *abi, size_t bytes, int takes) {
+  return limits_charge_heap(worker_of((Block *)abi)->device, bytes, takes);
+}
+
+/* A driver makes room for all the stack that it can foresee, so only what lies below a stack's
+   outermost recursive call counts against the limit. */
+static void recurse(GgBlock *abi, const void *frame) {
+  Block *block = (Block *)abi;
+  uintptr_t *outermost = &block->recursions[block->running - block->fibers];
+  if ((uintptr_t)frame > *outermost) *outermost = (uintptr_t)frame;
+  block->has_recursed = true;
+  if (!limits_allow_stack(worker_of(block)->device, *outermost - (uintptr_t)frame))
+    fault(abi, "its recursion needs more stack than dev.limits.stack_size gives a thread");
 }
 
 void block_init(Block *block, char *stacks, Races *races) {
@@ -213,7 +230,9 @@ void block_init(Block *block, char *stacks, Races *races) {
                          .print = print,
                          .fault = fault,
                          .sample = texture_sample,
-                         .grid_sync = grid_sync};
+                         .grid_sync = grid_sync,
+                         .recurse = recurse,
+                         .charge = charge};
   block->stacks = stacks;
   block->races = races;
   block->running = block->fibers;
@@ -237,6 +256,8 @@ void block_prepare(Block *block, const Work *launch, int thread) {
   block->abi.arguments = launch->arguments;
   block->abi.cooperative = launch->launch.cooperative;
   block->abi.alone = thread != ALL_THREADS;
+  if (block->has_recursed) memset(block->recursions, 0, sizeof block->recursions);
+  block->has_recursed = false;
   block->first = block->abi.alone ? (unsigned)thread : 0;
 }
 

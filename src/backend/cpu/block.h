@@ -29,6 +29,7 @@ typedef struct Block {
   unsigned threads, first, started, votes;
   bool abandoned;    /* a thread on some fiber has faulted */
   bool at_grid_sync; /* the barrier that its threads are coming to is one */
+  bool has_recursed; /* in this launch */
   char *stacks;      /* address space, made usable as it is needed */
   Races *races;      /* in check mode */
   Fiber *running;
@@ -37,6 +38,7 @@ typedef struct Block {
   Fiber *ready[GG_BLOCK_THREADS];
   Fiber *waiting[GG_BLOCK_THREADS]; /* by rank */
   Fiber fibers[GG_BLOCK_THREADS];
+  uintptr_t recursions[GG_BLOCK_THREADS]; /* each fiber's outermost recursive call, or 0 */
   Warp warps[GG_BLOCK_THREADS / GG_WARP];
 } Block;
 

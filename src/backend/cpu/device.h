@@ -27,7 +27,10 @@ typedef struct CpuDevice {
   bool checks;
   size_t memory;
   atomic_size_t allocated;
-  atomic_int guarded; /* allocations that have guard pages */
+  atomic_int guarded;              /* allocations that have guard pages */
+  size_t limits[LIMIT_COUNT];      /* changed only while no work is queued */
+  atomic_bool in_use[LIMIT_COUNT]; /* a kernel has called printf, or malloc */
+  atomic_size_t heap_taken;
   atomic_bool faulted;
   atomic_int wakeups; /* owed to idle workers; changed under the lock */
 

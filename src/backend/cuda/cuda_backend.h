@@ -109,6 +109,9 @@ Status cuda_locate(Handle device, const void *address, size_t bytes, bool *pinne
 void cuda_link(Handle device, Handle other);
 Status cuda_transfer(Handle device, const Copy *copy);
 
+Status cuda_texture_create(Handle device, const Texture *texture, uint64_t *object);
+void cuda_texture_destroy(Handle device, uint64_t object);
+
 Status cuda_load(Handle device, const Program *program, Handle *module);
 void cuda_unload(Handle device, Handle module);
 Status cuda_function(Handle device, Handle module, const Signature *kernel, Handle *function);
@@ -125,6 +128,7 @@ Status cuda_stream_create(Handle device, Handle *stream);
 Status cuda_stream_wrap(Handle device, void *native, Handle *stream);
 void cuda_stream_destroy(Handle device, Handle stream);
 Status cuda_issue(Handle device, Handle stream, const Work *work);
+Status cuda_launch_in_call(void *native_stream, const Launch *launch, const void *arguments);
 Status cuda_stream_wait(Handle device, Handle stream, Handle event);
 
 Status cuda_event_create(Handle device, bool timed, Handle *event);

@@ -135,6 +135,19 @@ static Status cuda_open(int ordinal, Handle *device, DeviceProperties *propertie
   return status;
 }
 
+static Status cuda_get_limit(Handle device, Limit which, size_t *bytes) {
+  TRY(gpu_enter(device));
+  return gpu_leave(check(cu.CtxGetLimit(bytes, (CUlimit)which), "read the limit"));
+}
+
+static Status cuda_set_limit(Handle device, Limit which, size_t bytes) {
+  TRY(gpu_enter(device));
+  CUresult result = cu.CtxSetLimit((CUlimit)which, bytes);
+  if (result == CUDA_ERROR_INVALID_VALUE && which != LIMIT_STACK)
+    return gpu_leave(refuse_late_limit(which));
+  return gpu_leave(check(result, "set the limit"));
+}
+
 const Backend cuda_backend = {
     .name = "cuda",
     .compiler = &nvrtc_compiler,
@@ -144,12 +157,16 @@ const Backend cuda_backend = {
     .open = cuda_open,
     .close = cuda_close,
     .attribute = cuda_attribute,
+    .get_limit = cuda_get_limit,
+    .set_limit = cuda_set_limit,
     .alloc = cuda_alloc,
     .free = cuda_free,
     .trim = cuda_trim,
     .locate = cuda_locate,
     .link = cuda_link,
     .transfer = cuda_transfer,
+    .texture_create = cuda_texture_create,
+    .texture_destroy = cuda_texture_destroy,
     .load = cuda_load,
     .unload = cuda_unload,
     .function = cuda_function,
@@ -164,6 +181,7 @@ const Backend cuda_backend = {
     .stream_wrap = cuda_stream_wrap,
     .stream_destroy = cuda_stream_destroy,
     .issue = cuda_issue,
+    .launch_in_call = cuda_launch_in_call,
     .stream_wait = cuda_stream_wait,
     .event_create = cuda_event_create,
     .event_destroy = cuda_event_destroy,

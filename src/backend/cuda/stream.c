@@ -103,6 +103,10 @@ Status cuda_issue(Handle device, Handle stream, const Work *work) {
   return enters ? gpu_leave(status) : status;
 }
 
+Status cuda_launch_in_call(void *native_stream, const Launch *launch, const void *arguments) {
+  return check(issue_launch(native_stream, launch, arguments), "launch the kernel");
+}
+
 Status cuda_stream_wait(Handle device, Handle stream, Handle event) {
   TRY(gpu_enter(device));
   return gpu_leave(check(cu.StreamWaitEvent(native_of(stream), event, 0), "order two streams"));

@@ -190,6 +190,7 @@ static void check_instruction(Parser *p, const Instruction *i) {
   Word opcode = i->opcode;
   const Operand *operands = operands_of(callable, i);
   if (word_has_suffix(opcode, "cluster shared::cluster ")) refuse(p, "it works in clusters");
+  if (word_has_stem(opcode, "tex tld4 ")) refuse(p, "it reads a texture");
   if (!word_has_stem(opcode, WITH_RESULTS WITHOUT_RESULTS) ||
       (is_barrier(opcode) && !is_whole_barrier(callable, i)) ||
       (word_has_stem(opcode, "bra ") && (i->operands != 1 || operands->kind != OPERAND_LABEL)) ||

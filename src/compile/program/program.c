@@ -28,12 +28,56 @@ void headers_free(Headers *headers) {
   *headers = (Headers){0};
 }
 
-static void signature_free(Signature *kernel) {
-  for (size_t i = 0; i < kernel->parameters.count; i++) {
-    mem_free(kernel->parameters.at[i].name);
-    mem_free(kernel->parameters.at[i].type);
-    mem_free(kernel->parameters.at[i].fields.names);
+static void parameter_free(Parameter *parameter) {
+  mem_free(parameter->name);
+  mem_free(parameter->type);
+  mem_free(parameter->fields.names);
+  parameter_free_members(parameter);
+}
+
+void parameter_free_members(Parameter *parameter) {
+  while (parameter->members.count)
+    parameter_free(&parameter->members.at[--parameter->members.count]);
+  mem_free(parameter->members.at);
+  parameter->members.at = NULL;
+  parameter->members.capacity = 0;
+}
+
+size_t parameter_part_count(const Parameter *parameter) {
+  if (parameter->kind == PARAMETER_VECTOR) return parameter->lanes;
+  if (parameter->kind != PARAMETER_ARRAY)
+    return parameter->kind == PARAMETER_STRUCT ? parameter->members.count : 0;
+  return parameter->members.at->size ? parameter->size / parameter->members.at->size : 0;
+}
+
+bool parameter_part(const Parameter *parameter, size_t k, Parameter *out) {
+  static char *const lanes[] = {"x", "y", "z", "w"};
+  if (!parameter->to_pointers && k >= parameter_part_count(parameter)) return false;
+  if (parameter->kind == PARAMETER_VECTOR) {
+    const DTypeInfo *lane = &dtypes[parameter->dtype];
+    *out = (Parameter){lanes[k], (char *)lane->c_name, PARAMETER_SCALAR, parameter->dtype,
+                       1,        .size = lane->size};
+  } else {
+    *out = parameter->members.at[parameter->kind == PARAMETER_STRUCT ? k : 0];
   }
+  if (parameter->kind != PARAMETER_STRUCT) out->offset = (uint32_t)k * out->size;
+  return true;
+}
+
+bool members_match(const Parameter *a, const Parameter *b) {
+  if (a->members.count != b->members.count) return false;
+  const Parameter *p = a->members.at, *q = b->members.at;
+  for (size_t i = 0; i < a->members.count; i++) {
+    if (!members_match(&p[i], &q[i])) return false;
+    if (strcmp(p[i].name, q[i].name) == 0) continue;
+    for (size_t j = 0; j < a->members.count; j++)
+      if (strcmp(p[i].name, q[j].name) == 0 || strcmp(p[j].name, q[i].name) == 0) return false;
+  }
+  return true;
+}
+
+static void signature_free(Signature *kernel) {
+  for (size_t i = 0; i < kernel->parameters.count; i++) parameter_free(&kernel->parameters.at[i]);
   mem_free(kernel->parameters.at);
   mem_free(kernel->name);
   mem_free(kernel->symbol);

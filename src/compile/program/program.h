@@ -39,7 +39,8 @@ typedef enum ParameterKind {
   PARAMETER_SCALAR, /* a number, bool or enum */
   PARAMETER_VECTOR, /* float4 and the like */
   PARAMETER_STRUCT, /* anything else passed by value */
-  PARAMETER_POINTER
+  PARAMETER_POINTER,
+  PARAMETER_ARRAY /* only within a struct */
 } ParameterKind;
 
 /* What tells a struct from another of the same size. Both parts are 0 for other types. */
@@ -48,6 +49,7 @@ typedef struct Fields {
   char *names;    /* "n scale range.lo range.hi ", as far as the scan found them */
 } Fields;
 
+/* A parameter, or a field or an element within one. */
 typedef struct Parameter {
   char *name; /* "arg1", "arg2", ... where the source gives none */
   char *type; /* as C spells it: "const float *" */
@@ -58,9 +60,24 @@ typedef struct Parameter {
   bool to_pointers;      /* points to pointers, as `float **` does */
   bool read_only;        /* points to const */
   uint32_t target_align; /* what a pointer's value must be a multiple of */
-  uint32_t offset, size; /* its place among the packed arguments */
+  uint32_t offset, size; /* its place among the packed arguments, or in its struct */
   Fields fields;         /* of the value or pointee */
+  /* A struct's fields, by offset; or the one type of what an array or a `T **` holds. */
+  VECTOR(struct Parameter) members;
+  bool is_opaque; /* a struct with fields that reflection cannot reach, and so no members */
 } Parameter;
+
+void parameter_free_members(Parameter *parameter);
+
+/* How many fields, elements or lanes it has. */
+size_t parameter_part_count(const Parameter *parameter);
+
+/* Borrows one of those, or an element of what a `T **` points to. False if there is none. */
+bool parameter_part(const Parameter *parameter, size_t k, Parameter *out);
+
+/* Whether a table that was given for one means the same for the other, in which its parts are
+   found by their places. A field may have been renamed, but not to the name that another had. */
+bool members_match(const Parameter *a, const Parameter *b);
 
 /* What a kernel's code may call, where that bears on how it is launched. */
 typedef enum KernelUse {

@@ -16,7 +16,7 @@
 
 #include "compile/source/token.h"
 
-enum { DEEPEST = 32, LONGEST_SCOPE = 1024, LONGEST_FIELDS = 16384 };
+enum { DEEPEST = 32, LONGEST_SCOPE = 1024, LONGEST_FIELDS = 16384, MOST_MEMBERS = 4096 };
 
 /* What a declaration's words say about it. */
 enum { GLOBAL = 1, DEVICE = 2, CONSTANT = 4, SHARED = 8, TEMPLATE = 16, EXTERN = 32, ALIAS = 64 };
@@ -91,11 +91,21 @@ static size_t next_comma(const Scanner *s, size_t i, size_t end) {
   return i < end ? i : end;
 }
 
+static bool may_be_struct(const Scanner *s, size_t i, size_t end) {
+  for (size_t j = i; j < end; j++)
+    if (at(s, j).kind == '<') break;
+    else if (at(s, j).kind == '*') return false;
+  while (token_among(at(s, i), "const __grid_constant__")) i++;
+  return !token_among(at(s, i), "bool char short int long float double signed unsigned size_t "
+                                "int32_t uint32_t int64_t uint64_t");
+}
+
 static Status read_parameters(const Scanner *s, size_t open, Strings *names) {
   size_t end = at(s, open).last;
   if (end == open + 2 && token_is(at(s, open + 1), "void")) return OK;
   for (size_t i = open + 1, comma; i < end; i = comma + 1) {
     comma = next_comma(s, i, end);
+    s->scan->takes_struct |= may_be_struct(s, i, comma);
     size_t name = declarator_name(s, i, comma);
     Text text = {0};
     if (name < comma) token_put(&text, at(s, name));
@@ -249,7 +259,61 @@ static Status add_members(const Scanner *s, size_t i, size_t end, Record *record
   return status;
 }
 
+static Status note_member(Scan *scan, Token word, bool has_width) {
+  static const char keywords[] =
+      "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t "
+      "char16_t "
+      "char32_t class co_await co_return co_yield compl concept const const_cast consteval "
+      "constexpr "
+      "constinit continue decltype default defined delete do double dynamic_cast else enum "
+      "explicit "
+      "export extern false float for friend goto if inline int long mutable namespace new noexcept "
+      "not not_eq nullptr operator or or_eq private protected public register reinterpret_cast "
+      "requires return short signed sizeof static static_assert static_cast struct switch template "
+      "this thread_local throw true try typedef typeid typename typeof union unsigned using "
+      "virtual "
+      "void volatile wchar_t while xor xor_eq";
+  if (word.kind != TOKEN_WORD) return OK;
+  uintptr_t place = (uintptr_t)map_get(&scan->member_places, token_key(word));
+  if (place) return scan->members.at[place - 1].has_width |= has_width, OK;
+  bool is_reserved = word.size > 1 && word.at[0] == '_' &&
+                     (word.at[1] == '_' || (word.at[1] >= 'A' && word.at[1] <= 'Z'));
+  if (is_reserved || scan->members.count == MOST_MEMBERS || token_among(word, keywords)) return OK;
+  Text name = {0};
+  token_put(&name, word);
+  if (text_status(&name) != OK ||
+      VECTOR_PUSH(scan->members, (Member){name.data, has_width}) != OK) {
+    text_free(&name);
+    return FAILED;
+  }
+  /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+  return map_set(&scan->member_places, token_key(word), (void *)scan->members.count);
+}
+
+/* Errs towards too many. Parentheses may hold a macro's arguments, and braces in a macro's own
+   text may be a struct's. */
+static Status note_members(const Scanner *s, size_t i, size_t end) {
+  for (; i < end; i++) {
+    Token t = at(s, i), next = at(s, i + 1), after = at(s, t.last + 1);
+    bool is_function = t.kind == '(' && (after.kind == '{' || token_among(after, "const noexcept"));
+    if (is_function || (t.kind == '{' && !s->in_macro)) i = t.last;
+    else if ((next.kind && next.kind < TOKEN_WORD && strchr(";,[={:)", next.kind)) ||
+             token_is_attribute(next))
+      TRY(note_member(s->scan, t, next.kind == ':'));
+  }
+  return OK;
+}
+
+/* Those of the toolkit's own structs, such as cudaPitchedPtr, which the scan never sees. */
+static Status note_toolkit_members(Scan *scan) {
+  static const char names[] = "x y z width height depth ptr pitch xsize ysize";
+  Lexer lexer = {names, names + sizeof names - 1};
+  for (Token t; (t = lexer_next(&lexer)).kind != TOKEN_END;) TRY(note_member(scan, t, false));
+  return OK;
+}
+
 static Status read_record(const Scanner *s, Token name, size_t brace) {
+  TRY(note_members(s, brace + 1, at(s, brace).last));
   TRY(VECTOR_PUSH(s->scan->records, (Record){token_key(name)}));
   Record *record = &s->scan->records.at[s->scan->records.count - 1];
   bool function = false;
@@ -286,17 +350,19 @@ static Status scan_records(const Scanner *s) {
    declarations. */
 static Status scan_macro(Scan *scan, Token name, Lexer body) {
   unsigned specifiers = 0;
-  bool whole = false;
+  bool whole = false, has_statements = false;
   Lexer l = body;
   for (Token t; (t = lexer_next(&l)).kind != TOKEN_END;) {
     specifiers |= specifiers_of(scan, t) & (GLOBAL | DEVICE | CONSTANT | SHARED);
     whole |= t.kind == '{' || t.kind == ';' || t.kind == '[' || t.kind == '=';
+    has_statements |= t.kind == ';';
   }
-  if (!specifiers) return OK;
+  if (!specifiers && !has_statements) return OK;
   Tokens tokens = {0};
   Scanner s = {scan, &tokens, .in_macro = true};
   Status status = tokens_read(body, &tokens);
-  if (status == OK) status = scan_block(&s, 0, tokens.code.count, 0);
+  if (status == OK && has_statements) status = note_members(&s, 0, tokens.code.count);
+  if (status == OK && specifiers) status = scan_block(&s, 0, tokens.code.count, 0);
   tokens_free(&tokens);
   text_free(&s.scope);
   if (status != OK || whole) return status;
@@ -315,6 +381,7 @@ Status scan_text(const char *text, size_t size, Scan *scan) {
       status = scan_macro(scan, name, body);
   }
   if (status == OK) status = scan_block(&s, 0, tokens.code.count, 0);
+  if (status == OK) status = note_toolkit_members(scan);
   if (status == OK) status = scan_records(&s);
   tokens_free(&tokens);
   text_free(&s.scope);
@@ -377,6 +444,9 @@ void scan_free(Scan *scan) {
     strings_free(&scan->records.at[i].members);
     strings_free(&scan->records.at[i].types);
   }
+  for (size_t i = 0; i < scan->members.count; i++) mem_free(scan->members.at[i].name);
+  mem_free(scan->members.at);
+  map_free(&scan->member_places);
   mem_free(scan->records.at);
   mem_free(scan->kernels.at);
   mem_free(scan->variables.at);

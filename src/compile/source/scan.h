@@ -20,7 +20,16 @@ typedef struct Record {
   Strings members, types;
 } Record;
 
+/* A word that could name a field of some struct. */
+typedef struct Member {
+  char *name;
+  bool has_width; /* somewhere a colon follows it */
+} Member;
+
 typedef struct Scan {
+  VECTOR(Member) members;
+  Map member_places; /* 1 + the index of each */
+  bool takes_struct; /* a kernel may, by value */
   VECTOR(Record) records;
   VECTOR(Declared) kernels, variables; /* definitions, in source order */
   Map specifiers;                      /* macros that stand for __global__ and the like */

@@ -97,14 +97,25 @@ Status module_on_device(Module *module, Device *device, LoadedModule **out) {
   return device_usable(device); /* loading may be what finds it lost */
 }
 
+/* What the digest of the fields leaves out: what their pointers point to. */
+static bool same_targets(const Parameter *old, const Parameter *now) {
+  for (size_t i = 0; i < old->members.count; i++) {
+    const Parameter *a = &old->members.at[i], *b = &now->members.at[i];
+    if (a->dtype != b->dtype || !same_targets(a, b)) return false;
+  }
+  return true;
+}
+
 /* Arguments go by position, so a name that moves would be given another's value. */
 static Status check_meaning(const Signature *old, const Signature *now) {
   for (size_t i = 0; i < old->parameters.count; i++) {
-    const Parameter *parameter = &old->parameters.at[i];
-    if (!fields_match(&parameter->fields, &now->parameters.at[i].fields))
+    const Parameter *parameter = &old->parameters.at[i], *successor = &now->parameters.at[i];
+    if (!fields_match(&parameter->fields, &successor->fields) ||
+        (!parameter->is_opaque &&
+         !(members_match(parameter, successor) && same_targets(parameter, successor))))
       return fail("kernel '%s' is in use, and the fields of its parameter '%s' (%s) have changed",
                   old->name, parameter->name, parameter->type);
-    if (strcmp(parameter->name, now->parameters.at[i].name) == 0) continue;
+    if (strcmp(parameter->name, successor->name) == 0) continue;
     for (size_t j = 0; j < now->parameters.count; j++)
       if (strcmp(parameter->name, now->parameters.at[j].name) == 0)
         return fail("kernel '%s' is in use, and its parameter '%s' has moved from place %zu to %zu",

@@ -110,6 +110,23 @@ Status device_sync(Device *device) {
   return OK;
 }
 
+Status device_get_limit(Device *device, Limit which, size_t *bytes) {
+  TRY(device_usable(device));
+  return DEVICE_CALL(device, get_limit, which, bytes);
+}
+
+/* A driver refuses any late setting, so one that changes nothing does not reach it. */
+Status device_set_limit(Device *device, Limit which, int64_t bytes) {
+  enum { LARGEST_STACK = 512 << 10 }; /* a thread's local memory, on every GPU */
+  size_t most = which == LIMIT_STACK ? LARGEST_STACK : device->properties.memory, now;
+  if (bytes < 0 || (size_t)bytes > most)
+    return fail("it must be from 0 to %zu bytes, got %lld", most, (long long)bytes);
+  TRY(device_get_limit(device, which, &now));
+  if (now == (size_t)bytes) return OK;
+  TRY(device_sync(device));
+  return DEVICE_CALL(device, set_limit, which, (size_t)bytes);
+}
+
 Status device_spare_bytes(Device *device, void **address) {
   if (!device->spare) {
     TRY(DEVICE_CALL(device, alloc, SPARE_BYTES, false, address));

@@ -23,6 +23,13 @@ typedef struct Pool {
   bool making_room; /* see device_make_room */
 } Pool;
 
+/* See descriptor.h. */
+typedef struct Descriptors {
+  Map by_key;
+  uint64_t round, swept;       /* the present one, and that of the last sweep */
+  size_t new_count, new_bytes; /* since then */
+} Descriptors;
+
 /* Roughly what CUDA keeps, on the host and the device together, for each of these. */
 enum {
   EXEC_OVERHEAD = 128 << 10,
@@ -42,6 +49,7 @@ struct Device {
   Stream *streams; /* all that it ever had, since timepoints may outlive their owners */
   atomic_int open_streams;
   Pool pool;
+  Descriptors descriptors;
   Storage *scratch;               /* for reduces outside graphs */
   VECTOR(Storage *) libraries;    /* the latest first: see library.h */
   Storage *_Atomic collectives;   /* the world's, if its kernels wait for other ranks */
@@ -58,6 +66,10 @@ struct Device {
 
 Device *device_new(Context *context, const Backend *backend, int ordinal);
 Status device_open(Device *device);
+
+/* What the device's kernels may use, in bytes. Setting one waits for the device. */
+Status device_get_limit(Device *device, Limit which, size_t *bytes);
+Status device_set_limit(Device *device, Limit which, int64_t bytes);
 
 /* Lets queued work end, and reports nothing. */
 void device_finish(Device *device);

@@ -1,5 +1,7 @@
 #include "core/device/pool.h"
 
+#include "core/device/descriptor.h"
+
 /* A queue of ownerless blocks of one size, the longest unused first. */
 typedef struct Bucket {
   size_t size, count;
@@ -165,6 +167,7 @@ void pool_free_idle(Device *device) {
 
 Status pool_trim(Device *device) {
   TRY(device_usable(device));
+  descriptors_trim(device);
   TRY(context_sync(device->context));
   pool_free_idle(device);
   return OK;
@@ -175,6 +178,7 @@ static bool regardless(const Storage *storage) { return true; }
 void pool_close(Device *device) {
   Map *buckets = &device->pool.buckets;
   storage_release(device->scratch);
+  descriptors_close(device);
   retire(device, regardless, true);
   free_cached(device, regardless);
   for (size_t i = 0; i < buckets->capacity; i++) mem_free(buckets->slots[i].value);

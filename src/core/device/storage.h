@@ -37,7 +37,7 @@ struct Storage {
   const char *made_at; /* the script's line */
   bool defined;        /* a node has given it its value */
   atomic_int exports;
-  bool pinned, is_code, read_only;
+  bool pinned, is_code, is_descriptor, read_only;
   bool watched; /* writes to it go through Context.before_write first */
   bool movable; /* a module's variable, whose address a reload changes */
 };

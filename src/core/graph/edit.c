@@ -80,9 +80,9 @@ Status node_replace(const Scope *scope, Node *node, const Op *op) {
   return status;
 }
 
-static Status replace_launcher(const Scope *scope, Node *node, size_t arguments,
-                               const ConfiguredKernel *configured) {
+static Status replace_launcher(const Scope *scope, Node *node, const ConfiguredKernel *configured) {
   Op op = node->op;
+  size_t arguments = op.count - config_extras(&op_launcher(&op)->config); /* with their parts */
   op.count = arguments + configured->extras.count;
   op.data = configured->launcher;
   if (!(op.values = mem_array(op.count, sizeof(Value)))) return FAILED;
@@ -99,9 +99,14 @@ Status node_relaunch(const Scope *scope, Node *node, Kernel *kernel, const Launc
   if (kernel && kernel->signature->parameters.count != arguments)
     return fail("kernel '%s' has another signature: it takes %zu arguments, and the node has %zu",
                 kernel->signature->name, kernel->signature->parameters.count, arguments);
+  for (size_t i = 0; kernel && i < arguments; i++)
+    if (node->op.values[i].kind == VALUE_TABLE &&
+        !members_match(&present->signature->parameters.at[i], &kernel->signature->parameters.at[i]))
+      return parameter_error(fail("it has other fields than the node's table"), kernel->signature,
+                             i);
   ConfiguredKernel configured = {0};
   Status status = kernel_configure(kernel ? kernel : present, options, &node->op, &configured);
-  if (status == OK) status = replace_launcher(scope, node, arguments, &configured);
+  if (status == OK) status = replace_launcher(scope, node, &configured);
   configured_kernel_clear(&configured);
   return status;
 }

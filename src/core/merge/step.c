@@ -34,7 +34,7 @@ static Status add_use(Step *step, Reach reach, Pattern pattern, bool write,
 }
 
 /* A kernel may reach the buffers of `reads=` and `writes=` by an offset from any parameter, as a
-   stencil does the rim around its view. */
+   stencil does the rim around its view. Nor does a footprint follow those in a struct or a list. */
 static bool lists_buffers(const Task *task, const Signature *signature) {
   for (size_t i = 0; i < task->accesses.count; i++)
     if (task->accesses.at[i].value >= (int)signature->parameters.count) return true;

@@ -124,68 +124,8 @@ Status launcher_check(Launcher *launcher, Device *device, const Value *followed)
   return refresh_launch(launcher, function, followed);
 }
 
-Status parameter_error(Status status, const Signature *signature, size_t i) {
-  const Parameter *parameter = &signature->parameters.at[i];
-  return error_within(status, "kernel '%s', parameter %zu '%s' (%s)", signature->name, i + 1,
-                      parameter->name, parameter->type);
-}
-
-static bool points_to(const Parameter *parameter, DType dtype) {
-  if (parameter->to_pointers) return dtype == DT_INT64 || dtype == DT_UINT64;
-  if (parameter->dtype == DT_NONE || parameter->dtype == dtype) return true;
-  if (parameter->is_char) return dtype == DT_INT8 || dtype == DT_UINT8;
-  return parameter->lanes == 2 && ((parameter->dtype == DT_FLOAT32 && dtype == DT_COMPLEX64) ||
-                                   (parameter->dtype == DT_FLOAT64 && dtype == DT_COMPLEX128));
-}
-
-static Status pack_pointer(const Parameter *parameter, const Value *value, void *to) {
-  char *address = NULL;
-  if (value->kind == VALUE_BUFFER && points_to(parameter, value->buffer.layout->dtype))
-    address = buffer_address(&value->buffer);
-  else if (value->kind != VALUE_NULL && parameter->to_pointers)
-    return fail("expected a buffer of addresses (int64 or uint64), got %s", value_text(value).text);
-  else if (value->kind != VALUE_NULL)
-    return fail("expected a buffer%s%s, got %s", parameter->dtype == DT_NONE ? "" : " of ",
-                parameter->dtype == DT_NONE ? "" : dtypes[parameter->dtype].name,
-                value_text(value).text);
-  if (parameter->target_align > 1 && (uintptr_t)address & (parameter->target_align - 1))
-    return fail("the buffer is not aligned to %u bytes", parameter->target_align);
-  memcpy(to, &address, sizeof address);
-  return OK;
-}
-
-static inline Status pack_scalar(DType dtype, const Value *value, void *to) {
-  if (dtype == DT_UINT64 && value->kind == VALUE_BYTES && value->bytes.size == 8) {
-    memcpy(to, value->bytes.data, 8);
-    return OK;
-  }
-  if (value->kind != VALUE_NUMBER) return fail("expected a number, got %s", value_text(value).text);
-  Number n = value->number;
-  if (n.kind != NUMBER_INTEGER || n.integer >= 0 || dtypes[dtype].kind != 'u')
-    return number_store(n, dtype, to);
-  if (dtype == DT_UINT64)
-    return fail("%s is out of range for uint64; to pass its bits, use string.pack(\"I8\", n)",
-                number_text(n).text);
-  return fail("%s is out of range for %s; to pass its bits, use n & 0x%llx", number_text(n).text,
-              dtypes[dtype].name, (unsigned long long)dtype_counts_to(dtype));
-}
-
-__attribute__((noinline)) static Status pack(const Parameter *parameter, const Value *value,
-                                             void *to) {
-  if (parameter->kind == PARAMETER_POINTER) return pack_pointer(parameter, value, to);
-  if (parameter->kind == PARAMETER_SCALAR) return pack_scalar(parameter->dtype, value, to);
-  if (value->kind == VALUE_BYTES && value->bytes.size == parameter->size) {
-    memcpy(to, value->bytes.data, parameter->size);
-    return OK;
-  }
-  if (parameter->kind == PARAMETER_VECTOR)
-    return fail("expected a table of %d numbers, got %s", parameter->lanes, value_text(value).text);
-  return fail("expected a string.pack string of %u bytes, got %s", parameter->size,
-              value_text(value).text);
-}
-
-/* The usual arguments, with none of the stack that the messages of `pack` take. False leaves the
-   matter to that. */
+/* The usual arguments, with none of the stack that the messages of argument_pack take. False leaves
+   the matter to that. */
 static inline bool pack_plainly(const Parameter *parameter, const Value *value, void *to) {
   if (value->kind == VALUE_NUMBER)
     return parameter->kind == PARAMETER_SCALAR &&
@@ -198,6 +138,33 @@ static inline bool pack_plainly(const Parameter *parameter, const Value *value, 
   return parameter->target_align <= 1 || !((uintptr_t)address & (parameter->target_align - 1));
 }
 
+/* All but the arguments. `extras` are the values after those and their parts. */
+__attribute__((always_inline)) static inline Status prepare_launch(const Op *op, Function *function,
+                                                                   size_t extras, Task *task) {
+  Launcher *launcher = op->data;
+  if (launcher->checked_for != function->id)
+    TRY(refresh_launch(launcher, function, op->values + extras));
+  task->work.launch = launcher->launch;
+  task->idle = launcher->idle;
+  const Config *config = &launcher->config;
+  if (op->count > extras)
+    TRY(op_use_declared(op, op->count - config->reads - config->writes, config->reads, task));
+  return task_launch(task, launcher->kernel, function);
+}
+
+/* Starts again, so that a plain launch pays nothing for tables and textures. */
+__attribute__((noinline)) static Status prepare_with_parts(const Op *op, Function *function,
+                                                           Task *task) {
+  const Launcher *launcher = op->data;
+  size_t extras = op->count - config_extras(&launcher->config);
+  Staging staging;
+  staging.count = task->accesses.count = 0;
+  TRY(arguments_pack(op, launcher->kernel->signature, launcher->overrides, extras, function, task,
+                     &staging));
+  TRY(prepare_launch(op, function, extras, task));
+  return staging_apply(&staging, op->device, task);
+}
+
 static Status kernel_prepare(const Op *op, Task *task) {
   Launcher *launcher = op->data;
   Function *function;
@@ -208,34 +175,39 @@ static Status kernel_prepare(const Op *op, Task *task) {
   const Value *value = op->values;
   for (size_t i = 0; i < count; i++, parameter++, value++) {
     char *to = task->arguments + parameter->offset;
-    Status status = pack_plainly(parameter, value, to) ? OK : pack(parameter, value, to);
+    Status status = OK;
+    if (!pack_plainly(parameter, value, to)) {
+      if (value_has_parts(value)) return prepare_with_parts(op, function, task);
+      status = argument_pack(parameter, value, to);
+    }
     if (status == OK && value->kind == VALUE_BUFFER) {
       bool write = launcher->overrides[i] ? launcher->overrides[i] == 'w' : !parameter->read_only;
       status = task_use(task, &value->buffer, write, (int)i);
     }
     if (status != OK) return parameter_error(status, signature, i);
   }
-  if (launcher->checked_for != function->id)
-    TRY(refresh_launch(launcher, function, op->values + count));
-  task->work.launch = launcher->launch;
-  task->idle = launcher->idle;
-  const Config *config = &launcher->config;
-  if (op->count > count)
-    TRY(op_use_declared(op, op->count - config->reads - config->writes, config->reads, task));
-  return task_launch(task, launcher->kernel, function);
+  return prepare_launch(op, function, count, task);
 }
 
+static const Signature *signature_of(const Op *op) {
+  return ((const Launcher *)op->data)->kernel->signature;
+}
+
+/* The name of a part lasts until the next call. */
 static const char *kernel_value_name(const Op *op, size_t i) {
-  const Signature *signature = ((const Launcher *)op->data)->kernel->signature;
-  return i < signature->parameters.count ? signature->parameters.at[i].name : NULL;
+  static _Thread_local ArgumentPlace place;
+  const Signature *signature = signature_of(op);
+  if (i < signature->parameters.count) return signature->parameters.at[i].name;
+  return argument_place(op, signature, i, &place) ? place.name : NULL;
 }
 
 static Spot kernel_spot(const Op *op, size_t i) {
-  const Signature *signature = ((const Launcher *)op->data)->kernel->signature;
-  const Parameter *parameter =
-      i < signature->parameters.count ? &signature->parameters.at[i] : NULL;
-  if (!parameter || parameter->kind != PARAMETER_SCALAR) return (Spot){.dtype = DT_NONE};
-  return (Spot){parameter->offset, parameter->dtype};
+  const Signature *signature = signature_of(op);
+  ArgumentPlace place;
+  const Parameter *type = i < signature->parameters.count ? &signature->parameters.at[i] : NULL;
+  if (!type && argument_place(op, signature, i, &place) && !place.is_indirect) type = &place.type;
+  if (!type || type->kind != PARAMETER_SCALAR) return (Spot){.dtype = DT_NONE};
+  return (Spot){type->offset, type->dtype};
 }
 
 static const char *kernel_name(const Op *op) {

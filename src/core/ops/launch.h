@@ -2,8 +2,7 @@
 #ifndef GG_CORE_OPS_LAUNCH_H
 #define GG_CORE_OPS_LAUNCH_H
 
-#include "core/code/kernel.h"
-#include "core/task/op.h"
+#include "core/ops/arguments.h"
 
 /* The sizes of a launch, in order: three of the extent, three of the block, and shared bytes. */
 enum { SIZE_EXTENT = 0, SIZE_BLOCK = 3, SIZE_SHARED = 6, SIZE_COUNT };
@@ -33,7 +32,7 @@ typedef struct Launcher {
 Status launcher_new(Kernel *kernel, Launcher **out);
 void launcher_release(Launcher *launcher);
 
-/* How many values an op has after the arguments. */
+/* How many values an op has after the arguments and their parts. */
 static inline size_t config_extras(const Config *config) {
   return (size_t)__builtin_popcount(config->follows) + config->reads + config->writes;
 }
@@ -41,13 +40,11 @@ static inline size_t config_extras(const Config *config) {
 /* Checks the sizes against a device. `followed` has the values of those that follow params. */
 Status launcher_check(Launcher *launcher, Device *device, const Value *followed);
 
-/* data: a Launcher. values: the arguments, the sizes that follow params, declared reads, writes. */
+/* data: a Launcher. values: the arguments and their parts, the sizes that follow params, declared
+   reads, and declared writes. */
 extern const OpType kernel_op;
 
 /* The launcher of a kernel_op, and null for any other op. */
 Launcher *op_launcher(const Op *op);
-
-/* Puts "kernel 'f', parameter 2 (float *x): " before the message of a failure. */
-Status parameter_error(Status status, const Signature *signature, size_t i);
 
 #endif

@@ -128,6 +128,19 @@ static Status patch_spots(Plan *plan, int32_t index) {
   return patch_exec_node(plan, index, &slot->kept->work);
 }
 
+/* Nothing writes a descriptor, so one can replace another with no look at the edges. That is done
+   at once, since the next slot that is prepared may drop one that the plan does not have. */
+static Status replace_descriptor(Plan *plan, int32_t index, int32_t use, const Access *to) {
+  Stage *stage = plan->stages.at[plan->slots.at[index].stage];
+  uint64_t old = plan->uses.at[use].range.id;
+  const StorageUses *used = map_get(&stage->storages, old);
+  if (!used->counted || !used->storage->is_descriptor) return rebuild("it uses other memory");
+  plan_unlink_use(plan, use);
+  plan->uses.at[use].range = range_of(to);
+  stage_drop_if_unused(stage, old);
+  return plan_link_use(plan, use, to->storage);
+}
+
 /* Out of line, like apply_moves, so that a new number does not fetch its instructions. */
 __attribute__((noinline)) static Status patch_slot(Plan *plan, int32_t index) {
   Slot *slot = &plan->slots.at[index];
@@ -144,6 +157,10 @@ __attribute__((noinline)) static Status patch_slot(Plan *plan, int32_t index) {
     if (from->id == to->storage->id && from->lo == to->lo && from->hi == to->hi &&
         from->write == to->write)
       continue;
+    if (to->storage->is_descriptor) {
+      TRY(replace_descriptor(plan, index, (int32_t)(slot->first_use + i), to));
+      continue;
+    }
     if (plan->reordered && to->write && !from->write) return rebuild(ORDER_CHANGE);
     /* Nothing would hold the new handle until the moves are applied. */
     if (slot->kind == WORK_CALL && to->storage->is_code)

@@ -253,7 +253,8 @@ Status plan_link_use(Plan *plan, int32_t index, Storage *storage) {
       mem_free(used);
       return FAILED;
     }
-    *used = (StorageUses){storage, storage->is_code || storage->movable, NOWHERE};
+    *used = (StorageUses){storage, storage->is_code || storage->is_descriptor || storage->movable,
+                          NOWHERE};
     if (used->counted) storage_retain(storage);
   }
   if (storage->scratch_of && use->range.write &&

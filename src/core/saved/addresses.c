@@ -48,11 +48,13 @@ Status check_no_addresses(const Op *launch) {
   const Launcher *launcher = op_launcher(launch);
   const Signature *signature = launcher->kernel->signature;
   bool lists = launcher->config.reads || launcher->config.writes;
-  for (size_t i = 0; i < signature->parameters.count; i++) {
+  for (size_t i = 0; i < launch->count - config_extras(&launcher->config); i++) {
     const Value *value = &launch->values[i];
-    bool found = signature->parameters.at[i].to_pointers && value->kind == VALUE_BUFFER;
+    ArgumentPlace place;
+    if (!argument_place(launch, signature, i, &place)) continue;
+    bool found = place.type.to_pointers && value->kind == VALUE_BUFFER;
     if (lists && !found) TRY(search_value(launch, value, &found));
-    if (found) return fail("'%s' holds an address" REMEDY, signature->parameters.at[i].name);
+    if (found) return fail("'%s' holds an address" REMEDY, place.name);
   }
   LoadedModule *loaded;
   TRY(module_on_device(launcher->kernel->module, launch->device, &loaded));

@@ -124,7 +124,8 @@ static Interface interface_of(Target target) {
 static const char *const parameter_kinds[] = {[PARAMETER_SCALAR] = "scalar",
                                               [PARAMETER_VECTOR] = "vector",
                                               [PARAMETER_STRUCT] = "struct",
-                                              [PARAMETER_POINTER] = "pointer"};
+                                              [PARAMETER_POINTER] = "pointer",
+                                              [PARAMETER_ARRAY] = "array"};
 
 static void write_type(Pen pen, DType dtype, const Fields *fields) {
   if (dtype != DT_NONE) put_string(pen, "dtype", dtypes[dtype].name);
@@ -145,6 +146,13 @@ static void write_parameter(Pen pen, const Parameter *parameter) {
   put_flag(pen, "char", parameter->is_char);
   put_flag(pen, "to_pointers", parameter->to_pointers);
   put_flag(pen, "read_only", parameter->read_only);
+  put_flag(pen, "opaque", parameter->is_opaque);
+  if (parameter->members.count) {
+    put_list(pen, "members");
+    for (size_t i = 0; i < parameter->members.count; i++)
+      write_parameter(pen, &parameter->members.at[i]);
+    end_list(pen);
+  }
   end_object(pen);
 }
 
@@ -154,6 +162,7 @@ static void write_signature(Pen pen, const Signature *kernel) {
   put_string(pen, "symbol", kernel->symbol);
   put_integer(pen, "size", kernel->size);
   put_flag(pen, "pdl_safe", kernel->pdl_safe);
+  if (kernel->uses) put_integer(pen, "uses", kernel->uses);
   put_list(pen, "parameters");
   for (size_t i = 0; i < kernel->parameters.count; i++)
     write_parameter(pen, &kernel->parameters.at[i]);
@@ -233,6 +242,12 @@ static Status read_parameter(Entry entry, Parameter *parameter) {
   parameter->is_char = get_flag(entry_at(entry, "char"));
   parameter->to_pointers = get_flag(entry_at(entry, "to_pointers"));
   parameter->read_only = get_flag(entry_at(entry, "read_only"));
+  parameter->is_opaque = get_flag(entry_at(entry, "opaque"));
+  Entry members = entry_at(entry, "members");
+  for (size_t i = 0; i < entry_count(members); i++) {
+    TRY(VECTOR_PUSH(parameter->members, (Parameter){0}));
+    TRY(read_parameter(entry_item(members, i), &parameter->members.at[i]));
+  }
   return read_type(entry, &parameter->dtype, &parameter->fields);
 }
 
@@ -241,7 +256,8 @@ static Status read_signature(Entry entry, Signature *kernel) {
   TRY(copy_string(entry_at(entry, "symbol"), &kernel->symbol));
   kernel->size = get_count(entry, "size");
   kernel->pdl_safe = get_flag(entry_at(entry, "pdl_safe"));
-  Entry list = entry_at(entry, "parameters");
+  Entry uses = entry_at(entry, "uses"), list = entry_at(entry, "parameters");
+  kernel->uses = uses.json ? (uint8_t)get_integer(uses, 0, UINT8_MAX) : 0;
   for (size_t i = 0; i < entry_count(list); i++) {
     TRY(VECTOR_PUSH(kernel->parameters, (Parameter){0}));
     TRY(read_parameter(entry_item(list, i), &kernel->parameters.at[i]));

@@ -37,12 +37,6 @@ typedef struct GgSample {
   unsigned texel[4]; /* the answer; channels that the texture lacks are left alone */
 } GgSample;
 
-/* What a device's kernels may still take with malloc. */
-typedef struct GgHeap {
-  long room;
-  int touched;
-} GgHeap;
-
 typedef struct GgBlock GgBlock;
 
 /* The block that a worker is running. */
@@ -62,6 +56,8 @@ struct GgBlock {
   void (*sample)(GgBlock *block, unsigned long long texture, GgSample *sample);
   void (*grid_sync)(GgBlock *block);
   void (*recurse)(GgBlock *block, const void *frame); /* as a function that calls itself starts */
+  /* Takes so many bytes of the device's heap, or gives them back. False if it has no room. */
+  int (*charge)(GgBlock *block, __SIZE_TYPE__ bytes, int takes);
   unsigned cooperative;
 };
 

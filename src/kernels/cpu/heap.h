@@ -3,11 +3,17 @@ extern "C" {
 void *malloc(size_t) noexcept, *__real_malloc(size_t);
 void free(void *) noexcept, __real_free(void *);
 
+__GG_KEEP int __gg_charge(size_t bytes, int takes) {
+  return __gg_block->charge(__gg_block, bytes, takes);
+}
+
 // The linker sends the module's calls here, or in check mode to those of hooks.cc.
-// Two words before a block keep it aligned, and the nearer one is the mark.
+// Two words before a block keep it aligned: its size, and the mark.
 __GG_KEEP __attribute__((weak)) void *__wrap_malloc(size_t size) {
-  size_t *words = size < size_t(-1) / 2 ? (size_t *)__real_malloc(size + 2 * sizeof size) : nullptr;
-  if (!words) return nullptr;
+  if (!__gg_charge(size, true)) return nullptr;
+  size_t *words = (size_t *)__real_malloc(size + 2 * sizeof size);
+  if (!words) return __gg_charge(size, false), nullptr;
+  words[0] = size;
   words[1] = ~(size_t)words;
   return words + 2;
 }
@@ -17,6 +23,7 @@ __GG_KEEP __attribute__((weak)) void __wrap_free(void *block) {
   size_t *words = (size_t *)block - 2;
   if (!__sync_bool_compare_and_swap(&words[1], ~(size_t)words, 0))
     __gg::__fault("it freed memory that is not from malloc or is already free");
+  __gg_charge(words[0], false);
   __real_free(words);
 }
 }

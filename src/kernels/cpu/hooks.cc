@@ -89,14 +89,22 @@ void *__real_malloc(size_t), __real_free(void *);
 COPY(__wrap_memcpy) COPY(__wrap_memmove) SET(__wrap_memset)
 COPY(__tsan_memcpy) COPY(__tsan_memmove) SET(__tsan_memset)
 
+// As in heap.h, a block's size lies two words before it. The observer finds a bad free.
+int __gg_charge(size_t bytes, int takes);
 void *__wrap_malloc(size_t size) {
-  void *block = __real_malloc(size);
-  if (block) EMIT(GG_MALLOC, block, size);
-  return block;
+  if (!__gg_charge(size, true)) return nullptr;
+  size_t *words = (size_t *)__real_malloc(size + 2 * sizeof size);
+  if (!words) return __gg_charge(size, false), nullptr;
+  words[0] = size;
+  EMIT(GG_MALLOC, &words[2], size);
+  return words + 2;
 }
 void __wrap_free(void *block) {
-  if (block) EMIT(GG_FREE, block, 0);
-  __real_free(block);
+  if (!block) return;
+  EMIT(GG_FREE, block, 0);
+  size_t *words = (size_t *)block - 2;
+  __gg_charge(words[0], false);
+  __real_free(words);
 }
 
 // What UBSan says of the place that failed a check.

@@ -142,6 +142,12 @@ inline void __grid_sync() {
   wait.block->grid_sync(wait.block);
 }
 
+// src/backend/cpu/compile/rewrite.c puts this first in each function that calls itself.
+__attribute__((always_inline)) constexpr void __recurse() {
+  if (!__builtin_is_constant_evaluated())
+    __gg_block->recurse(__gg_block, __builtin_frame_address(0));
+}
+
 [[noreturn]] inline void __fault(const char *what) {
   __gg_block->fault(__gg_block, what);
   __builtin_unreachable();

@@ -27,7 +27,4 @@ void launch_table_read(lua_State *L, LaunchTable *table, LaunchOptions *options)
    after each allocation. */
 void push_launch_table(lua_State *L, const Op *(*launch)(lua_State *));
 
-/* Turns a Lua table or string given for a parameter into what to_value reads, in place. */
-void convert_argument(lua_State *L, int index, const Kernel *kernel, size_t i, Device *device);
-
 #endif

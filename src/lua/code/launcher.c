@@ -1,6 +1,6 @@
 /* Launchers. Calling one is the hottest path of the library. */
-#include "lua/code/code.h"
-#include "lua/state/snapshot.h"
+#include "lua/code/arguments.h"
+#include "lua/state/refs.h"
 
 static const Class launcher_class;
 
@@ -28,57 +28,6 @@ static int configure(lua_State *L) {
   return 1;
 }
 
-static Status pack_vector(lua_State *L, int index, const Parameter *parameter, char *bytes) {
-  open_snapshot(L, index);
-  size_t count = lua_rawlen(L, index);
-  if (count != parameter->lanes)
-    return fail("expected a table of %d numbers, got one of %zu", parameter->lanes, count);
-  for (size_t i = 0; i < count; i++, lua_pop(L, 1)) {
-    Number number;
-    lua_rawgeti(L, index, (lua_Integer)i + 1);
-    if (!to_number(L, -1, &number))
-      return fail("expected a table of numbers, but one is %s", type_name(L, -1));
-    TRY(number_store(number, parameter->dtype, bytes + i * dtypes[parameter->dtype].size));
-  }
-  return OK;
-}
-
-void convert_argument(lua_State *L, int index, const Kernel *kernel, size_t i, Device *device) {
-  const Parameter *parameter = &kernel->signature->parameters.at[i];
-  if (lua_istable(L, index) && parameter->kind == PARAMETER_VECTOR) {
-    char bytes[4 * sizeof(double)] = {0};
-    check(L, parameter_error(pack_vector(L, index, parameter, bytes), kernel->signature, i));
-    lua_pushlstring(L, bytes, parameter->size);
-  } else if (lua_istable(L, index)) {
-    static const char *const wanted[] = {[PARAMETER_SCALAR] = "a number",
-                                         [PARAMETER_STRUCT] = "a string.pack string",
-                                         [PARAMETER_POINTER] = "a buffer"};
-    check(L, parameter_error(fail("expected %s, got a table", wanted[parameter->kind]),
-                             kernel->signature, i));
-  } else if (lua_type(L, index) == LUA_TSTRING && parameter->kind == PARAMETER_POINTER &&
-             parameter->is_char && parameter->read_only) {
-    size_t size;
-    const char *string = lua_tolstring(L, index, &size);
-    push_constant(L, device ? device : current_device(L), DT_UINT8, string, size + 1);
-  } else {
-    return;
-  }
-  lua_replace(L, index);
-}
-
-/* Where a string must go: with the launch's buffers. Null if it has none. */
-static Device *device_of_buffers(lua_State *L, size_t count) {
-  for (int index = 2; index < 2 + (int)count; index++) {
-    const ValueObject *buffer = object_test(L, state_of(L), index, CLASS_BUFFER);
-    if (buffer && object_is_open(&buffer->object)) return buffer_device(&buffer->value.buffer);
-  }
-  const LauncherObject *object = self(L);
-  for (size_t i = 0; i < object->configured.extras.count; i++)
-    if (object->configured.extras.at[i].kind == VALUE_BUFFER)
-      return buffer_device(&object->configured.extras.at[i].buffer);
-  return NULL;
-}
-
 static _Noreturn void refuse_count(lua_State *L, size_t given) {
   Text *text = new_text(L);
   const Signature *signature = self(L)->configured.launcher->kernel->signature;
@@ -94,7 +43,7 @@ __attribute__((noinline)) static void recount(lua_State *L, size_t count) {
   if (given != count) refuse_count(L, given);
 }
 
-/* False if an argument may first need converting. */
+/* False unless each argument is one value as it stands. */
 static bool gather_arguments(lua_State *L, const LauncherObject *object, Value *values) {
   const Signature *signature = object->configured.launcher->kernel->signature;
   for (size_t i = 0; i < signature->parameters.count; i++) {
@@ -104,22 +53,32 @@ static bool gather_arguments(lua_State *L, const LauncherObject *object, Value *
     if (pointer ? to_plain_buffer(L, object->object.state, index, value)
                 : to_plain_number(L, index, value))
       continue;
-    if (to_value(L, object->object.state, index, value) != OK || value->kind == VALUE_BYTES ||
-        (value->kind == VALUE_NUMBER && value->number.kind == NUMBER_COMPLEX))
+    if (lua_istable(L, index) || to_value(L, object->object.state, index, value) != OK ||
+        value->kind == VALUE_BYTES)
       return false;
   }
   return true;
 }
 
-__attribute__((noinline)) static void convert_arguments(lua_State *L, const State *state,
-                                                        Value *values, size_t count) {
-  if (object_test(L, state, (int)count + 1, CLASS_NODE)) refuse_count(L, count - 1);
-  Device *device = device_of_buffers(L, count);
+static Arguments own_arguments(lua_State *L) {
+  const ConfiguredKernel *configured = &self(L)->configured;
+  return (Arguments){configured->launcher, 2, .extras = configured->extras.at};
+}
+
+/* For a call with a table, a texture or a string. A string goes where the launch's buffers are. */
+__attribute__((noinline)) static int launch_slowly(lua_State *L, const Submission *submission,
+                                                   size_t count) {
+  if (object_test(L, state_of(L), (int)count + 1, CLASS_NODE)) refuse_count(L, count - 1);
+  Arguments arguments = own_arguments(L);
+  size_t total = arguments_read(L, &arguments, NULL, 0);
   for (size_t i = 0; i < count; i++)
-    convert_argument(L, (int)i + 2, self(L)->configured.launcher->kernel, i, device);
-  const Signature *signature = self(L)->configured.launcher->kernel->signature;
-  for (size_t i = 0; i < count; i++)
-    check(L, parameter_error(to_value(L, state, (int)i + 2, &values[i]), signature, i));
+    convert_string(L, (int)i + 2, self(L)->configured.launcher->kernel, i, arguments.device);
+  Value local[LOCAL_VALUES], *values = values_room(L, local, total);
+  if (submission->scope.recording) registry_reserve(L, total);
+  arguments = own_arguments(L);
+  arguments_read(L, &arguments, values, total);
+  return submission_run(L, submission,
+                        &(Op){&kernel_op, values, total, self(L)->configured.launcher});
 }
 
 static int launch(lua_State *L) {
@@ -133,7 +92,7 @@ static int launch(lua_State *L) {
   Submission submission;
   submission_begin(L, state, &submission, total);
   if (!object_is_open(&object->object)) self(L);
-  if (!gather_arguments(L, object, values)) convert_arguments(L, state, values, count);
+  if (!gather_arguments(L, object, values)) return launch_slowly(L, &submission, count);
   for (size_t i = count; i < total; i++) values[i] = object->configured.extras.at[i - count];
   return submission_run(L, &submission,
                         &(Op){&kernel_op, values, total, object->configured.launcher});

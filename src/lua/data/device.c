@@ -4,6 +4,7 @@
 #include "core/device/pool.h"
 #include "core/saved/saved.h"
 #include "lua/data/data.h"
+#include "lua/state/snapshot.h"
 
 static const Class device_class;
 
@@ -84,6 +85,34 @@ static int set_memory_limit(lua_State *L) {
   return 0;
 }
 
+static const char *const limit_names[LIMIT_COUNT] = {[LIMIT_STACK] = "stack_size",
+                                                     [LIMIT_PRINTF_FIFO] = "printf_fifo_size",
+                                                     [LIMIT_MALLOC_HEAP] = "malloc_heap_size"};
+
+static int list_limits(lua_State *L) {
+  lua_createtable(L, 0, LIMIT_COUNT);
+  for (Limit which = 0; which < LIMIT_COUNT; which++) {
+    size_t bytes;
+    check(L, device_get_limit(self(L), which, &bytes));
+    set_integer(L, limit_names[which], bytes);
+  }
+  return 1;
+}
+
+/* From the table on top of the stack. */
+static int set_limits(lua_State *L) {
+  if (!lua_istable(L, -1)) refuse(L, "limits must be a table, got %s", type_name(L, -1));
+  int first = push_options(L, -1, limit_names, LIMIT_COUNT);
+  for (Limit which = 0; which < LIMIT_COUNT; which++) {
+    if (lua_isnil(L, first + (int)which)) continue;
+    int64_t bytes = check_whole(L, first + (int)which, limit_names[which]);
+    check(L, error_within(device_set_limit(self(L), which, bytes), "%s", limit_names[which]));
+  }
+  return 0;
+}
+
+static int get_limits(lua_State *L) { return push_snapshot(L, list_limits, set_limits); }
+
 static int memory(lua_State *L) {
   Usage usage = pool_usage(self(L));
   lua_createtable(L, 0, 4);
@@ -108,9 +137,12 @@ static const Class device_class = {
     .getters = (const luaL_Reg[]){{"name", get_name},
                                   {"model", get_model},
                                   {"attributes", get_attributes},
+                                  {"limits", get_limits},
                                   {"memory_limit", get_memory_limit},
                                   {NULL, NULL}},
-    .setters = (const luaL_Reg[]){{"memory_limit", set_memory_limit}, {NULL, NULL}},
+    .setters = (const luaL_Reg[]){{"limits", set_limits},
+                                  {"memory_limit", set_memory_limit},
+                                  {NULL, NULL}},
     .metamethods = (const luaL_Reg[]){{"__tostring", get_name}, {NULL, NULL}},
 };
 

@@ -28,6 +28,10 @@ void variables_watch(lua_State *L, int frame_index, int first, int count);
 void variables_check(lua_State *L, int frame_index);
 
 Node *check_node(lua_State *L, int index);
+int node_set(lua_State *L); /* the method */
+
+/* Pushes value `i` of the kernel node at `node`, with its parts, as the user would give it. */
+void push_launch_argument(lua_State *L, int node, size_t i);
 
 /* Pushes a list of the nodes in the bodies of `parent`, or at the top if that is null. */
 void push_nodes(lua_State *L, int graph_index, Node *parent);

@@ -1,6 +1,7 @@
 /* gpu.graphed. lua/gpugraph/graphed.lua keeps the graphs and records them. The parts here are those
    that every call runs, and those that reach into a graph's params. */
 #include "core/graph/params.h"
+#include "lua/code/arguments.h"
 #include "lua/graph/graph.h"
 #include "lua/state/gc.h"
 #include "lua/state/refs.h"
@@ -67,6 +68,16 @@ static void sign_value(lua_State *L, Signer *s, int index) {
   lua_rawseti(L, s->values, ++s->count);
 }
 
+/* Its buffer is the param. */
+static void sign_texture(lua_State *L, Signer *s, int index) {
+  Value *buffer = new_buffer(L);
+  const TextureObject *texture = object_check(L, index, &texture_class);
+  value_copy(&texture->buffer, buffer);
+  put(s, 'T', texture_options_pack(texture->options));
+  sign_value(L, s, lua_gettop(L));
+  lua_pop(L, 1);
+}
+
 static bool is_value(lua_State *L, const State *state, int index) {
   return object_test(L, state, index, CLASS_BUFFER) || object_test(L, state, index, CLASS_PARAM);
 }
@@ -76,6 +87,8 @@ static void sign(lua_State *L, Signer *s, int index, int depth) {
   int type = lua_type(L, index);
   if (type == LUA_TNUMBER ? depth == 0 : is_value(L, s->state, index)) {
     sign_value(L, s, index);
+  } else if (type == LUA_TUSERDATA && object_test(L, s->state, index, CLASS_TEXTURE)) {
+    sign_texture(L, s, index);
   } else if (type != LUA_TTABLE) {
     sign_plain(L, s, index);
   } else {
@@ -208,7 +221,7 @@ static int is_followed(lua_State *L) {
 
 /* kind(value) is "buffer", "param", "node" or nothing. */
 static int kind(lua_State *L) {
-  static const ClassId ids[] = {CLASS_BUFFER, CLASS_PARAM, CLASS_NODE};
+  static const ClassId ids[] = {CLASS_BUFFER, CLASS_PARAM, CLASS_NODE, CLASS_TEXTURE};
   const State *state = state_of(L);
   for (size_t i = 0; i < COUNT_OF(ids); i++)
     if (object_test(L, state, 1, ids[i])) return lua_pushstring(L, state->classes[ids[i]]->noun), 1;

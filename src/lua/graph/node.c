@@ -5,12 +5,11 @@
 #include "core/graph/dependencies.h"
 #include "core/graph/edit.h"
 #include "core/graph/hazards.h"
-#include "lua/code/code.h"
+#include "lua/code/arguments.h"
 #include "lua/graph/graph.h"
 #include "lua/state/refs.h"
 #include "lua/state/scripts.h"
 #include "lua/state/snapshot.h"
-#include "lua/state/tables.h"
 
 Node *check_node(lua_State *L, int index) {
   Node *node = ((NodeObject *)object_check(L, index, &node_class))->node;
@@ -147,19 +146,20 @@ static int get_kernel(lua_State *L) {
   return 1;
 }
 
+/* The values that have positions: all but the parts and the extras of a launch. */
+static size_t argument_count(const Op *op) {
+  return op_launcher(op) ? op_launcher(op)->kernel->signature->parameters.count : op->count;
+}
+
 /* Pushes the `i`th value as the user would give it, and its name; false if it has none. */
 static bool push_argument(lua_State *L, size_t i) {
-  new_buffer(L);
-  const Op *op = &self(L)->op;
-  if (i >= op->count || !op_value_name(op, i)) return false;
-  const Launcher *launcher = op_launcher(op);
-  Parameter parameter = {.kind = PARAMETER_SCALAR};
-  if (launcher) parameter = launcher->kernel->signature->parameters.at[i];
-  if (!launcher && op->values[i].kind == VALUE_NULL) return false;
-  settle_value(L, &op->values[i]);
-  if (parameter.kind == PARAMETER_VECTOR) {
-    push_table(L, lua_tostring(L, -1), parameter.dtype, &(Shape){1, {parameter.lanes}});
-    lua_remove(L, -2);
+  if (op_launcher(&self(L)->op)) {
+    push_launch_argument(L, 1, i);
+  } else {
+    new_buffer(L);
+    const Op *op = &self(L)->op;
+    if (i >= op->count || !op_value_name(op, i) || op->values[i].kind == VALUE_NULL) return false;
+    settle_value(L, &op->values[i]);
   }
   lua_pushstring(L, op_value_name(&self(L)->op, i));
   return true;
@@ -168,7 +168,7 @@ static bool push_argument(lua_State *L, size_t i) {
 static int list_args(lua_State *L) {
   lua_newtable(L);
   int table = lua_gettop(L);
-  for (size_t i = 0; i < self(L)->op.count; i++, lua_settop(L, table)) {
+  for (size_t i = 0; i < argument_count(&self(L)->op); i++, lua_settop(L, table)) {
     if (!push_argument(L, i)) continue;
     lua_pushvalue(L, -2);
     lua_rawset(L, table);
@@ -190,7 +190,7 @@ static int list_args(lua_State *L) {
 static size_t check_key(lua_State *L, const Op *op) {
   if (lua_isinteger(L, -2)) {
     size_t i = (size_t)lua_tointeger(L, -2) - 1;
-    if (i < op->count && op_value_name(op, i)) return i;
+    if (i < argument_count(op) && op_value_name(op, i)) return i;
     refuse(L, "the node has no argument %lld", lua_tointeger(L, -2));
   }
   Suggestion nearest = {.word = check_text(L, -2, "the name of an argument")};
@@ -204,7 +204,33 @@ static size_t check_key(lua_State *L, const Op *op) {
   raise_error(L);
 }
 
-static int set(lua_State *L) {
+/* As arguments_read does, for a node of any kind. */
+static size_t read_edit(lua_State *L, int changes, Value *values, size_t room) {
+  const Op *op = &self(L)->op;
+  const Launcher *launcher = op_launcher(op);
+  if (launcher) {
+    const Value *extras = op->values + op->count - config_extras(&launcher->config);
+    return arguments_read(L, &(Arguments){launcher, changes, op, extras}, values, room);
+  }
+  for (size_t i = 0; i < room; i++, lua_pop(L, 1))
+    values[i] = lua_rawgeti(L, changes, (lua_Integer)i + 1) == LUA_TNIL
+                    ? op->values[i]
+                    : check_value(L, -1, op_value_name(op, i));
+  return op->count;
+}
+
+/* A change to a part would be lost in one to what holds it. */
+static void check_apart(lua_State *L, int changes) {
+  const Op *op = &self(L)->op;
+  for (lua_pushnil(L); lua_next(L, changes); lua_pop(L, 1)) {
+    size_t part = (size_t)lua_tointeger(L, -2) - 1;
+    for (size_t i = part; argument_outer(op, i, &i); lua_pop(L, 1))
+      if (lua_rawgeti(L, changes, (lua_Integer)i + 1) != LUA_TNIL)
+        refuse(L, "'%s' is given by itself, and also with what holds it", op_value_name(op, part));
+  }
+}
+
+int node_set(lua_State *L) {
   enum { GIVEN = 2, CHANGES };
   size_t count = self(L)->op.count;
   luaL_checktype(L, GIVEN, LUA_TTABLE);
@@ -213,17 +239,16 @@ static int set(lua_State *L) {
   for (lua_pushnil(L); lua_next(L, GIVEN);) {
     const Op *op = &self(L)->op;
     size_t i = check_key(L, op);
-    if (op_launcher(op)) convert_argument(L, lua_gettop(L), op_launcher(op)->kernel, i, op->device);
+    if (op_launcher(op)) convert_string(L, lua_gettop(L), op_launcher(op)->kernel, i, op->device);
     lua_rawseti(L, CHANGES, (lua_Integer)i + 1);
   }
-  Value local[LOCAL_VALUES], *values = values_room(L, local, count);
-  registry_reserve(L, count);
+  size_t total = read_edit(L, CHANGES, NULL, 0);
+  Value local[LOCAL_VALUES], *values = values_room(L, local, total);
+  registry_reserve(L, total);
   Op op = self(L)->op;
   if (op.count != count) refuse(L, "a finalizer changed the node meanwhile");
-  for (size_t i = 0; i < count; i++, lua_pop(L, 1))
-    values[i] = lua_rawgeti(L, CHANGES, (lua_Integer)i + 1) == LUA_TNIL
-                    ? op.values[i]
-                    : check_value(L, -1, op_value_name(&op, i));
+  check_apart(L, CHANGES);
+  op.count = read_edit(L, CHANGES, values, total);
   op.values = values;
   Scope scope = scope_now(L);
   Node *node = self(L);
@@ -232,7 +257,7 @@ static int set(lua_State *L) {
   return 1;
 }
 
-static int get_args(lua_State *L) { return push_snapshot(L, list_args, set); }
+static int get_args(lua_State *L) { return push_snapshot(L, list_args, node_set); }
 
 /* Gives the node a new launcher. The indices are on the stack, or 0 to keep what it has. */
 static void relaunch(lua_State *L, int kernel_index, int options_index, const char *what) {
@@ -343,7 +368,7 @@ const Class node_class = {
     "node",
     sizeof(NodeObject),
     1,
-    .methods = (const Declaration[]){{"set", set, "arguments"},
+    .methods = (const Declaration[]){{"set", node_set, "arguments"},
                                      {"configure", configure, "config"},
                                      {"after", after, "earlier"},
                                      {"remove", remove_node, ""},

@@ -86,11 +86,12 @@ static int assign_item(lua_State *L) {
   return 0;
 }
 
-/* Turns each list among the contents on top into a snapshot within the one at `owner`. */
+/* Turns each list among the contents on top into a snapshot within the one at `owner`, unless it
+   is one already. */
 static void guard_lists(lua_State *L, int owner) {
   int contents = lua_gettop(L), key = contents + 1;
   for (lua_pushnil(L); lua_next(L, contents); lua_settop(L, key)) {
-    if (!lua_istable(L, -1)) continue;
+    if (!lua_istable(L, -1) || lua_getmetatable(L, -1)) continue;
     lua_pushvalue(L, owner);
     lua_pushvalue(L, key);
     lua_pushcclosure(L, assign_item, 2);

@@ -15,6 +15,7 @@
 #include "backend/cpu/compile/toolchain.h"
 #include "base/embedded.h"
 #include "compile/build.h"
+#include "compile/members.h"
 #include "compile/reflect.h"
 #include "compile/source/prune.h"
 #include "compile/writable.h"
@@ -174,6 +175,7 @@ static Status preprocess(Build *build) {
 static Status write_module(Build *build) {
   Text *text = &build->scratch;
   text_free(text);
+  members_declare(&build->scan, text);
   text_add(text, build->code.data, build->code.size);
   text_put(text, "#line 1 \"" PROBE_FILE "\"\n");
   for (size_t i = 0; i < build->probes.count; i++) {

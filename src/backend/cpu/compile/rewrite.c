@@ -3,14 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compile/source/token.h"
+#include "backend/cpu/compile/recursion.h"
 
 typedef struct Rewriter {
   Lexer lexer;
   const char *copied; /* the input before this is in the output */
   Text *output;
   Text macros;
-  Text bounds; /* the arguments of a __launch_bounds__ that awaits its kernel's body */
+  Text bounds;   /* the arguments of a __launch_bounds__ that awaits its kernel's body */
+  Map recursive; /* see recursion.h */
   size_t alignment;
   bool after_prelude, in_system_header;
 } Rewriter;
@@ -33,7 +34,10 @@ static void rewrite_directive(Rewriter *rewriter, Token directive) {
     rewriter->in_system_header = memchr(inside.at, '3', (size_t)(inside.end - inside.at)) != NULL;
   if (is_macro && rewriter->after_prelude)
     text_format(&rewriter->macros, "#%.*s\n", (int)directive.size, directive.at);
-  if (is_macro && token_is(subject, PRELUDE_END)) rewriter->after_prelude = true;
+  if (is_macro && token_is(subject, PRELUDE_END)) {
+    rewriter->after_prelude = true;
+    rewriter->output->failed |= recursion_find(rewriter->lexer, &rewriter->recursive) != OK;
+  }
   if (is_macro || (token_is(verb, "pragma") && token_is(subject, "unroll")))
     replace(rewriter, directive.at - 1, "");
 }
@@ -100,6 +104,8 @@ static void rewrite_token(Rewriter *rewriter, Token token) {
     replace(rewriter, token.at, "{");
     text_format(rewriter->output, "__gg::__bound<__gg::__first%s>();", rewriter->bounds.data);
     text_free(&rewriter->bounds);
+  } else if (token.kind == '{' && map_get(&rewriter->recursive, key_of_pointer(token.at))) {
+    replace(rewriter, token.at, "{__gg::__recurse();");
   } else if (token.kind == ';') {
     text_free(&rewriter->bounds);
   }
@@ -116,6 +122,7 @@ Status rewrite_source(const Text *input, Text *output) {
   text_format(output, "const size_t __gg_alignment = %zu;\n", rewriter.alignment);
   text_put(output, text_string(&rewriter.macros));
   output->failed |= rewriter.macros.failed;
+  map_free(&rewriter.recursive);
   text_free(&rewriter.macros);
   text_free(&rewriter.bounds);
   return text_status(output);

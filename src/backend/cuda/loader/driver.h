@@ -15,8 +15,10 @@ enum { OLDEST_DRIVER = 12040, DRIVER_WITH_SWITCH = 12080 };
   X(CtxDestroy, 4000)                                                                              \
   X(CtxEnablePeerAccess, 4000)                                                                     \
   X(CtxGetCurrent, 4000)                                                                           \
+  X(CtxGetLimit, 3010)                                                                             \
   X(CtxPopCurrent, 4000)                                                                           \
   X(CtxPushCurrent, 4000)                                                                          \
+  X(CtxSetLimit, 3010)                                                                             \
   X(DeviceGet, 2000)                                                                               \
   X(DeviceGetAttribute, 2000)                                                                      \
   X(DeviceGetCount, 2000)                                                                          \
@@ -83,7 +85,9 @@ enum { OLDEST_DRIVER = 12040, DRIVER_WITH_SWITCH = 12080 };
   X(StreamEndCapture, 10000)                                                                       \
   X(StreamGetCtx, 9020)                                                                            \
   X(StreamSynchronize, 2000)                                                                       \
-  X(StreamWaitEvent, 3020)
+  X(StreamWaitEvent, 3020)                                                                         \
+  X(TexObjectCreate, 5000)                                                                         \
+  X(TexObjectDestroy, 5000)
 
 /* Written once, by driver_start; `forked` also in the child of a fork. */
 typedef struct Driver {

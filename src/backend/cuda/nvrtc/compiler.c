@@ -14,9 +14,11 @@
 #include "backend/cuda/nvrtc/library.h"
 #include "backend/cuda/nvrtc/log.h"
 #include "backend/cuda/nvrtc/pdl.h"
+#include "backend/cuda/nvrtc/textures.h"
 #include "base/embedded.h"
 #include "compile/build.h"
 #include "compile/demangle.h"
+#include "compile/members.h"
 #include "compile/program/option.h"
 #include "compile/ptx.h"
 #include "compile/reflect.h"
@@ -61,6 +63,7 @@ typedef struct Job {
   Scan scan;
   Probes probes; /* one that has been dropped has no carrier */
   Defines defines;
+  Text members;
   Strings options;
   Borrowed header_names, header_texts;
   nvrtcProgram compiled; /* this and the log are of the latest round */
@@ -125,7 +128,8 @@ static Status list_options(Job *job, const char *target, const Source *source) {
   Strings *options = &job->options;
   if (!has_option(source, "-std", "--std")) TRY(strings_format(options, "-std=c++17"));
   TRY(strings_format(options, "-default-device"));
-  static const char *const first[] = {"gg_prelude.h", "gg_reflect.h", "gg_wait.h", "gg_defines.h"};
+  static const char *const first[] = {"gg_members.h", "gg_prelude.h", "gg_reflect.h", "gg_wait.h",
+                                      "gg_defines.h"};
   for (size_t i = 0; i < COUNT_OF(first); i++)
     TRY(strings_format(options, "--pre-include=%s", first[i]));
   TRY(add_toolkit_folders(job));
@@ -159,6 +163,9 @@ static Status list_headers(Job *job) {
   }
   for (size_t i = 1; i < job->unit.files.count; i++)
     TRY(add_header(job, job->unit.files.at[i].name, job->unit.files.at[i].text.data));
+  members_declare(&job->scan, &job->members);
+  TRY(text_status(&job->members));
+  TRY(add_header(job, "gg_members.h", text_string(&job->members)));
   TRY(add_header(job, "gg_before.h", text_string(&job->defines.hide)));
   TRY(add_header(job, "gg_after.h", text_string(&job->defines.show)));
   return add_header(job, "gg_defines.h", job->defines.header.data);
@@ -341,6 +348,7 @@ static Status collect(Job *job, Program *program) {
   TRY(fetch(job, job->nvrtc.GetCUBINSize, job->nvrtc.GetCUBIN, &program->image));
   TRY(improve_for_pdl(job, program));
   TRY(pdl_prove(program));
+  textures_note_uses(program);
   if (program->image.size) return OK;
   if (!program->ptx.size) return fail("with these options NVRTC gives no code that can be loaded");
   text_add(&program->image, program->ptx.data, program->ptx.size + 1);
@@ -391,6 +399,7 @@ static Status attempt(const char *target, const Source *source, Failures *failur
   mem_free(job->header_texts.at);
   strings_free(&job->options);
   defines_free(&job->defines);
+  text_free(&job->members);
   probes_free(&job->probes);
   scan_free(&job->scan);
   unit_free(&job->unit);

@@ -120,10 +120,9 @@ static Status prove(const char *ptx, Program *program, size_t *count) {
     TRY(assumes_constancy(&entry, &assumes));
     if (assumes || (unsafe_callees && ptx_find(entry.body, "call"))) continue;
     ++*count;
-    size_t size = strcspn(entry.symbol, "( \n");
     for (size_t i = 0; program && i < program->kernels.count; i++) {
       Signature *kernel = &program->kernels.at[i];
-      kernel->pdl_safe |= strncmp(kernel->symbol, entry.symbol, size) == 0 && !kernel->symbol[size];
+      kernel->pdl_safe |= ptx_is_entry(&entry, kernel->symbol);
     }
   }
   return OK;

@@ -89,3 +89,9 @@ uint64_t word_key(Word word) {
     key = key_mix(key, (unsigned char)word.at[i]);
   return key;
 }
+
+bool ptx_is_entry(const PtxFunction *function, const char *symbol) {
+  if (!function->symbol) return false;
+  size_t size = strcspn(function->symbol, "( \n");
+  return strncmp(symbol, function->symbol, size) == 0 && !symbol[size];
+}

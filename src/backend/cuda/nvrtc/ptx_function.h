@@ -20,6 +20,8 @@ typedef struct PtxFunction {
 /* Moves on to the function after `body.end`, which at first is the start of the PTX. */
 bool ptx_next_function(PtxFunction *function);
 
+bool ptx_is_entry(const PtxFunction *function, const char *symbol);
+
 /* An instruction, a directive, a label, or a whole scope in braces. */
 typedef struct Statement {
   PtxText text;

@@ -1,0 +1,89 @@
+-- dev.limits. They last as long as the process, so each spec that sets one has its own.
+local gpu = require "gpugraph"
+local support = require "spec.support"
+
+local raises = support.raises
+
+local SOURCE = [[
+  __global__ void take(int bytes, int count, int *got) {
+    void *blocks[64];
+    for (int i = 0; i < count; i++) *got += (blocks[i] = malloc(bytes)) != nullptr;
+    for (int i = 0; i < count; i++) free(blocks[i]);
+  }
+  __device__ __noinline__ int descend(int depth) {
+    volatile int kept[8];
+    kept[depth % 8] = depth;
+    return depth ? descend(depth - 1) + kept[depth % 8] : 0;
+  }
+  __global__ void recurse(int depth, int *sum) {
+    __syncthreads();
+    atomicAdd(sum, descend(depth));
+  }
+  constexpr __device__ int factorial(int n) { return n ? n * factorial(n - 1) : 1; }
+  __global__ void roomy(int depth, int *out) {
+    static_assert(factorial(3) == 6, "");
+    volatile int large[4000];
+    large[depth] = factorial(depth);
+    *out = large[depth];
+  }
+]]
+
+local function output(code, env)
+  return support.output_of(support.run(([[
+    local module, limits = gpu.module(%q), gpu.device().limits
+    local function run(name, threads, ...)
+      local arguments = {...}
+      table.insert(arguments, gpu.zeros(1, "int32"))
+      module:kernel(name) {grid = 1, block = threads} (table.unpack(arguments))
+      return arguments[#arguments]:item()
+    end
+    %s]]):format(SOURCE, code), {env = env}))
+end
+
+describe("a device's limits", function()
+  it("start as CUDA's do", function()
+    local printed = output "print(limits.stack_size, limits.malloc_heap_size, limits.printf_fifo_size)"
+    local stack, heap, fifo = printed:match "(%d+)\t(%d+)\t(%d+)"
+    assert.same({1024, 8 << 20, true}, {tonumber(stack), tonumber(heap), tonumber(fifo) >= 1 << 20})
+  end)
+
+  it("refuse what is no size, or no limit", function()
+    local limits = gpu.device().limits
+    local before = limits.stack_size
+    raises(function() limits.stack_size = -1 end, "stack_size", "-1")
+    raises(function() limits.stack_size = 1 << 20 end, "stack_size", "524288")
+    raises(function() limits.malloc_heap_size = 1 << 60 end, "malloc_heap_size", "must be from")
+    raises(function() limits.printf_fifo_size = "large" end, "printf_fifo_size", "string")
+    raises(function() limits.stacksize = 1 end, "did you mean 'stack_size'")
+    raises(function() gpu.device().limits = 1 end, "table")
+    assert.equal(before, gpu.device().limits.stack_size)
+  end)
+
+  it("make malloc give null past the heap, which is fixed once it is used", function()
+    for _, check in ipairs(support.backend == "cpu" and {"0", "1"} or {"0"}) do
+      assert.equal("0\t2\t2\ntrue\n", output([[
+        print(run("take", 1, 16 << 20, 1), run("take", 1, 3 << 20, 4), run("take", 1, 3 << 20, 2))
+        limits.malloc_heap_size = limits.malloc_heap_size
+        local _, message = pcall(function() limits.malloc_heap_size = 64 << 20 end)
+        print(message:find "malloc_heap_size: .*before the first launch" ~= nil or message)]],
+        {GPUGRAPH_CHECK = check}))
+    end
+  end)
+
+  it("can be raised", function()
+    assert.equal("3\t80400\t32768\t33554432\n", output [[
+      gpu.device().limits = {malloc_heap_size = 64 << 20, printf_fifo_size = 32 << 20}
+      limits.stack_size = 32 << 10
+      print(run("take", 1, 16 << 20, 3), run("recurse", 4, 200),
+        limits.stack_size, limits.printf_fifo_size)]])
+  end)
+
+  it("allow shallow recursion, and any stack that the compiler foresees", function()
+    assert.equal("144\t120\n", output "print(run('recurse', 4, 8), run('roomy', 1, 5))")
+  end)
+
+  it("make deep recursion a fault on the CPU, as it is on a GPU", function()
+    support.contains(output("print(pcall(run, 'recurse', 4, 200))", {GPUGRAPH_DEVICE = "cpu"}),
+      "kernel 'recurse'", "dev.limits.stack_size")
+  end)
+end)
