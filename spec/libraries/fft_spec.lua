@@ -123,7 +123,8 @@ describe("a Fourier transform", function()
     local ones, outs = gpu.full(80, 1), {}
     local g = gpu.graph(function()
       for n = 1, 40 do
-        outs[n] = ones:narrow(gpu.param("first", 1), n):rfft {out = gpu.empty(n // 2 + 1, "complex64")}
+        outs[n] = gpu.empty(n // 2 + 1, "complex64")
+        ones:narrow(gpu.param("first", 1), n):rfft {out = outs[n]}
       end
     end)
     g:replay()

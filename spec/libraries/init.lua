@@ -28,8 +28,8 @@ function libraries.noise(shape, dtype, diagonal)
 end
 
 -- A case is {python, dtype, fn, operands by name}, where `fn` takes the case. Each must give what
--- the Python does, leave its operands alone, and give the same bits in a loop, also one that has been
--- saved and loaded.
+-- the Python does, leave its operands alone, and give the same bits in a loop, also one that has
+-- been saved and loaded.
 function libraries.agree(cases)
   local python = hosts.python_with "scipy"
   if not python then support.skip "it needs SciPy" end
@@ -59,7 +59,9 @@ function libraries.agree(cases)
   local loaded = gpu.load(folder .. "/loop.gpugraph")
   for graph, outs in pairs {[g] = looped, [loaded] = loaded.buffers} do
     graph:replay()
-    for i, case in ipairs(cases) do assert(results[i]:bytes() == outs["r" .. i]:bytes(), case[1]) end
+    for i, case in ipairs(cases) do
+      assert(results[i]:bytes() == outs["r" .. i]:bytes(), case[1])
+    end
   end
   assert.equal(2, passes:item())
   for operand, bytes in pairs(before) do assert(operand:bytes() == bytes, "an operand changed") end

@@ -21,7 +21,8 @@ describe("a solve", function()
 
   it("is SciPy's, by LU and by Cholesky from the upper triangle", function()
     local cases = {}
-    local upper = "scipy.linalg.solve(np.triu(a, 1) + np.triu(a, 1).conj().T + np.diag(a.diagonal().real), b)"
+    local upper = "scipy.linalg.solve(np.triu(a, 1) + np.triu(a, 1).conj().T"
+      .. " + np.diag(a.diagonal().real), b)"
     for _, dtype in ipairs {"float32", "float64", "complex64", "complex128"} do
       for _, n in ipairs {1, 5, 150} do
         local a, b = noise({n, n}, dtype, n + 1), noise(n, dtype)
@@ -32,6 +33,8 @@ describe("a solve", function()
     local a, b = noise({150, 150}, "float32", 150), noise {150, 70}
     table.insert(cases, case(plain, "float32", a, b))
     table.insert(cases, case(upper, "float32", a, b, true))
+    local rolled = gpu.concat {a:slice(8, -1), a:slice(1, 7)} -- the order of its swaps matters
+    table.insert(cases, case(plain, "float32", rolled, b))
     libraries.agree(cases)
   end)
 
@@ -72,7 +75,7 @@ describe("a solve", function()
 
   it("refuses what does not fit", function()
     local a = gpu.zeros {2, 2}
-    raises(function() gpu.solve(gpu.zeros {2, 3}, a) end, "float32[2, 3] for float32[2, 2]", "square")
+    raises(function() gpu.solve(gpu.zeros {2, 3}, a) end, "[2, 3] for float32[2, 2]", "square")
     raises(function() gpu.solve(a, gpu.zeros(3)) end, "as many rows")
     raises(function() gpu.solve(a, gpu.zeros {}) end, "a vector or a matrix")
     raises(function() gpu.solve(gpu.zeros {2, 2, 2}, gpu.zeros {3, 2, 2}) end, "do not broadcast")
@@ -85,7 +88,9 @@ describe("a solve", function()
 
   it("follows params and edits, and may solve in place", function()
     local x = gpu.buffer {8, 8}
-    local g = gpu.graph(function() gpu.solve(gpu.param("a", gpu.buffer {{2, 0}, {0, 4}}), x, {out = x}) end)
+    local g = gpu.graph(function()
+      gpu.solve(gpu.param("a", gpu.buffer {{2, 0}, {0, 4}}), x, {out = x})
+    end)
     g:replay()
     near(x, {4, 2})
     g:replay {a = gpu.buffer {{0, 1}, {1, 0}}}
@@ -96,6 +101,20 @@ describe("a solve", function()
     near(x, {6, 5})
     raises(function() g.nodes[1]:set {a = gpu.zeros {3, 3}} end, "'a' must be float32[2, 2]")
     raises(function() g.nodes[2]:set {out = gpu.zeros(1)} end, "'out' must be float32[2]")
+  end)
+
+  it("runs in a loop at sizes where the libraries work in blocks", function()
+    support.only_on "cuda"
+    for _, n in ipairs {600, 2500} do
+      local a = gpu.random(1):uniform(gpu.empty({n, n}, "float64"))
+      for _, positive in ipairs {false, true} do
+        if positive then a = a + a:transpose() + gpu.eye(n) * n end
+        local b, x = a:slice(1, 300, {axis = 2}), gpu.empty({n, 300}, "float64")
+        gpu.while_(gpu.full(1, 1), function() gpu.solve(a, b, {positive = positive, out = x}) end,
+          {max = 2})
+        assert.is_true((x - gpu.eye(n):slice(1, 300, {axis = 2})):abs():max():item() < 1e-6)
+      end
+    end
   end)
 
   it("takes turns with other solves", function()

@@ -6,7 +6,9 @@ local holds, noise, raises = support.holds, libraries.noise, support.raises
 
 -- 1 0 2
 -- 0 3 0
-local function small(values) return gpu.sparse({0, 2, 3}, {2, 0, 1}, values or {2, 1, 3}, {2, 3}) end
+local function small(values)
+  return gpu.sparse({0, 2, 3}, {2, 0, 1}, values or {2, 1, 3}, {2, 3})
+end
 
 -- Each row has a random share of `most` columns, in descending order.
 local function scattered(rows, columns, most, dtype)
@@ -19,6 +21,14 @@ local function scattered(rows, columns, most, dtype)
     offsets[row + 1] = #indices
   end
   return gpu.sparse(offsets, indices, noise(#indices, dtype), {rows, columns})
+end
+
+-- One full row among short ones, which sends a product with a vector to the library.
+local function arrow(n, dtype)
+  local offsets, indices = {0}, {}
+  for column = 1, n do indices[column] = column - 1 end
+  for row = 1, n do offsets[row + 1], indices[n + row] = n + row - 1, row < n and row or nil end
+  return gpu.sparse(offsets, indices, noise(#indices, dtype), {n, n})
 end
 
 describe("a sparse matrix", function()
@@ -70,7 +80,7 @@ end)
 describe("a sparse product", function()
   before_each(function()
     math.randomseed(1)
-    libraries.needs(function() small():matmul(gpu.zeros(3)) end)
+    libraries.needs(function() arrow(100):matmul(gpu.zeros(100)) end)
   end)
 
   it("is SciPy's, for vectors, matrices, views and mixed dtypes", function()
@@ -83,10 +93,14 @@ describe("a sparse product", function()
     end
     for _, dtype in ipairs {"float32", "float64", "complex64", "complex128"} do
       local a = scattered(70, 90, 40, dtype)
-      for _, shape in ipairs {{90}, {90, 1}, {90, 5}} do add(a, noise(shape, dtype)) end
+      for _, shape in ipairs {{90}, {90, 1}, {90, 2}, {90, 5}} do add(a, noise(shape, dtype)) end
+      add(arrow(1500, dtype), noise(1500, dtype))
     end
     local a = scattered(9, 8, 4, "float32")
     add(a, noise {3, 8}:transpose())
+    add(a, noise {8, 70})
+    add(scattered(5, 700, 700, "float32"), noise(700))
+    add(gpu.sparse({0, 1, 1}, {0}, {2}, {2, 1}), noise(1))
     add(a, noise(9):narrow(2, 8))
     add(a, noise(8, "float64"), "float64")
     add(scattered(9, 8, 4, "int16"), noise(8, "int16"), "float64")
@@ -101,7 +115,7 @@ describe("a sparse product", function()
     local a = gpu.sparse({0, n, n, 2 * n}, columns, noise(2 * n), {3, n})
     for _, x in ipairs {noise(n), noise {n, 3}} do
       local first = a:matmul(x):bytes()
-      for _ = 1, 20 do assert(a:matmul(x):bytes() == first) end
+      for _ = 1, 20 do assert(a:matmul(x):bytes() == first, tostring(#x.shape) .. " axes") end
     end
   end)
 
@@ -144,6 +158,15 @@ describe("a sparse product", function()
     node:set {x = gpu.full({3, 40}, 5), out = wide}
     g:replay()
     assert.same({10, 5}, {wide[1], wide[80]})
+  end)
+
+  it("takes a new vector without a rebuild, also where rows are long", function()
+    local a, y, x = arrow(1500, "float32"), gpu.zeros(1500), noise(1500)
+    local g = gpu.graph(function() a:matmul(gpu.param("x", gpu.zeros(1500)), {out = y}) end)
+    g:replay()
+    g:replay {x = x}
+    assert(a:matmul(x):bytes() == y:bytes())
+    assert.equal(1, g:stats().instantiations)
   end)
 
   it("waits for what writes its values, and not for another product", function()

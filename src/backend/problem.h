@@ -46,7 +46,8 @@ typedef struct Fft {
 } Fft;
 
 /* out = a * x, where `a` is m x k as core/buffer/pattern.h describes it, and `x` is k x n. Every
-   run gives the same bits. */
+   run gives the same bits. On a GPU, n is 1. On the CPU, there may be no entries, and k may be 0.
+ */
 typedef struct SparseProduct {
   const void *offsets, *columns, *values, *x;
   void *out;

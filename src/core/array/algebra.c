@@ -35,7 +35,8 @@ Status array_sparse_product(ArrayCall *call, const Pattern *pattern, const Value
   TRY(library_operand(call, x, product.dtype, &values[SPARSE_X]));
   TRY(result_place(call, &product, values, SPARSE_OUT, result));
   values[SPARSE_OUT] = *result;
-  TRY(array_submit(call, &(Op){&sparse_op, values, SPARSE_VALUES}));
+  TRY(array_submit(call,
+                   &(Op){&sparse_op, values, SPARSE_VALUES, .options = sparse_options(pattern)}));
   return result_deliver(call, &product, result);
 }
 

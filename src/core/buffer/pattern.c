@@ -87,6 +87,8 @@ Status pattern_new(Placement placement, const HostPattern *host, Pattern *out) {
   bool wide = host->height >= INT32_MAX || host->width > INT32_MAX || host->entries > INT32_MAX;
   DType dtype = wide ? DT_INT64 : DT_INT32;
   *out = (Pattern){.width = host->width};
+  for (const int64_t *row = host->offsets; row < host->offsets + host->height; row++)
+    if (out->longest < row[1] - row[0]) out->longest = row[1] - row[0];
   Status status = upload(placement, dtype, host->offsets, host->offset_count, &out->offsets);
   if (status == OK) status = upload(placement, dtype, host->columns, host->entries, &out->columns);
   if (status != OK) pattern_clear(out);

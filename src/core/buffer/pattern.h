@@ -18,6 +18,7 @@ typedef struct HostPattern {
 typedef struct Pattern {
   Buffer offsets, columns;
   int64_t width;
+  int64_t longest; /* the most entries in one row */
 } Pattern;
 
 /* A row's columns may come in any order, but none twice. */

@@ -2,7 +2,6 @@
 
 #include <limits.h>
 
-#include "base/embedded.h"
 #include "core/code/builtin.h"
 #include "core/device/index_fault.h"
 #include "core/ops/library_call.h"
@@ -57,20 +56,6 @@ const OpType solve_op = {"solve", solve_prepare, solve_value_name,
 
 /* --- The solution --- */
 
-static Status find_kernel(Device *device, Kernel **out) {
-  uint64_t key = key_of_pointer(&solution_op);
-  if ((*out = builtin_find(device->context, key))) return OK;
-  Text text = {0};
-  text_put(&text, embedded_find("kernels/bounds.h"));
-  text_put(&text, embedded_find("kernels/solution.h"));
-  Status status = text_status(&text);
-  if (status == OK)
-    status = builtin_compile(device, key, &(Source){text.data, text.size, "generated"},
-                             "gg_solution", out);
-  text_free(&text);
-  return status;
-}
-
 static const char *solution_name(const Op *op) { return "solve"; }
 
 static const char *solution_value_name(const Op *op, size_t i) {
@@ -83,6 +68,7 @@ bool solution_is_sound(const Op *op) {
 }
 
 static Status solution_prepare(const Op *op, Task *task) {
+  static const char *const files[] = {"kernels/bounds.h", "kernels/solution.h", NULL};
   enum { THREADS = 256, MOST_BLOCKS = 1 << 16 };
   for (int i = 0; i < SOLUTION_VALUES; i++) TRY(library_use(op, i, i == SOLUTION_OUT, task));
   const Layout *out = buffer_at(op, SOLUTION_OUT)->layout;
@@ -91,7 +77,6 @@ static Status solution_prepare(const Op *op, Task *task) {
   int64_t count = (int64_t)out->count,
           k = op->options & SOLVE_VECTORS ? 1 : out->shape[out->rank - 1],
           n = (buffer_at(op, SOLUTION_ROWS)->layout->shape[1] - 1) / k;
-  int words = dtypes[out->dtype].size / 4;
   IndexReport report;
   const char *origin;
   Kernel *kernel;
@@ -100,11 +85,12 @@ static Status solution_prepare(const Op *op, Task *task) {
                       op->options & SOLVE_POSITIVE ? ": the matrix is not positive definite"
                                                    : ": the matrix is singular",
                       "", &origin));
-  TRY(find_kernel(op->device, &kernel));
+  TRY(builtin_variant(op->device, files, "gg_solution", &kernel, "constexpr int gg_words = %d;",
+                      dtypes[out->dtype].size / 4));
   size_t blocks = divide_up(out->count, THREADS);
   return builtin_launch(task, kernel, op->device,
                         blocks < MOST_BLOCKS ? (uint32_t)blocks : MOST_BLOCKS, THREADS,
-                        (const void *[]){&from, &to, &count, &n, &k, &words, &report, &origin});
+                        (const void *[]){&from, &to, &count, &n, &k, &report, &origin});
 }
 
 const OpType solution_op = {"solution", solution_prepare, solution_value_name, solution_name,

@@ -309,6 +309,7 @@ static Storage *memory_of(const Packer *p, int32_t number) {
 static Status allocate(Packer *p) {
   Plan *plan = p->lowering->plan;
   size_t first = p->first_slab[0];
+  if (p->tenants.count == 0) return OK;
   TRY(VECTOR_RESERVE(plan->slabs, p->tenants.count - first));
   for (const Tenant *slab = p->tenants.at + first; slab < p->tenants.at + p->tenants.count;
        slab++) {

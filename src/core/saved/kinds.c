@@ -79,7 +79,7 @@ static const Kind kinds[] = {
     {"reduce", &reduce_op, NULL, {{"axes", (uint64_t)1 << RANK_LIMIT}}},
     {"matmul", &matmul_op, "bbbvv", {{"transpose_a", 2}, {"transpose_b", 2}, {"tf32", 2}}},
     {"fft", &fft_op, "bb", {{"transform", 4, CHOICES(fft_names)}, {"rank", FFT_RANK_LIMIT + 1}}},
-    {"sparse", &sparse_op, "bbbbbv", .is_sound = sparse_is_sound},
+    {"sparse", &sparse_op, "bbbbbv", {{"long_rows", 2}}, sparse_is_sound},
     {"solve", &solve_op, "bbb", {{"positive", 2}, {"vectors", 2}}, solve_is_sound},
     {"solution", &solution_op, "bb", {{"positive", 2}, {"vectors", 2}}, solution_is_sound},
     {"copy", &copy_op, "bb"},

@@ -38,13 +38,13 @@ static int ifft(lua_State *L) { return transform(L, FFT_INVERSE); }
 static int rfft(lua_State *L) { return transform(L, FFT_FROM_REAL); }
 static int irfft(lua_State *L) { return transform(L, FFT_TO_REAL); }
 
-#define TRANSFORM(name)                                                                            \
-  {                                                                                                \
-#name, name, "options?", WITH_OPTIONS(option_names),                                           \
-        .hint = "a length is an option, as in {n = 512}"                                           \
-  }
+#define PARAMETERS                                                                                 \
+  "options?", WITH_OPTIONS(option_names), .hint = "a length is an option, as in {n = 512}"
 
-static const Declaration methods[] = {
-    TRANSFORM(fft), TRANSFORM(ifft), TRANSFORM(rfft), TRANSFORM(irfft), {NULL}};
+static const Declaration methods[] = {{"fft", fft, PARAMETERS},
+                                      {"ifft", ifft, PARAMETERS},
+                                      {"rfft", rfft, PARAMETERS},
+                                      {"irfft", irfft, PARAMETERS},
+                                      {NULL}};
 
 const Binding fft_binding = {.extensions = {{CLASS_BUFFER, methods}}};

@@ -47,7 +47,7 @@ static Status make_chirp(Line *line) {
   /* The square is kept modulo 2n, so that the angle stays small and exact. */
   for (size_t j = 0, square = 0; j < n; square = (square + 2 * j++ + 1) % (2 * n)) {
     line->chirp[j] = cexp(-I * M_PI * (double)square / (double)n);
-    wrapped[j] = wrapped[(m - j) % m] = conj(line->chirp[j]) / (double)m;
+    wrapped[j] = wrapped[j ? m - j : 0] = conj(line->chirp[j]) / (double)m;
   }
   kiss_transform(line->kiss, wrapped, line->filter = line->chirp + n);
   mem_free(wrapped);

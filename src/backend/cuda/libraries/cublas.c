@@ -23,10 +23,12 @@ int cublasGemmStridedBatchedEx_64(void *handle, int transpose_a, int transpose_b
                                   cudaDataType c_type, int64_t ldc, long long stride_c,
                                   int64_t batches, int compute, int algorithm);
 
+/* clang-format off */
 #define CUBLAS_FUNCTIONS(X)                                                                        \
-  X(cublas, Create_v2)                                                                             \
-  X(cublas, Destroy_v2) X(cublas, SetMathMode) X(cublas, SetStream_v2) X(cublas, SetWorkspace_v2)  \
-      X(cublas, GetStatusString) X(cublas, GemmEx_64) X(cublas, GemmStridedBatchedEx_64)
+  X(cublas, Create_v2) X(cublas, Destroy_v2) X(cublas, SetMathMode) X(cublas, SetStream_v2)        \
+  X(cublas, SetWorkspace_v2) X(cublas, GetStatusString) X(cublas, GemmEx_64)                       \
+  X(cublas, GemmStridedBatchedEx_64)
+/* clang-format on */
 
 static ENTRY_POINTS(CUBLAS_FUNCTIONS) cublas;
 

@@ -16,10 +16,11 @@ int cufftSetStream(int plan, CUstream stream);
 int cufftSetWorkArea(int plan, void *workspace);
 int cufftXtExec(int plan, void *in, void *out, int direction);
 
+/* clang-format off */
 #define CUFFT_FUNCTIONS(X)                                                                         \
-  X(cufft, Create)                                                                                 \
-  X(cufft, Destroy) X(cufft, SetAutoAllocation) X(cufft, MakePlanMany64) X(cufft, SetStream)       \
-      X(cufft, SetWorkArea) X(cufft, XtExec)
+  X(cufft, Create) X(cufft, Destroy) X(cufft, SetAutoAllocation) X(cufft, MakePlanMany64)          \
+  X(cufft, SetStream) X(cufft, SetWorkArea) X(cufft, XtExec)
+/* clang-format on */
 
 static ENTRY_POINTS(CUFFT_FUNCTIONS) cufft;
 

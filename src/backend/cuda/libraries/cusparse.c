@@ -1,10 +1,10 @@
-/* Sparse products, through cuSPARSE. Its default algorithms may add in another order on each run,
-   so these are the two that do not. Descriptors are plain host memory, and are made for each
+/* A sparse matrix times a vector, through cuSPARSE. Its default algorithm may add in another order
+   on each run, and CSR_ALG2 does not. Descriptors are plain host memory, and are made for each
    call. */
 #include "backend/cuda/libraries/library.h"
 
-enum { STATUS_ALLOC_FAILED = 2, INDEX_32I = 2, INDEX_64I = 3, BASE_ZERO = 0, ORDER_ROW = 2 };
-enum { AS_IT_IS = 0, SPMV_CSR_ALG2 = 3, SPMM_CSR_ALG3 = 12 };
+enum { STATUS_ALLOC_FAILED = 2, INDEX_32I = 2, INDEX_64I = 3, BASE_ZERO = 0 };
+enum { AS_IT_IS = 0, SPMV_CSR_ALG2 = 3 };
 
 int cusparseCreate(void **handle);
 int cusparseDestroy(void *handle);
@@ -14,41 +14,26 @@ int cusparseCreateCsr(void **a, int64_t rows, int64_t columns, int64_t entries, 
                       const void *indices, const void *values, int offset_type, int index_type,
                       int base, cudaDataType type);
 int cusparseCreateDnVec(void **x, int64_t size, const void *values, cudaDataType type);
-int cusparseCreateDnMat(void **x, int64_t rows, int64_t columns, int64_t leading,
-                        const void *values, cudaDataType type, int order);
 int cusparseDestroySpMat(void *a);
 int cusparseDestroyDnVec(void *x);
-int cusparseDestroyDnMat(void *x);
 int cusparseSpMV_bufferSize(void *handle, int operation, const void *alpha, void *a, void *x,
                             const void *beta, void *out, cudaDataType type, int algorithm,
                             size_t *bytes);
 int cusparseSpMV(void *handle, int operation, const void *alpha, void *a, void *x, const void *beta,
                  void *out, cudaDataType type, int algorithm, void *workspace);
-int cusparseSpMM_bufferSize(void *handle, int a_operation, int x_operation, const void *alpha,
-                            void *a, void *x, const void *beta, void *out, cudaDataType type,
-                            int algorithm, size_t *bytes);
-int cusparseSpMM(void *handle, int a_operation, int x_operation, const void *alpha, void *a,
-                 void *x, const void *beta, void *out, cudaDataType type, int algorithm,
-                 void *workspace);
 
+/* clang-format off */
 #define CUSPARSE_FUNCTIONS(X)                                                                      \
-  X(cusparse, Create)                                                                              \
-  X(cusparse, Destroy) X(cusparse, SetStream) X(cusparse, GetErrorString) X(cusparse, CreateCsr)   \
-      X(cusparse, CreateDnVec) X(cusparse, CreateDnMat) X(cusparse, DestroySpMat)                  \
-          X(cusparse, DestroyDnVec) X(cusparse, DestroyDnMat) X(cusparse, SpMV_bufferSize)         \
-              X(cusparse, SpMV) X(cusparse, SpMM_bufferSize) X(cusparse, SpMM)
+  X(cusparse, Create) X(cusparse, Destroy) X(cusparse, SetStream) X(cusparse, GetErrorString)      \
+  X(cusparse, CreateCsr) X(cusparse, CreateDnVec) X(cusparse, DestroySpMat)                        \
+  X(cusparse, DestroyDnVec) X(cusparse, SpMV_bufferSize) X(cusparse, SpMV)
+/* clang-format on */
 
 static ENTRY_POINTS(CUSPARSE_FUNCTIONS) cusparse;
 
 typedef struct Descriptors {
   void *a, *x, *out;
 } Descriptors;
-
-static int describe_dense(const SparseProduct *p, int64_t rows, const void *data, void **out) {
-  cudaDataType type = data_type(p->dtype);
-  return p->n == 1 ? cusparse.CreateDnVec(out, rows, data, type)
-                   : cusparse.CreateDnMat(out, rows, p->n, p->n, data, type, ORDER_ROW);
-}
 
 /* Only measures the workspace, if given `bytes`. */
 static int multiply(void *handle, const SparseProduct *p, Descriptors *d, void *workspace,
@@ -59,27 +44,21 @@ static int multiply(void *handle, const SparseProduct *p, Descriptors *d, void *
   number_store(number_integer(1), p->dtype, one);
   LIBRARY_TRY(cusparse.CreateCsr(&d->a, p->m, p->k, p->entries, p->offsets, p->columns, p->values,
                                  index, index, BASE_ZERO, type));
-  LIBRARY_TRY(describe_dense(p, p->k, p->x, &d->x));
-  LIBRARY_TRY(describe_dense(p, p->m, p->out, &d->out));
-  if (p->n == 1)
-    return bytes ? cusparse.SpMV_bufferSize(handle, AS_IT_IS, one, d->a, d->x, zero, d->out, type,
-                                            SPMV_CSR_ALG2, bytes)
-                 : cusparse.SpMV(handle, AS_IT_IS, one, d->a, d->x, zero, d->out, type,
-                                 SPMV_CSR_ALG2, workspace);
-  return bytes ? cusparse.SpMM_bufferSize(handle, AS_IT_IS, AS_IT_IS, one, d->a, d->x, zero, d->out,
-                                          type, SPMM_CSR_ALG3, bytes)
-               : cusparse.SpMM(handle, AS_IT_IS, AS_IT_IS, one, d->a, d->x, zero, d->out, type,
-                               SPMM_CSR_ALG3, workspace);
+  LIBRARY_TRY(cusparse.CreateDnVec(&d->x, p->k, p->x, type));
+  LIBRARY_TRY(cusparse.CreateDnVec(&d->out, p->m, p->out, type));
+  return bytes ? cusparse.SpMV_bufferSize(handle, AS_IT_IS, one, d->a, d->x, zero, d->out, type,
+                                          SPMV_CSR_ALG2, bytes)
+               : cusparse.SpMV(handle, AS_IT_IS, one, d->a, d->x, zero, d->out, type, SPMV_CSR_ALG2,
+                               workspace);
 }
 
 static int multiply_and_clear(void *handle, const SparseProduct *p, void *workspace,
                               size_t *bytes) {
   Descriptors d = {0};
   int status = multiply(handle, p, &d, workspace, bytes);
-  int (*destroy_dense)(void *) = p->n == 1 ? cusparse.DestroyDnVec : cusparse.DestroyDnMat;
   if (d.a) cusparse.DestroySpMat(d.a);
-  if (d.x) destroy_dense(d.x);
-  if (d.out) destroy_dense(d.out);
+  if (d.x) cusparse.DestroyDnVec(d.x);
+  if (d.out) cusparse.DestroyDnVec(d.out);
   return status;
 }
 
