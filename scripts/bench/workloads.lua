@@ -33,6 +33,7 @@
 
 local array_workloads = require "array_workloads"
 local case = require "case"
+local libraries = require "library_workloads"
 
 local SMALL = 1024 -- the floats that a saxpy works on
 
@@ -303,6 +304,10 @@ return function(quick)
     on_cpu("cold_compile", {}, {unit = "s", rounds = 3, cold = true, expected = 8,
       targets = {{"CPU: a first compile", at_most = 0.3}}}),
     ranks(256, size(470, 3), size(41, 1)),
+    libraries.fft(size(1 << 16, 6), size(1024, 16)),
+    libraries.sparse(size(1 << 22, 64), 16),
+    libraries.audio(100, size(200, 2)),
+    libraries.audio(size(60000, 100), size(8, 3)),
     require "gpt2_workload"(quick),
     require "sort_workloads"("sort", size(1 << 26, 1 << 13)),
     require "sort_workloads"("cumsum", size(1 << 26, 1 << 13)),

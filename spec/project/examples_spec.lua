@@ -1,6 +1,7 @@
 -- Each example checks its own answer, and says so last.
 local gpu = require "gpugraph"
 local hosts = require "spec.support.hosts"
+local libraries = require "spec.libraries"
 local support = require "spec.support"
 
 local function run(name, ...)
@@ -65,6 +66,35 @@ describe("the example", function()
     local expected = gpu.zeros({8, 18}, "uint8")
     expected[{{}, {9, 10}}] = 255
     support.holds(gpu.load(folder .. "/out.png"), expected:totable())
+  end)
+
+  it("audio_features gives SciPy's features, from a stereo WAV", function()
+    local folder, python = support.temp_dir(), hosts.python_with "scipy"
+    if not python then support.skip "it needs SciPy" end
+    local function oracle(verb)
+      local command = {python, "spec/project/audio_oracle.py", verb, folder}
+      return support.output_of(support.execute(command))
+    end
+    oracle "write"
+    libraries.needs(function() gpu.load(folder .. "/in.wav"):rfft() end)
+    local output = run("audio_features", folder .. "/in.wav", folder .. "/out.npy")
+    support.contains(output, "0.00 s: loudest near " .. oracle "check")
+  end)
+
+  it("sparse_solver solves a plate, and a file's matrix", function()
+    support.contains(run "sparse_solver", "[4096, 4096] with 20224 entries", "largest error")
+    local path = support.temp_dir() .. "/a.mtx"
+    local function write(entries)
+      support.write_file(path,
+        "%%MatrixMarket matrix coordinate integer symmetric\n3 3 4\n" .. entries)
+    end
+    write "1 1 4\n2 1 1\n2 2 300\n3 3 7\n"
+    local output = run("sparse_solver", path)
+    support.contains(output, "3 iterations")
+    assert.is_true(tonumber(output:match "largest error (%S+)") < 1e-12)
+    write "1 1 4\n2 1 1\n2 2 -3\n3 3 7\n"
+    support.contains(support.gpugraph {"scripts/examples/sparse_solver.lua", path}.stderr,
+      "not positive definite")
   end)
 
   local sizes = {conjugate_gradient = 21, reaction_diffusion = 40, option_pricing = 20000,

@@ -200,3 +200,73 @@ def cumsum(n: int, passes: int) -> Sampler:
     i = cp.arange(n, dtype=np.int32)
     x = (i % 251 - 125 + (i % 8 == 0)).astype(np.float32)
     return common.producing(x.cumsum, passes, stream.synchronize)
+
+
+def fft(rows: int, n: int, passes: int) -> Sampler:
+    z = sawteeth(rows * n)[0].reshape(rows, n).astype(np.complex64)
+    return common.producing(lambda: cp.fft.fft(z).view(np.float32), passes, stream.synchronize)
+
+
+def sparse(rows: int, each: int, passes: int) -> Sampler:
+    from cupyx.scipy.sparse import csr_matrix
+
+    i = cp.arange(rows * each, dtype=np.int32)
+    offsets = cp.arange(rows + 1, dtype=np.int32) * each
+    columns = (i // each + i % each * 1021) % rows
+    a = csr_matrix((sawteeth(rows * each)[0].copy(), columns, offsets), (rows, rows))
+    x = sawteeth(rows)[0]
+    return common.producing(lambda: a @ x, passes, stream.synchronize)
+
+
+def audio(frames: int, chunks: int, times_peaks: int) -> Sampler:
+    """The steps of examples/audio_features.lua, fused where cupy.fuse can."""
+    rate, width, hop, bands = 16000, 512, 160, 40
+    edges = 700 * ((1 + rate / 2 / 700) ** np.linspace(0, 1, bands + 2) - 1)
+    low, middle, high = edges[:-2], edges[1:-1], edges[2:]
+    hertz = np.linspace(0, rate / 2, width // 2 + 1)[:, None]
+    triangles = np.minimum((hertz - low) / (middle - low), (high - hertz) / (high - middle))
+    filters = cp.asarray(triangles.clip(0), np.float32)
+    hann = cp.asarray(np.hanning(width + 1)[:-1], np.float32)
+    at = cp.arange(chunks * frames * hop + width, dtype=np.int32) % 1120
+    sound = (at * at % 251).astype(np.float32) / 256 - 0.5
+    windows = cp.lib.stride_tricks.as_strided(
+        sound, (chunks, frames, width), (4 * frames * hop, 4 * hop, 4)
+    )
+    features: Any = None
+    peaks: Any = None
+
+    @cp.fuse()
+    def power(re: Any, im: Any) -> Any:
+        return re * re + im * im
+
+    @cp.fuse()
+    def log_levels(x: Any) -> Any:
+        return cp.log(x + 1e-6)
+
+    @cp.fuse()
+    def scale(x: Any, mean: Any, variance: Any) -> Any:
+        return (x - mean) / cp.sqrt(variance + 1e-5)
+
+    def loudest() -> Any:
+        return features.argsort(1)[:, :-4:-1]
+
+    def work() -> None:
+        nonlocal features, peaks
+        for chunk in range(chunks):
+            spectrum = cp.fft.rfft(windows[chunk] * hann)
+            levels = log_levels(power(spectrum.real, spectrum.imag) @ filters)
+            features = scale(levels, levels.mean(1, keepdims=True), levels.var(1, keepdims=True))
+            if times_peaks:
+                peaks = loudest()
+
+    def result() -> float:
+        return common.probe(features) + common.probe(peaks if times_peaks else loudest())
+
+    sync = stream.synchronize
+    whole = sampler(reset=sync, work=work, times=1, sync=sync, result=result)
+
+    def sample() -> tuple[float, float]:
+        seconds, answer = whole()
+        return seconds / chunks, answer
+
+    return sample
