@@ -11,7 +11,9 @@ return function(quick)
     expected = layers * sawtooth + layers * (layers + 1) / 2 * 4 * width * (width + 1),
     cases = {case("gpugraph", "saved.gpugraph", sizes),
       case("`.safetensors`", "saved.safetensors", sizes),
-      case("PyTorch", "weights", sizes, {peer = "PyTorch"})},
-    targets = {{"Loading a saved graph with 453 MB of weights", to = "PyTorch", at_most = 1},
-      {"Loading those from a `.safetensors`", of = "`.safetensors`", to = "PyTorch", at_most = 1}}}
+      case("safetensors by mmap", "weights_by_mmap", sizes, {peer = "PyTorch"}),
+      case("safetensors by pread", "weights_by_pread", sizes, {peer = "PyTorch"})},
+    targets = {{"Loading a saved graph with 453 MB of weights", to = "best peer", at_most = 1},
+      {"Loading those from a `.safetensors`", of = "`.safetensors`", to = "best peer",
+        at_most = 1}}}
 end

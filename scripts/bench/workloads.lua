@@ -226,17 +226,6 @@ local function start()
       {"The same from a saved graph, in C", of = "saved", to = "C", at_most = 1.15}}}
 end
 
--- Each reads a file that it has just written, and which the system therefore has cached.
-local function weights(tensors, floats)
-  local numbers = {tensors, floats}
-  return {name = "weights", unit = "ms", rounds = 5,
-    expected = tensors * sawtooth_sum(floats, function(x) return x end),
-    cases = {case("gpugraph", "files.weights", numbers),
-      case("safetensors, mmap", "weights_by_mmap", numbers, {peer = "PyTorch"}),
-      case("safetensors, pread", "weights_by_pread", numbers, {peer = "PyTorch"})},
-    targets = {{"Load 1 GiB of weights, in 128 tensors", to = "best peer", at_most = 1}}}
-end
-
 local function frames(title, work, mode, mebibytes, length)
   local function timing(label, clock)
     return case(label, "ours.frames", {work, mode, clock, mebibytes, length})
@@ -289,7 +278,6 @@ return function(quick)
     cold_fuse(large // 4),
     allocate(size(1000, 10)),
     start(),
-    weights(size(128, 3), size(1 << 21, 1000)),
     frames("64 views a frame, incremental", "views", "incremental", heap, view_frames),
     frames("the same, generational", "views", "generational", heap, view_frames),
     frames("4 MiB a frame, incremental", "temporary", "incremental", heap, temporary_frames),

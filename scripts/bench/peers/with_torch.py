@@ -1,7 +1,6 @@
 """PyTorch: its own operators, CUDA graphs of them, and torch.compile."""
 
 import functools
-import math
 import os
 import time
 from collections.abc import Callable
@@ -16,7 +15,8 @@ VERSION = torch.__version__
 os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")  # no pool that starts during the turns
 torch.cuda.init()
 gpt2 = gpt2_torch.gpt2
-weights = weights_torch.weights
+weights_by_mmap = functools.partial(weights_torch.weights, "mmap")
+weights_by_pread = functools.partial(weights_torch.weights, "pread")
 
 
 def total(y: torch.Tensor) -> float:
@@ -128,26 +128,6 @@ def fuse(n: int, replays: int) -> Sampler:
 def allocate(size: int, burst: int) -> Sampler:
     empty = functools.partial(torch.empty, size // 4, device=torch.device("cuda"))
     return allocating(empty, burst, torch.cuda.memory_allocated)
-
-
-def loading(backend: str, tensors: int, floats: int) -> Sampler:
-    """The safetensors package, straight to the GPU."""
-    from safetensors.torch import load_file, save_file
-
-    path = f"{os.environ['BENCH_FOLDER']}/{backend}.safetensors"
-    save_file({f"w{i}": sawteeth(floats)[0].cpu() for i in range(tensors)}, path)
-    loaded: dict[str, torch.Tensor] = {}
-    return sampler(
-        reset=loaded.clear,
-        work=lambda: loaded.update(load_file(path, "cuda", backend=backend)),
-        times=1,
-        sync=torch.cuda.synchronize,
-        result=lambda: math.fsum(total(weight) for weight in loaded.values()),
-    )
-
-
-weights_by_mmap = functools.partial(loading, "mmap")
-weights_by_pread = functools.partial(loading, "pread")
 
 
 def compiled(
