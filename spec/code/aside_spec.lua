@@ -31,6 +31,7 @@ describe("a source with trouble", function()
     __global__ void vector(float *out) { *out = lane(make_float2(4, 0)); }
     float scale(Mesh *m) { return m->scale; }
     __global__ void shadows(float *out) { float scale = 5; *out = scale; }
+    __global__ void allocates(void **out) { cudaMalloc(out, 4); }
     __device__ float unused() { return misspelt; }]=]
 
   it("gives its sound kernels, and the errors of the others when they are asked for", function()
@@ -39,6 +40,7 @@ describe("a source with trouble", function()
       {result_of(mod, "child"), result_of(mod, "vector"), result_of(mod, "shadows")})
     for name, words in pairs {
       parent = {"dynamic parallelism"},
+      allocates = {"cudaMalloc", "dynamic parallelism"},
       slips = {"source:6:", "mesh_count", 'source:1: note: "mesh_library.h" was not found'},
       measures = {"source:8:", "Mesh", "mesh_library.h"},
       special = {"source:11:", "mesh_width"},
@@ -47,7 +49,7 @@ describe("a source with trouble", function()
       local message = support.raises(function() mod:kernel(name) end, table.unpack(words))
       assert.is_nil(message:find("misspelt", 1, true))
     end
-    assert.equal(8, #mod.kernels)
+    assert.equal(9, #mod.kernels)
     support.contains(mod.log, "mesh_library.h", "left out", "mesh_count")
   end)
 
@@ -59,9 +61,11 @@ describe("a source with trouble", function()
         __shared__ float all[20000];
         all[threadIdx.x] = *out; __syncthreads(); *out = all[blockDim.x];
       }
+      __global__ void exotic() { asm volatile("wgmma.fence.sync.aligned;"); }
       __global__ void sound(float *out) { *out = 6; }]=]
     assert.equal(6, result_of(mod, "sound"))
     support.raises(function() mod:kernel "links" end, "elsewhere")
+    support.raises(function() mod:kernel "exotic" end, "wgmma.fence")
     support.raises(function() mod:kernel "hoards" end, "hoards", "shared")
   end)
 

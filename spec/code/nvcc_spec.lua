@@ -3,23 +3,24 @@
 local gpu = require "gpugraph"
 local support = require "spec.support"
 
---- Loads a source that nvcc must accept.
+---@param path string
+---@param options? table
+local function ask_nvcc(path, options)
+  if not os.getenv "GPUGRAPH_SPEC_NVCC" then return end
+  local words = {"nvcc", "-c", "-rdc=true", "-arch=sm_90", "--expt-relaxed-constexpr", "-o",
+    support.temp_dir() .. "/o", path}
+  for _, folder in ipairs(options and options.include or {}) do
+    words[#words + 1] = "-I" .. folder
+  end
+  local result = support.execute(words)
+  assert(result.status == 0, result.stderr)
+end
+
 ---@param source string
 ---@param options? table
 ---@return gpugraph.Module
 local function load(source, options)
-  if os.getenv "GPUGRAPH_SPEC_NVCC" then
-    local path = support.write_file(support.temp_dir() .. "/source.cu", source)
-    local words = {"nvcc", "-c", "-rdc=true", "-arch=sm_90", "-o", path .. ".o", path}
-    for _, folder in ipairs(options and options.include or {}) do
-      words[#words + 1] = "-I" .. folder
-    end
-    for name, value in pairs(options and options.defines or {}) do
-      words[#words + 1] = ("-D%s=%s"):format(name, value)
-    end
-    local result = support.execute(words)
-    assert(result.status == 0, result.stderr)
-  end
+  ask_nvcc(support.write_file(support.temp_dir() .. "/source.cu", source), options)
   return gpu.module(source, options)
 end
 
@@ -62,7 +63,7 @@ describe("a header", function()
 
   it("of a CUDA library gives its value types, whatever the defines", function()
     assert.equal(27, result_of("#include <cuda.h>\n#include <cufft.h>\n#include <cublasLt.h>", [[
-      CUdeviceptr address = N;
+      CUdeviceptr address = 5;
       cufftDoubleComplex z = make_cuDoubleComplex(1, 2);
       cudaPitchedPtr rows = {out, 16, 0, 0};
       cudaError_t error = cudaErrorInvalidValue;
@@ -138,13 +139,25 @@ describe("a source", function()
       :format(machine), "*out = __SIZEOF_POINTER__;"))
   end)
 
+  it("may define for itself what nvcc would have given it", function()
+    local mod = gpu.module [[
+      typedef unsigned long uint64_t;
+      const int INT_MAX = 5;
+      namespace std { template <class T> T min(T a, T) { return a; } }
+      __global__ void k(uint64_t *out) { *out = std::min(INT_MAX, 0); }]]
+    local out = gpu.zeros(1, "uint64")
+    mod:kernel "k" {grid = 1, block = 1} (out)
+    assert.equal(5, out[1])
+  end)
+
   it("may compute one constant from another", function()
     assert.equal(6 + 3 + 12, result_of([[
       typedef double real;
       namespace sizes { static const real outer = 12, inner = outer / 2; }
       float const third = sizes::inner / 2;
       const int whole = third * 4;
-      const float table[2] = {third, third * 2};]], "*out = table[blockDim.x] + third + whole;"))
+      __constant__ float table[2] = {third, third * 2};]],
+      "*out = table[blockDim.x] + third + whole;"))
   end)
 
   it("may have a macro straight after a string", function()
@@ -180,5 +193,38 @@ describe("a source", function()
   it("may have bytes above 127 in the names of host code", function()
     assert.equal(2, result_of("struct Größe { int α; };\nint zähle(Größe é) { return é.α; }",
       "*out = 2;"))
+  end)
+end)
+
+describe("a whole program, in the style of", function()
+  ---@param name string
+  ---@return gpugraph.Module
+  local function load_file(name)
+    ask_nvcc("spec/code/styles/" .. name)
+    return gpu.module_file("spec/code/styles/" .. name)
+  end
+
+  it("a language model", function()
+    local x = gpu.buffer({1, 2, 3, 4, 5, 6, 7, 8}, "bfloat16")
+    local out = gpu.zeros(1)
+    load_file "model.cu":kernel "sum_of_packs<true>" {grid = 1, block = 32} (out, x, 8)
+    assert.equal(204, out[1])
+  end)
+
+  it("an old benchmark suite", function()
+    local mod = load_file "suite.cu"
+    local costs, best = gpu.buffer({5, -3, 4, 9}, "int32"), gpu.zeros(1, "int32")
+    mod:kernel "cheapest" {grid = 1, block = 1} (costs, 4, best)
+    assert.equal(-3, best[1])
+    local out = gpu.zeros(1, "float64")
+    mod:kernel "mixed" {grid = 1, block = 1} (out, 3)
+    assert.equal(3 + 9 + 5 + 2, out[1])
+  end)
+
+  it("a renderer", function()
+    local mod, out = load_file "renderer.cu", gpu.zeros(1)
+    mod:kernel "render::shade" {grid = 1, block = 1} (out)
+    assert.equal(12, out[1])
+    support.raises(function() mod:kernel "render::subdivide" end, "dynamic parallelism")
   end)
 end)

@@ -41,6 +41,7 @@ namespace thrust {}
 
 typedef struct CUstream_st *cudaStream_t;
 typedef struct CUevent_st *cudaEvent_t;
+typedef struct curandGenerator_st *curandGenerator_t;
 typedef struct cublasContext *cublasHandle_t;
 
 #endif

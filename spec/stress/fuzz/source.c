@@ -4,6 +4,7 @@
 
 #include "backend/cuda/nvrtc/constants.h"
 #include "backend/cuda/nvrtc/pdl.h"
+#include "compile/source/implied.h"
 #include "compile/source/prune.h"
 #include "compile/source/token.h"
 #include "fuzz.h"
@@ -32,6 +33,8 @@ static Status blame_some_lines(const Source *source, Failures *failures) {
   return OK;
 }
 
+static const char *any_header(const void *compiler, const char *name) { return name; }
+
 static Status prepare(const Source *source, Unit *whole, Unit *pruned, Scan *scan) {
   TRY(unit_read(source, whole));
   TRY(unit_read(source, pruned));
@@ -42,6 +45,11 @@ static Status prepare(const Source *source, Unit *whole, Unit *pruned, Scan *sca
   TRY(status);
   Text *text = &pruned->files.at[0].text;
   check_places(&whole->files.at[0].text, text);
+  Text includes = {0};
+  pruned->find_header = any_header;
+  status = implied_add(pruned, &includes);
+  text_free(&includes);
+  TRY(status);
   TRY(constants_promote(pruned));
   TRY(scan_text(text->data, text->size, scan));
   return pdl_insert(scan, text);

@@ -213,8 +213,10 @@ static Status blame_line(Aside *a, size_t first, size_t limit, const Diagnostic 
 static Status blame_name(Aside *a, const Diagnostic *error, bool *found) {
   Token word = diagnostic_subject(error);
   const Pruner *p = a->pruner;
-  const Name *name = name_find(p, word);
-  if (!name || name->cause) return OK;
+  Name *name;
+  if (word.kind != TOKEN_WORD) return OK;
+  TRY(name_intern(a->pruner, word, &name));
+  if (name->cause) return OK;
   size_t cause = 0;
   for (size_t i = 0; !cause && i < p->pieces.count; i++) {
     const Piece *piece = &p->pieces.at[i];

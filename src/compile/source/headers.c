@@ -9,8 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The patterns are as the shell's, with single spaces between them. */
-static bool matches(const char *name, const char *patterns) {
+bool name_matches(const char *name, const char *patterns) {
   for (size_t size; *patterns; patterns += size + (patterns[size] == ' ')) {
     char pattern[64];
     size = strcspn(patterns, " ");
@@ -21,27 +20,30 @@ static bool matches(const char *name, const char *patterns) {
 }
 
 bool header_is_for_gpus(const char *name) {
-  return matches(name, "cuda/* cub/* nv/* cooperative_groups* cuda_fp* cuda_bf16* cuda_pipeline* "
-                       "cuda_awbarrier* curand_* cuComplex.h math_constants.h mma.h nvfunctional "
-                       "thrust/complex.h") &&
-         !matches(name, "cub/device/* cub/util_allocator.cuh *_host.h");
+  return name_matches(name,
+                      "cuda/* cub/* nv/* cooperative_groups* cuda_fp* cuda_bf16* cuda_pipeline* "
+                      "cuda_awbarrier* curand_* cuComplex.h math_constants.h mma.h nvfunctional "
+                      "thrust/complex.h") &&
+         !name_matches(name, "cub/device/* cub/util_allocator.cuh *_host.h");
 }
 
 bool header_is_framework(const char *name) {
-  return matches(name, "sys/* GL/* opencv2/* torch/* ATen/* c10/* pybind11/* Python.h mpi.h");
+  return name_matches(name, "sys/* GL/* opencv2/* torch/* ATen/* c10/* pybind11/* Python.h mpi.h");
 }
 
 bool header_is_installed(const char *name) {
   char path[PATH_MAX];
   snprintf(path, sizeof path, "/usr/include/%s", name);
   return !strpbrk(name, "./") || header_is_framework(name) || access(path, F_OK) == 0 ||
-         matches(name, "cuda.h cuda_runtime*.h cuda_profiler_api.h cublas.h cublas_v2.h cublasLt.h "
-                       "cufft.h curand.h device_launch_parameters.h device_functions.h "
-                       "vector_types.h vector_functions.h builtin_types.h thrust/* cub/device/*");
+         name_matches(name,
+                      "cuda.h cuda_runtime*.h cuda_profiler_api.h cublas.h cublas_v2.h cublasLt.h "
+                      "cufft.h curand.h device_launch_parameters.h device_functions.h "
+                      "vector_types.h vector_functions.h builtin_types.h thrust/* cub/device/*");
 }
 
 const char *header_replacement(const char *name) {
-  if (matches(name, "cuda.h cuda[A-Z]*.h")) return "gg_driver.h";
-  if (matches(name, "cublas* cusolver* cusparse* nccl*")) return "gg_blas.h";
-  return matches(name, "cufft*") ? "gg_fft.h" : "gg_host.h";
+  if (name_matches(name, "cuda.h cuda[A-Z]*.h")) return "gg_driver.h";
+  if (name_matches(name, "mma.h cuda_fp* cub/*")) return "gg_blas.h"; /* for the 16-bit floats */
+  if (name_matches(name, "cublas* cusolver* cusparse* nccl*")) return "gg_blas.h";
+  return name_matches(name, "cufft*") ? "gg_fft.h" : "gg_host.h";
 }

@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+/* The patterns are as the shell's, with single spaces between them. */
+bool name_matches(const char *name, const char *patterns);
+
 /* Whether it is one of the toolkit's headers of device code. */
 bool header_is_for_gpus(const char *name);
 

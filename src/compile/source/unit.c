@@ -1,5 +1,6 @@
 #include "compile/source/unit.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -308,6 +309,18 @@ static bool quotes(const char *diagnostics, const char *name) {
   return false;
 }
 
+/* Whether they quote a name such as cudaMalloc, and a line that calls it. */
+static bool misses_runtime(const char *diagnostics) {
+  for (const char *at = diagnostics; (at = strstr(at, "cuda")); at++) {
+    char name[64];
+    int size = 0;
+    if (sscanf(at, "%63[A-Za-z0-9_]%n", name, &size) == 1 && isupper((unsigned char)at[4]) &&
+        at[size] == '(' && quotes(diagnostics, name))
+      return true;
+  }
+  return false;
+}
+
 void unit_explain(const Unit *unit, Text *diagnostics) {
   bool unknown_name = misses_name(text_string(diagnostics));
   for (size_t i = 0; i + 1 < unit->skipped.count; i += 2)
@@ -316,6 +329,9 @@ void unit_explain(const Unit *unit, Text *diagnostics) {
   if (strstr(text_string(diagnostics), "<<<"))
     text_put(diagnostics, "\nnote: launches from a kernel are unsupported (dynamic parallelism); "
                           "launch both from Lua");
+  else if (misses_runtime(text_string(diagnostics)))
+    text_put(diagnostics, "\nnote: calls of the CUDA runtime from a kernel are unsupported "
+                          "(dynamic parallelism); do that work from Lua");
   if (!unknown_name) return;
   for (size_t i = 0; i < unit->absent.count; i++)
     text_format(diagnostics, "\n%s", unit->absent.at[i]);

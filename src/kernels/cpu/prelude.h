@@ -2,6 +2,7 @@
 #define __CUDACC__ 1
 #define __CUDACC_VER_MAJOR__ 12
 #define __CUDACC_VER_MINOR__ 4
+#define __CUDACC_VER_BUILD__ 0
 #define __CUDA_ARCH__ 900
 #define __CUDA_ARCH_LIST__ 900
 #define __GPUGRAPH_CPU__ 1
@@ -54,6 +55,7 @@ void *memset(void *, int, size_t) noexcept;
 void __gg_inline_ptx() __attribute__((error("gpu only: inline PTX")));
 
 #include <math.h>
+#include "../nvrtc/nvcc.h"
 namespace cuda {
 namespace std = ::std;
 }

@@ -10,6 +10,10 @@
 #define __host__
 #define __constant__
 #define __managed__
+// nvcc takes alignas anywhere among a declaration's specifiers, as in `__shared__ alignas(16)`.
+template <class _T> constexpr unsigned long __gg_align() { return alignof(_T); }
+template <unsigned long __bytes> constexpr unsigned long __gg_align() { return __bytes; }
+#define alignas(...) __attribute__((aligned(__gg_align<__VA_ARGS__>())))
 // A worker runs one block at a time.
 #ifdef __GG_CHECK
 #define __shared__ __attribute__((used)) thread_local // or reads of one never written would vanish

@@ -1,6 +1,6 @@
 // The vector types, with CUDA's alignments.
 #define __GG_VECTOR4(name, T, alignment)                                                           \
-  struct alignas(alignment) name { T x, y, z, w; };                                                \
+  struct alignas((alignment)) name { T x, y, z, w; };                                                \
   constexpr name make_##name(T x, T y, T z, T w) { return {x, y, z, w}; }
 #define __GG_VECTORS(stem, T)                                                                      \
   struct stem##1 { T x; };                                                                         \

@@ -14,6 +14,7 @@ extern "C++" {
 #endif
 
 typedef enum { CUBLAS_OP_N, CUBLAS_OP_T, CUBLAS_OP_C } cublasOperation_t;
+typedef enum { CUBLAS_FILL_MODE_LOWER, CUBLAS_FILL_MODE_UPPER } cublasFillMode_t;
 typedef struct cusolverDnContext *cusolverDnHandle_t;
 typedef struct cusparseContext *cusparseHandle_t;
 

@@ -10,6 +10,9 @@
 #endif
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1
+#ifndef CLOCKS_PER_SEC
+#define CLOCKS_PER_SEC 1000000L
+#endif
 #define RAND_MAX 2147483647
 
 typedef unsigned short ushort;
@@ -27,6 +30,7 @@ using ::memset;
 using ::printf;
 using ::ptrdiff_t;
 using ::size_t;
+typedef decltype(nullptr) nullptr_t;
 } // namespace std
 
 #endif

@@ -25,15 +25,32 @@
 #define M_SQRT1_2 0.7071067811865476
 
 #ifdef __CUDACC_RTC__
-// As in C++, an integer counts as a double. NVRTC alone finds such a call ambiguous.
+// As in C++, integers count as doubles, and so does a float beside a double. NVRTC alone finds such
+// calls ambiguous.
 template <class _T, class = decltype(_T() % 1)> using __gg_for_integer = double;
-#define __GG_INTEGERS(name)                                                                        \
+#define __GG_ONE(name)                                                                             \
   template <class _T> __gg_for_integer<_T> name(_T __x) { return name((double)__x); }
+#define __GG_TWO(name)                                                                             \
+  template <class _T, class _U, class = __gg_for_integer<_U>>                                      \
+  __gg_for_integer<_T> name(_T __x, _U __y) { return name((double)__x, (double)__y); }             \
+  __GG_MIXED(name)
+#define __GG_MIXED(name)                                                                           \
+  template <class _T, class _U> typename __gg_mixed<_T, _U>::type name(_T __x, _U __y) {           \
+    return name((double)__x, (double)__y);                                                         \
+  }
+template <class, class> struct __gg_mixed {};
+template <> struct __gg_mixed<float, double> { typedef double type; };
+template <> struct __gg_mixed<double, float> { typedef double type; };
 // clang-format off
-__GG_INTEGERS(sqrt) __GG_INTEGERS(cbrt) __GG_INTEGERS(exp) __GG_INTEGERS(exp2)
-__GG_INTEGERS(log) __GG_INTEGERS(log2) __GG_INTEGERS(log10) __GG_INTEGERS(sin)
-__GG_INTEGERS(cos) __GG_INTEGERS(fabs) __GG_INTEGERS(floor) __GG_INTEGERS(ceil)
-#undef __GG_INTEGERS
+__GG_ONE(sqrt) __GG_ONE(cbrt) __GG_ONE(exp) __GG_ONE(exp2) __GG_ONE(log) __GG_ONE(log2)
+__GG_ONE(log10) __GG_ONE(log1p) __GG_ONE(sin) __GG_ONE(cos) __GG_ONE(tan) __GG_ONE(asin)
+__GG_ONE(acos) __GG_ONE(atan) __GG_ONE(sinh) __GG_ONE(cosh) __GG_ONE(tanh) __GG_ONE(erf)
+__GG_ONE(lgamma) __GG_ONE(tgamma) __GG_ONE(fabs) __GG_ONE(floor) __GG_ONE(ceil) __GG_ONE(round)
+__GG_ONE(trunc) __GG_ONE(rint)
+__GG_TWO(atan2) __GG_TWO(fmax) __GG_TWO(fmin) __GG_TWO(fmod) __GG_TWO(hypot) __GG_MIXED(pow)
+#undef __GG_ONE
+#undef __GG_TWO
+#undef __GG_MIXED
 // clang-format on
 template <class _T, class _U> __gg_for_integer<_T> pow(_T __x, _U __y) {
   return pow((double)__x, (double)__y);
@@ -57,9 +74,11 @@ __GG_BOTH(fmod) __GG_BOTH(fma) __GG_BOTH(floor) __GG_BOTH(ceil)
 __GG_BOTH(trunc) __GG_BOTH(round) __GG_BOTH(lround) __GG_BOTH(llround)
 __GG_BOTH(rint) __GG_BOTH(lrint) __GG_BOTH(nearbyint) __GG_BOTH(remainder)
 __GG_BOTH(copysign) __GG_BOTH(nextafter) __GG_BOTH(ldexp) __GG_BOTH(frexp)
-__GG_BOTH(modf) __GG_BOTH(scalbn)
+__GG_BOTH(modf) __GG_BOTH(scalbn) __GG_BOTH(ilogb) __GG_BOTH(logb)
+__GG_BOTH(llrint)
 #undef __GG_BOTH
 using ::abs; using ::isfinite; using ::isinf; using ::isnan; using ::signbit;
+using ::labs; using ::llabs;
 // clang-format on
 } // namespace std
 

@@ -1,4 +1,5 @@
 // What nvcc has without any #include, and NVRTC lacks.
+#include <gg_nvcc.h>
 #include <math.h>
 
 #define register // C++17 has dropped it, but nvcc only warns

@@ -26,6 +26,20 @@ __GG_INTEGER(uintmax_t, unsigned long long)
 #undef __GG_WIDTH
 #undef __GG_INTEGER
 
+// <sys/types.h> has these, and nvcc always includes that.
+typedef uint8_t u_char, u_int8_t;
+typedef uint16_t u_short, u_int16_t;
+typedef uint32_t u_int, u_int32_t;
+typedef uint64_t u_int64_t;
+typedef unsigned long u_long;
+
+#define PRId32 "d"
+#define PRIu32 "u"
+#define PRIx32 "x"
+#define PRId64 "lld"
+#define PRIu64 "llu"
+#define PRIx64 "llx"
+
 #define INT8_MAX 127
 #define INT8_MIN (-INT8_MAX - 1)
 #define UINT8_MAX 255

@@ -17,6 +17,7 @@
 #include "compile/build.h"
 #include "compile/members.h"
 #include "compile/reflect.h"
+#include "compile/source/implied.h"
 #include "compile/source/prune.h"
 #include "compile/writable.h"
 #include "kernels/cpu/abi.h"
@@ -105,13 +106,14 @@ static Status write_inputs(Build *build) {
   for (const Embedded *file = embedded_files; file->path; file++)
     if (starts_with(file->path, "kernels/")) TRY(write_string(build, file->path, file->text));
   TRY(write_short_headers(build));
+  text_put(&build->scratch, "#include \"" OWN_FILES "prelude.h\"\n");
+  TRY(implied_add(&build->unit, &build->scratch));
   for (size_t i = 0; i < build->unit.files.count; i++) {
     char name[64];
     snprintf(name, sizeof name, OWN_FILES "include/%s", build->unit.files.at[i].name);
     TRY(write_text(build, name, &build->unit.files.at[i].text));
   }
-  text_format(&build->scratch,
-              "#include \"" OWN_FILES "prelude.h\"\n%s#include <assert.h>\n#include <%s>\n",
+  text_format(&build->scratch, "%s#include <assert.h>\n#include <%s>\n",
               text_string(&build->options.directives), build->unit.files.at[0].name);
   return write_text(build, "main.cc", &build->scratch);
 }

@@ -23,6 +23,7 @@
 #include "compile/ptx.h"
 #include "compile/reflect.h"
 #include "compile/source/headers.h"
+#include "compile/source/implied.h"
 #include "compile/source/prune.h"
 #include "compile/writable.h"
 
@@ -36,6 +37,7 @@ static const struct {
     {"kernels/nvrtc/blas.h", {"gg_blas.h"}},
     {"kernels/nvrtc/fft.h", {"gg_fft.h"}},
     {"kernels/nvrtc/prelude.h", {"gg_prelude.h"}},
+    {"kernels/nvrtc/nvcc.h", {"gg_nvcc.h"}},
     {"kernels/nvrtc/wait.h", {"gg_wait.h"}},
     {"kernels/nvrtc/stdint.h", {"stdint.h", "cstdint", "inttypes.h", "cinttypes"}},
     {"kernels/nvrtc/limits.h", {"limits.h", "climits"}},
@@ -64,6 +66,7 @@ typedef struct Job {
   Probes probes; /* one that has been dropped has no carrier */
   Defines defines;
   Text members;
+  Text implied;
   Strings options;
   Borrowed header_names, header_texts;
   nvrtcProgram compiled; /* this and the log are of the latest round */
@@ -128,8 +131,10 @@ static Status list_options(Job *job, const char *target, const Source *source) {
   Strings *options = &job->options;
   if (!has_option(source, "-std", "--std")) TRY(strings_format(options, "-std=c++17"));
   TRY(strings_format(options, "-default-device"));
-  static const char *const first[] = {"gg_members.h", "gg_prelude.h", "gg_reflect.h", "gg_wait.h",
-                                      "gg_defines.h"};
+  if (!has_option(source, "-device-int128", "--device-int128"))
+    TRY(strings_format(options, "-device-int128"));
+  static const char *const first[] = {"gg_members.h", "gg_prelude.h", "gg_reflect.h",
+                                      "gg_wait.h",    "gg_implied.h", "gg_defines.h"};
   for (size_t i = 0; i < COUNT_OF(first); i++)
     TRY(strings_format(options, "--pre-include=%s", first[i]));
   TRY(add_toolkit_folders(job));
@@ -166,6 +171,7 @@ static Status list_headers(Job *job) {
   members_declare(&job->scan, &job->members);
   TRY(text_status(&job->members));
   TRY(add_header(job, "gg_members.h", text_string(&job->members)));
+  TRY(add_header(job, "gg_implied.h", text_string(&job->implied)));
   TRY(add_header(job, "gg_before.h", text_string(&job->defines.hide)));
   TRY(add_header(job, "gg_after.h", text_string(&job->defines.show)));
   return add_header(job, "gg_defines.h", job->defines.header.data);
@@ -192,11 +198,14 @@ static Status compile_once(Job *job, nvrtcResult *result) {
   }
   *result = nvrtc->CompileProgram(job->compiled, (int)job->options.count,
                                   (const char *const *)job->options.at);
-  Text raw = {0};
+  Text raw = {0}, ptx = {0};
   log_free(&job->log);
   Status status = fetch(job, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog, &raw);
   if (status == OK && job->copy) status = log_rename(&raw, job->copy, source->path);
-  if (status == OK) status = log_sort(text_string(&raw), &job->log);
+  if (status == OK && strstr(text_string(&raw), "ptx input"))
+    status = fetch(job, nvrtc->GetPTXSize, nvrtc->GetPTX, &ptx);
+  if (status == OK) status = log_sort(text_string(&raw), text_string(&ptx), &job->log);
+  text_free(&ptx);
   text_free(&raw);
   return status;
 }
@@ -364,6 +373,7 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
   job->unit.wraps_foreign = job->defines.any;
   TRY(unit_read(source, &job->unit));
   TRY(prune_host_code(source, job->failures, &job->unit));
+  TRY(implied_add(&job->unit, &job->implied));
   if (source->copy) TRY(unit_alias(&job->unit.files.at[0], source->copy));
   TRY(constants_promote(&job->unit));
   TRY(defines_guard(&job->defines, &job->unit));
@@ -400,6 +410,7 @@ static Status attempt(const char *target, const Source *source, Failures *failur
   strings_free(&job->options);
   defines_free(&job->defines);
   text_free(&job->members);
+  text_free(&job->implied);
   probes_free(&job->probes);
   scan_free(&job->scan);
   unit_free(&job->unit);

@@ -1,10 +1,11 @@
 #include "backend/cuda/nvrtc/log.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "compile/demangle.h"
 
-static const char PROBES[] = "__nv_name_map";
+static const char PROBES[] = "__nv_name_map", IN_PTX[] = "ptxas application ptx input, line ";
 
 static bool line_has(const char *line, size_t size, const char *text) {
   return memmem(line, size, text, strlen(text)) != NULL;
@@ -20,6 +21,13 @@ static void put_heading(Text *out, const char *line, size_t size) {
                 (int)(line + size - close - 1), close + 1);
 }
 
+static void put_demangled(Text *out, const char *symbol, size_t size) {
+  char *mangled = mem_copy(symbol, size);
+  if (mangled) demangle_kernel(mangled, out);
+  else out->failed = true;
+  mem_free(mangled);
+}
+
 /* Turns "ptxas fatal : Unresolved extern function '_Z1fi'" into "ptxas: error: ... 'f(int)'". */
 static void put_assembler_error(Text *out, const char *line, size_t size) {
   const char *end = line + size, *rest = line + strcspn(line, ":") + 1;
@@ -28,14 +36,27 @@ static void put_assembler_error(Text *out, const char *line, size_t size) {
   if (symbol) {
     symbol += 2;
     size_t length = strcspn(symbol, "'\n");
-    char *mangled = mem_copy(symbol, length);
     text_add(out, rest, (size_t)(symbol - rest));
-    if (mangled) demangle_kernel(mangled, out);
-    else out->failed = true;
-    mem_free(mangled);
+    put_demangled(out, symbol, length);
     rest = symbol + length;
   }
   text_add(out, rest, (size_t)(end - rest));
+}
+
+/* Turns "ptxas application ptx input, line 30; error : ..." into "ptxas: error: in 'f(int)': ...",
+   since the user has never seen that line. */
+static void put_ptx_error(Text *out, const char *line, size_t size, const char *ptx) {
+  const char *symbol = "", *rest = line + strcspn(line, ":\n");
+  for (long n = strtol(line + strlen(IN_PTX), NULL, 10); n > 0 && *ptx; n--) {
+    size_t length = strcspn(ptx, "\n");
+    const char *open = memrchr(ptx, '(', length);
+    if (open && (line_has(ptx, length, ".entry ") || line_has(ptx, length, ".func ")))
+      for (symbol = open; symbol > ptx && symbol[-1] != ' ';) symbol--;
+    ptx += length + (ptx[length] == '\n');
+  }
+  text_put(out, "ptxas: error: in '");
+  put_demangled(out, symbol, strcspn(symbol, "("));
+  text_format(out, "'%.*s", (int)(line + size - rest), rest);
 }
 
 static bool is_boilerplate(const char *line, size_t size) {
@@ -56,7 +77,7 @@ Status log_rename(Text *raw, const char *from, const char *to) {
 }
 
 /* A message is a heading at the margin and the indented lines below it. */
-Status log_sort(const char *raw, Log *log) {
+Status log_sort(const char *raw, const char *ptx, Log *log) {
   Text *to = &log->user;
   bool wanted = true;
   for (size_t size; *raw; raw += size + (raw[size] == '\n')) {
@@ -74,6 +95,8 @@ Status log_sort(const char *raw, Log *log) {
     const char *place = line_has(raw, size, PROBES) ? memmem(raw, size, " at line ", 9) : NULL;
     if (starts_with(raw, "ptxas fatal   :") || starts_with(raw, "ptxas error   :"))
       put_assembler_error(to, raw, size);
+    else if (starts_with(raw, IN_PTX) && !line_has(raw, size, "; warning"))
+      put_ptx_error(to, raw, size, ptx);
     else if (*raw != ' ') put_heading(to, raw, size);
     else text_add(to, raw, place ? (size_t)(place - raw) : size);
   }

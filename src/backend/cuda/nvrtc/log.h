@@ -10,8 +10,8 @@ typedef struct Log {
   bool has_errors; /* among the user's */
 } Log;
 
-/* Fills a zeroed log. */
-Status log_sort(const char *raw, Log *log);
+/* Fills a zeroed log. `ptx` is what the assembler was given, if it got that far. */
+Status log_sort(const char *raw, const char *ptx, Log *log);
 /* Appends the compiler's first complaint about this name expression. False if it has none. */
 bool log_blames(const Log *log, const char *expression, Text *message);
 /* Changes a file's name throughout what NVRTC wrote. */
