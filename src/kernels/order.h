@@ -20,4 +20,7 @@ template <class Bits, class Position> struct gg_sort_of {
     Bits size = x & Bits(magnitude);
     return size > Bits(infinity) ? ~Bits(0) : (size == x ? x : -size) ^ Bits(flip);
   }
+
+  // An element with the last key. With all its bits set, a float is a NaN.
+  __device__ Bits last() const { return Bits(~magnitude) ? ~Bits(0) : ~flip; }
 };

@@ -1,5 +1,7 @@
 // One pass of a radix sort: see core/array/sort.c. It comes after order.h, and after gg_bits,
 // gg_position, gg_threads and gg_items. A block takes a tile, with gg_threads threads or with one.
+// Places are kept inside their row whatever the counts say, since a node that counts may have been
+// disabled.
 typedef gg_sort_of<gg_bits, gg_position> gg_sort;
 
 constexpr int gg_digits = 256, gg_warps = gg_threads / 32, gg_tile_length = gg_threads * gg_items;
@@ -25,8 +27,12 @@ struct gg_tile {
     return sort.positions ? sort.positions[start + i] : skipped + i;
   }
 
-  // A place must be checked, since the nodes that count may have been disabled.
-  __device__ bool has(gg_position place) const { return place < gg_position(sort.length); }
+  // Calls visit(k, i) for each kth element of this thread's, which is the ith of the tile.
+  template <class Visit> __device__ __forceinline__ void for_own(Visit visit) const {
+#pragma unroll
+    for (int k = 0; k < gg_items; k++)
+      if (k * gg_threads + threadIdx.x < length) visit(k, k * gg_threads + threadIdx.x);
+  }
 };
 
 __global__ void __launch_bounds__(gg_threads) gg_radix_count(gg_sort sort) {
@@ -40,12 +46,8 @@ __global__ void __launch_bounds__(gg_threads) gg_radix_count(gg_sort sort) {
     for (int i = 0; i < tile.length; i++) counts[tile.digit(from[i])]++;
   } else {
     gg_bits items[gg_items];
-#pragma unroll
-    for (int k = 0, i = threadIdx.x; k < gg_items; k++, i += gg_threads)
-      items[k] = i < tile.length ? from[i] : 0;
-#pragma unroll
-    for (int k = 0, i = threadIdx.x; k < gg_items; k++, i += gg_threads)
-      if (i < tile.length) atomicAdd(&counts[tile.digit(items[k])], 1);
+    tile.for_own([&](int k, int i) { items[k] = from[i]; });
+    tile.for_own([&](int k, int) { atomicAdd(&counts[tile.digit(items[k])], 1); });
   }
   __syncthreads();
   for (int d = threadIdx.x; d < gg_digits; d += blockDim.x) *tile.count(d) = counts[d];
@@ -58,30 +60,36 @@ template <bool Pairs> __device__ void gg_move_alone(const gg_sort &sort, gg_posi
   for (int i = 0; i < tile.length; i++) {
     gg_bits x = sort.from[tile.start + i];
     gg_position place = places[tile.digit(x)]++;
-    if (!tile.has(place)) continue;
+    if (place >= sort.length) continue;
     sort.to[tile.row_start + place] = x;
     if (Pairs) sort.to_positions[tile.row_start + place] = tile.position(i);
   }
 }
 
-// The lanes of the warp that have the same digit as this one. The assembly tests each bit once, for
-// both the vote and the inversion.
+// Those of `lanes` whose digits agree with this one's in a bit and the next. A pass is bound by
+// these instructions, of which the compiler would take more.
+__device__ __forceinline__ unsigned gg_agreeing(unsigned lanes, unsigned digit, unsigned bit) {
+#ifdef __CUDACC_RTC__
+  asm volatile("{ .reg .pred p; .reg .b32 a, b;\n"
+               "and.b32 a, %2, %3; setp.ne.u32 p, a, 0;\n"
+               "vote.sync.ballot.b32 a, p, 0xffffffff; @!p not.b32 a, a;\n"
+               "and.b32 b, %2, %4; setp.ne.u32 p, b, 0;\n"
+               "vote.sync.ballot.b32 b, p, 0xffffffff; @!p not.b32 b, b;\n"
+               "lop3.b32 %0, %1, a, b, 0x80; }"
+               : "=r"(lanes)
+               : "r"(lanes), "r"(digit), "r"(bit), "r"(2 * bit));
+#else
+  for (unsigned b = bit; b <= 2 * bit; b *= 2)
+    lanes &= __ballot_sync(~0u, digit & b) ^ (digit & b ? 0 : ~0u);
+#endif
+  return lanes;
+}
+
+// The lanes of the warp that have the same digit as this one. __match_any_sync is slower.
 __device__ __forceinline__ unsigned gg_peers(unsigned digit) {
   unsigned peers = ~0u;
 #pragma unroll
-  for (unsigned bit = 1; bit < gg_digits; bit *= 2) {
-#ifdef __CUDACC_RTC__
-    unsigned alike;
-    asm volatile("{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0;\n"
-                 "vote.sync.ballot.b32 %0, p, 0xffffffff; @!p not.b32 %0, %0; }"
-                 : "=r"(alike)
-                 : "r"(digit), "r"(bit));
-    peers &= alike;
-#else
-    unsigned set = __ballot_sync(~0u, digit & bit);
-    peers &= digit & bit ? set : ~set;
-#endif
-  }
+  for (unsigned bit = 1; bit < gg_digits; bit *= 4) peers = gg_agreeing(peers, digit, bit);
   return peers;
 }
 
@@ -104,7 +112,7 @@ __device__ __forceinline__ unsigned gg_sum_before(unsigned own) {
 // The tile is first sorted in shared memory, so that neighbouring threads store to neighbouring
 // places. Each warp goes through a stretch of it in order, and ranks each element among those of
 // its digit there. Summing the warps' counts then turns a rank into a slot. What lies past the end
-// of the row has the last digit, and so gets the last slots.
+// of the row has the last key, and so gets the last slots.
 template <bool Pairs> __device__ __forceinline__ void gg_move(const gg_sort &sort) {
   __shared__ gg_position places[gg_digits];
   __shared__ unsigned short counts[gg_warps][gg_digits];
@@ -121,18 +129,19 @@ template <bool Pairs> __device__ __forceinline__ void gg_move(const gg_sort &sor
   gg_bits items[gg_items];
   unsigned slots[gg_items]; // at first a rank, with the digit above it
 #pragma unroll
-  for (int k = 0; k < gg_items; k++) items[k] = first + 32 * k < tile.length ? from[32 * k] : 0;
+  for (int k = 0; k < gg_items; k++)
+    items[k] = 32 * k < tile.length - first ? from[32 * k] : sort.last();
   gg_position first_place = threadIdx.x < gg_digits ? tile.first_place(threadIdx.x) : 0;
 #pragma unroll
   for (int d = 0; d < gg_digits; d += 32) counts[warp][d + lane] = 0;
   __syncwarp();
 #pragma unroll
   for (int k = 0; k < gg_items; k++) {
-    unsigned digit = first + 32 * k < tile.length ? tile.digit(items[k]) : gg_digits - 1;
+    unsigned digit = tile.digit(items[k]);
     unsigned peers = gg_peers(digit);
     unsigned rank = counts[warp][digit] + __popc(peers & ((1u << lane) - 1));
     __syncwarp();
-    if (peers >> lane == 1) counts[warp][digit] = rank + 1;
+    if (!(peers & ~1u << lane)) counts[warp][digit] = rank + 1; // the last of them
     __syncwarp();
     slots[k] = digit << 16 | rank;
   }
@@ -143,7 +152,8 @@ template <bool Pairs> __device__ __forceinline__ void gg_move(const gg_sort &sor
     for (int w = 0; w < gg_warps; w++) total += counts[w][threadIdx.x];
   unsigned slot = gg_sum_before(total);
   if (threadIdx.x < gg_digits) {
-    places[threadIdx.x] = first_place - slot;
+    gg_position latest = sort.length - min(total, tile.length - slot);
+    places[threadIdx.x] = min(first_place, latest) - slot;
     for (int w = 0; w < gg_warps; w++) {
       unsigned count = counts[w][threadIdx.x];
       counts[w][threadIdx.x] = slot;
@@ -160,22 +170,18 @@ template <bool Pairs> __device__ __forceinline__ void gg_move(const gg_sort &sor
 
   gg_position found[gg_items];
   gg_bits *to = sort.to + tile.row_start;
-#pragma unroll
-  for (int k = 0, i = threadIdx.x; k < gg_items; k++, i += gg_threads) {
+  tile.for_own([&](int k, int i) {
     gg_bits x = sorted.elements[i];
-    found[k] = places[tile.digit(x)] + i;
-    if (i < tile.length && tile.has(found[k])) to[found[k]] = x;
-  }
+    to[found[k] = places[tile.digit(x)] + i] = x;
+  });
   if constexpr (Pairs) {
     __syncthreads();
 #pragma unroll
     for (int k = 0, i = first; k < gg_items; k++, i += 32)
       sorted.positions[slots[k]] = i < tile.length ? tile.position(i) : 0;
     __syncthreads();
-#pragma unroll
-    for (int k = 0, i = threadIdx.x; k < gg_items; k++, i += gg_threads)
-      if (i < tile.length && tile.has(found[k]))
-        sort.to_positions[tile.row_start + found[k]] = sorted.positions[i];
+    gg_position *to_positions = sort.to_positions + tile.row_start;
+    tile.for_own([&](int k, int i) { to_positions[found[k]] = sorted.positions[i]; });
   }
 }
 
