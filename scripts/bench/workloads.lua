@@ -297,8 +297,9 @@ return function(quick)
     libraries.audio(100, size(200, 2)),
     libraries.audio(size(60000, 100), size(8, 3)),
     require "gpt2_workload"(quick),
-    require "sort_workloads"("sort", size(1 << 26, 1 << 13)),
-    require "sort_workloads"("cumsum", size(1 << 26, 1 << 13)),
+    require "sort_workloads"("sort", size(1 << 26, 1 << 13), "float32"),
+    require "sort_workloads"("sort", size(1 << 26, 1 << 13), "int32"),
+    require "sort_workloads"("cumsum", size(1 << 26, 1 << 13), "float32"),
     require "weights_workload"(quick),
     array_workloads(size),
   }

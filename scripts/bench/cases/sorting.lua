@@ -11,8 +11,8 @@ local inputs = {
   cumsum = "x = i % 251 - 125 + (i % 8 == 0)",
 }
 
-local function input(name, n)
-  local x = gpu.empty(n)
+local function input(name, n, dtype)
+  local x = gpu.empty(n, dtype)
   gpu.map(inputs[name], {x = x, n = n})
   return x
 end
@@ -36,8 +36,8 @@ end
 local sorting = {}
 
 ---Each pass makes a new buffer, as CuPy's does.
-function sorting.at_once(name, n, passes)
-  local x, y = input(name, n), gpu.empty(0)
+function sorting.at_once(name, n, passes, dtype)
+  local x, y = input(name, n, dtype), gpu.empty(0)
   return producing(passes, function()
     y:close()
     y = x[name](x)
@@ -46,8 +46,8 @@ function sorting.at_once(name, n, passes)
 end
 
 ---This also copies the result from its temporary.
-function sorting.assigned(name, n, passes)
-  local x, y = input(name, n), gpu.empty(n)
+function sorting.assigned(name, n, passes, dtype)
+  local x, y = input(name, n, dtype), gpu.empty(n, dtype)
   local graph = gpu.graph(function() y:assign(x[name](x)) end)
   return producing(passes, function()
     graph:replay()

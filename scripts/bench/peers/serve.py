@@ -41,8 +41,9 @@ def answer(peer: ModuleType, samplers: dict[str, Sampler], verb: str, case: str)
     if verb == "drop":
         del samplers[case]
         return ""
-    name, *numbers = case.split()
-    sampler = start() if name == "start" else getattr(peer, name)(*map(int, numbers))
+    name, *words = case.split()
+    arguments = [word if word.isidentifier() else int(word) for word in words]
+    sampler = start() if name == "start" else getattr(peer, name)(*arguments)
     sampler()  # compiles and fills caches, while the other peers do the same
     samplers[case] = sampler
     return ""

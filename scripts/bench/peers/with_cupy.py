@@ -189,16 +189,16 @@ def operator(burst: int) -> Sampler:
     return common.adding(x, 2 * x, burst, lambda _: stream.synchronize())
 
 
-def sort(n: int, passes: int) -> Sampler:
+def sort(n: int, passes: int, dtype: str) -> Sampler:
     """The input is that of cases/sorting.lua."""
     i = cp.arange(n, dtype=np.int64) * 40503 % n
-    x = ((i ^ i >> 9) * 2654435761 % n - n // 2).astype(np.float32)
+    x = ((i ^ i >> 9) * 2654435761 % n - n // 2).astype(dtype)
     return common.producing(lambda: cp.sort(x), passes, stream.synchronize)
 
 
-def cumsum(n: int, passes: int) -> Sampler:
+def cumsum(n: int, passes: int, dtype: str) -> Sampler:
     i = cp.arange(n, dtype=np.int32)
-    x = (i % 251 - 125 + (i % 8 == 0)).astype(np.float32)
+    x = (i % 251 - 125 + (i % 8 == 0)).astype(dtype)
     return common.producing(x.cumsum, passes, stream.synchronize)
 
 
