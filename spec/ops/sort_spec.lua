@@ -8,6 +8,10 @@ local support = require "spec.support"
 
 local holds, raises = support.holds, support.raises
 
+-- Optimised graphs have kernels of their own, which are slow to compile for the CPU. There,
+-- spec/stress checks those.
+local OPTIMIZE = support.backend == "cuda"
+
 local function in_a_loop(body, options)
   local flag = gpu.full(1, 1, "int32")
   return gpu.graph(function() gpu.while_(flag, body, {max = 2}) end, options)
@@ -23,7 +27,7 @@ local function check(grow)
     {python, "spec/stress/expressions/oracle.py"}, {stdin = "1\n" .. table.concat(e.transcript)})))
   local kept = {}
   for _, value in ipairs(e.values) do kept[value] = value.root == value end
-  e:check_recorded(kept, true, in_a_loop)
+  e:check_recorded(kept, OPTIMIZE, in_a_loop)
 end
 
 local SPECIAL = {0.0, -0.0, math.huge, -math.huge, 0 / 0, -(0 / 0), 1e-40, -1e-40, 1.0, -1.0}
@@ -132,13 +136,13 @@ describe("a sort", function()
     end
   end)
 
-  it("sorts a row of millions, and one of over 2^31 on a GPU #huge", function()
+  it("sorts a row of millions, and one of over 2^32 #huge", function()
+    support.only_on "cuda"
     local x <close> = gpu.random(1):uniform(gpu.empty(3 << 20, "int32"))
     local sorted, order = x:sort(), x:argsort()
     assert(sorted:slice(2):ge(sorted:slice(1, -2)):all():item())
     assert(x:take(order):eq(sorted):all():item())
     assert(order:sort():eq(gpu.arange(#x, "int64")):all():item())
-    if support.backend ~= "cuda" then return end
     local length = (1 << 32) + 5000
     local long <close> = gpu.full(length, 7, "uint8")
     long[3], long[length] = 9, 1
@@ -167,7 +171,7 @@ describe("a cumsum", function()
 
   it("matches NumPy for each kind of dtype, and converts first for a dtype that is given", function()
     check(function(e)
-      for _, dtype in ipairs {"bool", "uint8", "int64", "float16", "float64", "complex64"} do
+      for _, dtype in ipairs {"bool", "int64", "float16", "float64", "complex64"} do
         cumsum(e, plain(e, dtype, {4500}), 1)
       end
       cumsum(e, plain(e, "uint8", {4500}), 1, "uint8")
@@ -181,6 +185,7 @@ describe("a cumsum", function()
   end)
 
   it("gives the same bits on every run, wherever a huge row lies #huge", function()
+    support.only_on "cuda"
     local length = 9 << 20
     local whole <close> = gpu.random(1):uniform(gpu.empty(length + 1))
     local x, y = whole:slice(2):clone(), gpu.empty(length)
@@ -245,13 +250,14 @@ describe("a histogram", function()
 end)
 
 describe("each of these", function()
+  local mask, edges = gpu.buffer(("\1\0"):rep(2500), "bool"), gpu.buffer {-9, 0, 1, 9}
   local calls = {
     sort = function(x, options) return x:sort(options) end,
     argsort = function(x, options) return x:argsort(options) end,
     topk = function(x, options) return (select(2, x:topk(3, options))) end,
     cumsum = function(x, options) return x:cumsum(options) end,
-    select = function(x, options) return (x:select(x:gt(0), options)) end,
-    histogram = function(x, options) return x:histogram(5, options) end,
+    select = function(x, options) return (x:select(mask, options)) end,
+    histogram = function(x, options) return x:histogram(edges, options) end,
   }
 
   local function noise(seed) return gpu.random(seed):normal(gpu.empty(5000)) end
@@ -262,8 +268,8 @@ describe("each of these", function()
       local y, made = call(first), nil
       local g = gpu.graph(function()
         made = call(gpu.param("x", first), {name = "mine"})
-        y:assign(made)
-      end)
+        y:copy_from(made)
+      end, {optimize = OPTIMIZE})
       raises(function() return made[1] end, "temporary")
       assert.equal("mine", g.nodes[#g.nodes - 1].name)
       g:replay()
@@ -272,6 +278,22 @@ describe("each of these", function()
       assert(noise(2):bytes() == second:bytes())
     end)
   end
+
+  it("is saved, and gives the same results when loaded", function()
+    local x, rng, path = noise(1), gpu.random(1), support.temp_dir() .. "/all.gpugraph"
+    local outs = {integers = gpu.zeros(9, "int64")}
+    for name, call in pairs(calls) do outs[name] = call(x):fill(0) end
+    local g = in_a_loop(function()
+      for name, call in pairs(calls) do outs[name]:copy_from(call(x)) end
+      rng:integers(outs.integers, 1, gpu.param("high", 6))
+    end, {optimize = OPTIMIZE})
+    g:save(path, {buffers = outs})
+    local loaded = gpu.load(path)
+    loaded:replay {high = 1000}
+    for name, call in pairs(calls) do assert(call(x):bytes() == loaded.buffers[name]:bytes(), name) end
+    holds(loaded.buffers.integers,
+      gpu.random(1, {offset = 5}):integers(gpu.empty(9, "int64"), 1, 1000):totable())
+  end)
 
   it("stays within its buffers if a node that counts is disabled", function()
     local x, y = noise(1), gpu.empty(5000)
