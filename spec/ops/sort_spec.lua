@@ -238,6 +238,15 @@ describe("a histogram", function()
     end)
   end)
 
+  it("raises at the next wait if its edges fall or have a NaN", function()
+    local x = gpu.buffer {1, 2}
+    for _, bad in ipairs {0.5, 0 / 0} do
+      raises(function() x:histogram(gpu.buffer {0, 1, bad}):totable() end,
+        "histogram", "the edges must not fall", "bin 2")
+    end
+    holds(x:histogram(gpu.buffer {0, 2, 2}), {1, 1})
+  end)
+
   it("follows a range of params, and checks their values", function()
     local x, y = gpu.buffer {1, 2, 7}, gpu.empty(2, "int64")
     local g = gpu.graph(function() y:assign(x:histogram(2, {range = {0, gpu.param("top", 4)}})) end)

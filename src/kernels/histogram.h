@@ -1,4 +1,5 @@
-// Counts elements into bins. It comes after elements.h, and after gg_element and gg_edge.
+// Counts elements into bins. It comes after elements.h and bounds.h, and after gg_element and
+// gg_edge.
 
 // Up to this many bins are counted in shared memory first.
 constexpr int gg_few_bins = 8192;
@@ -16,12 +17,14 @@ GG_INLINE int gg_find_bin(gg_edge x, gg_edge guess, const gg_edge *edges, int bi
   return low;
 }
 
-// Each block takes a run of `share` elements.
+// Each block takes a run of `share` elements, and checks its part of the edges.
 __global__ void __launch_bounds__(512)
     gg_histogram(const gg_element *from, uint64_t count, uint64_t share, const gg_edge *edges,
-                 int bins, unsigned long long *counts) {
+                 int bins, unsigned long long *counts, gg_report report, const char *origin) {
   constexpr int ahead = 4;
   __shared__ unsigned own[gg_few_bins];
+  for (int b = blockIdx.x * blockDim.x + threadIdx.x; b < bins; b += gridDim.x * blockDim.x)
+    if (!(edges[b] <= edges[b + 1])) gg_send_fault(report, {b + 1, INT64_MIN, origin});
   int owned = bins <= gg_few_bins ? bins : 0;
   for (int b = threadIdx.x; b < owned; b += blockDim.x) own[b] = 0;
   __syncthreads();

@@ -30,6 +30,7 @@ Status device_raise_index_fault(Device *device) {
   int64_t index = fault->index, bound = fault->bound;
   fault->origin = NULL;
   TRY(release_claim(device));
+  if (bound == NO_BOUND) return fail("%s %" PRId64, origin, index);
   if (bound < 0)
     return fail("%s, as pivot %" PRId64 " of matrix %" PRId64 " shows", origin, index, -bound);
   if (bound == 0)

@@ -2,11 +2,14 @@
    device stays usable. It notes the first such index in pinned memory, where each wait looks.
 
    A solve reports a matrix with no solution in the same way. Its index is the pivot that failed,
-   and its bound is minus the matrix's number in the batch, both from 1. */
+   and its bound is minus the matrix's number in the batch, both from 1. Any other fault of one
+   element has a bound of NO_BOUND, and its position, from 1, ends the message. */
 #ifndef GG_CORE_DEVICE_INDEX_FAULT_H
 #define GG_CORE_DEVICE_INDEX_FAULT_H
 
 #include "core/device/device.h"
+
+#define NO_BOUND INT64_MIN
 
 /* These two are as kernels/bounds.h declares them. */
 typedef struct IndexFault {

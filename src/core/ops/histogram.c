@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/code/builtin.h"
+#include "core/device/index_fault.h"
 
 static bool is_real(const Value *value) {
   return value->kind == VALUE_NUMBER && value->number.kind != NUMBER_COMPLEX &&
@@ -27,7 +28,7 @@ static uint64_t block_share(const Device *device, uint64_t count) {
 }
 
 static Status prepare(const Op *op, Task *task) {
-  static const char *const files[] = {"kernels/convert.h", "kernels/elements.h",
+  static const char *const files[] = {"kernels/convert.h", "kernels/elements.h", "kernels/bounds.h",
                                       "kernels/histogram.h", NULL};
   enum { THREADS = 512 };
   const Value *values = op->values;
@@ -37,7 +38,11 @@ static Status prepare(const Op *op, Task *task) {
   uint64_t count = from->count, share = block_share(op->device, count);
   int bins = (int)values[HISTOGRAM_COUNTS].buffer.layout->count;
   void *at[HISTOGRAM_VALUES];
+  IndexReport report;
+  const char *origin;
   Kernel *kernel;
+  TRY(device_index_report(op->device, &report));
+  TRY(op_fault_origin(op, ": the edges must not fall or be NaN, as they do at bin", "", &origin));
   TRY(op_use_in_order(op, HISTOGRAM_COUNTS, task, at));
   TRY(builtin_variant(op->device, files, "gg_histogram", &kernel,
                       "typedef %s gg_element; typedef %s gg_edge;",
@@ -46,7 +51,7 @@ static Status prepare(const Op *op, Task *task) {
   return builtin_launch(task, kernel, op->device, (uint32_t)(count / share + 1),
                         builtin_threads(op->device, THREADS),
                         (const void *[]){&at[HISTOGRAM_FROM], &count, &share, &at[HISTOGRAM_EDGES],
-                                         &bins, &at[HISTOGRAM_COUNTS]});
+                                         &bins, &at[HISTOGRAM_COUNTS], &report, &origin});
 }
 
 const OpType histogram_op = {"histogram", prepare};
