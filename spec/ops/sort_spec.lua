@@ -169,7 +169,7 @@ describe("a cumsum", function()
     end)
   end)
 
-  it("matches NumPy for each kind of dtype, and converts first for a dtype that is given", function()
+  it("matches NumPy for each kind of dtype, and converts first to one that is given", function()
     check(function(e)
       for _, dtype in ipairs {"bool", "int64", "float16", "float64", "complex64"} do
         cumsum(e, plain(e, dtype, {4500}), 1)
@@ -299,7 +299,9 @@ describe("each of these", function()
     g:save(path, {buffers = outs})
     local loaded = gpu.load(path)
     loaded:replay {high = 1000}
-    for name, call in pairs(calls) do assert(call(x):bytes() == loaded.buffers[name]:bytes(), name) end
+    for name, call in pairs(calls) do
+      assert(call(x):bytes() == loaded.buffers[name]:bytes(), name)
+    end
     holds(loaded.buffers.integers,
       gpu.random(1, {offset = 5}):integers(gpu.empty(9, "int64"), 1, 1000):totable())
   end)
@@ -324,12 +326,15 @@ describe("each of these", function()
       for _, y in ipairs {x:sort(), x:argsort(), rows:sort(), (x:topk(5)), x:cumsum(),
         rows:cumsum(), x:histogram(gpu.buffer {-99, 0, 9, 99})} do io.write(y:bytes()) end]]
     local input = draw.bytes_from(function() return math.random(-999, 999) end, "float32", 8300)
-    local function run(env) return support.output_of(support.run(code, {stdin = input, env = env})) end
+    local function run(env)
+      return support.output_of(support.run(code, {stdin = input, env = env}))
+    end
     assert(run {} == run {GPUGRAPH_CHECK = "1", GPUGRAPH_CROSS_COMPILE = false})
   end)
 
   it("refuses what makes no sense, and says why", function()
-    local x, z, far = gpu.zeros {2, 3}, gpu.zeros(2, "complex64"), gpu.zeros(3):to(support.other_device)
+    local x, z = gpu.zeros {2, 3}, gpu.zeros(2, "complex64")
+    local far = gpu.zeros(3):to(support.other_device)
     raises(function() z:argsort() end, "argsort: complex numbers have no order")
     raises(function() x:sort(3) end, "sort", "axis", "float32[2, 3]")
     raises(function() x:sort(1, {axis = 2}) end, "'axis' is given twice")

@@ -48,7 +48,9 @@ describe("the example", function()
     local arguments = {support.temp_dir() .. "/model.safetensors", 4, 5, 17, 99, 0, 42}
     local greedy = support.output_of(
       support.execute {python, "spec/project/seeded_gpt2.py", table.unpack(arguments)})
-    local function tokens(option) return run("gpt2", option, table.unpack(arguments)):match ".-\n" end
+    local function tokens(option)
+      return run("gpt2", option, table.unpack(arguments)):match ".-\n"
+    end
     local sampled = tokens "--top-k=40"
     assert.equal(sampled, tokens "--seed=1")
     assert.not_equal(sampled, tokens "--seed=2")

@@ -356,7 +356,7 @@ def sort(x: Array, axis: int, descending: bool, k: int | None = None) -> Expecte
 
 
 def cumsum(x: Array, axis: int, dtype: str = "") -> Expected:
-    """A thread may add all of a line, if there are many, or else a chunk at each of a few levels."""
+    """A thread may add all of a line, if there are many, or a chunk at each of a few levels."""
     dtype = dtype or {"b": "int64", "i": "int64", "u": "uint64"}.get(kind(x.dtype), x.dtype)
     terms = convert(x.data, dtype)
     if kind(dtype) not in "fc":
