@@ -1,7 +1,8 @@
--- GPT-2 continues a prompt. One replay takes in the prompt as a batch, and then loops on the device,
--- a token at a time, over a cache of keys and values.
---   gpugraph gpt2.lua [--top-k=40] [--temperature=1] [--seed=1] model.safetensors [count [token ...]]
--- It takes the likeliest token each time. With any of those options, it draws from the top k instead.
+-- GPT-2 continues a prompt. One replay takes in the prompt as a batch, and then loops on the
+-- device, a token at a time, over a cache of keys and values.
+--   gpugraph gpt2.lua [options] model.safetensors [count [token ...]]
+-- It takes the likeliest token each time, or with any of these options draws from the top k:
+--   --top-k=40 --temperature=1 --seed=1
 -- --save=gpt2.gpugraph also saves the graph, for deploy/generate.c.
 -- The file is published at huggingface.co/openai-community/gpt2. With it, the default prompt,
 -- "Alan Turing theorized that computers would one day become", goes on " the most powerful machines
