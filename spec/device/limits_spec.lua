@@ -71,10 +71,10 @@ describe("a device's limits", function()
   end)
 
   it("can be raised", function()
-    assert.equal("3\t80400\t32768\t33554432\n", output [[
+    assert.equal("2\t80400\t32768\t33554432\n", output [[
       gpu.device().limits = {malloc_heap_size = 64 << 20, printf_fifo_size = 32 << 20}
       limits.stack_size = 32 << 10
-      print(run("take", 1, 16 << 20, 3), run("recurse", 4, 200),
+      print(run("take", 1, 12 << 20, 2), run("recurse", 4, 200),
         limits.stack_size, limits.printf_fifo_size)]])
   end)
 

@@ -309,6 +309,7 @@ for round = 1, rounds do
   populate()
   depth, fuel = 0, STEPS_PER_ROUND
   for i = round, #entries, rounds do
+    gpu.device().memory_limit = tame.MEMORY_LIMIT -- which the last call may have taken away
     if tame.computes(entries[i]) then sketch(entries[i]) else call(entries[i]) end
   end
   while fuel > 0 do step() end

@@ -306,7 +306,7 @@ static Status note_members(const Scanner *s, size_t i, size_t end) {
 
 /* Those of the toolkit's own structs, such as cudaPitchedPtr, which the scan never sees. */
 static Status note_toolkit_members(Scan *scan) {
-  static const char names[] = "x y z width height depth ptr pitch xsize ysize";
+  static const char names[] = "x y z width height depth ptr pitch xsize ysize first second";
   Lexer lexer = {names, names + sizeof names - 1};
   for (Token t; (t = lexer_next(&lexer)).kind != TOKEN_END;) TRY(note_member(scan, t, false));
   return OK;

@@ -159,13 +159,13 @@ static bool overlap(const Parameter *a, const Parameter *b) {
 
 /* Each field is given, or else shares bytes with one that is, but never both. */
 static Status check_fields(const Parameter *type, const Value *parts) {
-  const Parameter *fields = type->members.at, *last = NULL;
-  for (size_t k = 0; k < type->members.count; k++) {
+  const Parameter *fields = type->members.at;
+  for (size_t k = 0, last = SIZE_MAX; k < type->members.count; k++) {
     if (value_is_left_out(&parts[k])) continue;
-    if (last && overlap(last, &fields[k]))
-      return fail("fields '%s' and '%s' are of one union: give only one of them", last->name,
+    if (last < k && overlap(&fields[last], &fields[k]))
+      return fail("fields '%s' and '%s' are of one union: give only one of them", fields[last].name,
                   fields[k].name);
-    last = &fields[k];
+    last = k;
   }
   for (size_t k = 0; k < type->members.count; k++) {
     bool is_given = !value_is_left_out(&parts[k]);
