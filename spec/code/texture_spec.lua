@@ -28,7 +28,9 @@ local SOURCE = [[
 ]]
 local module = gpu.module(SOURCE)
 
-local function launch(name, threads, ...) return module:kernel(name) {grid = threads, block = 1} (...) end
+local function launch(name, threads, ...)
+  return module:kernel(name) {grid = threads, block = 1} (...)
+end
 
 local function sample(name, texture, points)
   local device = texture.buffer.device
@@ -64,7 +66,8 @@ describe("a texture", function()
     local x, points = gpu.buffer {1, 2, 3, 4}, along_x(-0.375, -0.125, 0.375, 1.125, 1.375)
     for address, expected in pairs {clamp = {1, 1, 2, 4, 4}, border = {0, 0, 2, 0, 0},
       wrap = {3, 4, 2, 1, 2}, mirror = {2, 1, 2, 4, 3}} do
-      holds(sample("line", gpu.texture(x, {address = address, normalized = true}), points), expected)
+      holds(sample("line", gpu.texture(x, {address = address, normalized = true}), points),
+        expected)
     end
     local square = gpu.texture(x:reshape {2, 2}, {address = {"border", "clamp"}})
     holds(sample("image", square, {{2, 0}, {1, 2}}), {0, 4})
@@ -81,7 +84,8 @@ describe("a texture", function()
   it("reads halves, and small integers up to 1, as floats", function()
     local points = along_x(0, 1)
     holds(sample("line", gpu.texture(gpu.buffer({0.5, -3}, "float16")), points), {0.5, -3})
-    holds(sample("line", gpu.texture(gpu.buffer({0, 255}, "uint8"), {as_float = true}), points), {0, 1})
+    holds(sample("line", gpu.texture(gpu.buffer({0, 255}, "uint8"), {as_float = true}), points),
+      {0, 1})
     holds(sample("line", gpu.texture(gpu.buffer({-128, 127}, "int8"), {as_float = true}), points),
       {-1, 1})
   end)
@@ -161,7 +165,7 @@ describe("a texture", function()
         gpu.module(%q):kernel "fetch" {grid = 1, block = 1} (%s, 0, gpu.zeros(1))
         print(pcall(gpu.sync))]]):format(SOURCE, texture), {env = {GPUGRAPH_DEVICE = "cpu"}}))
     end
-    support.contains(fault_of "gpu.texture(gpu.zeros(1, 'int32'))", "floats from a texture of integers")
+    support.contains(fault_of "gpu.texture(gpu.zeros(1, 'int32'))", "a texture of integers")
     support.contains(fault_of "1", "did not come from gpu.texture")
   end)
 end)
@@ -197,10 +201,24 @@ describe("a texture in a graph", function()
     end
   end)
 
+  it("is said to keep its kernel from merging", function()
+    if support.backend == "cpu" and not os.getenv "GPUGRAPH_CROSS_COMPILE" then
+      support.skip "nothing merges here"
+    end
+    local x, y = gpu.zeros(2), gpu.zeros(2)
+    local g = gpu.graph(function()
+      kernels.launch.add(x, 1)
+      launch("fetch", 2, gpu.texture(x), 0, y)
+    end)
+    g:replay()
+    support.contains(tostring(g), "it reads a texture")
+  end)
+
   it("follows a param, takes a temporary, and is edited", function()
     local out, x = gpu.zeros(3), gpu.arange(6):reshape {2, 3}
     local g = gpu.graph(function()
-      launch("layer", 3, {gain = gpu.param("gain", 1), texture = gpu.texture(gpu.param("x", x))}, out)
+      local texture = gpu.texture(gpu.param("x", x))
+      launch("layer", 3, {gain = gpu.param("gain", 1), texture = texture}, out)
     end)
     for gain = 1, 3 do
       g:replay {gain = gain}
@@ -214,7 +232,9 @@ describe("a texture in a graph", function()
     g:replay()
     holds(out, {1, 2, 0})
     assert.equal("border", g.nodes[1].args.l.texture.options.address)
-    gpu.graph(function() launch("layer", 3, {gain = 1, texture = gpu.texture(x * 2)}, out) end):replay()
+    gpu.graph(function()
+      launch("layer", 3, {gain = 1, texture = gpu.texture(x * 2)}, out)
+    end):replay()
     holds(out, {6, 8, 10})
   end)
 

@@ -42,7 +42,8 @@ end
 
 describe("a device's limits", function()
   it("start as CUDA's do", function()
-    local printed = output "print(limits.stack_size, limits.malloc_heap_size, limits.printf_fifo_size)"
+    local printed =
+      output "print(limits.stack_size, limits.malloc_heap_size, limits.printf_fifo_size)"
     local stack, heap, fifo = printed:match "(%d+)\t(%d+)\t(%d+)"
     assert.same({1024, 8 << 20, true}, {tonumber(stack), tonumber(heap), tonumber(fifo) >= 1 << 20})
   end)

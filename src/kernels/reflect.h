@@ -234,7 +234,8 @@ template <__word... __w, class... _A> struct __parameters<__words<__w...>, _A...
 };
 // There may be more parameters than templates nest deep, so they are joined eight at a time.
 template <class... _W> struct __chain_all : __chain<_W...> {};
-template <class _A, class _B, class _C, class _D, class _E, class _F, class _G, class _H, class... _W>
+template <class _A, class _B, class _C, class _D, class _E, class _F, class _G, class _H,
+          class... _W>
 struct __chain_all<_A, _B, _C, _D, _E, _F, _G, _H, _W...>
     : __chain_all<typename __chain<_A, _B, _C, _D, _E, _F, _G, _H>::__all, _W...> {};
 template <class> struct __kernel;

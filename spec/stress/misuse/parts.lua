@@ -12,8 +12,9 @@ local launcher = gpu.kernel [[
   __global__ void idle(Outer outer, const float *const *list) {}
 ]] {threads = 1}
 
-local PATHS = {"outer", "list", 2, "list[1]", "outer.x", "outer.list", "outer.list[2]", "outer.text",
-  "outer.inner[1]", "outer.inner[2].real", "outer.inner[2].t", "outer.inner[1].pair[2]"}
+local PATHS = {"outer", "list", 2, "list[1]", "outer.x", "outer.list", "outer.list[2]",
+  "outer.text", "outer.inner[1]", "outer.inner[2].real", "outer.inner[2].t",
+  "outer.inner[1].pair[2]"}
 
 local function buffer() return values.of("gpugraph.Buffer", "x", 0) end
 

@@ -190,7 +190,6 @@ static void check_instruction(Parser *p, const Instruction *i) {
   Word opcode = i->opcode;
   const Operand *operands = operands_of(callable, i);
   if (word_has_suffix(opcode, "cluster shared::cluster ")) refuse(p, "it works in clusters");
-  if (word_has_stem(opcode, "tex tld4 ")) refuse(p, "it reads a texture");
   if (!word_has_stem(opcode, WITH_RESULTS WITHOUT_RESULTS) ||
       (is_barrier(opcode) && !is_whole_barrier(callable, i)) ||
       (word_has_stem(opcode, "bra ") && (i->operands != 1 || operands->kind != OPERAND_LABEL)) ||
@@ -219,6 +218,7 @@ static Status read_instruction(Parser *p) {
   if (word_has_stem(p->word, "call ") &&
       !(p->trusted && word_is(word_after(p->word), "cudaGraphSetConditional")))
     return refuse(p, CALLS);
+  if (word_has_stem(p->word, "tex tld4 ")) return refuse(p, "it reads a texture");
   if (callable->instructions.count == INSTRUCTION_LIMIT) return refuse(p, "its code is too long");
   TRY(read_operands(p, &instruction));
   check_instruction(p, &instruction);
