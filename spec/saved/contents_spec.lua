@@ -40,7 +40,8 @@ describe("a saved graph", function()
   it("keeps large contents, and pinned ones", function()
     local pattern = {}
     for i = 1, 4099 do pattern[i] = string.pack("i4", i) end
-    local large, pinned = gpu.buffer(table.concat(pattern):rep(1100)), gpu.full(2, 3, {pinned = true})
+    local large = gpu.buffer(table.concat(pattern):rep(1100))
+    local pinned = gpu.full(2, 3, {pinned = true})
     local loaded = reloaded(gpu.graph(), {large = large, pinned = pinned}).buffers
     assert.is_true(large:bytes() == loaded.large:bytes())
     assert.same({true, {3, 3}}, {loaded.pinned.pinned, loaded.pinned:totable()})
@@ -66,7 +67,7 @@ describe("a saved graph", function()
     end)
     local g = reloaded(original:set {a = -0.25}, {y = y})
     assert.same({-0.25, 1, {1, 2, 3, 4}}, {g.params.a, g.params.n, g.params.x:totable()})
-    for _, values in ipairs {{}, {n = 2, a = 3}, {x = gpu.buffer {5, 6, 7, 8}}, {n = 0 + 1}} do
+    for _, values in ipairs {{}, {n = 2, a = 3}, {x = gpu.buffer {5, 6, 7, 8}}, {n = 1}} do
       original:replay(values)
       assert.equal(y:bytes(), replayed(g, values).buffers.y:bytes())
     end
@@ -83,7 +84,9 @@ describe("a saved graph", function()
       for name, n in pairs(numbers) do y:fill(gpu.param(name, n)) end
       y:fill(gpu.param("nan", 0 / 0))
     end))
-    for name, n in pairs(numbers) do assert.equal(("%q"):format(n), ("%q"):format(g.params[name])) end
+    for name, n in pairs(numbers) do
+      assert.equal(("%q"):format(n), ("%q"):format(g.params[name]))
+    end
     assert.equal(string.pack("d", 0 / 0), string.pack("d", g.params.nan))
   end)
 
@@ -155,7 +158,9 @@ describe("a saved graph", function()
       launch.copy(y, scratch + scratch)
     end)
     original:replay()
-    local function contents() return tonumber(gpu.info(saved.file(original)):match "(%d+) bytes") end
+    local function contents()
+      return tonumber(gpu.info(saved.file(original)):match "(%d+) bytes")
+    end
     assert.equal(4, contents())
     assert.is_true(lfs.attributes(files.path "graph.gpugraph", "size") < 4 * n)
     holds(replayed(reloaded(original, {y = y:fill(0)})).buffers.y, {4})
@@ -170,6 +175,17 @@ describe("a saved graph", function()
       far:copy_from(y)
     end), {far = far})
     assert.same({support.other_device, 2}, {g.buffers.far.device, replayed(g).buffers.far:item()})
+  end)
+
+  it("keeps a loop that the host drives", function()
+    local left, far = gpu.full(1, 3, "int32"), gpu.zeros(1, {device = support.other_device})
+    local g = reloaded(gpu.graph(function()
+      gpu.while_(left, function()
+        launch.add(far, 2)
+        launch.add_int(left, -1)
+      end)
+    end), {far = far})
+    holds(replayed(g).buffers.far, {6})
   end)
 
   it("can be edited, nested and saved again, and outlives its file", function()
@@ -226,5 +242,19 @@ describe("a saved module", function()
     loaded.module:global "gain":fill(100)
     holds(replayed(g).buffers.y, {400.5})
     holds(module:global "gain", {10, 10})
+  end)
+end)
+
+describe("a loaded module", function()
+  it("can be reloaded, and its graph follows", function()
+    local y = gpu.zeros(1)
+    local original = gpu.graph(function() kernels.add {grid = 1, block = 1} (1, 2, y) end)
+    local g = reloaded(original, {y = y})
+    local module = g.nodes[1].kernel.module
+    support.write_file(files.path "step.h", "#define STEP 5")
+    module:reload(('#include "%s"\n'):format(files.path "step.h")
+      .. "__global__ void add(int n, float value, float *y) { y[0] += STEP * value; }")
+    holds(replayed(g).buffers.y, {10})
+    holds(replayed(reloaded(g)).buffers.y, {20})
   end)
 end)

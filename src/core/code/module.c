@@ -207,6 +207,8 @@ Status module_reload(Module *module, const char *text, size_t size) {
     return fail("the module has no file to read again: give reload the new source");
   Source source = module->source;
   source.names = (Strings){0};
+  source.sealed = false; /* new text for a saved graph's module finds its headers as any does */
+  source.headers = (Headers){0};
   Status status = set_text(&source, text, size);
   if (status != OK) return status;
   for (size_t i = 0; status == OK && i < module->source.names.count; i++) {
@@ -218,6 +220,7 @@ Status module_reload(Module *module, const char *text, size_t size) {
   if (status == OK) module->source = source;
   mem_free((char *)unused.text);
   strings_free(&unused.names);
+  headers_free(&unused.headers);
   return status;
 }
 
