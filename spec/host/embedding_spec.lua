@@ -51,6 +51,7 @@ describe("a C host's buffers", function()
   it("order the host's own stream against the library's", plays "access_order")
   it("release external memory once, after queued work, on the host's thread",
     plays "release_callback")
+  it("are saved with a graph only as params", plays "saving_lent")
   it("share or refuse memory that overlaps, and lose no edge", plays "overlap")
   it("refuse bad memory by name, and respect read-only memory", plays "bad_memory")
   it("take pinned and managed memory", function()

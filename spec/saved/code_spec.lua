@@ -28,6 +28,14 @@ describe("a graph that was saved with code for the device", function()
     assert.equal("2.0\n", support.output_of(without_compilers(REPLAY:format(path))))
   end)
 
+  it("runs on a GPU in a process that cannot find NVRTC", function()
+    support.only_on "cuda"
+    local blinker = support.compile_c("spec/saved/no_nvrtc.c", "no_nvrtc.so", "-shared", "-fPIC")
+    local code = REPLAY:format(adding {}) .. "print(pcall(gpu.kernel, '__global__ void k() {}'))"
+    support.contains(support.output_of(support.run(code, {env = {LD_PRELOAD = blinker}})), "2.0\n",
+      "libnvrtc")
+  end)
+
   it("compiles nothing, wherever its params come to lie", function()
     local pool, y = gpu.arange(40), gpu.zeros(8)
     local path = saved.file(gpu.graph(function()
@@ -46,6 +54,18 @@ describe("a graph that was saved with code for the device", function()
         for i = 0, 7 do assert(y[i + 1] == expected[at + i] + 0.5, table.concat(case, " ")) end
       end
       assert(testing.counts().compiles == 0)]]):format(path))
+  end)
+
+  it("compiles nothing when a product's factors come to be 0, or cease to", function()
+    local x, w, y = gpu.full(16, 1), gpu.full({16, 2}, 1), gpu.full(2, 5)
+    saved.run_afresh(([[
+      local g = gpu.load(%q)
+      for _, case in ipairs {{1, 1, 21}, {0, 2, 42}, {2, 0, 32}, {0, 0, 0}, {1, 0, 16}} do
+        assert(replayed(g, {alpha = case[1], beta = case[2]}).buffers.y[2] == case[3])
+      end
+      assert(testing.counts().compiles == 0)]]):format(saved.file(gpu.graph(function()
+      gpu.matmul(x, w, y, {alpha = gpu.param("alpha", 1), beta = gpu.param("beta", 0)})
+    end), {buffers = {y = y}})))
   end)
 
   it("merges its launches as the original did", function()

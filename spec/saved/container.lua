@@ -34,7 +34,8 @@ function container.write(path, file)
     local bytes = file[i].bytes
     local step = i <= 4 and #bytes or PIECE
     for first = 1, #bytes, step do
-      table.insert(checksums, string.pack("<i8", testing.checksum(bytes:sub(first, first + step - 1))))
+      local piece = bytes:sub(first, first + step - 1)
+      table.insert(checksums, string.pack("<i8", testing.checksum(piece)))
     end
     table.insert(data, bytes)
   end
@@ -44,8 +45,9 @@ end
 -- Replaces the first match of a pattern in the description, and leaves the checksums right.
 function container.edit(path, pattern, replacement)
   local file = container.read(path)
-  local description, count = file["gpugraph.description"], nil
-  description.bytes, count = description.bytes:gsub(pattern, replacement, 1)
+  local description = file["gpugraph.description"]
+  local edited, count = description.bytes:gsub(pattern, replacement, 1)
+  description.bytes = edited
   assert(count == 1, "the description has no " .. pattern)
   return container.write(path, file)
 end

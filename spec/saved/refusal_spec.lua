@@ -17,7 +17,9 @@ local function sample()
   end, {name = "sample"}), {buffers = {y = y}})
 end
 
-local function refuses(path, ...) raises(function() gpu.load(path) end, "cannot load", path, ...) end
+local function refuses(path, ...)
+  raises(function() gpu.load(path) end, "cannot load", path, ...)
+end
 
 describe("g:save", function()
   it("refuses a Lua step, by its name and line, also in a nested graph", function()
@@ -69,7 +71,9 @@ describe("g:save", function()
       ("gpu.graph():save(%q, {buffers = {x = gpu.zeros(1 << 21)}})"):format(path)}
     support.contains(result.stderr, "cannot save", "too large")
     assert.is_true(before == support.read_file(path))
-    for name in lfs.dir(files.path "") do assert.truthy(name:find "^%.%.?$" or path:find(name, 1, true)) end
+    for name in lfs.dir(files.path "") do
+      assert.truthy(name:find "^%.%.?$" or name == "graph.gpugraph", name)
+    end
     raises(function() gpu.graph():save(files.path "no/g.gpugraph") end, "cannot save", "No such")
   end)
 end)

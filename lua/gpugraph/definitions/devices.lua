@@ -50,8 +50,8 @@ function gpu.use(target, fn) end
 ---```
 function gpu.sync() end
 
----Describes the devices, the compilers and the cache, as `gpugraph --info` does. Given a saved graph,
----it checks that file and lists its targets, params, buffers and nodes instead.
+---Describes the devices, the compilers and the cache, as `gpugraph --info` does. Given a saved
+---graph, it checks that file and lists its targets, params, buffers and nodes instead.
 ---```lua
 ---print(gpu.info())
 ---```

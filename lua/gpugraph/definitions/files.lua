@@ -13,7 +13,7 @@ local Buffer = {}
 ---@field shape? gpugraph.Shape Of a raw file; by default one axis, up to the end of the file.
 ---@field offset? integer How many bytes to skip at the start of a raw file.
 ---@field names? string[] The tensors to read from a .safetensors or a .npz; by default all.
----@field format? gpugraph.FileFormat Overrides the extension.
+---@field format? gpugraph.FileFormat|"gpugraph" Overrides the extension.
 ---@field device? gpugraph.Device|string Where the buffer goes; by default the current device.
 ---@field pinned? boolean Puts the buffer in pinned host memory.
 ---@field name? string The buffer's name in messages and drawings.
@@ -29,7 +29,8 @@ local Buffer = {}
 
 ---Reads a .npy, a picture, a sound or raw bytes into a new buffer. A .png or .jpg is height x width
 ---[x channels]. A .wav or .flac is float32 frames [x channels]. Raw bytes need a dtype. A
----.safetensors or .npz gives a table of buffers by name, and a .mtx a sparse matrix or a buffer.
+---.safetensors or .npz gives a table of buffers by name, and a .mtx a sparse matrix or a buffer. A
+---.gpugraph gives the graph that `g:save` wrote.
 ---```lua
 ---local path = os.tmpname()
 ---gpu.arange(6):save(path)
@@ -38,7 +39,7 @@ local Buffer = {}
 ---```
 ---@param path string
 ---@param options? gpugraph.DType|gpugraph.LoadOptions A dtype, or options.
----@return gpugraph.Buffer|table<string, gpugraph.Buffer>|gpugraph.Sparse
+---@return gpugraph.Buffer|table<string, gpugraph.Buffer>|gpugraph.Sparse|gpugraph.Graph
 ---@return integer? rate Of a sound.
 function gpu.load(path, options) end
 

@@ -125,6 +125,22 @@ static void release_callback(void) {
   EXPECT(synced.calls == 1 && polled.calls == 1 && closed.calls == 1);
 }
 
+static void saving_lent(void) {
+  World w = world_open();
+  float *floats = own_floats(&w, 3);
+  gg_buffer *lent = wrap(&w, floats, NULL);
+  set_buffer(&w, "lent", lent);
+  gg_buffer_release(lent);
+  EXPECT(raises(&w, "gpu.graph(function() launch.add(lent, 1) end):save '/nowhere/g.gpugraph'",
+                "it uses memory that another library or the host has lent"));
+  run(&w, "local path = os.tmpname()"
+          "gpu.graph(function() launch.add(gpu.param('y', lent), 1) end):save(path)"
+          "local g = gpu.load(path, {format = 'gpugraph'})"
+          "os.remove(path) g:replay() assert(g.params.y[N] == 4 and lent[N] == 3)");
+  own_free(&w, floats);
+  world_close(&w);
+}
+
 static void overlap(void) {
   World w = world_open();
   float *floats = own_floats(&w, 0);
@@ -251,6 +267,7 @@ static void host_memory_on_gpu(void) {
 const Scenario buffer_scenarios[] = {{"script_buffer", script_buffer},
                                      {"access_order", access_order},
                                      {"release_callback", release_callback},
+                                     {"saving_lent", saving_lent},
                                      {"overlap", overlap},
                                      {"bad_memory", bad_memory},
 #ifdef WITH_CUDA

@@ -71,6 +71,8 @@ static void call_refusals(void) {
   World w = open_with_relay();
   EXPECT(raises(&w, "relay(N, x)", "script:1: relay: expected 2 arguments to read and 1 to write"));
   EXPECT(raises(&w, "relay(N, x, 3)", "script:1: relay: argument 3 must be a buffer"));
+  EXPECT(raises(&w, "gpu.graph(function() relay(N, x, y) end):save '/nowhere/g.gpugraph'",
+                "'relay' from script:1: a call into the host program cannot be saved"));
   run(&w, "local _, why = pcall(relay, N, x, 3) assert(select(2, why:gsub(':1: ', '')) == 1, why)");
   EXPECT(raises(&w, "relay(N, 'x', y)", "argument 2 must be a buffer or a number"));
   EXPECT(raises(&w, "relay(N, x, gpu.zeros(N, {device = 'cpu:1'}))", "mixes devices"));

@@ -63,7 +63,7 @@ local function set_of(words)
 end
 
 local compiling = set_of [[gpu.kernel gpu.module gpu.module_file gpu.map gpu.reduce Module.reload
-  Module.kernel]]
+  Module.kernel Graph.save]]
 
 -- Whether it may start a compiler, which is slow, even while recording.
 function tame.compiles(name) return compiling[name] end

@@ -17,7 +17,8 @@ typedef struct Upload {
   Status (*inspect)(const void *data, const Tensor *tensor, size_t at, const void *bytes,
                     size_t size);
   const void *data;
-  const char *memory; /* if not null, all of a file with row-major tensors, in place of reading it */
+  const char
+      *memory; /* if not null, all of a file with row-major tensors, in place of reading it */
 } Upload;
 
 Status upload(const Upload *upload);

@@ -47,10 +47,12 @@ static bool sort_is_sound(const Op *op) {
   memcpy(&options, &op->options, sizeof options);
   int64_t rows = from->shape[0], length = from->shape[1], keep = options.keep;
   int64_t tiles = (length - 1) / sort_tile(from->dtype, length) + 1, rest = length % MERGE_PIECE;
-  if (options.step == SORT_MERGE) length = length / MERGE_PIECE * keep + (rest < keep ? rest : keep);
+  if (options.step == SORT_MERGE)
+    length = length / MERGE_PIECE * keep + (rest < keep ? rest : keep);
   else if (!has_shape(&op->values[SORT_COUNTS], 2, (int64_t[]){rows, tiles << DIGIT_BITS}))
     return false;
-  return options.step == SORT_COUNT || has_shape(&op->values[SORT_TO], 2, (int64_t[]){rows, length});
+  return options.step == SORT_COUNT ||
+         has_shape(&op->values[SORT_TO], 2, (int64_t[]){rows, length});
 }
 
 static bool cumsum_is_sound(const Op *op) {

@@ -13,8 +13,8 @@ typedef struct Reader {
   uint64_t lineage; /* of all its graphs */
   VECTOR(Device *) devices;
   VECTOR(Module *) modules;
-  VECTOR(Storage *) storages; /* null for a hidden variable that this code lacks */
-  VECTOR(Layout *) layouts;   /* of the values of the current record */
+  VECTOR(Storage *) storages;  /* null for a hidden variable that this code lacks */
+  VECTOR(Layout *) layouts;    /* of the values of the current record */
   VECTOR(Storage *) read_only; /* those that are to be so, once they have their contents */
   int depth;
 } Reader;

@@ -3,7 +3,8 @@
 #include "core/file/upload.h"
 #include "core/saved/container.h"
 
-_Static_assert((int)SLOT_BYTES == (int)CHECKED_BYTES, "an upload's pieces are those with checksums");
+_Static_assert((int)SLOT_BYTES == (int)CHECKED_BYTES,
+               "an upload's pieces are those with checksums");
 
 /* Copies of the container's tensors, as bytes. Each owns its buffer's layout, and has the number of
    its first checksum as its `member`. */
