@@ -1,8 +1,13 @@
-/* The MPI calls of scripts/examples/ranks.lua, from C: ranks N ITERATIONS SOLVES [blocking].
-   Rank 0 prints the time of the median solve, and a result. fresh/ranks.lua is its twin. */
+/* The MPI calls of scripts/examples/ranks.lua, from C: ranks N ITERATIONS SOLVES MODE.
+   Rank 0 prints the time of the median solve, and a result. fresh/ranks.lua is its twin.
+
+   The mode "same" also starts MPI as gpugraph must, for several threads. "single" starts it for
+   one, which spares Open MPI its locks. "blocking" does that too, and uses calls that cannot be
+   given up. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static int n, blocks;
 
@@ -34,12 +39,13 @@ static int by_value(const void *a, const void *b) {
 }
 
 int main(int argc, char **argv) {
-  if (argc < 4) return 2;
+  if (argc < 5) return 2;
   int iterations = (int)strtol(argv[2], NULL, 10), solves = (int)strtol(argv[3], NULL, 10);
   n = (int)strtol(argv[1], NULL, 10);
-  blocks = argc > 4;
+  blocks = strcmp(argv[4], "blocking") == 0;
+  int level = strcmp(argv[4], "same") == 0 ? MPI_THREAD_SERIALIZED : MPI_THREAD_SINGLE;
   int rank, size;
-  MPI_Init(&argc, &argv);
+  MPI_Init_thread(&argc, &argv, level, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   int above = rank > 0 ? rank - 1 : MPI_PROC_NULL;

@@ -82,7 +82,7 @@ for reason, bump in pairs {
       end)
       g:replay()
       assert.same({33, 3}, {total[1], count[1]})
-      loop.enabled = false
+      assert(loop).enabled = false
       count:fill(-1)
       g:replay()
       assert.same({33, -1}, {total[1], count[1]})

@@ -97,6 +97,22 @@ case("loops and branches", function()
   same({total[1], passes[1], inner[1]}, {3 * triangle, 3, 6})
 end)
 
+case("overlap", function()
+  if size == 1 then return end
+  local grid = gpu.zeros(6, "int32")
+  local g = gpu.graph(function()
+    add(rank + 1, grid:narrow(2, 4))
+    world:sendrecv(grid:narrow(2, 1), left, grid:narrow(6, 1), right, {name = "up"})
+    world:sendrecv(grid:narrow(5, 1), right, grid:narrow(1, 1), left, {name = "down"})
+    add(10, grid:narrow(3, 2))
+    add(100, grid:narrow(6, 1))
+  end)
+  same(require "gpugraph.testing".lowered(g, "edges"),
+    "0:add 1:up<0@1 2:down<1@2 3:add<0@3-2 4:add<1@4")
+  g:replay()
+  holds(grid, {0, rank + 1, 10, 0, 0, right + 101})
+end)
+
 case("streams", function()
   local a, b = ints {1}, ints {rank + 1}
   local streams = {gpu.stream(), gpu.stream()}

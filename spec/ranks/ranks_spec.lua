@@ -20,7 +20,8 @@ for _, count in ipairs(ranks.counts) do
     -- The full size takes seconds on the CPU, and on ranks that take turns at a GPU.
     it("solves the example", function()
       local full = count == 2 and not support.shuffled and not support.sanitizer
-      local output = output_of(ranks.gpugraph(count, {"scripts/examples/ranks.lua", full and 256 or 7}))
+      local n = full and 256 or 7
+      local output = output_of(ranks.gpugraph(count, {"scripts/examples/ranks.lua", n}))
       support.contains(output, full and "middle 4865.736166" or "middle 4.658088",
         ("with %d rank"):format(count))
       if full then assert.near(470, tonumber(output:match "(%d+) iterations"), 2) end
@@ -45,7 +46,8 @@ describe("the library", function()
   end)
 
   it("says what is missing if ranks were launched and it has no MPI", function()
-    local result = support.run("gpu.world()", {env = {PMI_SIZE = 2, GPUGRAPH_MPI = "/no/module.so"}})
+    local env = {PMI_SIZE = 2, GPUGRAPH_MPI = "/no/module.so"}
+    local result = support.run("gpu.world()", {env = env})
     support.contains(result.stderr, "several ranks need gpugraph's MPI module", "/no/module.so")
   end)
 end)

@@ -15,7 +15,8 @@ describe("a world of one", function()
   end)
 
   it("takes the device that gpu.use asked for", function()
-    assert.equal("cpu:1\n", support.output_of(support.run "gpu.use 'cpu:1' print(gpu.world().device)"))
+    local result = support.run "gpu.use 'cpu:1' print(gpu.world().device)"
+    assert.equal("cpu:1\n", support.output_of(result))
   end)
 end)
 

@@ -38,10 +38,9 @@ Status world_check(World *world) {
   }
   const char *reason = world->mpi->failure();
   if (!reason) return OK;
-  if (communicator) {
-    interrupter_stop_loops(world->device->context->interrupter); /* their flags will be garbage */
-    communicator->abort(world->device->handle);
-  }
+  /* The flags of loops will be garbage. */
+  if (world->device) interrupter_stop_loops(world->device->context->interrupter);
+  if (communicator) communicator->abort(world->device->handle);
   return fail("%s", reason);
 }
 

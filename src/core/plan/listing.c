@@ -3,7 +3,8 @@
    Stages are parted by " | ", and a conditional's bodies follow it in braces. A group is its nodes'
    names, joined by "+". Once the plan is filled, each item has its number in its stage, then "<"
    and those that it waits for, or "~" if its edges are programmatic: "0:a 1:b<0 2:c~0,1".
-   Junctions are in square brackets. */
+   Junctions are in square brackets. "@2" is an item's piece, if not the first, and "@3-2" one that
+   runs beside the two calls before it. */
 #include "core/plan/lower.h"
 
 static void list_name(const Plan *plan, const Item *item, Text *text) {
@@ -32,6 +33,8 @@ static void list_block(const Lowering *lowering, const Block *block, Text *text)
     list_name(plan, item, text);
     for (uint32_t e = 0; node && e < node->after_count; e++)
       text_format(text, "%c%d", e ? ',' : node->pdl ? '~' : '<', node->after[e]);
+    if (node && node->piece) text_format(text, "@%u", node->piece);
+    if (node && node->beside) text_format(text, "-%u", node->beside);
     for (uint32_t b = 0; b < item->body_count; b++) {
       text_put(text, "{");
       list_block(lowering, lowering->blocks.at[item->first_body + b], text);

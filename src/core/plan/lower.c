@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/plan/pieces.h"
+
 static const struct {
   const char *name;
   Status (*run)(Lowering *lowering);
@@ -63,6 +65,12 @@ Status graph_list_lowered(Graph *graph, const char *last_pass, Text *text) {
   graph_forget_plan(graph, "a pass was listed");
   Lowering lowering = {0};
   Status status = run_passes(&lowering, graph, last + 1);
+  for (size_t i = 0; status == OK && i < lowering.plan->stages.count; i++) {
+    const Stage *stage = lowering.plan->stages.at[i];
+    if (stage->slot_count)
+      status =
+          cut_into_pieces(lowering.plan->pending.nodes.at + stage->first_slot, stage->slot_count);
+  }
   if (status == OK) lowering_list(&lowering, text);
   lowering_free(&lowering);
   plan_free(lowering.plan);
