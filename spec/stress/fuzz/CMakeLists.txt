@@ -22,7 +22,7 @@ add_library(parsers STATIC ${sources} "${src}/core/file/descr.c" "${src}/core/fi
                            "${src}/backend/cuda/nvrtc/constants.c"
                            "${src}/backend/cuda/nvrtc/pdl.c"
                            "${src}/backend/cuda/nvrtc/ptx_function.c"
-                           "${src}/backend/cuda/nvrtc/tables.c" fuzz.c)
+                           "${src}/backend/cuda/nvrtc/tables.c" fuzz.c no_files.c)
 target_include_directories(parsers PUBLIC "${src}")
 target_link_libraries(parsers PUBLIC m ${CMAKE_DL_LIBS})
 gpugraph_optional(parsers jansson jansson.h libjansson-dev)
@@ -32,3 +32,13 @@ foreach(target entry formula mtx npy ptx riff safetensors source)
   target_link_libraries(${target} PRIVATE parsers)
 endforeach()
 target_link_options(source PRIVATE LINKER:--wrap=stat)
+
+# A saved graph is read by recording it, which takes all of the core.
+set(GPUGRAPH_CUDA OFF CACHE BOOL "" FORCE)
+set(GPUGRAPH_KISSFFT OFF CACHE BOOL "" FORCE)
+add_subdirectory("${src}/.." library EXCLUDE_FROM_ALL)
+add_executable(graph graph.c fuzz.c)
+target_include_directories(graph PRIVATE "${src}")
+target_compile_definitions(graph PRIVATE "SPECS=\"${src}/../spec\"")
+find_package(PNG REQUIRED)
+target_link_libraries(graph PRIVATE gpugraph-core PNG::PNG m ${CMAKE_DL_LIBS})

@@ -3,12 +3,6 @@
 
 #include <stdint.h>
 
-#include "base/embedded.h"
-
-/* No parser reads the library's own files. */
-const Embedded embedded_files[] = {{0}};
-const char compile_layers_digest[] = "";
-
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   long blocks = mem_blocks();
   error_set("%s", "");

@@ -114,6 +114,21 @@ for _, name in ipairs {"transpose.cu", "sparse.cu"} do
   table.insert(seeds.source, file:read "a")
 end
 
+-- Of each frozen graph: its file, and its description and bytes as graph.c takes them.
+seeds.graph = {}
+local listing <close> = assert(io.popen "ls spec/saved/frozen/*/*.gpugraph")
+for path in listing:lines() do
+  local file <close> = assert(io.open(path, "rb"))
+  local bytes = file:read "a"
+  local header, start = string.unpack("<s8", bytes)
+  local function text(name)
+    local from, to = header:match('"gpugraph%.' .. name .. '".-"data_offsets":%[(%d+),(%d+)')
+    return bytes:sub(start + from, start + to - 1)
+  end
+  table.insert(seeds.graph, bytes)
+  table.insert(seeds.graph, text "description" .. "\0" .. text "bytes")
+end
+
 for i, bytes in ipairs(seeds[arg[1]]) do
   local file <close> = assert(io.open(("%s/seed-%d"):format(arg[2], i), "wb"))
   assert(file:write(bytes))
