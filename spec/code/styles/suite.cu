@@ -1,5 +1,6 @@
 // A benchmark that was C first: globals, timers, and the C library without its headers.
 #include <omp.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/time.h>
 
@@ -21,7 +22,8 @@ double seconds(void) {
 KERNEL void cheapest(const int32_t *costs, u_int cols, int *best) {
   register int least = INT_MAX;
   for (u_int i = 0; i < cols; i++) least = MIN(least, costs[i]);
-  *best = least;
+  _Bool found = cols > 0;
+  if (found) *best = least;
 }
 
 KERNEL void mixed(double *out, float x) {

@@ -8,6 +8,7 @@
 #ifndef offsetof
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))
 #endif
+#define _Bool bool
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1
 #ifndef CLOCKS_PER_SEC
