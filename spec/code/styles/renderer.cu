@@ -30,11 +30,14 @@ public:
 };
 END
 
+struct Gain_night { static constexpr float value = 1; };
+#define GAIN(time) Gain_##time::value
+
 namespace render {
 __global__ void shade(float *out) {
   Mirror mirror;
   const Material &material = mirror;
-  Colour light = {4};
+  Colour light = {4 * GAIN(night)};
   *out = material.reflect(light).level;
 }
 

@@ -39,6 +39,7 @@ typedef struct Piece {
   size_t after; /* the first piece that is not among its members, which follow it */
   unsigned flags, unmet;
   struct Name *within; /* the class around it, if that one's parts are held */
+  size_t class_name;   /* of a class: the token that names it */
   size_t head;         /* of a class whose parts are held: the token that names it, else 0 */
   bool uses_parts;     /* it belongs to an object of `within` */
   bool is_implicit;    /* a function that is called without being named */
@@ -74,6 +75,7 @@ typedef struct Pruner {
   VECTOR(Piece) pieces;
   Positions worklist, declared;
   Map names;
+  size_t pastes; /* how many ## have been followed */
   bool strict, pasted;
 } Pruner;
 

@@ -28,7 +28,7 @@
 
 #include "compile/source/aside.h"
 
-enum { DEEPEST = 16, MOST_NOTES = 64 };
+enum { DEEPEST = 16, MOST_NOTES = 64, MOST_PASTES = 256 };
 
 /* Adds a condition to the newest piece, which is met once `word` is reached. */
 static Status add_condition(Pruner *p, Token word, unsigned reason) {
@@ -250,6 +250,7 @@ static Status add_pieces(Pruner *p, size_t file, size_t i, size_t limit, int dep
     TRY(set_conditions(p, &p->pieces.at[index], class_name));
     TRY(await_namespace(p, &p->pieces.at[index], &nesting));
     size_t head = p->declared.count ? p->declared.at[0] : SIZE_MAX;
+    p->pieces.at[index].class_name = head;
     /* With other names, or in files that we cannot read, objects could be made unseen. */
     bool holds = depth == 0 && piece.d.kind == DECLARES_TYPE && p->declared.count == 1 &&
                  head < members && !(piece.flags & DEVICE) && !p->unit->open_ended;
@@ -337,8 +338,22 @@ static Status reach_text(Pruner *p, Lexer lexer) {
   return OK;
 }
 
+/* Meets the names of the classes and functions that start with `left`, or end with `right`. */
+static Status reach_pasted(Pruner *p, Token left, Token right) {
+  for (size_t i = 0; i < p->pieces.count; i++) {
+    const Piece *piece = &p->pieces.at[i];
+    if (!piece->tokens || !(piece->unmet & ITS_NAME)) continue;
+    Token name = token_at(piece->tokens, piece->d.members ? piece->class_name : piece->d.name);
+    if ((name.size > left.size && !memcmp(name.at, left.at, left.size)) ||
+        (name.size > right.size && !memcmp(name.at + name.size - right.size, right.at, right.size)))
+      TRY(satisfy(p, i, ITS_NAME));
+  }
+  return OK;
+}
+
 /* A macro that pastes tokens can form any name. So the first one reached counts as a mention of
-   every declaration but classes, host code, and functions that are not flagged DEVICE. */
+   every declaration but host code, classes, and functions that are not flagged DEVICE. The last two
+   are often the host's, so a word beside the ## must be part of their name. */
 static Status follow_macro(Pruner *p, const Piece *macro) {
   if (macro->flags & PASTES && !p->pasted) {
     p->pasted = true;
@@ -349,6 +364,10 @@ static Status follow_macro(Pruner *p, const Piece *macro) {
       TRY(satisfy(p, i, AN_OBJECT));
     }
   }
+  Lexer lexer = macro->macro;
+  for (Token left = {""}, t; (t = lexer_next(&lexer)).kind != TOKEN_END; left = t)
+    if (t.kind == TOKEN_PASTE && left.kind == TOKEN_WORD && p->pastes++ < MOST_PASTES)
+      TRY(reach_pasted(p, left, t = lexer_next(&lexer)));
   return reach_text(p, macro->macro);
 }
 
