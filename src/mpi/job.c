@@ -48,13 +48,13 @@ static struct {
   Peer *peers; /* null until MPI is ready */
   uint64_t collectives;
   int tag; /* of tallies, which changes with each join */
-  bool owns_mpi, joined, running;
+  bool owns_mpi, all_own_mpi, joined, running;
   pid_t process;
   _Atomic int64_t next_look;
   /* After this MPI is only ever aborted: any other call could go on with a collective that was
      given up, in memory that has since been freed. */
   atomic_bool failed;
-  int64_t failed_at;
+  int64_t abort_time;
   char reason[REASON_SIZE];
 } job = {PTHREAD_MUTEX_INITIALIZER};
 
@@ -85,8 +85,8 @@ static bool may_call_mpi(void) { return !job.failed && !is_finalized(); }
 
 /* --- Notices. These need the lock. --- */
 
-static void note_failure(void) {
-  job.failed_at = now();
+static void note_failure(int64_t grace) {
+  job.abort_time = now() + grace;
   job.failed = true;
 }
 
@@ -102,7 +102,7 @@ static void tell_failure(const char *reason) {
     for (int done = 0; !done && now() < deadline;)
       MPI_Test(&job.peers[i].telling, &done, MPI_STATUS_IGNORE);
   }
-  note_failure();
+  note_failure(GRACE);
 }
 
 #define TELL_FAILURE(...)                                                                          \
@@ -149,13 +149,34 @@ static void look(void) {
   }
   if ((from = sender_of(FAILURE_TAG)) != NO_RANK) {
     MPI_Recv(job.reason, REASON_SIZE, MPI_CHAR, from, FAILURE_TAG, job.notices, MPI_STATUS_IGNORE);
-    note_failure();
+    note_failure((int64_t)GRACE + TELLING_TIME); /* the cause sets the exit status */
   }
   FOR_PEERS(i) {
     const char *missed = job.joined ? what_is_missed(&job.peers[i]) : NULL;
     if (missed)
       TELL_FAILURE("rank %d has ended, and did not %s rank %d", i, missed, job.membership.rank);
   }
+}
+
+/* It spins at first, as MPI would. Later it sleeps between looks, for a small part of the time
+   already spent, so that a rank that waits long leaves its core to others. */
+static int await(MPI_Request *request) {
+  enum { TESTS_PER_LOOK = 64, SPIN_TIME = MILLISECOND, SLEEP_SHARE = 32, LONGEST = MILLISECOND };
+  int64_t began = 0;
+  for (unsigned tests = 1; !job.failed; tests++) {
+    int done, error = MPI_Test(request, &done, MPI_STATUS_IGNORE);
+    if (done || error != MPI_SUCCESS) return error;
+    if (tests % TESTS_PER_LOOK) continue;
+    int64_t time = now();
+    if (!began) began = time;
+    if (time > job.next_look) look();
+    if (time - began < SPIN_TIME) continue;
+    int64_t share = (time - began) / SLEEP_SHARE;
+    unlock();
+    sleep_for(share < LONGEST ? share : LONGEST);
+    lock();
+  }
+  return MPI_SUCCESS;
 }
 
 /* --- The end of a job that the module started --- */
@@ -173,7 +194,7 @@ static void *watch(void *unused) {
     lock();
     look();
     finalized = is_finalized();
-    if (!finalized && job.failed && now() > job.failed_at + GRACE) abort_job(0, false);
+    if (!finalized && job.failed && now() > job.abort_time) abort_job(0, false);
     unlock();
   }
   return NULL;
@@ -188,17 +209,26 @@ static void start_watchdog(void) {
   pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+/* MPI_Finalize would wait too, but deaf to notices; and Open MPI's launcher can hang if a job is
+   aborted while a rank is in there. */
+static void await_other_exits(void) {
+  MPI_Request request;
+  MPI_Ibarrier(job.notices, &request);
+  await(&request);
+}
+
 static void end_mpi(int status) {
   int rank = job.membership.rank;
   if (status != 0) TELL_FAILURE("rank %d ended with exit status %d", rank, status);
   if (job.running) TELL_FAILURE("rank %d ended in the middle of a collective", rank);
   if (job.joined) tell_tally();
   fflush(stdout);
+  if (!job.failed && job.all_own_mpi) await_other_exits();
   if (!job.failed) {
     MPI_Finalize();
     return;
   }
-  while (now() < job.failed_at + GRACE) sleep_for(LOOK_INTERVAL);
+  while (now() < job.abort_time) sleep_for(LOOK_INTERVAL);
   abort_job(status, status != 0);
 }
 
@@ -232,6 +262,7 @@ static const char *start_mpi(CombineFunction *combine) {
   MPI_Comm_dup(MPI_COMM_WORLD, &job.notices);
   MPI_Comm_dup(MPI_COMM_WORLD, &data);
   MPI_Comm_set_errhandler(data, MPI_ERRORS_RETURN);
+  MPI_Allreduce(&job.owns_mpi, &job.all_own_mpi, 1, MPI_C_BOOL, MPI_LAND, job.notices);
   collectives_open(data, combine);
   if (job.owns_mpi) on_exit(at_exit, NULL);
   if (job.owns_mpi && own->size > 1) start_watchdog();
@@ -263,7 +294,7 @@ static const char *join(CombineFunction *combine, Membership *membership) {
 }
 
 /* The handler is registered again so that it runs before those of the libraries that were loaded
-   since. NCCL may have to go on sending for as long as MPI_Finalize waits for the other ranks. */
+   since. NCCL may have to go on sending for as long as that waits for the other ranks. */
 static void leave(void) {
   lock();
   tell_tally();
@@ -286,27 +317,6 @@ static void count(const Collective *collective) {
   lock();
   add_to_tally(collective);
   unlock();
-}
-
-/* It spins at first, as MPI would. Later it sleeps between looks, for a small part of the time
-   already spent, so that a rank that waits long leaves its core to others. */
-static int await(MPI_Request *request) {
-  enum { TESTS_PER_LOOK = 64, SPIN_TIME = MILLISECOND, SLEEP_SHARE = 32, LONGEST = MILLISECOND };
-  int64_t began = 0;
-  for (unsigned tests = 1; !job.failed; tests++) {
-    int done, error = MPI_Test(request, &done, MPI_STATUS_IGNORE);
-    if (done || error != MPI_SUCCESS) return error;
-    if (tests % TESTS_PER_LOOK) continue;
-    int64_t time = now();
-    if (!began) began = time;
-    if (time > job.next_look) look();
-    if (time - began < SPIN_TIME) continue;
-    int64_t share = (time - began) / SLEEP_SHARE;
-    unlock();
-    sleep_for(share < LONGEST ? share : LONGEST);
-    lock();
-  }
-  return MPI_SUCCESS;
 }
 
 static void run_locked(const Collective *collective) {
