@@ -17,7 +17,7 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ | clang")
 # Each of these is loaded on first use. Unlike a library's own package, they keep their names.
 get_property(optional GLOBAL PROPERTY GPUGRAPH_RECOMMENDS)
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS lua5.4 liblua5.4-dev ${optional})
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, gpugraph-mpi")
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SUGGESTS "graphviz, gpugraph-mpi")
 # The MPI module is a package of its own, so that only it depends on MPI.
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_NAME gpugraph)
