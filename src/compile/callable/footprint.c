@@ -171,18 +171,20 @@ static bool settle_unset(Tracer *t) {
 
 static bool fits_pattern(int64_t n) { return n < INT32_MAX / 2 && n > -INT32_MAX / 2; }
 
-static Pattern pattern_of(const Affine *address, int64_t size) {
+static AccessPattern pattern_of(const Affine *address, int64_t size) {
   bool known = size && address->period != 1 && fits_pattern(address->slack + size);
-  Pattern pattern = {address->constant, (int32_t)(address->slack + size), (int32_t)address->period};
+  AccessPattern pattern = {address->constant, (int32_t)(address->slack + size),
+                           (int32_t)address->period};
   for (int i = 0; i < COORDINATES; i++) {
     known &= fits_pattern(address->steps[i]);
     pattern.steps[i] = (int32_t)address->steps[i];
   }
-  return known ? pattern : (Pattern){0};
+  return known ? pattern : (AccessPattern){0};
 }
 
-Pattern pattern_union(Pattern a, Pattern b) {
-  if (!a.width || !b.width || memcmp(a.steps, b.steps, sizeof a.steps) != 0) return (Pattern){0};
+AccessPattern access_union(AccessPattern a, AccessPattern b) {
+  if (!a.width || !b.width || memcmp(a.steps, b.steps, sizeof a.steps) != 0)
+    return (AccessPattern){0};
   for (int32_t rest = b.period, next; rest; rest = next) next = a.period % rest, a.period = rest;
   int64_t apart = b.start - a.start;
   if (a.period) {
@@ -190,14 +192,14 @@ Pattern pattern_union(Pattern a, Pattern b) {
     if (2 * llabs(apart) > a.period) apart -= apart < 0 ? -a.period : a.period;
   }
   int64_t lo = apart < 0 ? apart : 0, hi = apart + b.width > a.width ? apart + b.width : a.width;
-  if (!fits_pattern(hi - lo)) return (Pattern){0};
+  if (!fits_pattern(hi - lo)) return (AccessPattern){0};
   a.start += lo;
   a.width = (int32_t)(hi - lo);
   return a;
 }
 
-static void add_pattern(bool *any, Pattern *all, Pattern one) {
-  *all = *any ? pattern_union(*all, one) : one;
+static void add_pattern(bool *any, AccessPattern *all, AccessPattern one) {
+  *all = *any ? access_union(*all, one) : one;
   *any = true;
 }
 
@@ -212,7 +214,7 @@ static void add_access(const Tracer *t, const Instruction *i, Footprint *footpri
   footprint->wanders |= address.base < 0 && address.base != BASE_PRIVATE;
   if (address.base < 0) return;
   PointerUse *use = &footprint->uses[address.base];
-  Pattern pattern = pattern_of(&address, access_size(i->opcode));
+  AccessPattern pattern = pattern_of(&address, access_size(i->opcode));
   if (word_has_stem(i->opcode, "ld ")) add_pattern(&use->reads, &use->read, pattern);
   else add_pattern(&use->writes, &use->written, pattern);
 }

@@ -9,20 +9,20 @@ enum { COORDINATES = 6 };
 
 /* A thread stays within `width` bytes from: start, plus each coordinate times its step, plus any
    multiple of `period`. */
-typedef struct Pattern {
+typedef struct AccessPattern {
   int64_t start;
   int32_t width; /* 0 if nothing is known */
   int32_t period;
   int32_t steps[COORDINATES];
-} Pattern;
+} AccessPattern;
 
 /* Covers both. */
-Pattern pattern_union(Pattern a, Pattern b);
+AccessPattern access_union(AccessPattern a, AccessPattern b);
 
 /* What is done through one pointer parameter, in bytes from where it points. */
 typedef struct PointerUse {
   bool reads, writes;
-  Pattern read, written;
+  AccessPattern read, written;
 } PointerUse;
 
 typedef struct Footprint {

@@ -28,7 +28,7 @@ static bool count_alike(const uint32_t *a, const uint32_t *b) {
 
 /* Takes `count` neighbouring values of one coordinate as a single owner. */
 static void fold(Claim *claim, int coordinate, uint32_t count) {
-  Pattern *p = &claim->reach.pattern;
+  AccessPattern *p = &claim->reach.pattern;
   uint32_t *extent = &claim->extents[coordinate];
   if (count > *extent) count = *extent;
   int64_t step = p->steps[coordinate], width = p->width + llabs(step) * (count - 1);
@@ -40,14 +40,14 @@ static void fold(Claim *claim, int coordinate, uint32_t count) {
 }
 
 static bool keeps_owners_apart(const Claim *a, const Claim *b) {
-  Pattern x = a->reach.pattern, y = b->reach.pattern;
+  AccessPattern x = a->reach.pattern, y = b->reach.pattern;
   uint32_t extents[COORDINATES];
   for (int i = 0; i < COORDINATES; i++) {
     extents[i] = a->extents[i] > b->extents[i] ? a->extents[i] : b->extents[i];
     if (a->extents[i] == 1) x.steps[i] = y.steps[i]; /* the coordinate is only ever 0 */
     else if (b->extents[i] == 1) y.steps[i] = x.steps[i];
   }
-  Pattern both = pattern_union(x, y);
+  AccessPattern both = access_union(x, y);
   for (int64_t reached = both.width; both.width;) {
     int least = -1;
     for (int i = 0; i < COORDINATES; i++)
@@ -90,7 +90,7 @@ static bool same_claim(const Claim *a, const Claim *b) {
   return a->reach.lo == b->reach.lo && a->reach.hi == b->reach.hi &&
          a->reach.write == b->reach.write && a->strand == b->strand && a->bundle == b->bundle &&
          a->by_all == b->by_all && memcmp(a->extents, b->extents, sizeof a->extents) == 0 &&
-         memcmp(&a->reach.pattern, &b->reach.pattern, sizeof(Pattern)) == 0;
+         memcmp(&a->reach.pattern, &b->reach.pattern, sizeof(AccessPattern)) == 0;
 }
 
 Wait claims_wait(const Claims *claims, const Step *step) {

@@ -15,7 +15,7 @@ void step_clear(Step *step) {
 
 /* A pattern with no period also bounds the bytes. Only the part within the buffer can be used. */
 static void narrow(Reach *reach, const uint32_t *extents) {
-  const Pattern *pattern = &reach->pattern;
+  const AccessPattern *pattern = &reach->pattern;
   if (!pattern->width || pattern->period) return;
   int64_t lo = pattern->start, hi = lo + pattern->width;
   for (int i = 0; i < COORDINATES; i++)
@@ -24,7 +24,7 @@ static void narrow(Reach *reach, const uint32_t *extents) {
   if (hi < (int64_t)reach->hi) reach->hi = hi < 0 ? 0 : (uintptr_t)hi;
 }
 
-static Status add_use(Step *step, Reach reach, Pattern pattern, bool write,
+static Status add_use(Step *step, Reach reach, AccessPattern pattern, bool write,
                       const uint32_t *extents) {
   reach.pattern = pattern;
   reach.pattern.start += (int64_t)reach.lo;
@@ -51,7 +51,7 @@ static Status add_access(Step *step, const Access *access, const Footprint *foot
   if (access->value < 0) return OK; /* a variable of the module, which no callable uses */
   const PointerUse *use = &footprint->uses[access->value];
   if (use->writes) TRY(add_use(step, reach, use->written, true, extents));
-  bool is_covered = use->writes && memcmp(&use->read, &use->written, sizeof(Pattern)) == 0;
+  bool is_covered = use->writes && memcmp(&use->read, &use->written, sizeof(AccessPattern)) == 0;
   return use->reads && !is_covered ? add_use(step, reach, use->read, false, extents) : OK;
 }
 
@@ -103,9 +103,9 @@ Status step_read(Step *step, const Task *task, Device *device, bool disabled) {
 
 /* --- Our own kernels --- */
 
-static Pattern runs_of(uintptr_t start, size_t bytes) {
-  if (bytes > INT32_MAX / 2) return (Pattern){0};
-  return (Pattern){(int64_t)start, (int32_t)bytes, .steps[BLOCK_INDEX] = (int32_t)bytes};
+static AccessPattern runs_of(uintptr_t start, size_t bytes) {
+  if (bytes > INT32_MAX / 2) return (AccessPattern){0};
+  return (AccessPattern){(int64_t)start, (int32_t)bytes, .steps[BLOCK_INDEX] = (int32_t)bytes};
 }
 
 static Status add_run(Step *step, const void *address, size_t bytes, size_t each, bool write) {

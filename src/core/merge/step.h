@@ -12,7 +12,7 @@ enum { WARP = 32 };
 /* Bytes that a step uses, by their addresses, as is the pattern's start. */
 typedef struct Reach {
   uintptr_t lo, hi;
-  Pattern pattern;
+  AccessPattern pattern;
   bool write;
   bool is_result; /* a scalar that a group's epilogue stores */
 } Reach;
