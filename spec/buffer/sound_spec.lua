@@ -75,11 +75,23 @@ for _, name in ipairs {"a.wav", "a.FLAC"} do
   end)
 end
 
-describe("a sound that was written to a pipe, and so has no length", function()
+describe("a sound that was written to a pipe or never closed, and so has no length", function()
   it("loads as a WAV", function()
-    for _, length in ipairs {0xFFFFFFFF, 0x7FFFF000} do
+    for _, length in ipairs {0, 0xFFFFFFFF, 0x7FFF0000, 0x7FFFF000, 0x7FFFFFFF, 0x80000000} do
       holds(files.load("a.wav", wav("\0\64\0\192", length)), {0.5, -0.5})
+      local bare = "RIFF" .. string.pack("<I4", 36) .. wav(noise(99):bytes(), length):sub(9)
+      assert.equal(noise(99):bytes(), files.load("a.wav", bare, "int16"):bytes())
     end
+    holds(files.load("a.wav", wav("LIST\4\0\0\0INFO", 0)), {})
+  end)
+
+  it("is refused where its samples cannot be counted", function()
+    files.refuses_early("a.wav", "RF64\0\0\0\0WAVEds64" .. string.pack("<s4", ("\0"):rep(28))
+      .. wav("\0\64", 0xFFFFFFFF):sub(13), "never finished")
+    local file <close> = assert(io.open(files.path "long.wav", "wb"))
+    assert(file:write(wav "\0\64") and file:seek("cur", 1 << 32) and file:write "\0\0")
+    assert(file:flush())
+    raises(function() gpu.load(files.path "long.wav") end, "over 4 GiB")
   end)
 
   it("loads as a FLAC", function()
@@ -103,6 +115,11 @@ describe("a sound's header", function()
 end)
 
 describe("a FLAC file", function()
+  it("counts high rates in tens", function()
+    assert.equal(65540, select(2, round_trip("a.flac", noise(1), {rate = 65540})))
+    raises(function() round_trip("a.flac", noise(1), {rate = 65537}) end, "multiple of 10")
+  end)
+
   it("is refused if a frame is damaged", function()
     local file = saved("a.flac", noise(50000), {rate = 8000})
     files.refuses("a.flac", file:sub(1, 20000) .. ("\1"):rep(9) .. file:sub(20010), "FLAC")

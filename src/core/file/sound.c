@@ -37,7 +37,8 @@ static Dependency libsndfile = {"libsndfile", "libsndfile1-dev", GG_LIBSNDFILE,
 enum { WAV_CHANNEL_LIMIT = 1024, FLAC_CHANNEL_LIMIT = 8, FLAC_RATE_LIMIT = 655350 };
 
 typedef struct Sound {
-  FileCursor cursor;
+  FileCursor cursor;     /* first, since the callbacks take a Sound for either */
+  size_t placeholder_at; /* as riff.h has it, or 0 */
   SNDFILE *file;
   SF_INFO info;
   DType dtype;                     /* of the buffer */
@@ -50,8 +51,13 @@ static sf_count_t on_seek(sf_count_t offset, int whence, void *cursor) {
   return cursor_seek(cursor, offset, whence);
 }
 
-static sf_count_t on_read(void *to, sf_count_t bytes, void *cursor) {
-  int64_t got = cursor_read(cursor, to, (size_t)bytes);
+/* In place of a placeholder libsndfile is shown the greatest length, and so reads to the end. */
+static sf_count_t on_read(void *to, sf_count_t bytes, void *opened) {
+  Sound *sound = opened;
+  size_t first = sound->cursor.at;
+  int64_t got = cursor_read(&sound->cursor, to, (size_t)bytes);
+  for (size_t at = sound->placeholder_at; at && at < sound->placeholder_at + 4; at++)
+    if (at >= first && at < sound->cursor.at) ((uint8_t *)to)[at - first] = 0xFF;
   return got < 0 ? 0 : got;
 }
 
@@ -68,7 +74,7 @@ static Status check_sound(const Sound *sound, const char *verb) {
 static Status start(Sound *sound, int mode) {
   SF_VIRTUAL_IO io = {on_size, on_seek, on_read, on_write, on_tell};
   sound->cursor.at = 0;
-  sound->file = sf.open_virtual(&io, mode, &sound->info, &sound->cursor);
+  sound->file = sf.open_virtual(&io, mode, &sound->info, sound);
   return check_sound(sound, mode == SFM_READ ? "decode" : "encode");
 }
 
@@ -129,7 +135,7 @@ static Status open_sound(Input *input) {
   sound->dtype = input->wanted == DT_NONE ? DT_FLOAT32 : input->wanted;
   TRY(check_dtype(sound->dtype));
   TRY(check_signature(input));
-  TRY(riff_check_length(input->descriptor, input->size));
+  TRY(riff_check_length(input->descriptor, input->size, &sound->placeholder_at));
   TRY(start(sound, SFM_READ));
   int kind = sound->info.format & SF_FORMAT_TYPEMASK, channels = sound->info.channels;
   sf_count_t frames = sound->info.frames;
@@ -251,6 +257,9 @@ static Status save_wav(Output *output) {
 static Status save_flac(Output *output) {
   SF_INFO info;
   TRY(describe_sound(output, FLAC_CHANNEL_LIMIT, FLAC_RATE_LIMIT, &info));
+  if (info.samplerate > UINT16_MAX && info.samplerate % 10)
+    return fail("above %d, a FLAC's 'rate' must be a multiple of 10, got %d", UINT16_MAX,
+                info.samplerate);
   int64_t bits = output->tensors->buffer.layout->dtype == DT_INT16 ? 16 : 24;
   if (output_has(output, SAVE_BITS) && (bits = output->bits) != 16 && bits != 24)
     return fail("'bits' must be 16 or 24, got %" PRId64, bits);
