@@ -79,7 +79,7 @@ describe("a .mtx file", function()
       clean:gsub("\n", "\r\n"), (clean:gsub("\n", "\r")), clean:sub(1, -2), clean:upper(),
       clean:lower(), "\xEF\xBB\xBF" .. clean, "\n% by hand\n" .. clean, clean:sub(2),
       (clean:gsub(" ", "\t ")), (clean:gsub("\n", " \n\n  ")), (clean:gsub("\n", "%% é\xff\n%%\n")),
-      (clean:gsub(" ", "\u{A0} ")), (clean:gsub(" ", "\u{A0}")),
+      (clean:gsub(" ", "\u{A0} ")), (clean:gsub(" ", "\u{A0}")), "% MatrixMarket file\n" .. clean,
       mtx("coordinate double general", "3.0 4 3; 3.0e+00 +1 -2.; 01 4 .15D+01; 1 2 2.5E2"),
     } do assert.same(expected, parts(load(text)), text) end
   end)
@@ -120,7 +120,9 @@ describe("a bad .mtx file", function()
       ["2 2 1; 1 1 1e999"] = "too large for float64",
       ["2 2 1; 1,1,1"] = "expected a row, a column and a value, with spaces between, got 1 word",
       ["2 2 1; 1 1 1 1 1 1 1"] = "got 7 words",
-      ["2 2 1; 1 1 1; 2 2 2"] = "line 4: there is more than the 1 entries",
+      ["2 2 1; 1 1 1; 2 2 2"] = "line 4: there are more entries than the 1 that",
+      ["2 2 2; 1 1; 2 2"] = "line 3: expected a row, a column and a value",
+      ["2 2 3; 1 1 1; 2 2 1"] = "after 2 of its 3 entries",
       ["2 2 1; 1 1 1\0"] = "line 3 has a NUL",
       ["2 2"] = "line 2: expected the numbers of rows, columns and entries",
       ["2 -2 0"] = "negative",

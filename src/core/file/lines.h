@@ -30,8 +30,4 @@ void lines_close(Lines *lines);
    the next call. */
 Status lines_next(Lines *lines, char **out);
 
-static inline size_t lines_bytes_left(const Lines *lines) {
-  return lines->source.size - lines->fetched + (size_t)(lines->end - lines->next);
-}
-
 #endif

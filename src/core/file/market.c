@@ -14,6 +14,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/text.h"
+
 enum { MOST_WORDS = 5 };
 
 typedef enum Field { REAL, DOUBLE, INTEGER, UNSIGNED_INTEGER, COMPLEX, PATTERN } Field;
@@ -165,7 +167,9 @@ static Status read_banner(Reader *reader) {
     char *text = line + strspn(line, " \t%");
     split(reader, text);
     if (reader->word_count == 0) continue;
-    if (strcasecmp(reader->words[0], "MatrixMarket") == 0)
+    bool is_remark = text - line == 2 && starts_with(line, "% ") &&
+                     (reader->word_count < 2 || strcasecmp(reader->words[1], "matrix") != 0);
+    if (!is_remark && strcasecmp(reader->words[0], "MatrixMarket") == 0)
       return within_line(reader, parse_banner(reader));
     if (!memchr(line, '%', (size_t)(text - line)))
       return fail("it is not a Matrix Market file: line %zu starts with '%.40s', before any "
@@ -235,9 +239,7 @@ static Status parse_entry(Reader *reader) {
 
 /* The lists grow as lines come, so a false count sets nothing aside. */
 static Status read_entries(Reader *reader) {
-  size_t count = reader->listing->count, left = lines_bytes_left(&reader->lines);
-  if (count > (left + 1) / (2 * words_per_entry(reader)))
-    return fail("the file is truncated: %zu bytes cannot hold its %zu entries", left, count);
+  size_t count = reader->listing->count;
   for (size_t i = 0; i < count; i++) {
     TRY(next_words(reader));
     if (reader->word_count == 0)
@@ -246,7 +248,7 @@ static Status read_entries(Reader *reader) {
   }
   TRY(next_words(reader));
   if (reader->word_count == 0) return OK;
-  return within_line(reader, fail("there is more than the %zu entries that it declares", count));
+  return within_line(reader, fail("there are more entries than the %zu that it declares", count));
 }
 
 static Status read_file(Reader *reader) {
