@@ -100,6 +100,14 @@ describe("a file's format", function()
     end
   end)
 
+  it("is named when the extension is another's", function()
+    for format, name in pairs {png = "b.jpg", jpeg = "b.png", npy = "b.npz"} do
+      local bytes = files.saved("a." .. format, gpu.zeros({1, 1}, "uint8"))
+      files.refuses(name, bytes, ('format = "%s"'):format(format))
+      holds(files.load(name, bytes, {format = format}), {{0}})
+    end
+  end)
+
   it("is not blamed when a Git LFS pointer stands in for the file", function()
     local pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
     for _, name in ipairs {"a.npy", "a.png", "a.safetensors", "a.npz", "a.wav", "a.mtx"} do

@@ -83,7 +83,16 @@ describe("gpu.load of a graph", function()
     local bytes = support.read_file(sample())
     assert.equal("sample", files.load("G.GPUGRAPH", bytes).name)
     assert.equal("sample", files.load("g.bin", bytes, {format = "gpugraph"}).name)
-    raises(function() gpu.load(sample(), "float32") end, "only the option 'device'")
+    raises(function() gpu.load(sample(), {pinned = true}) end, "only the option 'device'")
+    raises(function() gpu.load(sample(), "uint8") end, "a .gpugraph file by its", "no dtype")
+  end)
+
+  it("reads raw bytes under that name, if it is given their dtype", function()
+    for _, b in ipairs {gpu.zeros(4), gpu.buffer {1, 2, 3}} do
+      local bytes = files.saved("b.gpugraph", b)
+      assert.equal(b:bytes(), files.load("b.gpugraph", bytes, "float32"):bytes())
+      files.refuses("b.gpugraph", bytes, "g:save did not write it", "need a dtype")
+    end
   end)
 
   it("refuses what is no saved graph", function()

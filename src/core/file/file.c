@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "core/file/disk.h"
+#include "core/file/elements.h"
 #include "core/file/format.h"
 
 /* A clone made without Git LFS has a few lines of text in place of each large file. */
@@ -15,27 +17,48 @@ static Status check_not_pointer(const Input *input) {
   return fail("it is a Git LFS pointer, not the file itself: fetch that with 'git lfs pull'");
 }
 
-/* Only signatures too long for data to begin with by chance. */
+typedef struct Magic {
+  const char *format, *text;
+  size_t at;
+  bool certain; /* it is too long for data to have by chance */
+} Magic;
+
+/* Null if the file has none of these, or cannot be read. */
+static const Magic *magic_of(const Input *input) {
+  static const Magic magics[] = {{"npy", "\x93NUMPY", 0, true},
+                                 {"png", "\x89PNG\r\n\x1a\n", 0, true},
+                                 {"jpeg", "\xFF\xD8\xFF"},
+                                 {"gpugraph", "{\"__metadata__\":{\"gpugraph\":", 8, true}};
+  char start[64] = "";
+  if (disk_read(input->descriptor, 0, start, least(input->size, sizeof start - 1)) != OK)
+    return NULL;
+  for (size_t i = 0; i < COUNT_OF(magics); i++)
+    if (starts_with(start + magics[i].at, magics[i].text)) return &magics[i];
+  return NULL;
+}
+
 Status input_check_bare(const Input *input) {
-  static const struct {
-    const char *start, *format;
-  } signatures[] = {{"\x93NUMPY", "npy"}, {"\x89PNG\r\n\x1a\n", "png"}};
-  char start[8];
-  if (input->size < sizeof start) return OK;
-  TRY(disk_read(input->descriptor, 0, start, sizeof start));
-  for (size_t i = 0; i < COUNT_OF(signatures); i++)
-    if (memcmp(start, signatures[i].start, strlen(signatures[i].start)) == 0)
-      return fail("it is a .%s file by its contents: give format = \"%s\", or \"raw\" to read its "
-                  "header as data",
-                  signatures[i].format, signatures[i].format);
-  return OK;
+  const Magic *magic = magic_of(input);
+  if (!magic || !magic->certain) return OK;
+  return fail("it is a .%s file by its contents: give format = \"%s\"%s, or \"raw\" to read its "
+              "header as data",
+              magic->format, magic->format,
+              strcmp(magic->format, "gpugraph") == 0 ? " and no dtype" : "");
+}
+
+/* Pictures from the web often have the wrong extension. */
+static Status open_as(Input *input, const Format *format) {
+  Status status = format->open(input);
+  const Magic *magic = status == FAILED ? magic_of(input) : NULL;
+  if (!magic || strcmp(magic->format, format->name) == 0) return status;
+  return error_within(status, "its contents need format = \"%s\"", magic->format);
 }
 
 Status input_open(Input *input, const char *path, const Format *format) {
   TRY(disk_open(path, &input->descriptor, &input->size));
   input->format = format;
   if (format != &raw_files) TRY(check_not_pointer(input));
-  TRY(format->open(input));
+  TRY(open_as(input, format));
   if (format->has_names) return OK;
   return VECTOR_PUSH(input->tensors, (Tensor){.contents = input->contents});
 }

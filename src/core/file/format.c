@@ -52,8 +52,8 @@ static Status refuse_extension(const char *extension) {
   char lower[16] = "";
   for (size_t i = 0; extension[i] && i < sizeof lower - 1; i++)
     lower[i] = (char)tolower((unsigned char)extension[i]);
-  return fail(".%s files are not supported: use .npy or .png, or format = \"raw\" for the bare "
-              "bytes",
+  return fail(".%s files are not supported: use .npy, .npz, .safetensors, .png, .jpg, .wav or "
+              ".flac, or format = \"raw\" for the bare bytes",
               lower);
 }
 

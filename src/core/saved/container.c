@@ -190,11 +190,17 @@ static Status read_all(Container *container, Text *header) {
   return container->targets ? OK : FAILED;
 }
 
+/* Under a graph's name, what has no JSON is most likely a buffer that was saved in its place. */
 static Status read_container(Container *container) {
+  char first = '{';
+  if (container->size > SAFETENSORS_JSON_AT)
+    TRY(container_read(container, SAFETENSORS_JSON_AT, &first, 1));
   Text header = {0};
   Status status = read_all(container, &header);
   text_free(&header);
-  return status;
+  if (first == '{') return status;
+  return error_within(status,
+                      "g:save did not write it (b:save writes raw bytes, which need a dtype)");
 }
 
 Status container_open(Container *container, const char *path) {

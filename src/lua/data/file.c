@@ -73,10 +73,11 @@ static void push_buffers(lua_State *L, Input *input, BufferOptions options) {
   }
 }
 
-static bool is_graph_file(lua_State *L, int format, const char *path) {
+/* A graph has no dtype, so one says that a file of this name has raw bytes, as b:save writes. */
+static bool is_graph_file(lua_State *L, int format, const char *path, DType dtype) {
   const char *dot = strrchr(path, '.');
-  if (!lua_isnil(L, format)) return strcmp(check_text(L, format, "'format'"), "gpugraph") == 0;
-  return dot && strcasecmp(dot, ".gpugraph") == 0;
+  if (!lua_isnil(L, format)) return strcasecmp(check_text(L, format, "'format'"), "gpugraph") == 0;
+  return dtype == DT_NONE && dot && strcasecmp(dot, ".gpugraph") == 0;
 }
 
 /* Fills the buffers in the table on top. If that fails, their memory is given back at once. */
@@ -101,7 +102,8 @@ static int load(lua_State *L) {
   push_options(L, only_dtype ? 0 : OPTIONS, names, COUNT_OF(names));
   if (only_dtype) lua_copy(L, OPTIONS, DTYPE);
   BufferOptions options = buffer_options_at(L, DTYPE);
-  if (is_graph_file(L, FORMAT, path) && lua_isnil(L, SHAPE) && lua_isnil(L, OFFSET)) {
+  if (is_graph_file(L, FORMAT, path, options.dtype) && lua_isnil(L, SHAPE) &&
+      lua_isnil(L, OFFSET)) {
     if (options.dtype != DT_NONE || options.pinned || options.name || !lua_isnil(L, NAMES))
       refuse(L, "cannot load '%s': a saved graph takes only the option 'device'", path);
     state_of(L)->push_loaded_graph(L, path, options.device);
