@@ -73,13 +73,14 @@ describe("a source with trouble", function()
 
   it("is not taken by a reload that would lose a kernel", function()
     local mod = gpu.module(SOUND)
-    support.raises(function() mod:reload((SOUND:gsub("7", "8"):gsub("{}", "{ typo; }"))) end, "typo")
+    local edited = SOUND:gsub("7", "8"):gsub("{}", "{ typo; }")
+    support.raises(function() mod:reload(edited) end, "typo")
     assert.equal(7, result_of(mod, "one"))
   end)
 
   it("is refused whole if it says so itself", function()
-    support.raises(function() gpu.module('static_assert(sizeof(int) == 2, "narrow");\n' .. SOUND) end,
-      "narrow")
+    local assertion = 'static_assert(sizeof(int) == 2, "narrow");\n'
+    support.raises(function() gpu.module(assertion .. SOUND) end, "narrow")
     support.raises(function() gpu.module("#error unfinished\n" .. SOUND) end, "unfinished")
   end)
 end)

@@ -52,7 +52,7 @@ Status reflect_probe(Probes *probes, const char *name, bool is_kernel) {
   Text address = {0}, carrier = {0};
   put_address(&address, name);
   text_format(&carrier, "&__gg::__carrier<%zu, __gg::%s<decltype(%s)>::__type>", probes->count,
-              is_kernel ? "__kernel" : "__variable", text_string(&address));
+              is_kernel ? "__of_kernel" : "__of_variable", text_string(&address));
   Probe probe = {mem_string(name), address.data, carrier.data, is_kernel};
   if (probe.name && text_status(&address) == OK && text_status(&carrier) == OK &&
       VECTOR_PUSH(*probes, probe) == OK)

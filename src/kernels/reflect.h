@@ -238,15 +238,15 @@ template <class _A, class _B, class _C, class _D, class _E, class _F, class _G, 
           class... _W>
 struct __chain_all<_A, _B, _C, _D, _E, _F, _G, _H, _W...>
     : __chain_all<typename __chain<_A, _B, _C, _D, _E, _F, _G, _H>::__all, _W...> {};
-template <class> struct __kernel;
+template <class> struct __of_kernel;
 template <class... _A>
-struct __kernel<void (*)(_A...)>
+struct __of_kernel<void (*)(_A...)>
     : __parameters<typename __chain_all<typename __inside<_A>::__all...>::__all, _A...> {};
 #ifdef __cpp_noexcept_function_type
-template <class... _A> struct __kernel<void (*)(_A...) noexcept> : __kernel<void (*)(_A...)> {};
+template <class... _A> struct __of_kernel<void (*)(_A...) noexcept> : __of_kernel<void (*)(_A...)> {};
 #endif
-template <class> struct __variable;
-template <class _T> struct __variable<_T *> {
+template <class> struct __of_variable;
+template <class _T> struct __of_variable<_T *> {
   typedef __answer<void(_T *), 7777777777777777777, __contents<_T>::__value, sizeof(_T),
                    __fields_in<_T>::__value> __type;
 };

@@ -5,7 +5,8 @@
 #include <sys/time.h>
 
 #ifdef __NVCC__
-#define KERNEL __global__
+#define __kernel extern "C" __global__ // it is OpenCL too
+#define __global
 #else
 #error this needs nvcc
 #endif
@@ -19,14 +20,14 @@ double seconds(void) {
   return started.tv_sec + omp_get_wtime();
 }
 
-KERNEL void cheapest(const int32_t *costs, u_int cols, int *best) {
+__kernel void cheapest(const int32_t *costs, u_int cols, int *best) {
   register int least = INT_MAX;
   for (u_int i = 0; i < cols; i++) least = MIN(least, costs[i]);
   _Bool found = cols > 0;
   if (found) *best = least;
 }
 
-KERNEL void mixed(double *out, float x) {
+__kernel void mixed(__global double *out, float x) {
   *out = fmax(x, 1.0) + round(pow(x, 2.0)) + round(hypot(3, 4)) + (int)((__int128)1 << 70 >> 69);
 }
 

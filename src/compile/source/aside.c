@@ -259,6 +259,7 @@ static bool has_kernel_left(const Pruner *p) {
 }
 
 static void put_cause(const Aside *a, size_t cause, Text *text) {
+  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): whatever has a cause has its text */
   diagnostics_put_first(a->causes.at[cause - 1].data, text);
   unit_explain(a->pruner->unit, text);
 }
