@@ -184,7 +184,9 @@ static int await_work(lua_State *L) {
 
 /* Its argument is the script's error. */
 static int tell_other_ranks(lua_State *L) {
-  if (!push_world(L)) return 0;
+  if (!has_other_ranks(L)) return 0;
+  signals_prefer_exit();
+  push_world(L);
   lua_getfield(L, -1, "abort");
   lua_insert(L, -2);
   lua_pushvalue(L, 1);
@@ -207,7 +209,7 @@ static bool run_stage(lua_State *L, lua_CFunction stage, Command *command) {
   complain(lua_tostring(L, -1));
   lua_pushcfunction(L, tell_other_ranks);
   lua_insert(L, -2);
-  lua_pcall(L, 1, 0, 0); /* which always raises */
+  lua_pcall(L, 1, 0, 0); /* world:abort raises */
   return false;
 }
 

@@ -21,7 +21,7 @@ static pthread_t lua_thread;
 static gg_interrupter *_Atomic interrupter;
 static lua_State *_Atomic running; /* the coroutine, or null while the state closes */
 static atomic_int presses, alarms, exit_status;
-static atomic_bool is_typing, has_session;
+static atomic_bool is_typing, has_session, prefers_exit;
 
 static void raise_interrupt(lua_State *L, lua_Debug *call) {
   lua_getinfo(L, "Sl", call);
@@ -133,6 +133,8 @@ static int wrap(lua_State *L) {
   return 1;
 }
 
+void signals_prefer_exit(void) { prefers_exit = true; }
+
 void signals_open(lua_State *L) {
   lua_thread = pthread_self();
   interrupter = gg_lua_interrupter(L);
@@ -165,7 +167,7 @@ void signals_close_state(lua_State *L, bool hurry, int status) {
   lua_close(L);
   alarm(0);
   gg_interrupter_release(atomic_exchange(&interrupter, NULL));
-  if (presses == BEFORE_CLOSING && !(interrupted && status != 0)) return;
+  if (presses == BEFORE_CLOSING && (prefers_exit || !(interrupted && status != 0))) return;
   fflush(NULL);
   die_of(SIGINT); /* which tells a shell to stop its own script too */
 }

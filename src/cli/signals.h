@@ -24,4 +24,8 @@ bool signals_pressed(void);
 void signals_set_typing(bool typing);
 void signals_stop_loops(void);
 
+/* Has an interrupted script end with an exit status, and not by the signal. A launcher would take
+   that for a crash, and kill the other ranks before they could report. */
+void signals_prefer_exit(void);
+
 #endif
