@@ -138,7 +138,7 @@ local function writable_under_nvrtc(source)
       end
       local _, ptx = read "s8 s8 s8"
       for _ = 1, read "I8" do
-        for _ = 1, select(5, read "s8 s8 I8 I8 I8") do read "s8 s8 c80 s8" end
+        for _ = 1, select(5, read "s8 s8 I8 I8 I8") do read "s8 s8 c80 s8 I8 I8" end
       end
       for _ = 1, ptx == "" and 0 or read "I8" do
         local name, _, _, constant = read "s8 s8 c16 I8 c24 s8"
