@@ -62,8 +62,9 @@ describe("a device's limits", function()
 
   it("make malloc give null past the heap, which is fixed once it is used", function()
     for _, check in ipairs(support.backend == "cpu" and {"0", "1"} or {"0"}) do
-      assert.equal("0\t2\t2\ntrue\n", output([[
-        print(run("take", 1, 16 << 20, 1), run("take", 1, 3 << 20, 4), run("take", 1, 3 << 20, 2))
+      assert.equal("0\t1\n2\t2\ntrue\n", output([[
+        print(run("take", 1, 8000 << 10, 1), run("take", 1, 7 << 20, 1))
+        print(run("take", 1, 3 << 20, 4), run("take", 1, 3 << 20, 2))
         limits.malloc_heap_size = limits.malloc_heap_size
         local _, message = pcall(function() limits.malloc_heap_size = 64 << 20 end)
         print(message:find "malloc_heap_size: .*before the first launch" ~= nil or message)]],

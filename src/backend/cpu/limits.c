@@ -3,8 +3,9 @@
 /* A call takes more stack here, where registers are twice as wide and there are few of them. */
 enum { STACK_RATIO = 4 };
 
-/* A GPU's allocator has a header for each block, and rounds up. */
-enum { HEAP_GRAIN = 16, HEAP_HEADER = 16 };
+/* A GPU's allocator has classes of size. On an H200 a small block takes 93 bytes of the heap, and a
+   larger one from a few hundredths more than its size to over twice that. */
+enum { SMALLEST_BLOCK = 96, WASTED_PART = 8 };
 
 void limits_init(CpuDevice *device) {
   device->limits[LIMIT_STACK] = 1 << 10;
@@ -28,7 +29,8 @@ bool limits_charge_heap(CpuDevice *device, size_t bytes, bool takes) {
   size_t limit = device->limits[LIMIT_MALLOC_HEAP], taken = device->heap_taken;
   device->in_use[LIMIT_MALLOC_HEAP] = true;
   if (bytes > limit) return false;
-  size_t cost = round_up(bytes, HEAP_GRAIN) + HEAP_HEADER;
+  size_t cost = bytes + bytes / WASTED_PART;
+  if (cost < SMALLEST_BLOCK) cost = SMALLEST_BLOCK;
   do
     if (takes && taken + cost > limit) return false;
   while (!atomic_compare_exchange_weak(&device->heap_taken, &taken,
