@@ -137,8 +137,15 @@ local function writable_under_nvrtc(source)
         return table.unpack(values)
       end
       local _, ptx = read "s8 s8 s8"
+      local function skip_parameters()
+        for _ = 1, read "I8" do
+          read "s8 s8 c80 s8 I8"
+          skip_parameters() -- its members
+        end
+      end
       for _ = 1, read "I8" do
-        for _ = 1, select(5, read "s8 s8 I8 I8 I8") do read "s8 s8 c80 s8 I8 I8" end
+        read "s8 s8 I8 I8 I8"
+        skip_parameters()
       end
       for _ = 1, ptx == "" and 0 or read "I8" do
         local name, _, _, constant = read "s8 s8 c16 I8 c24 s8"

@@ -326,7 +326,7 @@ void unit_explain(const Unit *unit, Text *diagnostics) {
   for (size_t i = 0; i + 1 < unit->skipped.count; i += 2)
     if (quotes(text_string(diagnostics), unit->skipped.at[i]))
       text_format(diagnostics, "\n%s", unit->skipped.at[i + 1]);
-  if (strstr(text_string(diagnostics), "<<<"))
+  if (strstr(text_string(diagnostics), "<<<") || strstr(text_string(diagnostics), "kernel launch"))
     text_put(diagnostics, "\nnote: launches from a kernel are unsupported (dynamic parallelism); "
                           "launch both from Lua");
   else if (misses_runtime(text_string(diagnostics)))
