@@ -6,7 +6,8 @@
 #include "backend/cpu/check/check.h"
 #include "backend/cpu/trap.h"
 
-enum { THREAD_STACK = 4 << 20 };
+/* OpenBLAS's parallel LU recurses with large frames, and has been seen to take over 4 MiB. */
+enum { THREAD_STACK = 16 << 20 };
 
 struct CpuWorker {
   CpuWorker *next;
