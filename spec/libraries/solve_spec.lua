@@ -103,16 +103,23 @@ describe("a solve", function()
     raises(function() g.nodes[2]:set {out = gpu.zeros(1)} end, "'out' must be float32[2]")
   end)
 
-  it("runs in a loop at sizes where the libraries work in blocks", function()
-    support.only_on "cuda"
-    for _, n in ipairs {600, 2500} do
-      local a = gpu.random(1):uniform(gpu.empty({n, n}, "float64"))
-      for _, positive in ipairs {false, true} do
-        if positive then a = a + a:transpose() + gpu.eye(n) * n end
-        local b, x = a:slice(1, 300, {axis = 2}), gpu.empty({n, 300}, "float64")
-        gpu.while_(gpu.full(1, 1), function() gpu.solve(a, b, {positive = positive, out = x}) end,
-          {max = 2})
-        assert.is_true((x - gpu.eye(n):slice(1, 300, {axis = 2})):abs():max():item() < 1e-6)
+  it("runs at once and then in a loop, at sizes where the libraries work in blocks", function()
+    local function check(a, positive)
+      local b, options = a:slice(1, 300, {axis = 2}), {positive = positive}
+      local x = gpu.solve(a, b, options)
+      assert.is_true((x - gpu.eye(a.shape[1]):slice(1, 300, {axis = 2})):abs():max():item() < 1e-3)
+      options.out = gpu.zeros(x.shape, x.dtype)
+      gpu.graph(function()
+        gpu.while_(gpu.full(1, 1), function() gpu.solve(a, b, options) end, {max = 2})
+      end):replay()
+      assert.is_true((options.out - x):abs():max():item() < 1e-3)
+    end
+    for _, n in ipairs(support.backend == "cpu" and {310} or {600, 2500}) do
+      local a = gpu.random(1):uniform(gpu.empty {n, n})
+      a = a + a:transpose() + gpu.eye(n) * n
+      for _, dtype in ipairs {"float32", "float64", "complex128"} do
+        check(a:astype(dtype), true)
+        check(gpu.concat {a:slice(8, -1), a:slice(1, 7)}:astype(dtype), false)
       end
     end
   end)

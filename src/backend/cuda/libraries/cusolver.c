@@ -84,28 +84,33 @@ static int solve_triangle(void *blas, const Solve *p, const void *a, int triangl
 }
 
 /* cuSOLVER sees the transpose of our matrix, and factors that as P L U. So ours is U' L' P'. */
-static int solve_in_place(const GpuHandle *handle, const Solve *p, char *workspace,
+static int solve_in_place(void *solver, void *blas, const Solve *p, char *workspace,
                           const Parts *parts, void *x, int *info) {
   const Routines *routines = &cusolver.of[p->dtype - DT_FLOAT32];
   int n = (int)p->n, *pivots = (int *)(workspace + parts->pivots);
   void *a = workspace, *scratch = workspace + parts->scratch;
   if (p->positive) {
-    LIBRARY_TRY(routines->factor_cholesky(handle->native, LOWER, n, a, n, scratch,
-                                          parts->scratch_elements, info));
-    LIBRARY_TRY(solve_triangle(handle->blas, p, a, LOWER, AS_IT_IS, false, x));
-    return solve_triangle(handle->blas, p, a, LOWER, ADJOINT, false, x);
+    LIBRARY_TRY(
+        routines->factor_cholesky(solver, LOWER, n, a, n, scratch, parts->scratch_elements, info));
+    LIBRARY_TRY(solve_triangle(blas, p, a, LOWER, AS_IT_IS, false, x));
+    return solve_triangle(blas, p, a, LOWER, ADJOINT, false, x);
   }
-  LIBRARY_TRY(routines->factor_lu(handle->native, n, n, a, n, scratch, pivots, info));
-  LIBRARY_TRY(solve_triangle(handle->blas, p, a, UPPER, TRANSPOSED, false, x));
-  LIBRARY_TRY(solve_triangle(handle->blas, p, a, LOWER, TRANSPOSED, true, x));
-  return routines->swap_rows(handle->native, (int)p->k, x, n, 1, n, pivots, -1);
+  LIBRARY_TRY(routines->factor_lu(solver, n, n, a, n, scratch, pivots, info));
+  LIBRARY_TRY(solve_triangle(blas, p, a, UPPER, TRANSPOSED, false, x));
+  LIBRARY_TRY(solve_triangle(blas, p, a, LOWER, TRANSPOSED, true, x));
+  return routines->swap_rows(solver, (int)p->k, x, n, 1, n, pivots, -1);
 }
 
+/* Once a handle has solved at once, a large LU that is captured with it cannot be a child graph, as
+   seen with CUDA 13.0. So captured calls have a handle of their own. */
 static int run(GpuHandle *handle, CUstream stream, const Problem *problem) {
   const Solve *p = &problem->solve;
   Parts parts;
-  LIBRARY_TRY(cusolver.set_stream(handle->native, stream));
-  LIBRARY_TRY(divide_workspace(handle->native, p, &parts));
+  bool captures = stream == handle->gpu->capture && stream;
+  if (captures && !handle->captured) LIBRARY_TRY(cusolver.create(&handle->captured));
+  void *solver = captures ? handle->captured : handle->native;
+  LIBRARY_TRY(cusolver.set_stream(solver, stream));
+  LIBRARY_TRY(divide_workspace(solver, p, &parts));
   LIBRARY_TRY(cusolver.blas_set_stream(handle->blas, stream));
   LIBRARY_TRY(cusolver.blas_set_workspace(handle->blas, (char *)problem->workspace + parts.blas,
                                           BLAS_WORKSPACE));
@@ -113,7 +118,7 @@ static int run(GpuHandle *handle, CUstream stream, const Problem *problem) {
     System s = system_at(p, i);
     LIBRARY_TRY(library_copy(problem->workspace, s.a, s.a_bytes, stream));
     LIBRARY_TRY(library_copy(s.x, s.b, s.b_bytes, stream));
-    LIBRARY_TRY(solve_in_place(handle, p, problem->workspace, &parts, s.x, s.pivot));
+    LIBRARY_TRY(solve_in_place(solver, handle->blas, p, problem->workspace, &parts, s.x, s.pivot));
   }
   return 0;
 }
@@ -124,9 +129,14 @@ static int create(GpuHandle *handle, const Problem *problem) {
   return cusolver.blas_create(&handle->blas);
 }
 
+static void destroy_solver(void *solver) {
+  cusolver.set_stream(solver, NULL); /* its last stream may be gone */
+  cusolver.destroy(solver);
+}
+
 static void destroy(GpuHandle *handle) {
-  cusolver.set_stream(handle->native, NULL); /* its last stream may be gone */
-  cusolver.destroy(handle->native);
+  destroy_solver(handle->native);
+  if (handle->captured) destroy_solver(handle->captured);
   if (!handle->blas) return;
   cusolver.blas_set_stream(handle->blas, NULL);
   cusolver.blas_destroy(handle->blas);

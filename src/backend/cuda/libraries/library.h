@@ -16,7 +16,7 @@ typedef struct GpuHandle {
     void *native;
     int plan; /* cuFFT's */
   };
-  void *blas;             /* beside cuSOLVER's, or null */
+  void *captured, *blas;  /* beside cuSOLVER's, or null */
   size_t workspace_bytes; /* what `create` found out, for `measure` */
 } GpuHandle;
 
