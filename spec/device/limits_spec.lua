@@ -6,7 +6,7 @@ local raises = support.raises
 
 local SOURCE = [[
   __global__ void take(int bytes, int count, int *got) {
-    void *blocks[64];
+    void *blocks[80];
     for (int i = 0; i < count; i++) *got += (blocks[i] = malloc(bytes)) != nullptr;
     for (int i = 0; i < count; i++) free(blocks[i]);
   }
@@ -26,6 +26,19 @@ local SOURCE = [[
     large[depth] = factorial(depth);
     *out = large[depth];
   }
+  __device__ float2 fabsf(float2 v) { return {fabsf(v.x), fabsf(v.y)}; }
+  __device__ __noinline__ int magnitude(int n) { return fabsf(make_float2(n, n)).x; }
+  __device__ __noinline__ int below_array(int n) {
+    volatile int large[4000];
+    large[n] = magnitude(-n);
+    return large[n];
+  }
+  __global__ void overloaded(int n, int *out) {
+    *out = magnitude(-n);
+    *out += below_array(*out);
+  }
+  __device__ int add_up(int n, int sum) { return n ? add_up(n - 1, sum + n) : sum; }
+  __global__ void tail_calls(int n, int *out) { *out = add_up(n, 0); }
 ]]
 
 local function output(code, env)
@@ -84,8 +97,22 @@ describe("a device's limits", function()
     assert.equal("144\t120\n", output "print(run('recurse', 4, 8), run('roomy', 1, 5))")
   end)
 
+  it("do not take an overload or a tail call for recursion", function()
+    for _, check in ipairs(support.backend == "cpu" and {"0", "1"} or {"0"}) do
+      assert.equal("6\t500500\n", output(
+        "print(run('overloaded', 1, 3), run('tail_calls', 1, 1000))", {GPUGRAPH_CHECK = check}))
+    end
+  end)
+
+  it("give on the CPU as many blocks as an H200 does", function()
+    assert.equal("13\t78\n", output(
+      "print(run('take', 1, 600 << 10, 13), run('take', 1, 100 << 10, 78))",
+      {GPUGRAPH_DEVICE = "cpu"}))
+  end)
+
   it("make deep recursion a fault on the CPU, as it is on a GPU", function()
-    support.contains(output("print(pcall(run, 'recurse', 4, 200))", {GPUGRAPH_DEVICE = "cpu"}),
+    local env = {GPUGRAPH_DEVICE = "cpu", GPUGRAPH_CHECK = "0"}
+    support.contains(output("print(pcall(run, 'recurse', 4, 200))", env),
       "kernel 'recurse'", "dev.limits.stack_size")
   end)
 end)

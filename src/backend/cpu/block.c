@@ -213,14 +213,11 @@ static int charge(GgBlock *abi, size_t bytes, int takes) {
   return limits_charge_heap(worker_of((Block *)abi)->device, bytes, takes);
 }
 
-/* A driver makes room for all the stack that it can foresee, so only what lies below a stack's
-   outermost recursive call counts against the limit. */
 static void recurse(GgBlock *abi, const void *frame) {
   Block *block = (Block *)abi;
-  uintptr_t *outermost = &block->recursions[block->running - block->fibers];
-  if ((uintptr_t)frame > *outermost) *outermost = (uintptr_t)frame;
+  Descent *descent = &block->recursions[block->running - block->fibers];
   block->has_recursed = true;
-  if (!limits_allow_stack(worker_of(block)->device, *outermost - (uintptr_t)frame))
+  if (!limits_allow_call(worker_of(block)->device, descent, (uintptr_t)frame))
     fault(abi, "its recursion needs more stack than dev.limits.stack_size gives a thread");
 }
 

@@ -23,6 +23,13 @@ typedef struct Warp {
   unsigned long long values[GG_WARP];
 } Warp;
 
+/* How far down a stack the functions that call themselves have been. It starts as zeros. */
+typedef struct Descent {
+  uintptr_t deepest; /* the lowest frame */
+  size_t step;       /* how far that is below the one before */
+  size_t bytes;      /* of the steps in a row that have repeated that one */
+} Descent;
+
 typedef struct Block {
   GgBlock abi;
   const GgKernel *kernel;
@@ -38,7 +45,7 @@ typedef struct Block {
   Fiber *ready[GG_BLOCK_THREADS];
   Fiber *waiting[GG_BLOCK_THREADS]; /* by rank */
   Fiber fibers[GG_BLOCK_THREADS];
-  uintptr_t recursions[GG_BLOCK_THREADS]; /* each fiber's outermost recursive call, or 0 */
+  Descent recursions[GG_BLOCK_THREADS]; /* by fiber */
   Warp warps[GG_BLOCK_THREADS / GG_WARP];
 } Block;
 

@@ -4,8 +4,9 @@
 enum { STACK_RATIO = 4 };
 
 /* A GPU's allocator has classes of size. On an H200 a small block takes 93 bytes of the heap, and a
-   larger one from a few hundredths more than its size to over twice that. */
-enum { SMALLEST_BLOCK = 96, WASTED_PART = 8 };
+   larger one from 4% more than its size to over twice that. The CPU charges a little less than the
+   least of those, so that it gives every block that a GPU would. */
+enum { SMALLEST_BLOCK = 88, WASTED_PART = 32 };
 
 void limits_init(CpuDevice *device) {
   device->limits[LIMIT_STACK] = 1 << 10;
@@ -38,6 +39,13 @@ bool limits_charge_heap(CpuDevice *device, size_t bytes, bool takes) {
   return true;
 }
 
-bool limits_allow_stack(const CpuDevice *device, size_t bytes) {
-  return bytes <= STACK_RATIO * device->limits[LIMIT_STACK];
+/* A driver makes room for all the stack that it can foresee, so only recursion counts. Returns are
+   not seen, but recursion shows as frames that go down by equal steps. A function that is merely
+   called again, from below another's large array, makes one odd step. Check mode's frames say
+   nothing of a GPU's: they are larger, and a tail call has one too. */
+bool limits_allow_call(const CpuDevice *device, Descent *descent, uintptr_t frame) {
+  if (device->checks || (descent->deepest && frame >= descent->deepest)) return true;
+  size_t step = descent->deepest - frame;
+  *descent = (Descent){frame, step, step == descent->step ? descent->bytes + step : 0};
+  return descent->bytes <= STACK_RATIO * device->limits[LIMIT_STACK];
 }

@@ -2,6 +2,7 @@
 #ifndef GG_BACKEND_CPU_LIMITS_H
 #define GG_BACKEND_CPU_LIMITS_H
 
+#include "backend/cpu/block.h"
 #include "backend/cpu/device.h"
 
 void limits_init(CpuDevice *device);
@@ -11,7 +12,7 @@ Status cpu_set_limit(Handle handle, Limit which, size_t bytes);
 /* For a block from malloc, as it is taken or given back. False if the heap has no room. */
 bool limits_charge_heap(CpuDevice *device, size_t bytes, bool takes);
 
-/* Whether a GPU might hold the calls that take so much of the CPU's stack. */
-bool limits_allow_stack(const CpuDevice *device, size_t bytes);
+/* For each entry to a function that may call itself. False if a GPU's stack would not hold it. */
+bool limits_allow_call(const CpuDevice *device, Descent *descent, uintptr_t frame);
 
 #endif

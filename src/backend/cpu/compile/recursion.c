@@ -1,6 +1,6 @@
 /* This goes by names. One that is defined more than once is left out, since a call of it is most
    often of another overload, in code that must stay fast. A function that is wrongly taken to
-   recurse loses only time: no stack counts until it is entered a second time. */
+   recurse loses only time: see limits_allow_call. */
 #include "backend/cpu/compile/recursion.h"
 
 /* The brace that opens the body, if the word at `i` names a function that is defined there. */
