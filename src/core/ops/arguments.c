@@ -109,18 +109,20 @@ static Status pack_scalar(DType dtype, const Value *value, void *to) {
 }
 
 /* An array of char also takes a shorter string. The rest of it is zeros already. */
-static bool fits_bytes(const Parameter *type, size_t size) {
+static Status pack_bytes(const Parameter *type, const Value *value, void *to) {
   bool is_text = type->kind == PARAMETER_ARRAY && type->members.at->dtype == DT_INT8;
-  return size == type->size || (is_text && size < type->size);
+  size_t size = value->bytes.size;
+  if (is_text && size > type->size)
+    return fail("expected a string of at most %u bytes, got one of %zu", type->size, size);
+  if (!is_text && size != type->size) return argument_refuse(type, value_text(value).text);
+  memcpy(to, value->bytes.data, size);
+  return OK;
 }
 
 Status argument_pack(const Parameter *parameter, const Value *value, void *to) {
   if (parameter->kind == PARAMETER_POINTER) return pack_pointer(parameter, value, to);
   if (parameter->kind == PARAMETER_SCALAR) return pack_scalar(parameter->dtype, value, to);
-  if (value->kind == VALUE_BYTES && fits_bytes(parameter, value->bytes.size)) {
-    memcpy(to, value->bytes.data, value->bytes.size);
-    return OK;
-  }
+  if (value->kind == VALUE_BYTES) return pack_bytes(parameter, value, to);
   return argument_refuse(parameter, value_text(value).text);
 }
 
@@ -157,6 +159,12 @@ static bool overlap(const Parameter *a, const Parameter *b) {
   return a->offset < b->offset + b->size && b->offset < a->offset + a->size;
 }
 
+static Status refuse_missing(const Parameter *type, size_t k) {
+  Parameter field;
+  parameter_part(type, k, &field);
+  return fail("field '%s' (%s) is missing", field.name, field.type);
+}
+
 /* Each field is given, or else shares bytes with one that is, but never both. */
 static Status check_fields(const Parameter *type, const Value *parts) {
   const Parameter *fields = type->members.at;
@@ -171,7 +179,7 @@ static Status check_fields(const Parameter *type, const Value *parts) {
     bool is_given = !value_is_left_out(&parts[k]);
     for (size_t j = 0; !is_given && j < type->members.count; j++)
       is_given = !value_is_left_out(&parts[j]) && overlap(&fields[j], &fields[k]);
-    if (!is_given) return fail("field '%s' (%s) is missing", fields[k].name, fields[k].type);
+    if (!is_given) return refuse_missing(type, k);
   }
   return OK;
 }
@@ -206,7 +214,10 @@ static Status pack_list(Packer *p, const Parameter *type, const Value *list, cha
 static Status pack_table(Packer *p, const Parameter *type, const Value *table, char *to) {
   TRY(argument_check_table(type, table->parts.count));
   if (type->to_pointers) return pack_list(p, type, table, to);
-  if (type->kind == PARAMETER_STRUCT) TRY(check_fields(type, p->op->values + table->parts.first));
+  const Value *parts = p->op->values + table->parts.first;
+  if (type->kind == PARAMETER_STRUCT) TRY(check_fields(type, parts));
+  for (size_t k = 0; type->kind == PARAMETER_VECTOR && k < table->parts.count; k++)
+    if (value_is_left_out(&parts[k])) return refuse_missing(type, k);
   return pack_parts(p, type, table, to);
 }
 

@@ -98,8 +98,8 @@ static void read_fields(lua_State *L, Reader *r, const Place *place, int table) 
   lua_settop(L, fields - 1);
 }
 
-/* A list of buffers has no fixed length, so a hole or a stray key would go unnoticed. As in any
-   list, a node at its end is not counted. */
+/* A stray key would go unnoticed, as would a hole in a list of buffers, which has no fixed length.
+   As in any list, a node at its end is not counted. */
 static Status measure_list(lua_State *L, const State *state, int table, size_t *count) {
   size_t keys = 0;
   for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) keys++;
@@ -113,7 +113,8 @@ static Status measure_list(lua_State *L, const State *state, int table, size_t *
 static void read_elements(lua_State *L, Reader *r, const Place *place, int table) {
   size_t count = lua_rawlen(L, table);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  if (place->type.to_pointers) check_at(L, r, place, measure_list(L, r->state, table, &count));
+  if (place->type.to_pointers || place->type.kind == PARAMETER_ARRAY)
+    check_at(L, r, place, measure_list(L, r->state, table, &count));
   check_at(L, r, place, argument_check_table(&place->type, count));
   size_t first = add_parts(L, r, place, VALUE_TABLE, count);
   for (size_t k = 0; k < count; k++, lua_pop(L, 1)) {
