@@ -238,7 +238,7 @@ GG_API gg_status gg_graph_load_memory(gg_context *context, const void *data, siz
                                       const char *device, gg_graph **out);
 
 typedef struct gg_save_options {
-  const char *const *targets; /* "sm_90", "cpu"; with none, that of the graph's device */
+  const char *const *targets; /* "sm_90", "cpu"; with none, the graph's own */
   size_t target_count;
   const char *const *names; /* of `buffers`; if null, the graph's buffers keep their names */
   gg_buffer *const *buffers;

@@ -56,6 +56,21 @@ describe("a graph that was saved with code for the device", function()
       assert(testing.counts().compiles == 0)]]):format(path))
   end)
 
+  it("is saved again with no compiler, wherever its params have come to lie", function()
+    local m = gpu.buffer {{1, 2, 3}, {4, 5, 6}}
+    local path = saved.file(gpu.graph(function()
+      m:at(gpu.param("to", 1)):assign(m:at(2) + 1)
+    end), {buffers = {m = m}, targets = {"cpu"}})
+    assert.equal("7.0\n7.0\n8.0\n", support.output_of(without_compilers(([[
+      local path = %q
+      for _, to in ipairs {2, 1, 2} do
+        local g = gpu.load(path)
+        g:replay {to = to}
+        g:save(path)
+        print(g.buffers.m[6])
+      end]]):format(path))))
+  end)
+
   it("compiles nothing when a product's factors come to be 0, or cease to", function()
     local x, w, y = gpu.full(16, 1), gpu.full({16, 2}, 1), gpu.full(2, 5)
     saved.run_afresh(([[
@@ -95,11 +110,27 @@ describe("the targets of a saved graph", function()
       "no code for cpu, only for sm_80, sm_90", "GPUGRAPH_CXX")
   end)
 
+  it("stay when it is saved again, unless an edit calls for new code", function()
+    saved.needs_nvrtc()
+    local path = adding {targets = {"sm_80", "cpu"}}
+    local code = container.read(path)["gpugraph.code"].bytes
+    local g = replayed(gpu.load(path, {device = "cpu"}))
+    g:save(path)
+    support.contains(gpu.info(path), "targets: sm_80, cpu\n")
+    assert.is_true(code == container.read(path)["gpugraph.code"].bytes)
+    g.nodes[1].kernel.module:reload "__global__ void add(int n, float value, float *y) { *y = 7; }"
+    g:save(path)
+    support.contains(gpu.info(path), "targets: cpu\n")
+    support.holds(replayed(gpu.load(path, {device = "cpu"})).buffers.y, {7})
+  end)
+
   it("serve a newer GPU through PTX", function()
     support.only_on "cuda"
     saved.run_afresh(([[
       assert(replayed(gpu.load(%q)).buffers.y[1] == 2 and testing.counts().compiles == 0)]])
       :format(adding {targets = {"sm_80"}}))
+    local loaded = gpu.load(files.path "graph.gpugraph")
+    support.contains(gpu.info(saved.file(loaded)), "targets: sm_80\n")
   end)
 
   it("are passed over if their code is for other internals", function()

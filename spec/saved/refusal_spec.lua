@@ -39,6 +39,19 @@ describe("g:save", function()
     raises(function() saved.file(g) end, "'chase'", "'y' holds an address")
   end)
 
+  it("refuses an address that a kernel has left in a variable", function()
+    local source = [[
+      __device__ float table[2] = {1, 2};
+      __device__ float *cursor = table;
+      __global__ void step(bool keep, float *y) { *y = *cursor; cursor = keep ? y : cursor + 1; }]]
+    for _, keep in ipairs {false, true} do
+      local step, y = gpu.kernel(source), gpu.zeros(1)
+      local g = gpu.graph(function() step {grid = 1, block = 1} (keep, y) end)
+      support.holds(saved.replayed(saved.reloaded(g, {y = y}), 2).buffers.y, {keep and 1 or 2})
+      raises(function() saved.file(saved.replayed(g)) end, "variable 'cursor' holds an address")
+    end
+  end)
+
   it("refuses names that mean nothing, or two things", function()
     local y, closed = gpu.zeros(1), gpu.zeros(1)
     local g = gpu.graph(function() launch.add(gpu.param("y", y), 1) end)
@@ -141,6 +154,13 @@ describe("gpu.load of a graph", function()
     } do
       refuses(container.edit(sample(), case[1], case[2]), case[3], "does not know")
     end
+  end)
+
+  it("refuses a texture with an option that a newer version has added", function()
+    local path = support.write_file(files.path "t.gpugraph",
+      support.read_file "spec/saved/frozen/1/kernels.gpugraph")
+    refuses(container.edit(path, '("kind":"integer","value":)15}', "%1143}"), "texture",
+      "does not know")
   end)
 
   it("passes over a key that it does not know", function()

@@ -96,22 +96,43 @@ static const StoredProgram *find_in(const Store *store, Target target, Digest so
   return NULL;
 }
 
-static Extent add_code(Store *store, const Text *code) {
-  Extent extent = {store->code.size, code->size};
-  text_add(&store->code, text_string(code), code->size);
+static Extent add_code(Store *store, const Text *code, Extent part) {
+  Extent extent = {store->code.size, part.size};
+  text_add(&store->code, text_string(code) + part.at, part.size);
   return extent;
+}
+
+static Status add_outline(Store *store, StoredProgram stored, const Program *program) {
+  TRY(text_status(&store->code));
+  TRY(VECTOR_RESERVE(store->programs, store->programs.count + 1));
+  TRY(copy_outline(program, &stored.outline));
+  return VECTOR_PUSH(store->programs, stored);
 }
 
 Status store_add(Store *store, Target target, const Source *source, const Program *program) {
   StoredProgram stored = {.target = target};
   TRY(digest_source(source, &stored.source));
   if (find_in(store, target, stored.source)) return OK;
-  stored.image = add_code(store, &program->image);
-  stored.ptx = add_code(store, &program->ptx);
-  TRY(text_status(&store->code));
-  TRY(VECTOR_RESERVE(store->programs, store->programs.count + 1));
-  TRY(copy_outline(program, &stored.outline));
-  return VECTOR_PUSH(store->programs, stored);
+  stored.image = add_code(store, &program->image, (Extent){0, program->image.size});
+  stored.ptx = add_code(store, &program->ptx, (Extent){0, program->ptx.size});
+  return add_outline(store, stored, program);
+}
+
+bool store_includes(const Store *store, const Store *part) {
+  for (size_t i = 0; i < part->programs.count; i++)
+    if (!find_in(store, part->programs.at[i].target, part->programs.at[i].source)) return false;
+  return true;
+}
+
+Status store_add_all(Store *store, const Store *from) {
+  for (size_t i = 0; i < from->programs.count; i++) {
+    const StoredProgram *old = &from->programs.at[i];
+    StoredProgram stored = {old->source, old->target};
+    stored.image = add_code(store, &from->code, old->image);
+    stored.ptx = add_code(store, &from->code, old->ptx);
+    TRY(add_outline(store, stored, &old->outline));
+  }
+  return OK;
 }
 
 static Status take_code(const Store *store, Extent extent, Text *to) {

@@ -42,6 +42,9 @@ void store_release(Store *store); /* any thread */
 /* Does nothing if it has that one already. */
 Status store_add(Store *store, Target target, const Source *source, const Program *program);
 
+bool store_includes(const Store *store, const Store *part);
+Status store_add_all(Store *store, const Store *from);
+
 /* Until its last release, it may no longer change, and stores_find looks in it from any thread. */
 void store_publish(Store *store);
 

@@ -229,11 +229,14 @@ static Status pack_texture(Packer *p, const Parameter *type, const Value *textur
   if (texture->parts.count != TEXTURE_PARTS || parts[TEXTURE_BUFFER].kind != VALUE_BUFFER ||
       parts[TEXTURE_OPTIONS].kind != VALUE_NUMBER)
     return fail("the texture is damaged");
+  int64_t bits = parts[TEXTURE_OPTIONS].number.integer;
+  TextureOptions options = texture_options_unpack(bits);
+  if (texture_options_pack(options) != bits)
+    return fail("the texture has an option which this version of gpugraph does not know");
   uint64_t object;
   TRY(texture_prepare(p->task, p->function, &parts[TEXTURE_BUFFER].buffer,
-                      (int)texture->parts.first + TEXTURE_BUFFER,
-                      texture_options_unpack(parts[TEXTURE_OPTIONS].number.integer),
-                      p->textures == 1, p->staging, &object));
+                      (int)texture->parts.first + TEXTURE_BUFFER, options, p->textures == 1,
+                      p->staging, &object));
   memcpy(to, &object, sizeof object);
   return OK;
 }

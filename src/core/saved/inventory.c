@@ -43,8 +43,7 @@ static Status add_buffer(Inventory *inventory, const Buffer *buffer, const char 
 
 /* A variable that still has its first contents gets them from its initializer again, which is the
    only way if they are addresses. */
-static Status add_variables(Inventory *inventory, const Module *module,
-                            const LoadedModule *loaded) {
+static Status add_variables(Inventory *inventory, Module *module, const LoadedModule *loaded) {
   const Program *program = loaded_program(loaded);
   for (size_t i = 0; i < program->variables.count; i++) {
     Holding *holding;
@@ -135,10 +134,13 @@ static Status list_named(Inventory *inventory, const Graph *graph, const SaveOpt
   const NamedBuffer *list = options->buffers ? options->buffers : graph->buffers.at;
   size_t count = options->buffers ? options->buffer_count : graph->buffers.count;
   for (size_t i = 0; i < count; i++) {
-    /* The param has been set since the graph was loaded, and the name goes with it. */
-    if (!options->buffers && check_named(graph, &list[i]) != OK) continue;
-    TRY(error_within(check_named(graph, &list[i]), "buffer '%s'", list[i].name));
-    TRY(VECTOR_PUSH(inventory->buffers, list[i]));
+    NamedBuffer named = list[i];
+    /* A param of that name may have been set since the graph was loaded, and the name follows. */
+    const Value *now =
+        options->buffers ? NULL : map_get(&graph->by_name, key_of_string(named.name));
+    if (now && now->kind == VALUE_BUFFER) named.buffer = now->buffer;
+    TRY(error_within(check_named(graph, &named), "buffer '%s'", named.name));
+    TRY(VECTOR_PUSH(inventory->buffers, named));
   }
   NamedBuffer *named = inventory->buffers.at;
   if (inventory->buffers.count) qsort(named, inventory->buffers.count, sizeof *named, by_name);
@@ -179,7 +181,9 @@ static Status add_weights(Inventory *inventory) {
     Holding *holding = &inventory->holdings.at[i];
     const Storage *storage = holding->storage;
     bool is_scratch = storage->scratch_of && map_get(&inventory->lineages, storage->scratch_of);
-    if (holding->has_contents && storage->bytes && !is_scratch) TRY(add_weight(inventory, holding));
+    if (!holding->has_contents || !storage->bytes || (is_scratch && !holding->is_named)) continue;
+    if (holding->variable) TRY(check_variable_has_no_address(inventory, holding));
+    TRY(add_weight(inventory, holding));
   }
   return OK;
 }
@@ -206,6 +210,7 @@ Status inventory_take(Inventory *inventory, Graph *graph, const SaveOptions *opt
   TRY(add_own_device(inventory, graph));
   for (size_t i = 0; i < inventory->buffers.count; i++)
     TRY(add_buffer(inventory, &inventory->buffers.at[i].buffer, inventory->buffers.at[i].name));
+  for (size_t i = 0; i < inventory->holdings.count; i++) inventory->holdings.at[i].is_named = true;
   for (size_t i = 0; i < graph->params.count; i++) {
     const Param *param = graph->params.at[i];
     if (param->value.kind == VALUE_BUFFER)

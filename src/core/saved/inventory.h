@@ -12,9 +12,10 @@ typedef struct Holding {
   Storage *storage;
   Layout *whole;            /* of a view of all of it, or null */
   const char *name;         /* that it is best known by, or null */
-  const Module *module;     /* whose variable it is, or null */
+  Module *module;           /* whose variable it is, or null */
   const Variable *variable; /* likewise */
   bool has_contents;
+  bool is_named;      /* among the buffers, and so no scratch */
   const char *tensor; /* its weight's name, if it has contents */
 } Holding;
 
@@ -49,5 +50,8 @@ static inline Status give_number(Map *map, uint64_t key, size_t number) {
 
 /* Refuses a launch that is given an address as a number, which no load could put right. */
 Status check_no_addresses(const Op *launch);
+
+/* The same for a variable whose contents would be stored. */
+Status check_variable_has_no_address(const Inventory *inventory, const Holding *variable);
 
 #endif

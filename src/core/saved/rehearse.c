@@ -32,6 +32,7 @@ typedef struct Rehearsal {
   const Inventory *inventory;
   Target target;
   Targets *targets;
+  bool precompiled;
 } Rehearsal;
 
 static Status add_device(Rehearsal *rehearsal, const Device *real, Target target, Device **out) {
@@ -81,14 +82,17 @@ static Status lower_in_all_ways(Graph *graph) {
   static const double factors[][2] = {{1, 0}, {1, 1}, {0, 1}};
   Merge *repeater;
   TRY(replay_prepare(graph));
-  TRY(plan_repeater(graph->plan, &repeater));
+  bool makes_do = graph->context->spares_compiler = graph->plan->spares_compiler;
+  Status status = plan_repeater(graph->plan, &repeater);
+  graph->context->spares_compiler = false;
+  TRY(status);
   bool may_change = false, has_products = false;
   FOR_NODES(node, graph) {
     may_change |= may_change_kernels(node);
     has_products |= op_multiplies(&node->op) && may_change_kernels(node);
   }
   if (!may_change) return OK;
-  TRY(lower_with(graph, KERNELS_LOOSE));
+  if (!makes_do) TRY(lower_with(graph, KERNELS_LOOSE));
   for (size_t i = 0; i < (has_products ? COUNT_OF(factors) : 1); i++) {
     set_factors(graph, factors[i][0], factors[i][1]);
     TRY(lower_with(graph, KERNELS_GENERAL));
@@ -104,15 +108,16 @@ static Status run(Rehearsal *rehearsal, Records *records, Graph **graph) {
   context->default_device = destination.device;
   TRY(records_next(records));
   TRY(description_read(records, &destination, graph));
+  (*graph)->precompiled = rehearsal->precompiled;
   TRY(lower_in_all_ways(*graph));
   for (size_t i = 0; i < context->devices.count; i++)
     TRY(launch_idle(context->devices.at[i], task_begin(context)));
   return OK;
 }
 
-Status rehearse(Pen description, const Inventory *inventory, Target target, Store *store,
-                Targets *targets) {
-  Rehearsal rehearsal = {context_new(), inventory, target, targets};
+Status rehearse(Pen description, const Inventory *inventory, Target target, bool precompiled,
+                Store *store, Targets *targets) {
+  Rehearsal rehearsal = {context_new(), inventory, target, targets, precompiled};
   if (!rehearsal.context) return FAILED;
   rehearsal.context->collected = store;
   Records records = {description.lines, description.bytes};

@@ -6,8 +6,9 @@
 #include "core/saved/inventory.h"
 
 /* Adds to the store all that the described graph can come to need when it is loaded on the target,
-   whatever its params are. Adds to `targets` that one, and those of the graph's other devices. */
-Status rehearse(Pen description, const Inventory *inventory, Target target, Store *store,
-                Targets *targets);
+   whatever its params are. Adds to `targets` that one, and those of the graph's other devices.
+   A `precompiled` graph makes do with the kernels that it was loaded with, as its replays do. */
+Status rehearse(Pen description, const Inventory *inventory, Target target, bool precompiled,
+                Store *store, Targets *targets);
 
 #endif

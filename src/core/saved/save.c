@@ -32,15 +32,50 @@ static Status list_targets(Saving *s, const SaveOptions *options) {
   return add_target(&s->wanted, own->backend->host_memory ? "cpu" : device_target(own).name);
 }
 
+/* Then only its own kind of device can load the file. */
+static bool has_hidden_variable(const Inventory *inventory) {
+  for (size_t i = 0; i < inventory->holdings.count; i++) {
+    const Variable *variable = inventory->holdings.at[i].variable;
+    if (variable && variable->hidden) return true;
+  }
+  return false;
+}
+
+/* A loaded graph that needs nothing new keeps all of its code: for the values that its params had
+   before, and for its other targets. So saving its state takes no compiler. */
+static Status keep_code(Saving *s, const Store *loaded, bool *kept) {
+  Store *needed;
+  Targets reached = {0};
+  TRY(store_new(&needed));
+  Status status = rehearse((Pen){&s->body, &s->texts[TEXT_BYTES]}, &s->inventory, loaded->chosen,
+                           true, needed, &reached);
+  *kept = status == OK && store_includes(loaded, needed);
+  store_release(needed);
+  mem_free(reached.at);
+  if (!*kept) return status;
+  bool is_bound = has_hidden_variable(&s->inventory);
+  for (size_t i = 0; i < loaded->programs.count; i++) {
+    Target target = loaded->programs.at[i].target;
+    bool is_alike = !target_architecture(target) == !target_architecture(loaded->chosen);
+    if (is_alike || !is_bound || s->inventory.devices.count > 1)
+      TRY(add_target(&s->targets, target.name));
+  }
+  TRY(add_target(&s->targets, loaded->chosen.name));
+  return store_add_all(s->store, loaded);
+}
+
 static Status save(Saving *s, Graph *graph, const char *path, const SaveOptions *options) {
   Text *description = &s->texts[TEXT_DESCRIPTION], *bytes = &s->texts[TEXT_BYTES];
   TRY(inventory_take(&s->inventory, graph, options));
   TRY(list_targets(s, options));
   TRY(description_write((Pen){&s->body, bytes}, graph, &s->inventory));
   TRY(store_new(&s->store));
-  for (size_t i = 0; i < s->wanted.count; i++) {
+  bool kept = false;
+  if (graph->precompiled && !options->target_count) TRY(keep_code(s, graph->store, &kept));
+  for (size_t i = 0; !kept && i < s->wanted.count; i++) {
     TRY(context_check_interrupt(graph->context));
-    TRY(rehearse((Pen){&s->body, bytes}, &s->inventory, s->wanted.at[i], s->store, &s->targets));
+    TRY(rehearse((Pen){&s->body, bytes}, &s->inventory, s->wanted.at[i], false, s->store,
+                 &s->targets));
   }
   write_programs((Pen){description, bytes}, s->targets.at, s->targets.count, s->store);
   text_add(description, s->body.data, s->body.size);
