@@ -123,8 +123,8 @@ static const int64_t *push_integers(lua_State *L, int index, const char *what, s
 
 static int new_sparse(lua_State *L) {
   enum { OFFSETS = 1, COLUMNS, VALUES, SHAPE };
-  Shape shape;
-  check_shape(L, SHAPE, &shape);
+  Shape shape = {0};
+  if (lua_istable(L, SHAPE)) check_shape(L, SHAPE, &shape);
   if (shape.rank != 2) refuse(L, "sparse: 'shape' must be {rows, columns}");
   HostPattern pattern = {shape.sizes[0], shape.sizes[1]};
   pattern.offsets = push_integers(L, OFFSETS, "offsets", &pattern.offset_count);

@@ -29,6 +29,8 @@ static Value scalar_or(lua_State *L, int index, const char *what, int otherwise)
 }
 
 static Status run(lua_State *L, ArrayCall *call, void *ordinary, Value *result) {
+  if (object_test(L, state_of(L), A, CLASS_SPARSE) || object_test(L, state_of(L), B, CLASS_SPARSE))
+    refuse(L, "a sparse matrix multiplies only by its own method, from the left: a:matmul(x)");
   Value values[MATMUL_VALUES];
   values[MATMUL_A] = *check_buffer(L, A);
   values[MATMUL_B] = *check_buffer(L, B);
