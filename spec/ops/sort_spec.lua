@@ -214,6 +214,13 @@ describe("a select", function()
       end
     end)
   end)
+
+  it("counts each true byte of a mask once, whatever its value", function()
+    local mask = gpu.buffer({255, 0, 2, 1, 255}, "uint8"):view "bool"
+    local kept, count = gpu.buffer {1, 2, 3, 4, 5}:select(mask)
+    holds(kept, {1, 3, 4, 5, 0})
+    holds(count, {4})
+  end)
 end)
 
 describe("a histogram", function()
@@ -236,6 +243,12 @@ describe("a histogram", function()
       histogram(e, e:input("float32", {2}, ("ff"):pack(5, 5)), 3)
       histogram(e, awkward(e, "float32", {0}), 2)
     end)
+  end)
+
+  it("leaves infinities out of a range that is too wide for float32", function()
+    local x = gpu.buffer {-1 / 0, -3e38, 1, 2, 1 / 0}
+    holds(x:histogram(2, {range = {-1e300, 1e300}}), {1, 2})
+    holds(x:histogram(gpu.buffer {-1 / 0, 0, 1 / 0}), {2, 3})
   end)
 
   it("raises at the next wait if its edges fall or have a NaN", function()

@@ -1,5 +1,6 @@
 // The steps of a cumsum: see core/array/cumsum.c. It comes after elements.h, and after gg_from,
-// gg_partial (which sums are kept in) and gg_to.
+// gg_partial (which sums are kept in), gg_to, and gg_flags (which says that gg_from is the byte of
+// a bool).
 //
 // A team of up to 32 lanes goes along one chunk of a line. At each turn a lane takes a pack of
 // neighbouring elements and sums them, the team sums those sums by shuffles, and the last lane's is
@@ -8,6 +9,12 @@ constexpr int gg_pack_length = 4, gg_packs_ahead = sizeof(gg_from) == 8 ? 2 : 4;
 
 // Adding -0.0 changes nothing, whereas adding 0.0 would lose the sign of a zero.
 constexpr gg_partial gg_nothing = -gg_partial(0);
+
+// A view of other bytes as bool, such as a picture's mask, may hold any number for true.
+GG_INLINE gg_partial gg_term(gg_from x) {
+  if constexpr (gg_flags) return gg_partial(x) != 0;
+  else return gg_partial(x);
+}
 
 // enum CumsumStep.
 enum { gg_totals, gg_running };
@@ -35,10 +42,10 @@ template <class T> struct gg_chunk {
     pack loaded;
     if (packs_at(i)) {
       loaded.load(first + i);
-      for (int k = 0; k < gg_pack_length; k++) to[k] = loaded.at[k];
+      for (int k = 0; k < gg_pack_length; k++) to[k] = gg_term(loaded.at[k]);
     } else {
       for (int k = 0; k < gg_pack_length; k++)
-        to[k] = i + k < length ? gg_partial(first[(i + k) * stride]) : gg_nothing;
+        to[k] = i + k < length ? gg_term(first[(i + k) * stride]) : gg_nothing;
     }
   }
 

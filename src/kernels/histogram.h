@@ -17,10 +17,12 @@ GG_INLINE int gg_find_bin(gg_edge x, gg_edge guess, const gg_edge *edges, int bi
   return low;
 }
 
-// Each block takes a run of `share` elements, and checks its part of the edges.
+// Each block takes a run of `share` elements, and checks its part of the edges. The ends of a range
+// are finite even if they overflow as floats, and so leave infinities out.
 __global__ void __launch_bounds__(512)
     gg_histogram(const gg_element *from, uint64_t count, uint64_t share, const gg_edge *edges,
-                 int bins, unsigned long long *counts, gg_report report, const char *origin) {
+                 int bins, int has_range, unsigned long long *counts, gg_report report,
+                 const char *origin) {
   constexpr int ahead = 4;
   __shared__ unsigned own[gg_few_bins];
   for (int b = blockIdx.x * blockDim.x + threadIdx.x; b < bins; b += gridDim.x * blockDim.x)
@@ -29,6 +31,9 @@ __global__ void __launch_bounds__(512)
   for (int b = threadIdx.x; b < owned; b += blockDim.x) own[b] = 0;
   __syncthreads();
   gg_edge low = edges[0], high = edges[bins], scale = bins / (high - low);
+  constexpr float greatest = 0x1.fffffep127f;
+  if (has_range && low == -INFINITY) low = -greatest;
+  if (has_range && high == INFINITY) high = greatest;
   from += blockIdx.x * share;
   unsigned end = min(share, count - blockIdx.x * share);
   for (unsigned i = threadIdx.x; i < end; i += ahead * blockDim.x) {

@@ -7,7 +7,7 @@ __global__ void gg_select(const gg_element *from, const gg_rank *ranks, gg_eleme
   for (uint64_t i = first + threadIdx.x; i < end; i += blockDim.x) {
     gg_element x = from[i];
     gg_rank place = i ? ranks[i - 1] : 0;
-    // A place is checked, since a view of other bytes as bool may count an element many times.
+    // A place is checked, since a node that counts may have been disabled.
     if (ranks[i] != place && place < count) to[place] = x;
     if (i >= kept) to[i] = gg_element();
   }

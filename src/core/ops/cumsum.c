@@ -57,11 +57,13 @@ static Status prepare(const Op *op, Task *task) {
   a.teams = from->count / a.length * a.chunks;
   a.share = threads == 1 ? CPU_ELEMENTS / a.chunk + 1 : threads / a.lanes;
   TRY(op_use_in_order(op, CUMSUM_TO, task, a.buffers));
+  bool flags = from->dtype == DT_BOOL;
   Kernel *kernel;
   TRY(builtin_variant(op->device, files, "gg_cumsum", &kernel,
-                      "typedef %s gg_from; typedef %s gg_partial; typedef %s gg_to;",
-                      type_name_in_kernel(from->dtype), type_name_in_kernel(partial),
-                      type_name_in_kernel(result)));
+                      "typedef %s gg_from; typedef %s gg_partial; typedef %s gg_to; "
+                      "constexpr bool gg_flags = %d;",
+                      type_name_in_kernel(flags ? DT_UINT8 : from->dtype),
+                      type_name_in_kernel(partial), type_name_in_kernel(result), flags));
   return builtin_launch(task, kernel, op->device, (uint32_t)((a.teams - 1) / a.share + 1), threads,
                         (const void *[]){&a});
 }

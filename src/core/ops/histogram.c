@@ -32,8 +32,8 @@ static Status prepare(const Op *op, Task *task) {
                                       "kernels/histogram.h", NULL};
   enum { THREADS = 512 };
   const Value *values = op->values;
-  if (values[HISTOGRAM_LOW].kind != VALUE_NULL)
-    TRY(histogram_check_range(&values[HISTOGRAM_LOW], &values[HISTOGRAM_HIGH]));
+  int has_range = values[HISTOGRAM_LOW].kind != VALUE_NULL;
+  if (has_range) TRY(histogram_check_range(&values[HISTOGRAM_LOW], &values[HISTOGRAM_HIGH]));
   const Layout *from = values[HISTOGRAM_FROM].buffer.layout;
   uint64_t count = from->count, share = block_share(op->device, count);
   int bins = (int)values[HISTOGRAM_COUNTS].buffer.layout->count;
@@ -48,10 +48,10 @@ static Status prepare(const Op *op, Task *task) {
                       "typedef %s gg_element; typedef %s gg_edge;",
                       type_name_in_kernel(from->dtype),
                       type_name_in_kernel(values[HISTOGRAM_EDGES].buffer.layout->dtype)));
-  return builtin_launch(task, kernel, op->device, (uint32_t)(count / share + 1),
-                        builtin_threads(op->device, THREADS),
-                        (const void *[]){&at[HISTOGRAM_FROM], &count, &share, &at[HISTOGRAM_EDGES],
-                                         &bins, &at[HISTOGRAM_COUNTS], &report, &origin});
+  return builtin_launch(
+      task, kernel, op->device, (uint32_t)(count / share + 1), builtin_threads(op->device, THREADS),
+      (const void *[]){&at[HISTOGRAM_FROM], &count, &share, &at[HISTOGRAM_EDGES], &bins, &has_range,
+                       &at[HISTOGRAM_COUNTS], &report, &origin});
 }
 
 const OpType histogram_op = {"histogram", prepare};
