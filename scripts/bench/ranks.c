@@ -1,9 +1,9 @@
 /* The MPI calls of scripts/examples/ranks.lua, from C: ranks N ITERATIONS SOLVES MODE.
    Rank 0 prints the time of the median solve, and a result. fresh/ranks.lua is its twin.
 
-   The mode "same" also starts MPI as gpugraph must, for several threads. "single" starts it for
-   one, which spares Open MPI its locks. "blocking" does that too, and uses calls that cannot be
-   given up. */
+   The mode "plain" uses MPI_Init, and calls that do not block. "threads" starts MPI as gpugraph
+   must, which makes Open MPI take locks. "blocking" uses MPI_Init, and calls that cannot be given
+   up. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,9 +43,9 @@ int main(int argc, char **argv) {
   int iterations = (int)strtol(argv[2], NULL, 10), solves = (int)strtol(argv[3], NULL, 10);
   n = (int)strtol(argv[1], NULL, 10);
   blocks = strcmp(argv[4], "blocking") == 0;
-  int level = strcmp(argv[4], "same") == 0 ? MPI_THREAD_SERIALIZED : MPI_THREAD_SINGLE;
-  int rank, size;
-  MPI_Init_thread(&argc, &argv, level, &level);
+  int rank, size, level;
+  if (strcmp(argv[4], "threads") == 0) MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &level);
+  else MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   int above = rank > 0 ? rank - 1 : MPI_PROC_NULL;

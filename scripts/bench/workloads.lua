@@ -245,11 +245,10 @@ local function ranks(n, iterations, solves)
   return {name = "ranks", unit = "ms", rounds = 5, cold = true, on_cpu = true,
     expected = 3 * 2.0 ^ iterations,
     cases = {case("gpugraph", "ranks.ours", {n, iterations, solves}),
-      case("C", "ranks.from_c", {n, iterations, solves, "same"}),
-      case("single-threaded C", "ranks.from_c", {n, iterations, solves, "single"}),
+      case("C", "ranks.from_c", {n, iterations, solves, "plain"}),
+      case("C for several threads", "ranks.from_c", {n, iterations, solves, "threads"}),
       case("C with blocking calls", "ranks.from_c", {n, iterations, solves, "blocking"})},
-    targets = {{"Two CPU ranks: the collectives of a solve", to = "C", at_most = 1.2},
-      {"the same, against MPI with no locks", to = "single-threaded C", at_most = 1.2}}}
+    targets = {{"Two CPU ranks: the collectives of a solve", to = "C", at_most = 1.2}}}
 end
 
 ---@param quick boolean sizes that the CPU back end gets through in seconds

@@ -75,6 +75,21 @@ describe("check mode", function()
       "calls allreduce of 4 float32 by sum", " at (command line):2")
   end)
 
+  -- In the second job, rank 0 never hears from rank 1, which waits for rank 2.
+  it("finds a sendrecv that meets another collective", function()
+    once()
+    ends_saying(ranks.run(2, [[
+      local x = gpu.zeros(1)
+      if rank == 0 then world:allreduce(x) else world:sendrecv(nil, nil, x, 0) end]],
+      {GPUGRAPH_CHECK = 1}), "rank 0 calls allreduce of 1 float32 by sum, and rank 1 receives 1")
+    ends_saying(ranks.run(3, [[
+      local x = gpu.zeros(1 << 16)
+      if rank == 0 then world:barrier() end
+      if rank == 1 then world:sendrecv(nil, nil, x, 2) end
+      if rank == 2 then world:sendrecv(x, 0) end]],
+      {GPUGRAPH_CHECK = 1}), "rank 2 sends 65536 float32, and rank 0 calls barrier")
+  end)
+
   it("finds a message of another size than its receiver's", function()
     once()
     local result = ranks.run(2, [[

@@ -56,6 +56,12 @@ case("reductions", function()
   holds(world:allreduce(gpu.buffer({rank == 0, true}, "bool"), "prod"), {size == 1, true})
   holds(world:allreduce(gpu.full(1, {rank + 1, -1}, "complex128")), {{triangle, -size}})
   holds(world:allreduce(gpu.empty(0)), {})
+  for _, count in ipairs {64, 65} do -- the CPU has another way for short ones
+    same(world:allreduce(gpu.full(count, rank + 1, "int32"))[-1], triangle)
+    same(world:allreduce(gpu.full(2 * count, rank + 1, "float16"), "max")[-1], size)
+  end
+  local rounded = world:allreduce(gpu.full(1, ({1e8, 3, -1e8, 3})[rank + 1]))
+  holds(world:allgather(gpu.empty(size), rounded), each_rank(function() return rounded[1] end))
   same(world:allreduce(gpu.full(1 << 18, rank + 1))[-1], triangle)
 end)
 

@@ -29,6 +29,17 @@ for _, count in ipairs(ranks.counts) do
   end)
 end
 
+describe("check mode", function()
+  it("passes ranks that agree", function()
+    support.only_on "cpu"
+    output_of(ranks.run(3, [[
+      local x = world:allreduce(world:broadcast(gpu.full(1, rank), 1))
+      local y = world:sendrecv(x, (rank + 1) % 3, gpu.zeros(1), (rank - 1) % 3)
+      world:barrier()
+      assert(y[1] == 3)]], {GPUGRAPH_CHECK = 1}))
+  end)
+end)
+
 describe("a host that starts MPI", function()
   it("keeps it, and replays collectives after its Lua states have closed", function()
     support.only_on "cpu"

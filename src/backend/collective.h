@@ -67,13 +67,17 @@ typedef struct MpiModule {
   void (*run)(const Collective *collective);
   /* For one that another library runs: a rank that leaves without its part fails the job. */
   void (*count)(const Collective *collective);
+  /* Swaps texts of `bytes` each with all ranks, into `all`. A rank that is in a sendrecv with this one
+     gets the text as its message, or gives its own. Returns NO_RANK, or at once a rank whose text
+     differs. The caller must then fail the job while it still has both buffers. */
+  int (*meet)(const char *own, char *all, int bytes);
 
   void (*fail_job)(const char *reason);
   const char *(*failure)(void); /* the first reason, or null; now and then it looks for news */
 } MpiModule;
 
 /* The number rises with any change to this file, since a module may be from another build. */
-#define MPI_MODULE gpugraph_mpi_1
+#define MPI_MODULE gpugraph_mpi_2
 
 enum { COMMUNICATOR_ID_SIZE = 128 };
 

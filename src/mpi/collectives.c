@@ -1,11 +1,19 @@
 /* Each collective as a call of MPI's. None blocks, so that the wait for it can be given up. */
 #include "mpi/job.h"
 
+#include <string.h>
+
+enum { SENDRECV_TAG, TERMS_TAG };
+enum { FEW_RANKS = 8, FEW_BYTES = 256 };
+
 /* Only under the job's lock. One collective at a time is under way. */
 static MPI_Comm ranks;
+static int rank, size;
 static MPI_Op narrow_op;
 static CombineFunction *combine_narrow;
 static const Collective *current;
+static _Alignas(max_align_t) char terms[FEW_RANKS * FEW_BYTES];
+static size_t term_bytes; /* or 0, if the current collective has no terms */
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI_User_function */
 static void combine_current(void *from, void *to, int *count, MPI_Datatype *type) {
@@ -14,6 +22,8 @@ static void combine_current(void *from, void *to, int *count, MPI_Datatype *type
 
 void collectives_open(MPI_Comm communicator, CombineFunction *combine) {
   ranks = communicator;
+  MPI_Comm_rank(ranks, &rank);
+  MPI_Comm_size(ranks, &size);
   combine_narrow = combine;
   MPI_Op_create(combine_current, true, &narrow_op);
 }
@@ -41,12 +51,50 @@ static MPI_Op op_of(Combiner combiner, MPI_Datatype type) {
 static int begin_sendrecv(const Share *send, const Share *receive, MPI_Request *requests) {
   int error = MPI_SUCCESS;
   if (receive->peer != NO_RANK)
-    error = MPI_Irecv(receive->address, (int)receive->count, MPI_BYTE, receive->peer, 0, ranks,
-                      &requests[0]);
+    error = MPI_Irecv(receive->address, (int)receive->count, MPI_BYTE, receive->peer, SENDRECV_TAG,
+                      ranks, &requests[0]);
   if (send->peer != NO_RANK && error == MPI_SUCCESS)
-    error =
-        MPI_Isend(send->address, (int)send->count, MPI_BYTE, send->peer, 0, ranks, &requests[1]);
+    error = MPI_Isend(send->address, (int)send->count, MPI_BYTE, send->peer, SENDRECV_TAG, ranks,
+                      &requests[1]);
   return error;
+}
+
+static int begin_swap(const char *own, char *all, int bytes, int tag, MPI_Request *requests) {
+  int error = MPI_SUCCESS;
+  for (int i = 0; i < size && error == MPI_SUCCESS; i++) {
+    if (i == rank) continue;
+    error = MPI_Isend(own, bytes, MPI_BYTE, i, tag, ranks, &requests[size + i]);
+    if (error == MPI_SUCCESS)
+      error = MPI_Irecv(all + (ptrdiff_t)i * bytes, bytes, MPI_BYTE, i, tag, ranks, &requests[i]);
+  }
+  return error;
+}
+
+int collectives_meet(const char *own, char *all, int bytes, MPI_Request *requests) {
+  return begin_swap(own, all, bytes, SENDRECV_TAG, requests);
+}
+
+/* A short allreduce, such as a dot product's, is all latency. For each MPI_Iallreduce, Open MPI
+   builds a schedule that goes up a tree and down again, and takes over twice as long as its blocking
+   call. So a few ranks swap their terms in one step. Each then combines them in the same order, and
+   gets the same bits. */
+static size_t bytes_to_swap(const Collective *collective) {
+  if (collective->kind != COLLECTIVE_ALLREDUCE || size > FEW_RANKS) return 0;
+  int element;
+  MPI_Type_size(type_of(collective->send.dtype), &element);
+  size_t bytes = collective->send.count * (size_t)element;
+  return bytes <= FEW_BYTES ? bytes : 0;
+}
+
+void collectives_end(void) {
+  if (!term_bytes) return;
+  const Share *share = &current->send;
+  MPI_Datatype type = type_of(share->dtype);
+  memcpy(terms + (size_t)rank * term_bytes, share->address, term_bytes);
+  memcpy(share->address, terms, term_bytes);
+  for (size_t i = 1; i < (size_t)size; i++)
+    MPI_Reduce_local(terms + i * term_bytes, share->address, (int)share->count, type,
+                     op_of(current->combiner, type));
 }
 
 /* Whether this rank's share lies in its place among those that it gathers. */
@@ -55,12 +103,11 @@ static bool gathers_in_place(const Collective *collective) {
          collective->receive.count;
 }
 
-int collectives_begin(const Collective *collective, MPI_Request requests[MOST_REQUESTS]) {
+static int begin_whole(const Collective *collective, MPI_Request *requests) {
   void *from = collective->send.address, *to = collective->receive.address;
   int count = (int)collective->send.count;
   MPI_Datatype type = type_of(collective->send.dtype);
   MPI_Op op = op_of(collective->combiner, type);
-  current = collective;
   switch (collective->kind) {
     case COLLECTIVE_ALLREDUCE:
       return MPI_Iallreduce(MPI_IN_PLACE, to, count, type, op, ranks, requests);
@@ -76,4 +123,12 @@ int collectives_begin(const Collective *collective, MPI_Request requests[MOST_RE
       return begin_sendrecv(&collective->send, &collective->receive, requests);
     default: return MPI_Ibarrier(ranks, requests);
   }
+}
+
+int collectives_begin(const Collective *collective, MPI_Request *requests, int *count) {
+  current = collective;
+  term_bytes = bytes_to_swap(collective);
+  *count = term_bytes ? 2 * size : 2;
+  if (!term_bytes) return begin_whole(collective, requests);
+  return begin_swap(collective->send.address, terms, (int)term_bytes, TERMS_TAG, requests);
 }

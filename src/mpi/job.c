@@ -17,6 +17,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -45,7 +46,8 @@ static struct {
   pthread_mutex_t lock; /* around every call of MPI, and all below but the atomics */
   Membership membership;
   MPI_Comm notices;
-  Peer *peers; /* null until MPI is ready */
+  Peer *peers;           /* null until MPI is ready */
+  MPI_Request *requests; /* two for each rank, which are null between collectives */
   uint64_t collectives;
   int tag; /* of tallies, which changes with each join */
   bool owns_mpi, all_own_mpi, joined, running;
@@ -158,13 +160,14 @@ static void look(void) {
   }
 }
 
-/* It spins at first, as MPI would. Later it sleeps between looks, for a small part of the time
-   already spent, so that a rank that waits long leaves its core to others. */
-static int await(MPI_Request *request) {
+/* Waits for any of the requests, and tells which. That is MPI_UNDEFINED if all are null, or the job
+   has failed. It spins at first, as MPI would. Later it sleeps between looks, for a small part of the
+   time already spent, so that a rank that waits long leaves its core to others. */
+static int await_any(int count, MPI_Request *requests, int *which) {
   enum { TESTS_PER_LOOK = 64, SPIN_TIME = MILLISECOND, SLEEP_SHARE = 32, LONGEST = MILLISECOND };
   int64_t began = 0;
   for (unsigned tests = 1; !job.failed; tests++) {
-    int done, error = MPI_Test(request, &done, MPI_STATUS_IGNORE);
+    int done, error = MPI_Testany(count, requests, which, &done, MPI_STATUS_IGNORE);
     if (done || error != MPI_SUCCESS) return error;
     if (tests % TESTS_PER_LOOK) continue;
     int64_t time = now();
@@ -176,8 +179,11 @@ static int await(MPI_Request *request) {
     sleep_for(share < LONGEST ? share : LONGEST);
     lock();
   }
+  *which = MPI_UNDEFINED;
   return MPI_SUCCESS;
 }
+
+static int await(MPI_Request *request) { return await_any(1, request, &(int){0}); }
 
 /* --- The end of a job that the module started --- */
 
@@ -253,7 +259,10 @@ static const char *start_mpi(CombineFunction *combine) {
   own->shares_mpi = started && level != MPI_THREAD_MULTIPLE;
   MPI_Comm_rank(MPI_COMM_WORLD, &own->rank);
   MPI_Comm_size(MPI_COMM_WORLD, &own->size);
-  if (!(job.peers = calloc((size_t)own->size, sizeof(Peer)))) return "out of host memory";
+  if (!job.requests) job.requests = calloc(2 * (size_t)own->size, sizeof(MPI_Request));
+  if (!job.requests || !(job.peers = calloc((size_t)own->size, sizeof(Peer))))
+    return "out of host memory";
+  for (int i = 0; i < 2 * own->size; i++) job.requests[i] = MPI_REQUEST_NULL;
 
   MPI_Comm machine, data;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
@@ -319,17 +328,21 @@ static void count(const Collective *collective) {
   unlock();
 }
 
-static void run_locked(const Collective *collective) {
-  MPI_Request requests[MOST_REQUESTS] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
-  add_to_tally(collective);
-  int error = collectives_begin(collective, requests);
-  for (int i = 0; i < MOST_REQUESTS && error == MPI_SUCCESS; i++)
-    if (requests[i] != MPI_REQUEST_NULL) error = await(&requests[i]);
+static void check(int error) {
   if (error == MPI_SUCCESS) return;
   char text[MPI_MAX_ERROR_STRING];
   MPI_Error_string(error, text, &(int){0});
   TELL_FAILURE("a collective failed on rank %d: %.256s; if the ranks disagree, --check finds where",
                job.membership.rank, text);
+}
+
+static void run_locked(const Collective *collective) {
+  add_to_tally(collective);
+  int begun, error = collectives_begin(collective, job.requests, &begun);
+  for (int i = 0; i < begun && error == MPI_SUCCESS; i++)
+    if (job.requests[i] != MPI_REQUEST_NULL) error = await(&job.requests[i]);
+  check(error);
+  if (!job.failed) collectives_end();
 }
 
 static void run(const Collective *collective) {
@@ -338,6 +351,29 @@ static void run(const Collective *collective) {
   if (!job.failed) run_locked(collective);
   job.running = false;
   unlock();
+}
+
+/* Summaries are taken as they come, since a rank that differs may be what holds up the rest. */
+static int meet_locked(const char *own, char *all, int bytes) {
+  int size = job.membership.size, from = 0;
+  job.collectives++;
+  int error = collectives_meet(own, all, bytes, job.requests);
+  while (error == MPI_SUCCESS && from != MPI_UNDEFINED) {
+    error = await_any(2 * size, job.requests, &from);
+    bool has_come = error == MPI_SUCCESS && from != MPI_UNDEFINED && from < size;
+    if (has_come && strncmp(own, all + (ptrdiff_t)from * bytes, (size_t)bytes) != 0) return from;
+  }
+  check(error);
+  return NO_RANK;
+}
+
+static int meet(const char *own, char *all, int bytes) {
+  lock();
+  job.running = true;
+  int other = job.failed ? NO_RANK : meet_locked(own, all, bytes);
+  job.running = false;
+  unlock();
+  return other;
 }
 
 static void fail_job(const char *reason) {
@@ -356,4 +392,4 @@ static const char *failure(void) {
 }
 
 __attribute__((visibility("default")))
-const MpiModule MPI_MODULE = {join, leave, run, count, fail_job, failure};
+const MpiModule MPI_MODULE = {join, leave, run, count, meet, fail_job, failure};

@@ -9,9 +9,13 @@
 /* Prepares for collectives_begin, on a communicator of the module's own. */
 void collectives_open(MPI_Comm communicator, CombineFunction *combine);
 
-enum { MOST_REQUESTS = 2 };
+/* These take requests that are null, with room for two for each rank, and give MPI's error code. */
 
-/* Starts one, and gives MPI's error code. It leaves alone the requests that it has no use for. */
-int collectives_begin(const Collective *collective, MPI_Request requests[MOST_REQUESTS]);
+/* Starts one, and tells how many of the requests to wait for. After that, collectives_end. */
+int collectives_begin(const Collective *collective, MPI_Request *requests, int *count);
+void collectives_end(void);
+
+/* Starts to send `own` to each other rank, as a sendrecv would. Request i receives rank i's. */
+int collectives_meet(const char *own, char *all, int bytes, MPI_Request *requests);
 
 #endif

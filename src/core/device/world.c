@@ -57,53 +57,47 @@ static Share bytes_at(void *address, size_t count, int peer) {
 }
 
 /* A summary says in words what a rank is about to do. A difference fails the job. */
-static void compare(const World *world, const char *own, int other, const char *theirs,
-                    const char *verbs[2], const char *source) {
-  if (world->mpi->failure() || strcmp(own, theirs) == 0) return;
-  error_set("the ranks disagree: rank %d %s %s, and rank %d %s %s%s%s", other, verbs[0], theirs,
-            world->rank, verbs[1], own, source ? " at " : "", source ? source : "");
+static void disagree(const World *world, const char *own, int other, const char *theirs,
+                     const char *source) {
+  error_set("the ranks disagree: rank %d %.*s, and rank %d %s%s%s", other, SUMMARY_SIZE, theirs,
+            world->rank, own, source ? " at " : "", source ? source : "");
   world->mpi->fail_job(error_message());
 }
 
-/* Every rank compares its summary with that of each other. */
-static void agree(const World *world, char own[SUMMARY_SIZE], const char *verb,
-                  const char *source) {
-  world->mpi->run(&(Collective){
-      COLLECTIVE_ALLGATHER, .send = bytes_at(own, SUMMARY_SIZE, NO_RANK),
-      .receive = bytes_at(world->summaries, (size_t)world->size * SUMMARY_SIZE, NO_RANK)});
-  for (int i = 0; i < world->size; i++)
-    compare(world, own, i, world->summaries + (size_t)i * SUMMARY_SIZE,
-            (const char *[]){verb, verb}, source);
+static void agree(const World *world, const char own[SUMMARY_SIZE], const char *source) {
+  int other = world->mpi->meet(own, world->summaries, SUMMARY_SIZE);
+  if (other != NO_RANK)
+    disagree(world, own, other, world->summaries + (size_t)other * SUMMARY_SIZE, source);
 }
 
-static void summarize(const Share *share, char summary[SUMMARY_SIZE]) {
-  snprintf(summary, SUMMARY_SIZE, "%zu %s", share->count, dtypes[share->dtype].name);
+static void summarize(const char *verb, const Share *share, char summary[SUMMARY_SIZE]) {
+  snprintf(summary, SUMMARY_SIZE, "%s %zu %s", verb, share->count, dtypes[share->dtype].name);
 }
 
 static void check_sendrecv(const World *world, const Collective *collective) {
-  char sent[SUMMARY_SIZE] = "", expected[SUMMARY_SIZE], coming[SUMMARY_SIZE];
+  char sent[SUMMARY_SIZE] = "", coming[SUMMARY_SIZE] = "", expected[SUMMARY_SIZE];
   int from = collective->receive.peer;
-  summarize(&collective->send, sent);
-  summarize(&collective->receive, expected);
+  summarize("sends", &collective->send, sent);
+  summarize("sends", &collective->receive, expected);
   world->mpi->run(&(Collective){COLLECTIVE_SENDRECV,
                                 .send = bytes_at(sent, SUMMARY_SIZE, collective->send.peer),
                                 .receive = bytes_at(coming, SUMMARY_SIZE, from)});
-  if (from != NO_RANK)
-    compare(world, expected, from, coming, (const char *[]){"sends", "receives"},
-            collective->source);
+  if (from == NO_RANK || strcmp(expected, coming) == 0) return;
+  summarize("receives", &collective->receive, expected);
+  disagree(world, expected, from, coming, collective->source);
 }
 
 static void check_collective(const World *world, const Collective *collective) {
   static const char *const kinds[] = {"allreduce", "broadcast", "allgather", "reduce_scatter"};
-  char summary[SUMMARY_SIZE] = "barrier", share[SUMMARY_SIZE], detail[32] = "";
-  summarize(&collective->send, share);
+  char summary[SUMMARY_SIZE] = "calls barrier", share[SUMMARY_SIZE], detail[24] = "";
+  summarize("of", &collective->send, share);
   if (collective->kind == COLLECTIVE_BROADCAST)
     snprintf(detail, sizeof detail, " from rank %d", collective->send.peer);
   if (collective_combines(collective->kind))
     snprintf(detail, sizeof detail, " by %s", combiner_name(collective->combiner));
   if (collective->kind != COLLECTIVE_BARRIER)
-    snprintf(summary, sizeof summary, "%s of %.32s%s", kinds[collective->kind], share, detail);
-  agree(world, summary, "calls", collective->source);
+    snprintf(summary, sizeof summary, "calls %s %.32s%s", kinds[collective->kind], share, detail);
+  agree(world, summary, collective->source);
 }
 
 /* As the libraries take it. A complex sum is two real ones. */
@@ -165,9 +159,9 @@ static Status connect_devices(World *world) {
   const Communicator *communicator = device->backend->communicator;
   char summary[SUMMARY_SIZE] = "", id[COMMUNICATOR_ID_SIZE] = "";
   if (!(world->summaries = mem_array((size_t)world->size, SUMMARY_SIZE))) return FAILED;
-  snprintf(summary, sizeof summary, "%s%s", device->backend->name,
+  snprintf(summary, sizeof summary, "runs on %s%s", device->backend->name,
            device->properties.checks ? " in check mode" : "");
-  agree(world, summary, "runs on", NULL);
+  agree(world, summary, NULL);
   TRY(world_check(world));
   if (!communicator) return OK;
   TRY(communicator->start(world->rank == 0 ? id : NULL));
