@@ -53,6 +53,19 @@ describe("the other ranks", function()
     ends_saying(ranks.run(2, meanwhile [[os.execute "kill -KILL $PPID"]]), "rank 1", "signal 9")
   end)
 
+  it("hear at once of an error under the stock interpreter, whatever it had queued", function()
+    once()
+    local code = ([[
+      package.cpath = %q
+      local gpu = require "gpugraph"
+      local world, x = gpu.world(), gpu.zeros(1)
+      world:sendrecv(nil, nil, x, 1 - world.rank)
+      if world.rank == 1 then error "no luck" end
+      x:item()]]):format(support.build .. "/?.so")
+    ends_saying(ranks.execute(2, {"lua5.4", "-e", code}),
+      "rank 1 failed: it ended with exit status 1")
+  end)
+
   it("are ended if they never wait, also under the stock interpreter", function()
     once()
     local code = ([[

@@ -40,6 +40,25 @@ describe("check mode", function()
   end)
 end)
 
+describe("a state that closes", function()
+  -- Finalizers run last to first, and rank 1 comes only once rank 0's first has run.
+  it("leaves its queued collectives to finish, and does not wait for them", function()
+    local code = ([[
+      package.cpath = %q
+      local mark = %q
+      last = setmetatable({}, {__gc = function() io.open(mark, "w"):close() end})
+      local gpu = require "gpugraph"
+      local world = gpu.world()
+      local x = gpu.full(1, world.rank + 1)
+      world:allreduce(x, "min"):item()
+      while world.rank == 1 and not io.open(mark) do os.execute "sleep 0.02" end
+      world:allreduce(x)
+      if world.rank == 1 then print(x[1]) end]]):format(support.build .. "/?.so",
+      support.temp_dir() .. "/closed")
+    assert.equal("2.0\n", output_of(ranks.execute(2, {"lua5.4", "-e", code})))
+  end)
+end)
+
 describe("a host that starts MPI", function()
   it("keeps it, and replays collectives after its Lua states have closed", function()
     support.only_on "cpu"

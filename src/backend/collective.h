@@ -52,6 +52,7 @@ typedef void CombineFunction(Combiner combiner, DType dtype, const void *from, v
 typedef struct Membership {
   int rank, size;
   int local_rank;  /* among the ranks of this machine */
+  bool owns_mpi;   /* the module started it, so it lasts until the process exits */
   bool shares_mpi; /* with a host that may not call it while another thread does */
 } Membership;
 
@@ -67,9 +68,9 @@ typedef struct MpiModule {
   void (*run)(const Collective *collective);
   /* For one that another library runs: a rank that leaves without its part fails the job. */
   void (*count)(const Collective *collective);
-  /* Swaps texts of `bytes` each with all ranks, into `all`. A rank that is in a sendrecv with this one
-     gets the text as its message, or gives its own. Returns NO_RANK, or at once a rank whose text
-     differs. The caller must then fail the job while it still has both buffers. */
+  /* Swaps texts of `bytes` each with all ranks, into `all`. A rank that is in a sendrecv with this
+     one gets the text as its message, or gives its own. Returns NO_RANK, or at once a rank whose
+     text differs. The caller must then fail the job while it still has both buffers. */
   int (*meet)(const char *own, char *all, int bytes);
 
   void (*fail_job)(const char *reason);

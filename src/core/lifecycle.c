@@ -3,6 +3,8 @@
    exports, and one for all the owners together), it is destroyed. */
 #include "core/lifecycle.h"
 
+#include <stdlib.h>
+
 #include "core/code/builtin.h"
 #include "core/device/library.h"
 #include "core/device/pool.h"
@@ -62,11 +64,36 @@ static void destroy(Context *context) {
   mem_free(context);
 }
 
-void context_release(Context *context) {
-  if (!refs_drop(&context->refs)) return;
-  world_close(context);
+static void end(Context *context, bool is_patient) {
+  world_close(context, is_patient);
   finish_work(context);
   if (refs_drop(&context->keepers)) destroy(context);
+}
+
+/* It is still the process's rank, so there is at most one. */
+static _Atomic(Context *) lingering;
+
+void context_end_lingering(void) {
+  Context *context = atomic_exchange(&lingering, NULL);
+  if (context) end(context, true);
+}
+
+/* Exit handlers run last to first, so the driver and MPI are still there. */
+static void at_exit(int status, void *unused) {
+  Context *context = atomic_exchange(&lingering, NULL);
+  if (!context) return;
+  if (status != 0) {
+    error_set("it ended with exit status %d", status);
+    world_fail(context->world);
+  }
+  end(context, true);
+}
+
+void context_release(Context *context) {
+  if (!refs_drop(&context->refs)) return;
+  bool has_exports = context->keepers > 1; /* whose readers count on the wait */
+  if (!has_exports && world_may_linger(context) && on_exit(at_exit, NULL) == 0) lingering = context;
+  else end(context, false);
 }
 
 void context_drop_export(Context *context) {

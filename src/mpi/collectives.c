@@ -75,9 +75,9 @@ int collectives_meet(const char *own, char *all, int bytes, MPI_Request *request
 }
 
 /* A short allreduce, such as a dot product's, is all latency. For each MPI_Iallreduce, Open MPI
-   builds a schedule that goes up a tree and down again, and takes over twice as long as its blocking
-   call. So a few ranks swap their terms in one step. Each then combines them in the same order, and
-   gets the same bits. */
+   builds a schedule that goes up a tree and down again, and takes over twice as long as its
+   blocking call. So a few ranks swap their terms in one step. Each then combines them in the same
+   order, and gets the same bits. */
 static size_t bytes_to_swap(const Collective *collective) {
   if (collective->kind != COLLECTIVE_ALLREDUCE || size > FEW_RANKS) return 0;
   int element;

@@ -50,7 +50,7 @@ static struct {
   MPI_Request *requests; /* two for each rank, which are null between collectives */
   uint64_t collectives;
   int tag; /* of tallies, which changes with each join */
-  bool owns_mpi, all_own_mpi, joined, running;
+  bool all_own_mpi, joined, running;
   pid_t process;
   _Atomic int64_t next_look;
   /* After this MPI is only ever aborted: any other call could go on with a collective that was
@@ -161,8 +161,8 @@ static void look(void) {
 }
 
 /* Waits for any of the requests, and tells which. That is MPI_UNDEFINED if all are null, or the job
-   has failed. It spins at first, as MPI would. Later it sleeps between looks, for a small part of the
-   time already spent, so that a rank that waits long leaves its core to others. */
+   has failed. It spins at first, as MPI would. Later it sleeps between looks, for a small part of
+   the time already spent, so that a rank that waits long leaves its core to others. */
 static int await_any(int count, MPI_Request *requests, int *which) {
   enum { TESTS_PER_LOOK = 64, SPIN_TIME = MILLISECOND, SLEEP_SHARE = 32, LONGEST = MILLISECOND };
   int64_t began = 0;
@@ -254,7 +254,7 @@ static const char *start_mpi(CombineFunction *combine) {
   if (started) MPI_Query_thread(&level);
   else if (MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level) != MPI_SUCCESS)
     return "MPI would not start";
-  job.owns_mpi = !started;
+  own->owns_mpi = !started;
   job.process = getpid();
   own->shares_mpi = started && level != MPI_THREAD_MULTIPLE;
   MPI_Comm_rank(MPI_COMM_WORLD, &own->rank);
@@ -271,10 +271,10 @@ static const char *start_mpi(CombineFunction *combine) {
   MPI_Comm_dup(MPI_COMM_WORLD, &job.notices);
   MPI_Comm_dup(MPI_COMM_WORLD, &data);
   MPI_Comm_set_errhandler(data, MPI_ERRORS_RETURN);
-  MPI_Allreduce(&job.owns_mpi, &job.all_own_mpi, 1, MPI_C_BOOL, MPI_LAND, job.notices);
+  MPI_Allreduce(&own->owns_mpi, &job.all_own_mpi, 1, MPI_C_BOOL, MPI_LAND, job.notices);
   collectives_open(data, combine);
-  if (job.owns_mpi) on_exit(at_exit, NULL);
-  if (job.owns_mpi && own->size > 1) start_watchdog();
+  if (own->owns_mpi) on_exit(at_exit, NULL);
+  if (own->owns_mpi && own->size > 1) start_watchdog();
   return NULL;
 }
 
@@ -307,7 +307,7 @@ static const char *join(CombineFunction *combine, Membership *membership) {
 static void leave(void) {
   lock();
   tell_tally();
-  if (job.owns_mpi) on_exit(at_exit, NULL);
+  if (job.membership.owns_mpi) on_exit(at_exit, NULL);
   unlock();
 }
 

@@ -33,6 +33,7 @@ typedef struct Context {
   struct Store *collected; /* in a rehearsal for a save, it gets each program that is loaded */
   Interrupter *interrupter;
   struct World *world; /* or null */
+  bool has_borrowed;   /* a host's memory, stream or code, which may go when the context ends */
   /* Called before each write to a storage that is `watched`; null until one needs it. */
   Status (*before_write)(Storage *storage);
   struct ActiveStep *active_steps; /* the calls of Lua steps with no lists that are under way */

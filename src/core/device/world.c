@@ -183,6 +183,7 @@ static void world_free(void *owner) {
 static Status settle_in(Context *context, World *world, const Membership *membership) {
   if (!world->device) TRY(choose_device(context, membership->local_rank, &world->device));
   if (world->mpi) TRY(connect_devices(world));
+  world->owns_mpi = membership->owns_mpi;
   world->shares_mpi = world->mpi && membership->shares_mpi && !world->communicator;
   char *name = mem_string("world");
   if (!name || storage_wrap(world->device, NULL, 1, world_free, world, &world->storage) != OK) {
@@ -209,13 +210,19 @@ Status world_open(Context *context, Device *asked, World **out) {
   return status;
 }
 
+bool world_may_linger(Context *context) {
+  World *world = context->world;
+  return world && has_peers(world) && world->owns_mpi && !context->has_borrowed &&
+         !device_lost(world->device) && !world->mpi->failure() && !storage_poll(world->storage);
+}
+
 /* The other ranks need the collectives that are still queued, but may never come to them. */
-void world_close(Context *context) {
+void world_close(Context *context, bool is_patient) {
   World *world = context->world;
   if (!world) return;
   if (has_peers(world)) {
     world->device->finishing = true;
-    world->deadline = seconds() + CLOSING_SECONDS;
+    world->deadline = is_patient ? 0 : seconds() + CLOSING_SECONDS;
     if (storage_wait(world->storage, false) != OK) blame_this_rank(world);
     world->deadline = 0;
     world_check(world);

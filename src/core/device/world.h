@@ -16,7 +16,8 @@ typedef struct World {
   Storage *storage;
   const MpiModule *mpi;             /* or null */
   const Communicator *communicator; /* or null, where MPI carries the data */
-  bool shares_mpi;                  /* and its workers call that: see world_settle */
+  bool owns_mpi;                    /* and so need not leave before the process exits */
+  bool shares_mpi;                  /* with a host, and workers call it: see world_settle */
   int64_t deadline;                 /* for waits, in seconds, while it is closing */
   char *summaries;                  /* room for each rank's, to compare them */
 } World;
@@ -25,7 +26,12 @@ typedef struct World {
    user has made current, or null for this rank's share of the machine, which becomes the default.
  */
 Status world_open(Context *context, Device *asked, World **out);
-void world_close(Context *context);
+
+/* Whether collectives are still queued, and nothing that they need goes when the context ends. */
+bool world_may_linger(Context *context);
+
+/* Waits for queued collectives, and leaves the job. Unless `is_patient`, it soon gives up. */
+void world_close(Context *context, bool is_patient);
 
 Call world_call(World *world); /* its arguments are a Collective */
 

@@ -27,6 +27,7 @@ Status routine_new(Device *device, const char *name, Call call, void (*release)(
     return FAILED;
   }
   (*out)->is_code = true;
+  device->context->has_borrowed = true;
   return OK;
 }
 

@@ -1,6 +1,7 @@
 /* gpu.world and its collectives. The world has one handle, which lasts as long as the state. */
 #include "base/suggest.h"
 #include "core/array/collective.h"
+#include "core/lifecycle.h"
 #include "lua/data/data.h"
 
 /* The gpugraph program looks here, to tell the other ranks how a script has ended. */
@@ -118,6 +119,7 @@ static int get_world(lua_State *L) {
   object_new(L, &world_class);
   Scope scope = scope_now(L);
   World *world;
+  context_end_lingering();
   check(L, world_open(scope.context, scope.stream ? scope.stream->device : NULL, &world));
   lua_pushvalue(L, -1);
   lua_setfield(L, LUA_REGISTRYINDEX, REGISTERED);
