@@ -46,7 +46,7 @@ function libraries.agree(cases)
   end
   support.write_file(folder .. "/cases", table.concat(lines))
   assert.equal("checked\n",
-    support.output_of(support.execute {python, "spec/libraries/oracle.py", folder}))
+    support.output_of(support.execute {python, "spec/libraries/scipy_oracle.py", folder}))
 
   local looped, passes = {}, gpu.zeros(1, "int32")
   for i, result in ipairs(results) do looped["r" .. i] = gpu.zeros(result.shape, result.dtype) end

@@ -47,6 +47,7 @@ describe("every function and method", function()
         local first = {["gpu.benchmark"] = graph, ["gpu.load"] = "a.npy", ["Buffer.save"] = "a.npy",
           ["Graph.draw"] = "a.dot"}
         raises(function()
+          if entry.name == "gpu.save" then gpu.save("a.npz", {}, {nonsense = 1}) end
           if first[entry.name] then call(entry, 1, first[entry.name], {nonsense = 1}) end
           call(entry, count, {nonsense = 1})
         end, "unknown option 'nonsense'")

@@ -275,7 +275,8 @@ describe("a recorded matmul", function()
     g:replay(2)
     holds(out:at(512), {233, 144})
     -- Two results are alive at a time, and their slabs may take turns with the workspace.
-    assert.is_true(g:stats().temporary_bytes <= 2 * 512 * 2 * 4 + 2 * workspace_of(start, step, out))
+    local most = 2 * 512 * 2 * 4 + 2 * workspace_of(start, step, out)
+    assert.is_true(g:stats().temporary_bytes <= most)
   end)
 
   it("follows params into temporaries, by patches", function()

@@ -32,7 +32,8 @@ describe("the example", function()
 
   it("generate continues any prompt from gpt2's saved graph, with no compiler", function()
     local python = assert(hosts.python_with "numpy", "no python3 has NumPy")
-    local model, saved = support.temp_dir() .. "/model.safetensors", support.temp_dir() .. "/a.gpugraph"
+    local folder = support.temp_dir()
+    local model, saved = folder .. "/model.safetensors", folder .. "/a.gpugraph"
     local expected = support.output_of(
       support.execute {python, "spec/project/seeded_gpt2.py", model, 4, 5, 17, 99, 0, 42})
     local generate = support.build .. "/scripts/examples/deploy/generate"

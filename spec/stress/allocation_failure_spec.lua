@@ -29,6 +29,7 @@ for whose, make_ration in pairs(rations) do
         assert.equal(6, scenario())
         local baseline, refusals = support.census(), 0
         for allowed = 0, math.huge do
+          gpu.device():trim() -- or lists and textures would be those of the last time
           local enough, ok, result = ration(math.tointeger(allowed), scenario)
           if ok or enough then assert.equal(6, result, "with allocations: " .. allowed) end
           if enough then break end

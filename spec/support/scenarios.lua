@@ -128,7 +128,6 @@ local parts = gpu.kernel [[
 
 function scenarios.passing_tables()
   local x, y = gpu.buffer {1, 2, 3}, gpu.zeros(1)
-  gpu.device():trim() -- or the list and the texture would be those of the last time
   local g = gpu.graph(function()
     parts({gains = {1, gpu.param("a", 0)}, terms = {x, x}, last = gpu.texture(x:narrow(2, 1))}, y)
   end)

@@ -99,7 +99,7 @@ size_t gg_graph_count_entries(const gg_graph *graph) {
 
 static gg_graph_entry buffer_entry(const char *name, bool is_param, const Buffer *buffer) {
   const Layout *l = buffer->layout;
-  return (gg_graph_entry){name,    is_param, true, dtypes[l->dtype].name,
+  return (gg_graph_entry){name,    is_param, true,      dtypes[l->dtype].name,
                           l->rank, l->shape, l->strides};
 }
 

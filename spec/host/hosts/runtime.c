@@ -7,9 +7,9 @@
 #include <gpugraph.h>
 
 #define EXPECT(condition)                                                                          \
-  ((condition) ? (void)0                                                                           \
-               : (fprintf(stderr, "line %d: %s: %s\n", __LINE__, #condition, gg_last_error()),     \
-                  exit(1)))
+  ((condition)                                                                                     \
+       ? (void)0                                                                                   \
+       : (fprintf(stderr, "line %d: %s: %s\n", __LINE__, #condition, gg_last_error()), exit(1)))
 #define MUST(call) EXPECT((call) == GG_OK)
 #define REFUSED(call, words) EXPECT((call) == GG_FAILED && strstr(gg_last_error(), words))
 

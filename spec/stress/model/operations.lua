@@ -741,7 +741,7 @@ define("detour", {
     local plain = operands.lasting(scope)
     return {args = {x = view(plain, 2), y = view(plain, 2)}}
   end,
-  issue = function(op, a)
+  issue = function(_, a)
     local far = gpu.empty(2, {dtype = "uint32", device = support.other_device})
     far:copy_from(a.x)
     single.mix(1, 5, far:slice(1, 1), far:slice(2, 2))

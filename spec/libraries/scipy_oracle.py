@@ -1,4 +1,4 @@
-"""oracle.py FOLDER: compares what gpugraph left there with NumPy and SciPy.
+"""scipy_oracle.py FOLDER: compares what gpugraph left there with NumPy and SciPy.
 
 Each line of FOLDER/cases is a number, the result's dtype and an expression, parted by tabs. Its
 operands are in <number>.<name>.npy, and gpugraph's result in <number>.npy. It prints what differs.
