@@ -23,6 +23,7 @@ typedef enum Status {
 /* States an invariant: something that only a bug in gpugraph can break, never a user's input. The
    specs' builds check it. The shipped library leaves it out, and so never aborts. */
 #ifdef GG_ASSERTIONS
+#undef NDEBUG /* which CMake sets for every optimised build */
 #include <assert.h>
 #define ASSERT(condition) assert(condition)
 enum { ASSERTIONS = 1 };
