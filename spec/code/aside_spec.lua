@@ -53,6 +53,64 @@ describe("a source with trouble", function()
     support.contains(mod.log, "mesh_library.h", "left out", "mesh_count")
   end)
 
+  it("lets nothing slip to another declaration of a name that was left out", function()
+    local mod = gpu.module [=[
+      const int N = 1;
+      namespace inner { const int N = mesh_size;
+        __global__ void product(float *out) { *out = *out * N; } }
+      template <class T> struct Trait { static const int value = 1; };
+      #define TRAIT(T, v) template <> struct Trait<T> { static const int value = v; };
+      TRAIT(char, mesh_trait)
+      __global__ void trait(float *out) { *out = Trait<char>::value; }
+      #define DEFINE(T, name, v) __device__ float name(T) { return v; }
+      DEFINE(float, pick, 1)
+      DEFINE(double, pick, mesh_pick)
+      __global__ void overload(float *out) { *out = pick(1.0); }
+      template <class T> struct Box { __device__ float size() { return 1; } };
+      template <> float Box<char>::size() { return mesh_box; }
+      __global__ void method(float *out) { *out = Box<char>().size(); }
+      __global__ void sound(float *out) { *out = 2; }]=]
+    assert.equal(2, result_of(mod, "sound"))
+    for name, word in pairs {
+      ["inner::product"] = "mesh_size", trait = "mesh_trait", overload = "mesh_pick",
+      method = "mesh_box",
+    } do
+      support.raises(function() mod:kernel(name) end, word)
+    end
+  end)
+
+  it("keeps a kernel that only shares words with a library of the host's", function()
+    local mod = gpu.module [=[
+      #include <string>
+      #include <nccl.h>
+      #define QUIET(x)
+      #define OPEN namespace text {
+      #define CLOSE }
+      QUIET(push) OPEN
+      template <class C> struct Buffer { std::basic_string<C> all; };
+      inline bool operator==(Buffer<char>, Buffer<char>) { return true; }
+      QUIET(pop) CLOSE
+      struct Point { __device__ float x() { return mesh_x; } typedef Mesh iterator; };
+      typedef void (Mesh::*Visit)();
+      struct Range {
+        struct iterator { int at; };
+        __device__ iterator first() { return {3}; }
+        ncclComm_t team;
+      };
+      struct Owner {
+        float value;
+        __host__ __device__ ~Owner() { mesh_free(this); }
+      };
+      struct Versioned { int format$version; };
+      __global__ void lost(Point *p, Visit visit) { p->x(); }
+      __global__ void takes(Range range, Owner *owner) { owner->value = range.first().at; }
+      __global__ void sound(float *out) {
+        *out = Range().first().at + sizeof(Owner) + (threadIdx.x < 1);
+      }]=]
+    assert.equal(8, result_of(mod, "sound"))
+    support.raises(function() mod:kernel "lost" end, "Mesh")
+  end)
+
   it("has a kernel refused for what only the linker or the assembler finds", function()
     local mod = gpu.module [=[
       __device__ float elsewhere(float);

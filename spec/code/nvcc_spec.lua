@@ -135,6 +135,9 @@ describe("a source", function()
       #if !defined __linux__ || !defined __unix__ || !defined __%s__ || defined _WIN32
       #error the wrong platform
       #endif
+      #if BYTE_ORDER == BIG_ENDIAN || __WORDSIZE != 64
+      #error the wrong machine
+      #endif
       static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && CUDART_VERSION >= 12000, "");]])
       :format(machine), "*out = __SIZEOF_POINTER__;"))
   end)

@@ -16,6 +16,9 @@
 
 enum { MOST_ROUNDS = 24 };
 
+/* Ways to be spoilt that matter after a `.` or a `->`. */
+enum { AS_METHOD = 1, AS_STATIC = 2 };
+
 typedef struct Aside {
   Pruner *pruner;
   Refusals *refused;
@@ -34,10 +37,12 @@ static void lower(Aside *a, size_t *cause, size_t to) {
   a->changes++;
 }
 
-static Status spoil(Aside *a, Token word, bool is_member, size_t cause) {
+static Status spoil(Aside *a, Token word, unsigned as, size_t cause) {
   Name *name;
+  /* The outline may take the `void` of `typedef void (S::*f)();` for a name. */
+  if (token_is_keyword(word) && !token_is(word, "operator")) return OK;
   TRY(name_intern(a->pruner, word, &name));
-  name->spoilt_as_member |= is_member;
+  name->spoilt_as |= as;
   lower(a, &name->cause, cause);
   return OK;
 }
@@ -74,17 +79,55 @@ static bool is_explicit_instance(const Piece *function) {
          token_at(function->tokens, function->d.start + 1).kind != '<';
 }
 
-/* What a macro declares cannot be seen where it is used, so its own text is looked at. */
-static Status spoil_expansion(Aside *a, const Name *macro, size_t cause) {
-  for (size_t i = 0; macro && i < macro->dependents.count; i++) {
-    Lexer body = a->pruner->pieces.at[macro->dependents.at[i].piece].macro;
-    long depth = 0;
-    for (Token word = {""}, t; body.at && (t = lexer_next(&body)).kind != TOKEN_END; word = t) {
-      const Name *name = name_find(a->pruner, word);
-      if (!depth && name && name->is_function && (t.kind == '(' || t.kind == '<'))
-        TRY(spoil(a, word, false, cause));
-      depth += (t.kind == '(' || t.kind == '{') - (t.kind == ')' || t.kind == '}');
+static bool is_specialization(const Piece *function) {
+  return token_is(token_at(function->tokens, function->d.start), "template") &&
+         token_at(function->tokens, function->d.start + 2).kind == '>';
+}
+
+/* What a word in a macro's text stands for in this use of it: an argument's first token, or the
+   word itself. */
+static Token substitute(const Piece *macro, const Piece *use, Token word) {
+  Lexer parameters = {macro->macro_name.at + macro->macro_name.size, macro->macro.at, true};
+  size_t i = use->d.start + 2; /* the argument for the parameter in hand */
+  for (Token t; i < use->d.end && (t = lexer_next(&parameters)).kind != TOKEN_END;) {
+    if (t.kind == TOKEN_WORD && token_key(t) == token_key(word)) return token_at(use->tokens, i);
+    if (t.kind != ',') continue;
+    while (i < use->d.end && token_at(use->tokens, i).kind != ',')
+      i = token_at(use->tokens, i).last + 1;
+    i++;
+  }
+  return word;
+}
+
+/* Spoils the functions and classes that a macro's text declares. A function's name is the last word
+   before a `(`, and a class's follows its keyword. What is inside any brackets does not count. */
+static Status spoil_declared(Aside *a, const Piece *macro, const Piece *use) {
+  Lexer body = macro->macro;
+  long depth = 0, angles = 0;
+  for (Token word = {""}, t; (t = lexer_next(&body)).kind != TOKEN_END;) {
+    if (!depth && !angles) {
+      bool is_class = token_among(word, "struct class union");
+      Token name = substitute(macro, use, is_class ? t : word);
+      const Name *known = name_find(a->pruner, name);
+      bool is_macro = known && known->is_macro;
+      if ((is_class || t.kind == '(') && name.kind == TOKEN_WORD && !is_macro &&
+          !token_is_attribute(name) && !token_is_keyword(name))
+        TRY(spoil(a, name, 0, use->cause));
+      if (t.kind != '<') word = t;
     }
+    if (!depth) angles += (t.kind == '<') - (t.kind == '>' && angles);
+    depth += (t.kind == '(' || t.kind == '{') - (t.kind == ')' || t.kind == '}');
+    if (t.kind == ';' || t.kind == '{') angles = 0; /* that was a comparison */
+  }
+  return OK;
+}
+
+/* What a macro declares cannot be seen where it is used, so its own text is looked at. */
+static Status spoil_expansion(Aside *a, const Piece *use) {
+  const Name *name = name_find(a->pruner, token_at(use->tokens, use->d.start));
+  for (size_t i = 0; name && i < name->dependents.count; i++) {
+    const Piece *macro = &a->pruner->pieces.at[name->dependents.at[i].piece];
+    if (!macro->tokens) TRY(spoil_declared(a, macro, use));
   }
   return OK;
 }
@@ -97,38 +140,76 @@ static Status condemn_owner(Aside *a, const Piece *member) {
 
 static Status condemn_function(Aside *a, Piece *piece, bool in_body) {
   Token word = token_at(piece->tokens, piece->d.name), qualifier = qualifier_of(piece);
-  bool for_device = piece->flags & DEVICE || a->certain;
+  /* Without a specialization, calls would go to its template, and no link would fail. */
+  bool for_device =
+      piece->flags & DEVICE || a->certain ||
+      (is_specialization(piece) && (qualifier.kind || name_find(a->pruner, word)->for_device));
   bool implicit = piece->is_implicit || token_key(qualifier) == token_key(word);
   bool free_operator = implicit && !piece->is_member && !qualifier.kind; /* no name to spoil */
-  if (in_body && (!for_device || free_operator) && piece->fate != REMOVED)
+  /* To remove a constructor or a destructor would cost its class, even where none is called. */
+  bool is_structor = implicit && piece->is_member && !token_among(word, "operator begin end") &&
+                     !has_word(piece, "virtual") && !a->certain;
+  if (in_body && (!for_device || free_operator || is_structor) && piece->fate != REMOVED)
     return piece->fate = BODILESS, OK;
   piece->fate = REMOVED;
   if (is_explicit_instance(piece)) return OK; /* the template's other instances may be sound */
   if (piece->is_member && (has_word(piece, "virtual") || (implicit && for_device)))
     return condemn_owner(a, piece);
-  if (implicit) return for_device && qualifier.kind ? spoil(a, qualifier, false, piece->cause) : OK;
+  if (implicit) return for_device && qualifier.kind ? spoil(a, qualifier, 0, piece->cause) : OK;
   /* The host may have an overload of a device function or a kernel. */
   if (!for_device && name_find(a->pruner, word)->for_device) return OK;
-  return spoil(a, word, piece->is_member || qualifier.kind, piece->cause);
+  return spoil(a, word, piece->is_member || qualifier.kind ? AS_METHOD : 0, piece->cause);
 }
 
 static Status condemn(Aside *a, Piece *piece, size_t cause, bool in_body) {
   Pruner *p = a->pruner;
   if (piece->is_edge) return OK;
   lower(a, &piece->cause, cause);
-  if (!piece->tokens) return spoil(a, piece->macro_name, false, piece->cause);
+  if (!piece->tokens) return spoil(a, piece->macro_name, 0, piece->cause);
   DeclarationKind kind = piece->d.kind;
   if (kind == DECLARES_FUNCTION) return condemn_function(a, piece, in_body);
   piece->fate = REMOVED;
   if (piece->is_member && kind != DECLARES_TYPE && !piece->d.is_static)
     return condemn_owner(a, piece); /* or its layout would change */
-  if (kind == DECLARES_UNKNOWN)
-    return spoil_expansion(a, name_find(p, token_at(piece->tokens, piece->d.start)), piece->cause);
+  if (kind == DECLARES_UNKNOWN) return spoil_expansion(a, piece);
   Declaration d;
   TRY(outline_read(piece->tokens, piece->d.start, piece->d.end, &d, &p->declared));
   for (size_t i = 0; i < p->declared.count; i++)
-    TRY(spoil(a, token_at(piece->tokens, p->declared.at[i]), piece->is_member, piece->cause));
+    TRY(spoil(a, token_at(piece->tokens, p->declared.at[i]), piece->is_member ? AS_STATIC : 0,
+              piece->cause));
   return OK;
+}
+
+/* Whether the word at `i` is declared here, and so hides the spoilt name. `a * n;` is as likely a
+   product, and to take that for a declaration would let `n` mean an outer one. */
+static bool hides(const Piece *piece, size_t i, const Name *name, bool in_expression) {
+  if (token_among(token_at(piece->tokens, i - 1), "typename class") &&
+      token_at(piece->tokens, i + 1).kind == '>')
+    return true; /* a template's last parameter */
+  return declares_local(piece->tokens, i) &&
+         (token_at(piece->tokens, i - 1).kind != '*' || !in_expression || name->is_function ||
+          token_at(piece->tokens, i + 1).kind == '=');
+}
+
+/* Whether the nearest class around a piece that has a type or datum of this name still has it. */
+static bool has_own(const Pruner *p, const Piece *piece, const Name *name) {
+  bool found = false;
+  for (; !found && piece->is_member; piece = &p->pieces.at[piece->owner])
+    for (size_t i = piece->owner + 1; i < p->pieces.at[piece->owner].after;
+         i = p->pieces.at[i].after) {
+      const Piece *member = &p->pieces.at[i];
+      if (member->d.kind == DECLARES_FUNCTION || member->d.kind == DECLARES_UNKNOWN) continue;
+      if (name_find(p, token_at(member->tokens, member->first_name)) != name) continue;
+      if (member->fate != STANDS || !member->kept) return false;
+      found = true;
+    }
+  return found;
+}
+
+/* Whether the member at `i` can be the spoilt one. A method x() is not the x of threadIdx.x. */
+static bool selects(const Tokens *tokens, size_t i, const Name *name) {
+  if (token_at(tokens, i + 1).kind == '<') i = tokens_close_angle(tokens, i + 1);
+  return name->spoilt_as & AS_STATIC || (name->spoilt_as && token_at(tokens, i + 1).kind == '(');
 }
 
 /* Condemns a piece for each spoilt name that it mentions. */
@@ -139,15 +220,20 @@ static Status check_mentions(Aside *a, Piece *piece) {
     if (name_find(p, t) && name_find(p, t)->cause)
       TRY(condemn(a, piece, name_find(p, t)->cause, false));
   size_t body = piece->d.has_body ? body_of(piece) : piece->d.end;
+  bool valued = false; /* an initialiser or an array's size has begun */
   for (size_t i = piece->d.start; i < (piece->fate == BODILESS ? body : piece->d.end); i++) {
     if (i && i == piece->d.members) i = token_at(piece->tokens, i).last;
+    int kind = token_at(piece->tokens, i).kind;
+    valued |= piece->d.kind != DECLARES_FUNCTION && (kind == '=' || kind == '[' || kind == '{');
     Name *name = name_find(p, token_at(piece->tokens, i));
     if (!name || !name->cause) continue;
     int before = token_at(piece->tokens, i - 1).kind, after = token_at(piece->tokens, i + 1).kind;
-    if (declares_local(piece->tokens, i)) name->shadowed_in = piece;
-    bool called = after == '(' || after == '<';
-    if ((before == '.' || before == TOKEN_ARROW) && !name->spoilt_as_member) continue;
-    if (called || name->shadowed_in != piece) TRY(condemn(a, piece, name->cause, i >= body));
+    if (hides(piece, i, name, valued || i >= body)) name->shadowed_in = piece;
+    bool outer = after == '(' || after == '<' || before == TOKEN_SCOPE; /* so not the local */
+    if ((before == '.' || before == TOKEN_ARROW) && !selects(piece->tokens, i, name)) continue;
+    bool qualified = before == TOKEN_SCOPE || before == '.' || before == TOKEN_ARROW;
+    if (!qualified && has_own(p, piece, name)) continue;
+    if (outer || name->shadowed_in != piece) TRY(condemn(a, piece, name->cause, i >= body));
   }
   return OK;
 }
@@ -157,9 +243,11 @@ static Status spread(Aside *a) {
   const Pruner *p = a->pruner;
   for (size_t before = SIZE_MAX; before != a->changes;) {
     before = a->changes;
-    for (size_t i = 0; i < p->pieces.count;
-         i = p->pieces.at[i].kept ? i + 1 : p->pieces.at[i].after)
-      if (p->pieces.at[i].kept) TRY(check_mentions(a, &p->pieces.at[i]));
+    for (size_t i = 0; i < p->pieces.count;) {
+      Piece *piece = &p->pieces.at[i];
+      if (piece->kept) TRY(check_mentions(a, piece));
+      i = piece->kept && piece->fate != REMOVED ? i + 1 : piece->after; /* members go with it */
+    }
   }
   return OK;
 }
@@ -225,7 +313,7 @@ static Status blame_name(Aside *a, const Diagnostic *error, bool *found) {
   }
   if (!cause) TRY(add_cause(a, error, &cause));
   *found = a->certain = true;
-  return spoil(a, word, true, cause);
+  return spoil(a, word, AS_METHOD | AS_STATIC, cause);
 }
 
 /* An error in a template is the fault of the outermost code that instantiates it. */

@@ -44,6 +44,7 @@ bool header_is_installed(const char *name) {
 const char *header_replacement(const char *name) {
   if (name_matches(name, "cuda.h cuda[A-Z]*.h")) return "gg_driver.h";
   if (name_matches(name, "mma.h cuda_fp* cub/*")) return "gg_blas.h"; /* for the 16-bit floats */
-  if (name_matches(name, "cublas* cusolver* cusparse* nccl*")) return "gg_blas.h";
+  if (name_matches(name, "cublas* cusolver* cusparse*")) return "gg_blas.h";
+  if (name_matches(name, "nccl*")) return "gg_nccl.h";
   return name_matches(name, "cufft*") ? "gg_fft.h" : "gg_host.h";
 }

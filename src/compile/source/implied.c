@@ -16,7 +16,8 @@ static const struct {
 } library[] = {
     {"stdint.h", "int[1368]*_t uint[1368]*_t *int_least*_t *int_fast*_t intptr_t uintptr_t u_char "
                  "u_short u_int u_long u_int[1368]*_t std::*int*_t INT[1368]*_M?? UINT[1368]*_MAX "
-                 "SIZE_MAX"},
+                 "SIZE_MAX INTPTR_MAX UINTPTR_MAX PTRDIFF_MAX"},
+    {"gg_machine.h", "BYTE_ORDER __BYTE_ORDER __WORDSIZE"},
     {"limits.h", "CHAR_BIT CHAR_M?? ?CHAR_M?? SHRT_M?? USHRT_MAX INT_M?? UINT_MAX LONG_M?? "
                  "ULONG_MAX LLONG_M?? ULLONG_MAX"},
     {"float.h", "FLT_M?? FLT_EPSILON DBL_M?? DBL_EPSILON"},

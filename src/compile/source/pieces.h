@@ -39,7 +39,7 @@ typedef struct Piece {
   size_t after; /* the first piece that is not among its members, which follow it */
   unsigned flags, unmet;
   struct Name *within; /* the class around it, if that one's parts are held */
-  size_t class_name;   /* of a class: the token that names it */
+  size_t first_name;   /* the token of the first name that it declares */
   size_t head;         /* of a class whose parts are held: the token that names it, else 0 */
   bool uses_parts;     /* it belongs to an object of `within` */
   bool is_implicit;    /* a function that is called without being named */
@@ -61,11 +61,11 @@ typedef struct Name {
   Nesting nesting; /* likewise */
   size_t local_in; /* one more than the last piece that declared a local of this name */
   size_t usable;   /* functions of this name that a device could run */
-  bool is_function, is_datum, for_host, for_device;
+  bool is_macro, is_function, is_datum, for_host, for_device;
   bool reached;
   VECTOR(size_t) parts; /* pieces that only an object of this class needs, until one may exist */
   size_t cause;         /* the error that spoilt it, or 0 */
-  bool spoilt_as_member;
+  unsigned spoilt_as;   /* a method, a static member or both; else 0 */
   const Piece *shadowed_in; /* as local_in, while errors spread */
 } Name;
 

@@ -96,6 +96,7 @@ static Status add_macro(Pruner *p, Token word, Lexer body) {
   TRY(VECTOR_PUSH(p->pieces, piece));
   TRY(add_condition(p, word, ITS_NAME));
   name_find(p, word)->flags |= piece.flags;
+  name_find(p, word)->is_macro = true;
   if (nesting.depth) name_find(p, word)->nesting = nesting;
   return OK;
 }
@@ -216,6 +217,12 @@ static Status read_declaration(Pruner *p, Piece *piece, size_t i, size_t limit) 
   if (macro && macro->flags & STATEMENT)
     piece->d = (Declaration){.start = i, .end = next.kind == '(' ? next.last + 1 : i + 1};
   else TRY(outline_read(tokens, i, limit, &piece->d, &p->declared));
+  /* What comes before a macro that opens or closes a namespace is one that needs no semicolon. */
+  for (size_t j = i + 1; j < piece->d.end; j = token_at(tokens, j).last + 1) {
+    const Name *edge = name_find(p, token_at(tokens, j));
+    if (edge && (edge->nesting.space.kind || edge->nesting.depth < 0))
+      piece->d = (Declaration){.start = i, .end = j};
+  }
   /* The compiler must get to see a misspelt __global__. */
   if (!macro && token_is(next, "void") && token_at(tokens, i).kind == TOKEN_WORD &&
       !token_among(token_at(tokens, i),
@@ -250,7 +257,7 @@ static Status add_pieces(Pruner *p, size_t file, size_t i, size_t limit, int dep
     TRY(set_conditions(p, &p->pieces.at[index], class_name));
     TRY(await_namespace(p, &p->pieces.at[index], &nesting));
     size_t head = p->declared.count ? p->declared.at[0] : SIZE_MAX;
-    p->pieces.at[index].class_name = head;
+    p->pieces.at[index].first_name = head;
     /* With other names, or in files that we cannot read, objects could be made unseen. */
     bool holds = depth == 0 && piece.d.kind == DECLARES_TYPE && p->declared.count == 1 &&
                  head < members && !(piece.flags & DEVICE) && !p->unit->open_ended;
@@ -338,12 +345,13 @@ static Status reach_text(Pruner *p, Lexer lexer) {
   return OK;
 }
 
-/* Meets the names of the classes and functions that start with `left`, or end with `right`. */
+/* Meets the names that start with `left`, or end with `right`. */
 static Status reach_pasted(Pruner *p, Token left, Token right) {
   for (size_t i = 0; i < p->pieces.count; i++) {
     const Piece *piece = &p->pieces.at[i];
     if (!piece->tokens || !(piece->unmet & ITS_NAME)) continue;
-    Token name = token_at(piece->tokens, piece->d.members ? piece->class_name : piece->d.name);
+    bool is_function = piece->d.kind == DECLARES_FUNCTION;
+    Token name = token_at(piece->tokens, is_function ? piece->d.name : piece->first_name);
     if ((name.size > left.size && !memcmp(name.at, left.at, left.size)) ||
         (name.size > right.size && !memcmp(name.at + name.size - right.size, right.at, right.size)))
       TRY(satisfy(p, i, ITS_NAME));
@@ -351,15 +359,25 @@ static Status reach_pasted(Pruner *p, Token left, Token right) {
   return OK;
 }
 
+/* Only strict marking gives a piece its `space`. Its name must have no other declaration, which
+   would take its place unnoticed. */
+static bool is_of_library(const Pruner *p, const Piece *piece) {
+  const Name *name = name_find(p, token_at(piece->tokens, piece->first_name));
+  return piece->space.kind && piece->file && !(piece->flags & DEVICE) && name &&
+         name->dependents.count == 1;
+}
+
 /* A macro that pastes tokens can form any name. So the first one reached counts as a mention of
    every declaration but host code, classes, and functions that are not flagged DEVICE. The last two
-   are often the host's, so a word beside the ## must be part of their name. */
+   are often the host's, so a word beside the ## must be part of their name. The same goes
+   for what a library's header has in its namespace. */
 static Status follow_macro(Pruner *p, const Piece *macro) {
   if (macro->flags & PASTES && !p->pasted) {
     p->pasted = true;
     for (size_t i = 0; i < p->pieces.count; i++) {
       const Piece *piece = &p->pieces.at[i];
-      if (piece->tokens && !piece->d.members && !is_plain_function(piece) && !(piece->flags & HOST))
+      if (piece->tokens && !piece->d.members && !is_plain_function(piece) &&
+          !(piece->flags & HOST) && !is_of_library(p, piece))
         TRY(satisfy(p, i, ITS_NAME));
       TRY(satisfy(p, i, AN_OBJECT));
     }
@@ -387,6 +405,8 @@ static bool needs_no_object(const Pruner *p, const Piece *piece, size_t i) {
 static Status follow(Pruner *p, size_t index) {
   const Piece *piece = &p->pieces.at[index];
   if (!piece->tokens) return follow_macro(p, piece);
+  /* To open a namespace is not to use it. */
+  if (p->strict && piece->is_edge && !(piece->flags & DEVICE)) return OK;
   TRY(reach(p, name_find(p, piece->space)));
   if (piece->uses_parts) TRY(reach_parts(p, piece->within));
   for (size_t i = piece->d.start; i < piece->d.end; i++) {

@@ -260,25 +260,13 @@ static Status add_members(const Scanner *s, size_t i, size_t end, Record *record
 }
 
 static Status note_member(Scan *scan, Token word, bool has_width) {
-  static const char keywords[] =
-      "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t "
-      "char16_t "
-      "char32_t class co_await co_return co_yield compl concept const const_cast consteval "
-      "constexpr "
-      "constinit continue decltype default defined delete do double dynamic_cast else enum "
-      "explicit "
-      "export extern false float for friend goto if inline int long mutable namespace new noexcept "
-      "not not_eq nullptr operator or or_eq private protected public register reinterpret_cast "
-      "requires return short signed sizeof static static_assert static_cast struct switch template "
-      "this thread_local throw true try typedef typeid typename typeof union unsigned using "
-      "virtual "
-      "void volatile wchar_t while xor xor_eq";
   if (word.kind != TOKEN_WORD) return OK;
   uintptr_t place = (uintptr_t)map_get(&scan->member_places, token_key(word));
   if (place) return scan->members.at[place - 1].has_width |= has_width, OK;
   bool is_reserved = word.size > 1 && word.at[0] == '_' &&
                      (word.at[1] == '_' || (word.at[1] >= 'A' && word.at[1] <= 'Z'));
-  if (is_reserved || scan->members.count == MOST_MEMBERS || token_among(word, keywords)) return OK;
+  if (is_reserved || scan->members.count == MOST_MEMBERS || token_is_keyword(word)) return OK;
+  if (memchr(word.at, '$', word.size)) return OK; /* host code may have one, but NVRTC takes none */
   Text name = {0};
   token_put(&name, word);
   if (text_status(&name) != OK ||

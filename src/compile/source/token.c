@@ -142,6 +142,20 @@ void token_put(Text *text, Token token) {
   for (int c; (c = take(&l)) >= 0;) text_add(text, &(char){(char)c}, 1);
 }
 
+bool token_is_keyword(Token token) {
+  static const char keywords[] =
+      "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t "
+      "char16_t char32_t class co_await co_return co_yield compl concept const const_cast "
+      "consteval constexpr constinit continue decltype default defined delete do double "
+      "dynamic_cast else enum explicit export extern false float for friend goto if inline int "
+      "long mutable namespace new noexcept not not_eq nullptr operator or or_eq private "
+      "protected public register reinterpret_cast requires return short signed sizeof static "
+      "static_assert static_cast struct switch template this thread_local throw true try "
+      "typedef typeid typename typeof union unsigned using virtual void volatile wchar_t while "
+      "xor xor_eq";
+  return token_among(token, keywords);
+}
+
 bool token_is_attribute(Token token) {
   return token_among(token, "__launch_bounds__ __cluster_dims__ __maxnreg__ __block_size__ "
                             "__attribute__ __declspec __align__ __builtin_align__ alignas "

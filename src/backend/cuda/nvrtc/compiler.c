@@ -33,6 +33,8 @@ static const struct {
 } stand_ins[] = {
     {"kernels/reflect.h", {"gg_reflect.h"}},
     {"kernels/host.h", {"gg_host.h"}},
+    {"kernels/machine.h", {"gg_machine.h"}},
+    {"kernels/nvrtc/nccl.h", {"gg_nccl.h"}},
     {"kernels/nvrtc/driver.h", {"gg_driver.h"}},
     {"kernels/nvrtc/blas.h", {"gg_blas.h"}},
     {"kernels/nvrtc/fft.h", {"gg_fft.h"}},
