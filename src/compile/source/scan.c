@@ -96,6 +96,8 @@ static bool may_be_struct(const Scanner *s, size_t i, size_t end) {
     if (at(s, j).kind == '<') break;
     else if (at(s, j).kind == '*') return false;
   while (token_among(at(s, i), "const __grid_constant__")) i++;
+  /* gpugraph packs its own structs, and to list their fields would slow each compile by a third. */
+  if (at(s, i).size > 3 && starts_with(at(s, i).at, "gg_")) return false;
   return !token_among(at(s, i), "bool char short int long float double signed unsigned size_t "
                                 "int32_t uint32_t int64_t uint64_t");
 }
