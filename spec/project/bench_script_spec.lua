@@ -7,8 +7,9 @@ describe("the benchmark", function()
   it("runs every workload, and gets the right results", function()
     if support.backend ~= "cpu" or support.shuffled then support.skip "one pass is enough" end
     local host = support.compile_c("scripts/bench/host.c", "host.so", "-shared", "-fPIC")
-    local start = support.compile_c("scripts/bench/start_saved.c", "start_saved", "-Iinclude",
-      "-L" .. support.build, "-lgpugraph-runtime", "-Wl,-rpath," .. support.build)
+    local start = support.compile_c("scripts/bench/start_saved.c", "start_saved",
+      "-L" .. support.build, "-lgpugraph-runtime", "-Wl,-rpath," .. support.build,
+      support.sanitizer and "-fsanitize=" .. support.sanitizer or "-O2")
     assert(os.rename(start, host:match "^(.*)/" .. "/start_saved"))
     local run = support.gpugraph({"scripts/bench/main.lua", "--quick"},
       {env = {BENCH_FOLDER = host:match "^(.*)/"}})
