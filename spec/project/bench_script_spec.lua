@@ -19,7 +19,7 @@ describe("the benchmark", function()
       assert.truthy(rows == 0 or ours:find "^%d", ours)
       rows = rows + 1
     end
-    assert.equal(55, rows)
+    assert.equal(57, rows)
   end)
 
   local function row(target, ...)
