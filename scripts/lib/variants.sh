@@ -4,6 +4,7 @@
 folder=$root/build/test
 cache=$root/build/cache
 usual_files=() # those to run if none is named; by default, all
+unshuffled=^$  # matches those of them that the shuffled pass leaves out
 wrapper=()     # the command that the interpreter runs under
 cross_target=sm_90
 
@@ -31,7 +32,10 @@ build_sanitized() {
   : "${GPUGRAPH_SPEC_TIMEOUT:=900}"
 }
 
+# Shuffling changes when work runs and memory is freed, so only specs about those are worth it here.
 prepare_address() {
+  ((${#files[@]})) ||
+    unshuffled='^spec/((buffer|code|cpu|ops|project|saved|tools)/|stress/(allocation_failure|limits))'
   build_sanitized address libasan.so "-fsanitize=address,undefined -fno-sanitize-recover=all"
 }
 
@@ -93,8 +97,10 @@ sees_planted_fault() {
   fi
 }
 
+# The examples and the benchmark are long programs, which test no line on purpose.
 prepare_coverage() {
   folder=$root/build/coverage device=cpu
+  mapfile -t usual_files < <(find spec -name '*_spec.lua' ! -name 'examples_*' ! -name 'bench_*' | sort)
   need gcovr has_tool gcovr
   build_specs -DCMAKE_C_COMPILER=gcc -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_C_FLAGS="--coverage -fprofile-update=atomic" \
