@@ -14,5 +14,9 @@ int main(int argc, char **argv) {
       gg_buffer_read(y, 0, values, sizeof values))
     return fprintf(stderr, "start_saved: %s\n", gg_last_error()), 1;
   printf("%g\n", values[3]);
-  return fflush(stdout);
+  int status = fflush(stdout); /* the time ends here */
+  gg_buffer_release(y);
+  gg_graph_release(graph);
+  gg_context_release(context);
+  return status;
 }
