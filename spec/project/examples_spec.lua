@@ -11,6 +11,14 @@ local function run(name, ...)
   return output
 end
 
+-- Writes a tiny model. Gives the example's arguments for it, and the tokens that NumPy chooses.
+local function seeded_gpt2(count)
+  local python = assert(hosts.python_with "numpy", "no python3 has NumPy")
+  local arguments = {support.temp_dir() .. "/model.safetensors", count, 5, 17, 99, 0, 42}
+  return arguments, support.output_of(
+    support.execute {python, "spec/project/seeded_gpt2.py", table.unpack(arguments)})
+end
+
 describe("the example", function()
   it("conjugate_gradient agrees with a direct solve", function()
     support.contains(run("conjugate_gradient", 256), "470 iterations", "middle 4865.736166")
@@ -23,19 +31,13 @@ describe("the example", function()
   end)
 
   it("gpt2 gives the tokens that NumPy does, from a tiny seeded model", function()
-    local python = assert(hosts.python_with "numpy", "no python3 has NumPy")
-    local arguments = {support.temp_dir() .. "/model.safetensors", 50, 5, 17, 99, 0, 42}
-    local expected = support.output_of(
-      support.execute {python, "spec/project/seeded_gpt2.py", table.unpack(arguments)})
+    local arguments, expected = seeded_gpt2(50)
     assert.equal(expected, run("gpt2", table.unpack(arguments)):match "[^\n]*\n")
   end)
 
   it("generate continues any prompt from gpt2's saved graph, with no compiler", function()
-    local python = assert(hosts.python_with "numpy", "no python3 has NumPy")
-    local folder = support.temp_dir()
-    local model, saved = folder .. "/model.safetensors", folder .. "/a.gpugraph"
-    local expected = support.output_of(
-      support.execute {python, "spec/project/seeded_gpt2.py", model, 4, 5, 17, 99, 0, 42})
+    local arguments, expected = seeded_gpt2(4)
+    local model, saved = arguments[1], support.temp_dir() .. "/a.gpugraph"
     local generate = support.build .. "/scripts/examples/deploy/generate"
     local first = run("gpt2", "--save=" .. saved, model, 4, 1, 2, 3, 4, 5):match ".-\n"
     assert.not_equal(expected, first)
@@ -45,10 +47,7 @@ describe("the example", function()
   end)
 
   it("gpt2 samples from the top k, by its seed and its temperature", function()
-    local python = assert(hosts.python_with "numpy", "no python3 has NumPy")
-    local arguments = {support.temp_dir() .. "/model.safetensors", 4, 5, 17, 99, 0, 42}
-    local greedy = support.output_of(
-      support.execute {python, "spec/project/seeded_gpt2.py", table.unpack(arguments)})
+    local arguments, greedy = seeded_gpt2(4)
     local function tokens(option)
       return run("gpt2", option, table.unpack(arguments)):match ".-\n"
     end
