@@ -68,25 +68,46 @@ describe("a file's format", function()
     raises(function() files.load("b.npy", bytes, {shape = 2}) end, "for raw files")
   end)
 
-  it("is not taken to be raw when it is a well-known other", function()
-    raises(function() files.saved("a.GIF", gpu.zeros {1, 1}) end, ".gif files are not supported")
-    local others = "tiff webp ogg pt pth gguf mat hdf5 mp3 ppm json gz"
-    for extension in others:gmatch "%w+" do
-      local why = "." .. extension .. " files are not supported"
-      for _, name in ipairs {"a." .. extension, "a." .. extension:upper()} do
-        raises(function() files.saved("new-" .. name, gpu.zeros(1)) end, "cannot save", why)
-        assert.is_nil(lfs.attributes(path("new-" .. name)))
-        raises(function() files.load(name, "12345678", "float32") end, "cannot load", why)
-        holds(files.load(name, "\1\2", {dtype = "uint8", format = "raw"}), {1, 2})
-        assert.equal("\3", files.saved(name, gpu.full(1, 3, "uint8"), {format = "raw"}))
+  it("is never taken to be raw under a few names", function()
+    for _, name in ipairs {"a.GIF", "a.tiff", "a.WebP", "a.csv", "a.h5"} do
+      local why = name:sub(2):lower() .. " files are not supported"
+      raises(function() files.saved("new-" .. name, gpu.zeros(1)) end, "cannot save", why)
+      assert.is_nil(lfs.attributes(path("new-" .. name)))
+      raises(function() files.load(name, "12345678", "float32") end, "cannot load", why)
+      holds(files.load(name, "\1\2", {dtype = "uint8", format = "raw"}), {1, 2})
+      assert.equal("\3", files.saved(name, gpu.full(1, 3, "uint8"), {format = "raw"}))
+    end
+  end)
+
+  it("is raw under any other name that it was saved with", function()
+    for extension in ("ckpt pt PTH mat gguf hdf5 nc pkl ppm ogg gz txt json"):gmatch "%w+" do
+      local name = "a." .. extension
+      holds(files.load(name, files.saved(name, gpu.buffer {640, -2.5}), "float32"), {640, -2.5})
+    end
+  end)
+
+  it("is not taken to be raw when its name and its header agree on another", function()
+    local heads = {pt = "PK\3\4", PTH = "\x80\2\x8a\n", gguf = "GGUF", mat = "MATLAB 5\0\0\0\0",
+      hdf5 = "\x89HDF", ppm = "P6\n\0", gz = "\x1f\x8b\8\0", mp4 = "\0\0\0\24ftyp",
+      tar = ("\0"):rep(257) .. "ustar\0\0"}
+    for extension, head in pairs(heads) do
+      local name = "a." .. extension
+      raises(function() files.load(name, head, "float32") end, "cannot load",
+        name:sub(2):lower() .. " files are not supported")
+      for _, options in ipairs {"uint8", {dtype = "int32", format = "raw"},
+        {dtype = "int32", offset = 0}, {dtype = "int32", shape = #head // 4}} do
+        assert.equal(head, files.load(name, head, options):bytes())
       end
+      assert.equal(head, files.load("a.bin", head, "int32"):bytes())
     end
   end)
 
   it("may be text, which passes only as single bytes", function()
     assert.equal("[1]", files.saved("a.json", files.load("b.txt", "[1]", "uint8")))
-    raises(function() files.saved("a.txt", gpu.zeros(1)) end, ".txt files are not supported")
-    raises(function() files.saved("a.npy.gz", gpu.zeros(1, "uint8")) end, ".gz files")
+    for _, text in ipairs {"1 2\r\n3 4", "\xef\xbb\xbf1\t2\t3"} do
+      raises(function() files.load("a.TXT", text, "float32") end, "it is text")
+    end
+    assert.equal("333?", files.load("a.txt", "333?", "float32"):bytes())
   end)
 
   it("is not taken to be raw when its contents are ours", function()

@@ -1,7 +1,6 @@
 #include "core/file/format.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -25,30 +24,22 @@ Status format_parse(const char *name, const Format **out) {
   return fail_unknown(&nearest, "format");
 }
 
-/* Well-known formats, by what raw access to them can still mean. */
-static const char opaque[] = " bmp csv exr gif h5 tif tiff webp ";
-static const char with_bare_parts[] =
-    " 7z aac aif aiff arrow avi avif bz2 ckpt dcm dds feather fits flac ggml gguf glb gz hdf hdf5 "
-    "hdr heic ico jp2 jxl keras m4a mat mkv mov mp3 mp4 mtx nc nii nrrd ogg onnx opus parquet pb "
-    "pbm pdf pfm pgm pickle pkl ply pnm ppm pt pth qoi safetensors stl tar tflite tga tgz vtk wav "
-    "webm xls "
-    "xlsx xz zip zst ";
-static const char textual[] = " html json jsonl svg toml tsv txt xml yaml yml ";
-
-static bool is_among(const char *extension, const char *list) {
-  char word[16];
-  return snprintf(word, sizeof word, " %s ", extension) < (int)sizeof word &&
-         !strchr(extension, ' ') && strcasestr(list, word);
+static const char *extension_of(const char *path) {
+  const char *dot = strrchr(path, '.');
+  return dot ? dot + 1 : "";
 }
 
-static bool is_foreign(const char *extension, bool picks_part, DType dtype) {
-  if (is_among(extension, opaque)) return true;
-  if (picks_part) return false;
-  bool characters = dtype == DT_UINT8 || dtype == DT_INT8;
-  return is_among(extension, with_bare_parts) || (!characters && is_among(extension, textual));
+bool path_has_extension(const char *path, const char *list) {
+  const char *extension = extension_of(path);
+  for (size_t size; *list; list += size + (list[size] == ' ')) {
+    size = strcspn(list, " ");
+    if (strncasecmp(extension, list, size) == 0 && !extension[size]) return true;
+  }
+  return false;
 }
 
-static Status refuse_extension(const char *extension) {
+Status format_refuse(const char *path) {
+  const char *extension = extension_of(path);
   char lower[16] = "";
   for (size_t i = 0; extension[i] && i < sizeof lower - 1; i++)
     lower[i] = (char)tolower((unsigned char)extension[i]);
@@ -57,10 +48,8 @@ static Status refuse_extension(const char *extension) {
               lower);
 }
 
-Status format_of_path(const char *path, bool picks_part, DType dtype, const Format **out) {
-  const char *dot = strrchr(path, '.'), *extension = dot ? dot + 1 : "";
-  *out = picks_part && is_among(extension, with_bare_parts) ? NULL : format_named(extension);
-  if (*out) return OK;
-  *out = &raw_files;
-  return is_foreign(extension, picks_part, dtype) ? refuse_extension(extension) : OK;
+Status format_of_path(const char *path, bool picks_part, const Format **out) {
+  bool is_raw = picks_part && path_has_extension(path, "flac mtx safetensors wav");
+  if (is_raw || !(*out = format_named(extension_of(path)))) *out = &raw_files;
+  return path_has_extension(path, "bmp csv exr gif h5 tif tiff webp") ? format_refuse(path) : OK;
 }

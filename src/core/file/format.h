@@ -24,8 +24,13 @@ extern const Format npy_files, npz_files, safetensors_files, png_files, jpeg_fil
 Status format_parse(const char *name, const Format **out);
 
 /* By its extension, in any letter case. Fails for formats that raw bytes must not pass for.
-   `picks_part` says that the caller reads at an offset or by a shape, and so knows the layout.
-   `dtype` is that of the elements, if it is known: text may pass as single bytes. */
-Status format_of_path(const char *path, bool picks_part, DType dtype, const Format **out);
+   `picks_part` says that the caller reads at an offset or by a shape, and so knows the layout. */
+Status format_of_path(const char *path, bool picks_part, const Format **out);
+
+/* `list` has extensions with spaces between them. */
+bool path_has_extension(const char *path, const char *list);
+
+/* Says that files with this path's extension are not supported. */
+Status format_refuse(const char *path);
 
 #endif

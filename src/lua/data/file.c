@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/file/foreign.h"
 #include "core/file/format.h"
 #include "core/graph/restore.h"
 #include "lua/data/sparse.h"
@@ -27,8 +28,8 @@ static void check_file(lua_State *L, Status status, const char *verb, const char
 }
 
 static Status choose_format(lua_State *L, int option, const char *path, bool picks_part,
-                            DType dtype, const Format **out) {
-  if (lua_isnil(L, option)) return format_of_path(path, picks_part, dtype, out);
+                            const Format **out) {
+  if (lua_isnil(L, option)) return format_of_path(path, picks_part, out);
   return format_parse(check_text(L, option, "'format'"), out);
 }
 
@@ -112,7 +113,7 @@ static int load(lua_State *L) {
 
   const Format *format;
   bool picks_part = !lua_isnil(L, SHAPE) || !lua_isnil(L, OFFSET);
-  check_file(L, choose_format(L, FORMAT, path, picks_part, options.dtype, &format), "load", path);
+  check_file(L, choose_format(L, FORMAT, path, picks_part, &format), "load", path);
   input->progress = progress_new(context_of(L), "loading", path);
   input->wanted = options.dtype;
   Status status = OK;
@@ -128,8 +129,9 @@ static int load(lua_State *L) {
     status = fail("'shape' and 'offset' are for raw files, and are not supported for one that has "
                   "its own header");
   if (status == OK) status = input_open(input, path, format);
-  if (status == OK && format == &raw_files && lua_isnil(L, FORMAT) && lua_isnil(L, OFFSET))
-    status = input_check_bare(input);
+  bool taken_as_raw = format == &raw_files && lua_isnil(L, FORMAT);
+  if (status == OK && taken_as_raw && lua_isnil(L, OFFSET)) status = input_check_bare(input);
+  if (status == OK && taken_as_raw && !picks_part) status = foreign_check(input, path);
   if (status == OK) status = pick_tensors(L, input, NAMES);
   check_file(L, status, "load", path);
 
@@ -233,8 +235,7 @@ static void save_value(lua_State *L, int value, int path_at) {
   }
 
   const Format *format;
-  DType dtype = alone.buffer.layout ? alone.buffer.layout->dtype : DT_NONE;
-  check_file(L, choose_format(L, FORMAT, path, false, dtype, &format), "save", path);
+  check_file(L, choose_format(L, FORMAT, path, false, &format), "save", path);
   check_file(L, file_save(&output, path, format), "save", path);
 }
 
