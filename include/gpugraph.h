@@ -71,7 +71,9 @@ GG_API gg_status gg_context_new(gg_context **out);
 
 GG_API gg_context *gg_context_retain(gg_context *context);
 
-/* The last of a context's handles to go, its Lua state included, waits for all queued work. */
+/* The last of a context's handles to go, its Lua state included, waits for all queued work. But it
+   never waits for another rank. Instead, while memory or a call is lent, or a tensor exported,
+   whatever queues a collective waits for it, and so does lending: see docs/ranks.md. */
 GG_API void gg_context_release(gg_context *context);
 
 /* Waits for all queued work, and runs the release callbacks that were waiting for it. */
@@ -222,7 +224,8 @@ GG_API gg_status gg_graph_describe_entry(const gg_graph *graph, size_t index,
 GG_API gg_status gg_graph_instantiate(gg_graph *graph);
 
 /* Queues one replay on the stream, which must be of the graph's device; null is the device's own.
-   It runs no Lua, and blocks only while too much is queued. */
+   It runs no Lua, and blocks only while too much is queued, for a loop or branch that the host
+   drives, or for a collective as gg_context_release says. */
 GG_API gg_status gg_graph_replay(gg_graph *graph, gg_stream *stream);
 
 /* --- Saved graphs --- */

@@ -36,6 +36,24 @@ describe("the other ranks", function()
       "rank 0 heard: rank 1 has ended, and did not take part in a collective of rank 0")
   end)
 
+  it("hear of a state that has closed with a collective queued, while its host goes on", function()
+    if support.shuffled then support.skip "queued work runs only when it is waited for" end
+    ends_saying(ranks.host "stops_short", "rank 0 has ended, and did not take part")
+  end)
+
+  it("are ended by MPI_Finalize if a closed state's collective cannot finish", function()
+    if support.shuffled then support.skip "one pass is enough" end
+    ends_saying(ranks.host "goes_too_far",
+      "gpugraph: ending rank", "rank 1 has ended, and did not take part in a collective of rank 0")
+  end)
+
+  it("hear of a message that was never received, though its sender had ended first", function()
+    once()
+    ends_saying(ranks.run(2, [[
+      if rank == 0 then world:sendrecv(gpu.zeros(1), 1) else os.execute "sleep 0.3" end]]),
+      "rank 1 has ended, and did not receive a message from rank 0")
+  end)
+
   it("hear of an interrupt in a loop", function()
     once()
     local result = ranks.run(2, [[
@@ -101,6 +119,29 @@ describe("check mode", function()
       if rank == 1 then world:sendrecv(nil, nil, x, 2) end
       if rank == 2 then world:sendrecv(x, 0) end]],
       {GPUGRAPH_CHECK = 1}), "rank 2 sends 65536 float32, and rank 0 calls barrier")
+  end)
+
+  -- Rank 3 waits for the ring, but is no part of it.
+  it("finds a ring of ranks that wait in sendrecv, and names them", function()
+    once()
+    local result = ranks.run(4, [[
+      local x = gpu.zeros(1)
+      gpu.graph(function()
+        if rank == 1 then world:sendrecv(x, 2) end
+        world:sendrecv(nil, nil, x, ({1, 0, 0, 0})[rank + 1])
+      end):replay()]], {GPUGRAPH_CHECK = 1})
+    ends_saying(result, "the ranks wait for each other in sendrecv: rank ", " at (command line):")
+    local ring = result.stderr:match "in sendrecv: (.-)\n"
+    support.contains(ring, "receive from rank 1", "send to rank 2", "receive from rank 0")
+    assert.is_nil(ring:find "rank 3")
+  end)
+
+  it("finds ranks that each send before they receive, however little", function()
+    once()
+    ends_saying(ranks.run(2, [[
+      world:sendrecv(gpu.zeros(1), 1 - rank)
+      world:sendrecv(nil, nil, gpu.zeros(1), 1 - rank)]], {GPUGRAPH_CHECK = 1}),
+      "the ranks wait for each other in sendrecv", "waits to send to rank 0", "send to rank 1")
   end)
 
   it("finds a message of another size than its receiver's", function()

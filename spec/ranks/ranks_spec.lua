@@ -38,6 +38,28 @@ describe("check mode", function()
       world:barrier()
       assert(y[1] == 3)]], {GPUGRAPH_CHECK = 1}))
   end)
+
+  -- In turn, each rank is late, and the others wait in a line that stops just short of a ring.
+  -- Then rank 0's send must go through while the other half of its peer's call still waits.
+  it("passes ranks that wait in sendrecv for a slow one", function()
+    support.only_on "cpu"
+    output_of(ranks.run(3, [[
+      local x, right, left = gpu.zeros(1 << 16), (rank + 1) % 3, (rank - 1) % 3
+      for late = 0, 2 do
+        if rank == late then
+          gpu.sync()
+          os.execute "sleep 0.2"
+          world:sendrecv(x:fill(late), right)
+        end
+        world:sendrecv(nil, nil, x, left)
+        if rank ~= late then world:sendrecv(x, right) end
+        assert(x[1] == late)
+      end
+      if rank == 0 then world:sendrecv(x, 1) world:sendrecv(x, 2) end
+      if rank == 1 then world:sendrecv(x, 2, x:clone(), 0) end
+      if rank == 2 then world:sendrecv(nil, nil, x, 0) world:sendrecv(nil, nil, x, 1) end]],
+      {GPUGRAPH_CHECK = 1}))
+  end)
 end)
 
 describe("a state that closes", function()
@@ -61,8 +83,15 @@ end)
 
 describe("a host that starts MPI", function()
   it("keeps it, and replays collectives after its Lua states have closed", function()
-    support.only_on "cpu"
-    output_of(ranks.execute(2, {support.build .. "/spec/host/hosts/mpi-host"}))
+    output_of(ranks.host("replays", "single"))
+  end)
+
+  it("closes a state without waiting, and MPI_Finalize sees its collectives through", function()
+    output_of(ranks.host "lingers")
+  end)
+
+  it("has no collective queued while it has lent something or holds an export", function()
+    output_of(ranks.host "lends")
   end)
 end)
 

@@ -40,6 +40,13 @@ function ranks.run(count, code, env)
   return ranks.gpugraph(count, {"-e", "world = gpu.world() rank = world.rank", "-e", code}, env)
 end
 
+-- Runs a scenario of spec/host/hosts/mpi_host.c. By default its MPI has just enough support for
+-- threads to let collectives stay queued.
+function ranks.host(scenario, threads)
+  threads = threads or support.backend == "cpu" and "multiple" or "single"
+  return ranks.execute(2, {support.build .. "/spec/host/hosts/mpi-host", scenario, threads})
+end
+
 -- The sizes to try. Ranks that share a GPU take turns, and so are slow.
 ranks.counts = support.backend == "cuda" and {1, 2} or {1, 2, 3, 4}
 

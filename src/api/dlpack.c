@@ -57,7 +57,11 @@ static Status export_new(const gg_buffer *handle, const gg_stream *stream, Expor
     return fail("a module's variable moves on reload, and cannot be exported: clone it first");
   TRY(access_begin(handle, stream, !storage->read_only));
   Export *export = mem_alloc(sizeof *export + 2 * (size_t)layout->rank * sizeof(int64_t));
-  if (!export) return FAILED;
+  Status status = export ? context_add_export(handle->owner.context) : FAILED;
+  if (status != OK) {
+    mem_free(export);
+    return status;
+  }
   *tensor = (DLTensor){.data = layout->bytes ? buffer_address(&handle->buffer) : NULL,
                        .device = device_of(storage),
                        .ndim = layout->rank,
@@ -72,7 +76,6 @@ static Status export_new(const gg_buffer *handle, const gg_stream *stream, Expor
   storage_retain(storage);
   storage->exports++;
   storage->scratch_of = 0;
-  context_add_export(handle->owner.context);
   *out = export;
   return OK;
 }

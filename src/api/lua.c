@@ -98,12 +98,13 @@ typedef struct Attempt {
 static Status make_routine(Attempt *attempt, Device *device) {
   gg_call *call = mem_copy(attempt->call, sizeof *call);
   if (!call) return FAILED;
-  if ((call->name = mem_string(call->name)) &&
-      routine_new(device, call->name, (Call){run_call, call}, free_call, &attempt->routine) == OK)
-    return OK;
+  Status status = FAILED;
+  if ((call->name = mem_string(call->name)))
+    status = routine_new(device, call->name, (Call){run_call, call}, free_call, &attempt->routine);
+  if (status == OK) return OK;
   call->release = NULL;
   free_call(call);
-  return FAILED;
+  return status;
 }
 
 static Value check_argument(lua_State *L, const gg_call *call, int index) {

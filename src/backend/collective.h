@@ -52,9 +52,12 @@ typedef void CombineFunction(Combiner combiner, DType dtype, const void *from, v
 typedef struct Membership {
   int rank, size;
   int local_rank;  /* among the ranks of this machine */
-  bool owns_mpi;   /* the module started it, so it lasts until the process exits */
+  int turn;        /* how many times the process has joined */
   bool shares_mpi; /* with a host that may not call it while another thread does */
 } Membership;
+
+/* A summary says in words what a rank is about to do, so that the ranks can compare them. */
+enum { SUMMARY_SIZE = 80 };
 
 /* The ranks form a job, and a process takes part for one context at a time. A failure is final: all
    ranks hear of it, and every call then returns at once. Any thread may call. */
@@ -62,23 +65,27 @@ typedef struct MpiModule {
   /* Starts MPI unless the host has, and gives null or why it cannot. Blocks the first time.
      `combine` is for elements of under four bytes. */
   const char *(*join)(CombineFunction *combine, Membership *membership);
-  void (*leave)(void); /* does not wait */
+  /* These do not wait. The first tells the other ranks that no more collectives will begin in that
+     turn. The second does so too, and lets another context join. */
+  void (*sign_off)(int turn);
+  void (*leave)(void);
+  void (*at_finalize)(void (*first)(void)); /* what MPI_Finalize is to begin with */
 
   /* Blocks until it is done or the job has failed. No share is over INT_MAX bytes. */
   void (*run)(const Collective *collective);
   /* For one that another library runs: a rank that leaves without its part fails the job. */
   void (*count)(const Collective *collective);
-  /* Swaps texts of `bytes` each with all ranks, into `all`. A rank that is in a sendrecv with this
-     one gets the text as its message, or gives its own. Returns NO_RANK, or at once a rank whose
-     text differs. The caller must then fail the job while it still has both buffers. */
-  int (*meet)(const char *own, char *all, int bytes);
+  /* Waits for all ranks, and fails the job unless they give the same summary. */
+  void (*agree)(const char *summary, const char *source);
+  /* As `run`, but it fails the job unless the peers match it. The texts describe its two shares. */
+  void (*check_sendrecv)(const Collective *collective, const char *sent, const char *received);
 
   void (*fail_job)(const char *reason);
   const char *(*failure)(void); /* the first reason, or null; now and then it looks for news */
 } MpiModule;
 
 /* The number rises with any change to this file, since a module may be from another build. */
-#define MPI_MODULE gpugraph_mpi_2
+#define MPI_MODULE gpugraph_mpi_3
 
 enum { COMMUNICATOR_ID_SIZE = 128 };
 

@@ -27,7 +27,11 @@ Context *context_new(void) {
 
 void context_retain(Context *context) { refs_add(&context->refs); }
 
-void context_add_export(Context *context) { refs_add(&context->keepers); }
+Status context_add_export(Context *context) {
+  TRY(context_add_loan(context));
+  refs_add(&context->keepers);
+  return OK;
+}
 
 /* Waits for queued work, and runs the deferred frees. An export that is deleted after the owners
    have gone needs this again, on any thread, but only one thread may do it at a time. So requests
@@ -64,8 +68,8 @@ static void destroy(Context *context) {
   mem_free(context);
 }
 
-static void end(Context *context, bool is_patient) {
-  world_close(context, is_patient);
+static void end(Context *context) {
+  world_close(context);
   finish_work(context);
   if (refs_drop(&context->keepers)) destroy(context);
 }
@@ -75,7 +79,7 @@ static _Atomic(Context *) lingering;
 
 void context_end_lingering(void) {
   Context *context = atomic_exchange(&lingering, NULL);
-  if (context) end(context, true);
+  if (context) end(context);
 }
 
 /* Exit handlers run last to first, so the driver and MPI are still there. */
@@ -86,17 +90,30 @@ static void at_exit(int status, void *unused) {
     error_set("it ended with exit status %d", status);
     world_fail(context->world);
   }
-  end(context, true);
+  end(context);
+}
+
+/* A synchronous world is busy only if an error came between queuing a collective and waiting. */
+static Status linger(Context *context) {
+  if (world_is_synchronous(context->world))
+    return fail("it closed with a collective that an error had left queued");
+  if (on_exit(at_exit, NULL) != 0) return fail("out of host memory");
+  TRY(world_linger(context->world, context_end_lingering));
+  lingering = context;
+  return OK;
 }
 
 void context_release(Context *context) {
   if (!refs_drop(&context->refs)) return;
-  bool has_exports = context->keepers > 1; /* whose readers count on the wait */
-  if (!has_exports && world_may_linger(context) && on_exit(at_exit, NULL) == 0) lingering = context;
-  else end(context, false);
+  if (world_is_busy(context->world)) {
+    if (linger(context) == OK) return;
+    world_fail(context->world); /* which ends its collectives */
+  }
+  end(context);
 }
 
 void context_drop_export(Context *context) {
+  context_drop_loan(context);
   if (atomic_fetch_add(&context->finish_requests, 1) == 0) finish_work(context);
   if (refs_drop(&context->keepers)) destroy(context);
 }

@@ -13,13 +13,13 @@ void context_retain(Context *context);
 void context_release(Context *context); /* the last owner waits for queued work */
 
 /* But it does not wait for other ranks. A context whose collectives are still queued lingers, and
-   ends when the process exits, or here, so that another can become the process's rank. */
+   ends in MPI_Finalize, when the process exits, or here, so that another can become its rank. */
 void context_end_lingering(void);
 
 /* An exported tensor is not an owner. It keeps the context's memory valid, but it submits no work,
    and so would never run the release callbacks that wait for some. Queued work is therefore
-   finished when the last owner goes, whatever exports remain. Any thread may call these. */
-void context_add_export(Context *context);
+   finished when the last owner goes, whatever exports remain. Any thread may drop one. */
+Status context_add_export(Context *context);
 void context_drop_export(Context *context);
 
 #endif

@@ -3,27 +3,20 @@
 
 #include <string.h>
 
-enum { SENDRECV_TAG, TERMS_TAG };
 enum { FEW_RANKS = 8, FEW_BYTES = 256 };
 
 /* Only under the job's lock. One collective at a time is under way. */
-static MPI_Comm ranks;
-static int rank, size;
 static MPI_Op narrow_op;
 static CombineFunction *combine_narrow;
 static const Collective *current;
 static _Alignas(max_align_t) char terms[FEW_RANKS * FEW_BYTES];
-static size_t term_bytes; /* or 0, if the current collective has no terms */
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI_User_function */
 static void combine_current(void *from, void *to, int *count, MPI_Datatype *type) {
   combine_narrow(current->combiner, current->send.dtype, from, to, (size_t)*count);
 }
 
-void collectives_open(MPI_Comm communicator, CombineFunction *combine) {
-  ranks = communicator;
-  MPI_Comm_rank(ranks, &rank);
-  MPI_Comm_size(ranks, &size);
+void collectives_open(CombineFunction *combine) {
   combine_narrow = combine;
   MPI_Op_create(combine_current, true, &narrow_op);
 }
@@ -48,30 +41,34 @@ static MPI_Op op_of(Combiner combiner, MPI_Datatype type) {
   return (const MPI_Op[]){MPI_SUM, MPI_PROD, MPI_MAX, MPI_MIN}[combiner];
 }
 
-static int begin_sendrecv(const Share *send, const Share *receive, MPI_Request *requests) {
-  int error = MPI_SUCCESS;
-  if (receive->peer != NO_RANK)
-    error = MPI_Irecv(receive->address, (int)receive->count, MPI_BYTE, receive->peer, SENDRECV_TAG,
-                      ranks, &requests[0]);
-  if (send->peer != NO_RANK && error == MPI_SUCCESS)
-    error = MPI_Isend(send->address, (int)send->count, MPI_BYTE, send->peer, SENDRECV_TAG, ranks,
-                      &requests[1]);
-  return error;
+int collectives_send(const Share *share, MPI_Request *request) {
+  if (share->peer == NO_RANK) return MPI_SUCCESS;
+  return MPI_Isend(share->address, (int)share->count, MPI_BYTE, share->peer, SENDRECV_TAG, job.data,
+                   request);
 }
 
-static int begin_swap(const char *own, char *all, int bytes, int tag, MPI_Request *requests) {
+int collectives_receive(const Share *share, MPI_Request *request) {
+  if (share->peer == NO_RANK) return MPI_SUCCESS;
+  return MPI_Irecv(share->address, (int)share->count, MPI_BYTE, share->peer, SENDRECV_TAG, job.data,
+                   request);
+}
+
+static int begin_sendrecv(const Collective *collective, MPI_Request *requests) {
+  int error = collectives_receive(&collective->receive, &requests[0]);
+  return error == MPI_SUCCESS ? collectives_send(&collective->send, &requests[1]) : error;
+}
+
+int collectives_swap(const char *own, char *all, int bytes, int tag) {
+  MPI_Request *requests = job.requests;
   int error = MPI_SUCCESS;
-  for (int i = 0; i < size && error == MPI_SUCCESS; i++) {
-    if (i == rank) continue;
-    error = MPI_Isend(own, bytes, MPI_BYTE, i, tag, ranks, &requests[size + i]);
+  FOR_PEERS(i) {
     if (error == MPI_SUCCESS)
-      error = MPI_Irecv(all + (ptrdiff_t)i * bytes, bytes, MPI_BYTE, i, tag, ranks, &requests[i]);
+      error = MPI_Isend(own, bytes, MPI_BYTE, i, tag, job.data, &requests[job.own.size + i]);
+    if (error == MPI_SUCCESS)
+      error =
+          MPI_Irecv(all + (ptrdiff_t)i * bytes, bytes, MPI_BYTE, i, tag, job.data, &requests[i]);
   }
   return error;
-}
-
-int collectives_meet(const char *own, char *all, int bytes, MPI_Request *requests) {
-  return begin_swap(own, all, bytes, SENDRECV_TAG, requests);
 }
 
 /* A short allreduce, such as a dot product's, is all latency. For each MPI_Iallreduce, Open MPI
@@ -79,20 +76,19 @@ int collectives_meet(const char *own, char *all, int bytes, MPI_Request *request
    blocking call. So a few ranks swap their terms in one step. Each then combines them in the same
    order, and gets the same bits. */
 static size_t bytes_to_swap(const Collective *collective) {
-  if (collective->kind != COLLECTIVE_ALLREDUCE || size > FEW_RANKS) return 0;
+  if (collective->kind != COLLECTIVE_ALLREDUCE || job.own.size > FEW_RANKS) return 0;
   int element;
   MPI_Type_size(type_of(collective->send.dtype), &element);
   size_t bytes = collective->send.count * (size_t)element;
   return bytes <= FEW_BYTES ? bytes : 0;
 }
 
-void collectives_end(void) {
-  if (!term_bytes) return;
+static void combine_terms(size_t term_bytes) {
   const Share *share = &current->send;
   MPI_Datatype type = type_of(share->dtype);
-  memcpy(terms + (size_t)rank * term_bytes, share->address, term_bytes);
+  memcpy(terms + (size_t)job.own.rank * term_bytes, share->address, term_bytes);
   memcpy(share->address, terms, term_bytes);
-  for (size_t i = 1; i < (size_t)size; i++)
+  for (size_t i = 1; i < (size_t)job.own.size; i++)
     MPI_Reduce_local(terms + i * term_bytes, share->address, (int)share->count, type,
                      op_of(current->combiner, type));
 }
@@ -110,25 +106,26 @@ static int begin_whole(const Collective *collective, MPI_Request *requests) {
   MPI_Op op = op_of(collective->combiner, type);
   switch (collective->kind) {
     case COLLECTIVE_ALLREDUCE:
-      return MPI_Iallreduce(MPI_IN_PLACE, to, count, type, op, ranks, requests);
+      return MPI_Iallreduce(MPI_IN_PLACE, to, count, type, op, job.data, requests);
     case COLLECTIVE_BROADCAST:
-      return MPI_Ibcast(to, count, type, collective->send.peer, ranks, requests);
+      return MPI_Ibcast(to, count, type, collective->send.peer, job.data, requests);
     case COLLECTIVE_ALLGATHER:
       return MPI_Iallgather(gathers_in_place(collective) ? MPI_IN_PLACE : from, count, type, to,
-                            count, type, ranks, requests);
+                            count, type, job.data, requests);
     case COLLECTIVE_REDUCE_SCATTER:
-      return MPI_Ireduce_scatter_block(from, to, (int)collective->receive.count, type, op, ranks,
+      return MPI_Ireduce_scatter_block(from, to, (int)collective->receive.count, type, op, job.data,
                                        requests);
-    case COLLECTIVE_SENDRECV:
-      return begin_sendrecv(&collective->send, &collective->receive, requests);
-    default: return MPI_Ibarrier(ranks, requests);
+    case COLLECTIVE_SENDRECV: return begin_sendrecv(collective, requests);
+    default: return MPI_Ibarrier(job.data, requests);
   }
 }
 
-int collectives_begin(const Collective *collective, MPI_Request *requests, int *count) {
+void collectives_run(const Collective *collective) {
   current = collective;
-  term_bytes = bytes_to_swap(collective);
-  *count = term_bytes ? 2 * size : 2;
-  if (!term_bytes) return begin_whole(collective, requests);
-  return begin_swap(collective->send.address, terms, (int)term_bytes, TERMS_TAG, requests);
+  size_t term_bytes = bytes_to_swap(collective);
+  int error = term_bytes
+                  ? collectives_swap(collective->send.address, terms, (int)term_bytes, TERMS_TAG)
+                  : begin_whole(collective, job.requests);
+  if (job_await_all(error, term_bytes ? 2 * job.own.size : 2) && term_bytes)
+    combine_terms(term_bytes);
 }

@@ -8,7 +8,7 @@ if(NOT GPUGRAPH_MPI OR NOT MPI_C_FOUND)
   return()
 endif()
 
-add_library(gpugraph-mpi MODULE src/mpi/collectives.c src/mpi/job.c)
+add_library(gpugraph-mpi MODULE src/mpi/check.c src/mpi/collectives.c src/mpi/job.c src/mpi/module.c)
 target_include_directories(gpugraph-mpi PRIVATE src)
 target_link_libraries(gpugraph-mpi PRIVATE MPI::MPI_C Threads::Threads)
 set_target_properties(gpugraph-mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)

@@ -21,6 +21,7 @@ add_custom_target(spec-hosts DEPENDS spec-host spec-peer spec-runtime analyzer g
 if(TARGET gpugraph-mpi)
   add_executable(spec-mpi-host mpi_host.c)
   set_target_properties(spec-mpi-host PROPERTIES OUTPUT_NAME mpi-host ENABLE_EXPORTS ON)
+  target_include_directories(spec-mpi-host SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
   target_link_libraries(spec-mpi-host PRIVATE gpugraph::gpugraph MPI::MPI_C)
   add_dependencies(spec-hosts spec-mpi-host)
 endif()

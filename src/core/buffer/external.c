@@ -88,9 +88,8 @@ static Status place(const ExternalMemory *external, Buffer *buffer, Search *sear
   TRY(status);
   bool pinned = false;
   if (search->bytes) TRY(DEVICE_CALL(device, locate, search->address, search->bytes, &pinned));
-  TRY(storage_wrap(device, search->bytes ? search->address : NULL, search->bytes, run_callbacks,
-                   NULL, &buffer->storage));
-  device->context->has_borrowed = true;
+  TRY(storage_borrow(device, search->bytes ? search->address : NULL, search->bytes, run_callbacks,
+                     NULL, &buffer->storage));
   buffer->storage->pinned = pinned;
   buffer->storage->read_only = external->read_only;
   return inherit(buffer->storage, search);

@@ -125,6 +125,13 @@ Status context_sync(Context *context) {
   return OK;
 }
 
+Status context_add_loan(Context *context) {
+  context->loans++;
+  Status status = world_settle(context->world);
+  if (status != OK) context_drop_loan(context);
+  return status;
+}
+
 Status context_check_interrupt(Context *context) {
   World *world = context->world;
   if (!interrupter_take(context->interrupter)) return world ? world_check(world) : OK;

@@ -33,7 +33,7 @@ typedef struct Context {
   struct Store *collected; /* in a rehearsal for a save, it gets each program that is loaded */
   Interrupter *interrupter;
   struct World *world; /* or null */
-  bool has_borrowed;   /* a host's memory, stream or code, which may go when the context ends */
+  atomic_long loans;   /* see context_add_loan */
   /* Called before each write to a storage that is `watched`; null until one needs it. */
   Status (*before_write)(Storage *storage);
   struct ActiveStep *active_steps; /* the calls of Lua steps with no lists that are under way */
@@ -56,6 +56,12 @@ Status context_default_device(Context *context, Device **out);
 Status context_list_devices(Context *context);
 
 Status context_sync(Context *context);
+
+/* A loan is memory or code of the host's, or a tensor exported to it: something on which it counts
+   on all work having ended once the context has closed. With other ranks, adding one waits for
+   queued collectives: see world.h. Any thread may drop one. */
+Status context_add_loan(Context *context);
+static inline void context_drop_loan(Context *context) { context->loans--; }
 
 /* Answers INTERRUPTED, and stops the devices' loops, once for each interrupt. Fails, each time,
    once a job of several ranks has; which an interrupt makes it do. */

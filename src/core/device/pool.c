@@ -75,6 +75,7 @@ static void free_block(Device *device, const Storage *storage) {
 static void destroy(Storage *storage) {
   Device *device = storage->device;
   unregister(storage);
+  if (storage->is_loan) context_drop_loan(device->context);
   if (storage->release) storage->release(storage->owner);
   else if (storage->block_size && !device_foreign(device)) free_block(device, storage);
   mem_free(storage);

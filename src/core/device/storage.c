@@ -18,6 +18,15 @@ Status storage_wrap(Device *device, void *address, size_t bytes, void (*release)
   return OK;
 }
 
+Status storage_borrow(Device *device, void *address, size_t bytes, void (*release)(void *),
+                      void *owner, Storage **out) {
+  TRY(context_add_loan(device->context));
+  Status status = storage_wrap(device, address, bytes, release, owner, out);
+  if (status == OK) (*out)->is_loan = true;
+  else context_drop_loan(device->context);
+  return status;
+}
+
 void storage_add_overhead(Storage *storage, size_t bytes) {
   storage->overhead += bytes;
   storage->device->pool.overhead += bytes;

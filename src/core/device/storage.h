@@ -37,7 +37,7 @@ struct Storage {
   const char *made_at; /* the script's line */
   bool defined;        /* a node has given it its value */
   atomic_int exports;
-  bool pinned, is_code, is_descriptor, read_only;
+  bool pinned, is_code, is_descriptor, is_loan, read_only;
   bool watched; /* writes to it go through Context.before_write first */
   bool movable; /* a module's variable, whose address a reload changes */
 };
@@ -53,6 +53,9 @@ typedef struct Access {
 /* Storage that is not the pool's. If this fails, `release` is not called. */
 Status storage_wrap(Device *device, void *address, size_t bytes, void (*release)(void *),
                     void *owner, Storage **out);
+/* The same for what is the host's, which counts as a loan until it is released. */
+Status storage_borrow(Device *device, void *address, size_t bytes, void (*release)(void *),
+                      void *owner, Storage **out);
 static inline void storage_retain(Storage *storage) { refs_add(&storage->refs); }
 void storage_release(Storage *storage); /* any thread */
 

@@ -223,7 +223,6 @@ Status stream_wrap(Device *device, void *native, Stream **out) {
   TRY(device_usable(device));
   TRY(DEVICE_CALL(device, stream_wrap, native, &handle));
   TRY(adopt(device, handle, out));
-  device->context->has_borrowed = true;
   if ((uintptr_t)native == PER_THREAD_STREAM) (*out)->thread = this_thread();
   return OK;
 }

@@ -2,18 +2,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "backend/checking.h"
 #include "core/device/launcher.h"
-
-enum { SUMMARY_SIZE = 80, CLOSING_SECONDS = 5 };
-
-static int64_t seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec;
-}
 
 /* --- Failing --- */
 
@@ -32,10 +23,6 @@ Status world_check(World *world) {
   if (!has_peers(world)) return OK;
   const Communicator *communicator = world->communicator;
   if (communicator && communicator->check() != OK) blame_this_rank(world);
-  if (world->deadline && seconds() > world->deadline) {
-    error_set("it ended with collectives still queued: end with gpu.sync() or world:barrier()");
-    blame_this_rank(world);
-  }
   const char *reason = world->mpi->failure();
   if (!reason) return OK;
   /* The flags of loops will be garbage. */
@@ -52,52 +39,22 @@ Status world_fail(World *world) {
 
 /* --- Running --- */
 
-static Share bytes_at(void *address, size_t count, int peer) {
-  return (Share){address, count, DT_UINT8, peer};
+static void describe(const Share *share, char text[SUMMARY_SIZE]) {
+  snprintf(text, SUMMARY_SIZE, "%zu %s", share->count, dtypes[share->dtype].name);
 }
 
-/* A summary says in words what a rank is about to do. A difference fails the job. */
-static void disagree(const World *world, const char *own, int other, const char *theirs,
-                     const char *source) {
-  error_set("the ranks disagree: rank %d %.*s, and rank %d %s%s%s", other, SUMMARY_SIZE, theirs,
-            world->rank, own, source ? " at " : "", source ? source : "");
-  world->mpi->fail_job(error_message());
-}
-
-static void agree(const World *world, const char own[SUMMARY_SIZE], const char *source) {
-  int other = world->mpi->meet(own, world->summaries, SUMMARY_SIZE);
-  if (other != NO_RANK)
-    disagree(world, own, other, world->summaries + (size_t)other * SUMMARY_SIZE, source);
-}
-
-static void summarize(const char *verb, const Share *share, char summary[SUMMARY_SIZE]) {
-  snprintf(summary, SUMMARY_SIZE, "%s %zu %s", verb, share->count, dtypes[share->dtype].name);
-}
-
-static void check_sendrecv(const World *world, const Collective *collective) {
-  char sent[SUMMARY_SIZE] = "", coming[SUMMARY_SIZE] = "", expected[SUMMARY_SIZE];
-  int from = collective->receive.peer;
-  summarize("sends", &collective->send, sent);
-  summarize("sends", &collective->receive, expected);
-  world->mpi->run(&(Collective){COLLECTIVE_SENDRECV,
-                                .send = bytes_at(sent, SUMMARY_SIZE, collective->send.peer),
-                                .receive = bytes_at(coming, SUMMARY_SIZE, from)});
-  if (from == NO_RANK || strcmp(expected, coming) == 0) return;
-  summarize("receives", &collective->receive, expected);
-  disagree(world, expected, from, coming, collective->source);
-}
-
-static void check_collective(const World *world, const Collective *collective) {
+static void agree_on(const World *world, const Collective *collective) {
   static const char *const kinds[] = {"allreduce", "broadcast", "allgather", "reduce_scatter"};
   char summary[SUMMARY_SIZE] = "calls barrier", share[SUMMARY_SIZE], detail[24] = "";
-  summarize("of", &collective->send, share);
+  describe(&collective->send, share);
   if (collective->kind == COLLECTIVE_BROADCAST)
     snprintf(detail, sizeof detail, " from rank %d", collective->send.peer);
   if (collective_combines(collective->kind))
     snprintf(detail, sizeof detail, " by %s", combiner_name(collective->combiner));
   if (collective->kind != COLLECTIVE_BARRIER)
-    snprintf(summary, sizeof summary, "calls %s %.32s%s", kinds[collective->kind], share, detail);
-  agree(world, summary, collective->source);
+    snprintf(summary, sizeof summary, "calls %s of %.28s%s", kinds[collective->kind], share,
+             detail);
+  world->mpi->agree(summary, collective->source);
 }
 
 /* As the libraries take it. A complex sum is two real ones. */
@@ -109,23 +66,35 @@ static void simplify_share(Share *share, bool combines) {
   if (share->dtype != dtype) share->count *= dtypes[dtype].size / dtypes[share->dtype].size;
 }
 
-static void simplify(Collective *collective) {
-  Combiner *combiner = &collective->combiner;
-  if (collective->send.dtype == DT_BOOL)
+static Collective simplified(Collective collective) {
+  Combiner *combiner = &collective.combiner;
+  if (collective.send.dtype == DT_BOOL)
     *combiner = *combiner == COMBINE_SUM || *combiner == COMBINE_MAX ? COMBINE_MAX : COMBINE_MIN;
-  simplify_share(&collective->send, collective_combines(collective->kind));
-  simplify_share(&collective->receive, collective_combines(collective->kind));
+  simplify_share(&collective.send, collective_combines(collective.kind));
+  simplify_share(&collective.receive, collective_combines(collective.kind));
+  return collective;
+}
+
+static void run_checked(const World *world, const Collective *asked, const Collective *simple) {
+  if (asked->kind != COLLECTIVE_SENDRECV) {
+    agree_on(world, asked);
+    world->mpi->run(simple);
+    return;
+  }
+  char sent[SUMMARY_SIZE], received[SUMMARY_SIZE];
+  describe(&asked->send, sent);
+  describe(&asked->receive, received);
+  world->mpi->check_sendrecv(simple, sent, received);
 }
 
 static Status run(void *data, void *native_stream, const void *arguments) {
   const World *world = data;
-  Collective collective;
-  memcpy(&collective, arguments, sizeof collective);
-  if (world->device->properties.checks)
-    (collective.kind == COLLECTIVE_SENDRECV ? check_sendrecv : check_collective)(world,
-                                                                                 &collective);
-  simplify(&collective);
-  if (!world->communicator) {
+  Collective asked;
+  memcpy(&asked, arguments, sizeof asked);
+  Collective collective = simplified(asked);
+  if (world->device->properties.checks) {
+    run_checked(world, &asked, &collective);
+  } else if (!world->communicator) {
     world->mpi->run(&collective);
   } else if (!world->mpi->failure()) {
     world->mpi->count(&collective);
@@ -157,15 +126,14 @@ static Status choose_device(Context *context, int local_rank, Device **out) {
 static Status connect_devices(World *world) {
   Device *device = world->device;
   const Communicator *communicator = device->backend->communicator;
-  char summary[SUMMARY_SIZE] = "", id[COMMUNICATOR_ID_SIZE] = "";
-  if (!(world->summaries = mem_array((size_t)world->size, SUMMARY_SIZE))) return FAILED;
+  char summary[SUMMARY_SIZE], id[COMMUNICATOR_ID_SIZE] = "";
   snprintf(summary, sizeof summary, "runs on %s%s", device->backend->name,
            device->properties.checks ? " in check mode" : "");
-  agree(world, summary, NULL);
+  world->mpi->agree(summary, NULL);
   TRY(world_check(world));
   if (!communicator) return OK;
   TRY(communicator->start(world->rank == 0 ? id : NULL));
-  Share share = bytes_at(id, sizeof id, 0);
+  Share share = {id, sizeof id, DT_UINT8, .peer = 0};
   world->mpi->run(&(Collective){COLLECTIVE_BROADCAST, .send = share, .receive = share});
   world->mpi->run(&(Collective){COLLECTIVE_BARRIER, .send = share}); /* all have the library */
   TRY(world_check(world));
@@ -174,19 +142,13 @@ static Status connect_devices(World *world) {
   return OK;
 }
 
-static void world_free(void *owner) {
-  World *world = owner;
-  mem_free(world->summaries);
-  mem_free(world);
-}
-
 static Status settle_in(Context *context, World *world, const Membership *membership) {
   if (!world->device) TRY(choose_device(context, membership->local_rank, &world->device));
   if (world->mpi) TRY(connect_devices(world));
-  world->owns_mpi = membership->owns_mpi;
-  world->shares_mpi = world->mpi && membership->shares_mpi && !world->communicator;
+  world->turn = membership->turn;
+  world->shares_mpi = membership->shares_mpi && !world->communicator;
   char *name = mem_string("world");
-  if (!name || storage_wrap(world->device, NULL, 1, world_free, world, &world->storage) != OK) {
+  if (!name || storage_wrap(world->device, NULL, 1, mem_free, world, &world->storage) != OK) {
     mem_free(name);
     return FAILED;
   }
@@ -206,26 +168,38 @@ Status world_open(Context *context, Device *asked, World **out) {
   if (status == OK) status = settle_in(context, world, &membership);
   if (status == OK) return *out = context->world = world, OK;
   if (world->mpi) status = world_fail(world);
-  world_free(world);
+  mem_free(world);
   return status;
 }
 
-bool world_may_linger(Context *context) {
-  World *world = context->world;
-  return world && has_peers(world) && world->owns_mpi && !context->has_borrowed &&
-         !device_lost(world->device) && !world->mpi->failure() && !storage_poll(world->storage);
+bool world_is_busy(const World *world) {
+  return world && has_peers(world) && !device_lost(world->device) && !world->mpi->failure() &&
+         !storage_poll(world->storage);
 }
 
-/* The other ranks need the collectives that are still queued, but may never come to them. */
-void world_close(Context *context, bool is_patient) {
+static Status sign_off(void *data, void *native_stream, const void *arguments) {
+  const MpiModule *mpi = data;
+  mpi->sign_off(*(const int *)arguments);
+  return OK;
+}
+
+/* A rank that expects more of this one must hear so without waiting for the process to end. A call
+   on the stream runs once the last collective has been counted: on the CPU after it, and on a GPU
+   at once. It goes straight to the back end, since to admit work may mean to wait. */
+Status world_linger(World *world, void (*end)(void)) {
+  Work work = {WORK_CALL, .call = {sign_off, (void *)world->mpi}, .arguments = &world->turn,
+               .arguments_size = sizeof world->turn};
+  world->mpi->at_finalize(end);
+  return DEVICE_CALL_ONCE(world->device, issue, world->storage->write.stream->handle, &work);
+}
+
+void world_close(Context *context) {
   World *world = context->world;
   if (!world) return;
   if (has_peers(world)) {
     world->device->finishing = true;
-    world->deadline = is_patient ? 0 : seconds() + CLOSING_SECONDS;
-    if (storage_wait(world->storage, false) != OK) blame_this_rank(world);
-    world->deadline = 0;
-    world_check(world);
+    if (storage_wait(world->storage, false) != OK) world_fail(world);
+    else world_check(world);
     world->mpi->leave();
   }
   context->world = NULL;

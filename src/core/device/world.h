@@ -2,7 +2,12 @@
    as a graph does, keeps the communicator. With one rank, neither MPI nor NCCL is loaded.
 
    A collective never fails by itself. Any failure is the whole job's and is final: collectives then
-   do nothing, and every wait of the context raises the reason. */
+   do nothing, and every wait of the context raises the reason.
+
+   No finalizer waits for another rank, so a context that closes with collectives queued lingers:
+   see lifecycle.h. But it cannot while it has a loan, since the host may take that back after the
+   close, and a release callback that frees device memory waits for every kernel. So while there is
+   one, no collective stays queued: the call that queues it waits, as does the call that lends. */
 #ifndef GG_CORE_DEVICE_WORLD_H
 #define GG_CORE_DEVICE_WORLD_H
 
@@ -16,10 +21,8 @@ typedef struct World {
   Storage *storage;
   const MpiModule *mpi;             /* or null */
   const Communicator *communicator; /* or null, where MPI carries the data */
-  bool owns_mpi;                    /* and so need not leave before the process exits */
-  bool shares_mpi;                  /* with a host, and workers call it: see world_settle */
-  int64_t deadline;                 /* for waits, in seconds, while it is closing */
-  char *summaries;                  /* room for each rank's, to compare them */
+  int turn;                         /* see Membership */
+  bool shares_mpi;                  /* with a host, which must find that no worker is calling it */
 } World;
 
 /* Gives the context's world. The first time, all ranks must call. `asked` is the device that the
@@ -27,21 +30,28 @@ typedef struct World {
  */
 Status world_open(Context *context, Device *asked, World **out);
 
-/* Whether collectives are still queued, and nothing that they need goes when the context ends. */
-bool world_may_linger(Context *context);
+/* Whether collectives are still queued, which another rank could hold up. It takes a null world. */
+bool world_is_busy(const World *world);
 
-/* Waits for queued collectives, and leaves the job. Unless `is_patient`, it soon gives up. */
-void world_close(Context *context, bool is_patient);
+/* For a context that closes while its world is busy. MPI_Finalize will call `end` first. */
+Status world_linger(World *world, void (*end)(void));
+
+/* Waits for queued collectives, and leaves the job. */
+void world_close(Context *context);
 
 Call world_call(World *world); /* its arguments are a Collective */
 
 /* Fails the job, with the thread's message as the reason, and gives what world_check then does. */
 Status world_fail(World *world);
 
-/* For the end of any call that may have queued collectives. A host's MPI may not allow for two
-   threads at once, and the host then finds it idle. */
+static inline bool world_is_synchronous(const World *world) {
+  return world && world->mpi && (world->shares_mpi || world->device->context->loans > 0);
+}
+
+/* For the end of any call that may have queued collectives. */
 static inline Status world_settle(const World *world) {
-  return world && world->shares_mpi ? storage_wait(world->storage, false) : OK;
+  bool waits = world_is_synchronous(world) && !storage_idle(world->storage, NULL);
+  return waits ? storage_wait(world->storage, false) : OK;
 }
 
 #endif

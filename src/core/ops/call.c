@@ -22,13 +22,10 @@ Status routine_new(Device *device, const char *name, Call call, void (*release)(
   routine->call = call;
   routine->release = release;
   memcpy(routine->name, name, size);
-  if (storage_wrap(device, NULL, 0, routine_free, routine, out) != OK) {
-    mem_free(routine);
-    return FAILED;
-  }
-  (*out)->is_code = true;
-  device->context->has_borrowed = true;
-  return OK;
+  Status status = storage_borrow(device, NULL, 0, routine_free, routine, out);
+  if (status == OK) (*out)->is_code = true;
+  else mem_free(routine);
+  return status;
 }
 
 static const Routine *routine_of(const Op *op) { return ((Storage *)op->data)->owner; }
