@@ -22,6 +22,7 @@ describe("a .npz file", function()
   it("may have what archivers add, and other members if those are not asked for", function()
     local members = {{"d/", ""}, {"d/x.npy", floats}, {"__MACOSX/d/._x.npy", "?"}}
     holds(files.load("a.npz", zip(members))["d/x"], {1.5, -2})
+    holds(files.load("a.npz", zip {{"__MACOSX/x.npy", floats}})["__MACOSX/x"], {1.5, -2})
     table.insert(members, {"notes.txt", "some words of text"})
     files.refuses_early("a.npz", zip(members), "tensor 'notes.txt'", "not a .npy")
     holds(files.load("a.npz", zip(members), {names = {"d/x"}})["d/x"], {1.5, -2})

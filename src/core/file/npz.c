@@ -135,7 +135,8 @@ static Status list_members(Input *input, const Archive *archive) {
       return fail("its members take more bytes than the file has: it is truncated, or they "
                   "overlap, as in a zip bomb");
     left -= about.comp_size;
-    if (ends_with(about.name, "/") || starts_with(about.name, "__MACOSX/")) continue;
+    bool is_finders = starts_with(about.name, "__MACOSX/") && strstr(about.name, "/._");
+    if (ends_with(about.name, "/") || is_finders) continue;
     size_t size = strlen(about.name) - (ends_with(about.name, suffix) ? SUFFIX_SIZE : 0);
     TRY(tensors_add(&input->tensors, &(Tensor){.member = i}, about.name, size));
   }
