@@ -103,13 +103,13 @@ local function leapfrog(x, y, pairs_of_maps)
 end
 
 local function launch(burst)
-  return {name = "launch", unit = "us", rounds = 41, expected = SMALL * burst,
+  return {name = "launch", unit = "us", rounds = 101, expected = SMALL * burst,
     cases = versus_c("launch", {burst}, {"CuPy", "cuda.core", "PyTorch", "JAX", rounds = 11}),
     targets = {{"Host time per launch", to = "C", at_most = 1.10}}}
 end
 
 local function patch(burst)
-  return {name = "patch", unit = "us", rounds = 41,
+  return {name = "patch", unit = "us", rounds = 101,
     expected = SMALL * (burst * (burst + 1) // 2 + 9 * burst),
     cases = versus_c("patch", {10, burst}, {"CuPy", rounds = 11}),
     targets = {{"Change one argument and replay 10 nodes, host time", to = "C", at_most = 1.25}}}
@@ -156,9 +156,9 @@ end
 
 local function build(nodes)
   local function tenfold(label, name)
-    return case(label, name, {10 * nodes}, {expected = SMALL * 10 * nodes, rounds = 2, cold = true})
+    return case(label, name, {10 * nodes}, {expected = SMALL * 10 * nodes, rounds = 3, cold = true})
   end
-  return {name = "build", unit = "ms", rounds = 5, expected = SMALL * nodes,
+  return {name = "build", unit = "ms", rounds = 21, expected = SMALL * nodes,
     cases = versus_c("build", {nodes}, {"CuPy", "cuda.core", rounds = 3},
       tenfold("100,000", "ours.build"), tenfold("C at 100,000", "c.build"),
       unoptimized("build", {nodes}), case("saxpys that can merge", "ours.build_saxpys", {nodes}),
