@@ -22,6 +22,8 @@ typedef struct Dim3 {
   uint32_t x, y, z;
 } Dim3;
 
+enum { WARP = 32 };
+
 static inline uint64_t volume_of(Dim3 size) { return (uint64_t)size.x * size.y * size.z; }
 
 typedef struct Launch {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* These agree with the kernels. */
-enum { THREADS = 256, WARP = 32, TOTAL_BYTES = 16, TILE_WARPS = 4 };
+enum { THREADS = 256, TOTAL_BYTES = 16, TILE_WARPS = 4 };
 
 enum {
   BLOCK_LIMIT = 4096,       /* of a flat reduce */

@@ -7,8 +7,6 @@
 #include "compile/callable/footprint.h"
 #include "core/map/fusion.h"
 
-enum { WARP = 32 };
-
 /* Bytes that a step uses, by their addresses, as is the pattern's start. */
 typedef struct Reach {
   uintptr_t lo, hi;

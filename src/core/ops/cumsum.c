@@ -3,7 +3,7 @@
 #include "core/code/builtin.h"
 
 enum { OUTER, LENGTH, INNER };
-enum { WARP = 32, THREADS = 256, PACK = 4, PACKS_AHEAD = 4 }; /* see kernels/cumsum.h */
+enum { THREADS = 256, PACK = 4, PACKS_AHEAD = 4 }; /* see kernels/cumsum.h */
 
 /* As kernels/cumsum.h declares it. */
 typedef struct CumsumArguments {
