@@ -81,7 +81,7 @@ describe("the other ranks", function()
       if world.rank == 1 then error "no luck" end
       x:item()]]):format(support.build .. "/?.so")
     ends_saying(ranks.execute(2, {"lua5.4", "-e", code}),
-      "rank 1 failed: it ended with exit status 1")
+      "rank 1 ended with exit status 1")
   end)
 
   it("are ended if they never wait, also under the stock interpreter", function()

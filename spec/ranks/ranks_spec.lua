@@ -81,6 +81,19 @@ describe("a state that closes", function()
   end)
 end)
 
+describe("a rank that exits with its state open", function()
+  it("sees its queued collectives through", function()
+    local code = ([[
+      local x, mark = gpu.full(1, rank + 1), %q
+      world:allreduce(x, "min"):item()
+      while rank == 1 and not io.open(mark) do os.execute "sleep 0.02" end
+      world:allreduce(world:allreduce(x))
+      if rank == 0 then io.open(mark, "w"):close() else print(x[1]) end
+      os.exit(0)]]):format(support.temp_dir() .. "/exiting")
+    assert.equal("4.0\n", output_of(ranks.run(2, code)))
+  end)
+end)
+
 describe("a host that starts MPI", function()
   it("keeps it, and replays collectives after its Lua states have closed", function()
     output_of(ranks.host("replays", "single"))

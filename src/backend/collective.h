@@ -69,7 +69,9 @@ typedef struct MpiModule {
      turn. The second does so too, and lets another context join. */
   void (*sign_off)(int turn);
   void (*leave)(void);
-  void (*at_finalize)(void (*first)(void)); /* what MPI_Finalize is to begin with */
+  /* Has MPI_Finalize begin with `first`, and the process's exit too: before the exit handlers of
+     the libraries that are loaded by now. */
+  void (*at_end)(void (*first)(void));
 
   /* Blocks until it is done or the job has failed. No share is over INT_MAX bytes. */
   void (*run)(const Collective *collective);

@@ -50,6 +50,13 @@ static inline bool refs_drop(Refs *refs) {
   return atomic_fetch_sub_explicit(refs, 1, memory_order_acq_rel) == 1;
 }
 
+/* For what another thread may be letting go of. False if it has. */
+static inline bool refs_add_if_live(Refs *refs) {
+  int count = *refs;
+  while (count > 0 && !atomic_compare_exchange_weak(refs, &count, count + 1)) continue;
+  return count > 0;
+}
+
 static inline size_t divide_up(size_t size, size_t unit) { return (size + unit - 1) / unit; }
 static inline size_t round_up(size_t size, size_t unit) { return divide_up(size, unit) * unit; }
 

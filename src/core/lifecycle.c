@@ -3,8 +3,6 @@
    exports, and one for all the owners together), it is destroyed. */
 #include "core/lifecycle.h"
 
-#include <stdlib.h>
-
 #include "core/code/builtin.h"
 #include "core/device/library.h"
 #include "core/device/pool.h"
@@ -74,42 +72,65 @@ static void end(Context *context) {
   if (refs_drop(&context->keepers)) destroy(context);
 }
 
-/* It is still the process's rank, so there is at most one. */
-static _Atomic(Context *) lingering;
+/* --- The context that is the process's rank, in a job of several --- */
 
-void context_end_lingering(void) {
-  Context *context = atomic_exchange(&lingering, NULL);
+static struct {
+  pthread_mutex_t lock;
+  Context *owned, *lingering; /* at most one of them */
+  pthread_t thread;           /* that joined */
+} rank = {PTHREAD_MUTEX_INITIALIZER};
+
+static void end_lingering(void) {
+  pthread_mutex_lock(&rank.lock);
+  Context *context = rank.lingering;
+  rank.lingering = NULL;
+  pthread_mutex_unlock(&rank.lock);
   if (context) end(context);
 }
 
-/* Exit handlers run last to first, so the driver and MPI are still there. */
-static void at_exit(int status, void *unused) {
-  Context *context = atomic_exchange(&lingering, NULL);
-  if (!context) return;
-  if (status != 0) {
-    error_set("it ended with exit status %d", status);
-    world_fail(context->world);
+/* The other ranks need what is queued, also if the state was never closed, as with os.exit. But
+   unless this is the thread that joined, another may still be using it. */
+static void finish_collectives(void) {
+  pthread_mutex_lock(&rank.lock);
+  Context *context = rank.owned;
+  bool is_ours =
+      context && pthread_equal(rank.thread, pthread_self()) && refs_add_if_live(&context->refs);
+  pthread_mutex_unlock(&rank.lock);
+  if (is_ours) {
+    if (!storage_idle(context->world->storage, NULL)) world_finish(context->world);
+    context_release(context);
   }
-  end(context);
+  end_lingering();
 }
 
-/* A synchronous world is busy only if an error came between queuing a collective and waiting. */
-static Status linger(Context *context) {
-  if (world_is_synchronous(context->world))
-    return fail("it closed with a collective that an error had left queued");
-  if (on_exit(at_exit, NULL) != 0) return fail("out of host memory");
-  TRY(world_linger(context->world, context_end_lingering));
-  lingering = context;
+Status context_join(Context *context, Device *asked, World **out) {
+  end_lingering();
+  TRY(world_open(context, asked, out));
+  if (!(*out)->mpi) return OK;
+  pthread_mutex_lock(&rank.lock);
+  rank.owned = context;
+  rank.thread = pthread_self();
+  pthread_mutex_unlock(&rank.lock);
+  (*out)->mpi->at_end(finish_collectives);
   return OK;
+}
+
+/* Tells whether it lingers. */
+static bool disown_rank(Context *context) {
+  World *world = context->world;
+  bool lingers = world_linger(world);
+  world->mpi->at_end(finish_collectives); /* again, for the libraries that were loaded since */
+  pthread_mutex_lock(&rank.lock);
+  rank.owned = NULL;
+  rank.lingering = lingers ? context : NULL;
+  pthread_mutex_unlock(&rank.lock);
+  return lingers;
 }
 
 void context_release(Context *context) {
   if (!refs_drop(&context->refs)) return;
-  if (world_is_busy(context->world)) {
-    if (linger(context) == OK) return;
-    world_fail(context->world); /* which ends its collectives */
-  }
-  end(context);
+  bool lingers = context->world && world_has_peers(context->world) && disown_rank(context);
+  if (!lingers) end(context);
 }
 
 void context_drop_export(Context *context) {

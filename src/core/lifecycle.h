@@ -12,9 +12,10 @@ Context *context_new(void);
 void context_retain(Context *context);
 void context_release(Context *context); /* the last owner waits for queued work */
 
-/* But it does not wait for other ranks. A context whose collectives are still queued lingers, and
-   ends in MPI_Finalize, when the process exits, or here, so that another can become its rank. */
-void context_end_lingering(void);
+/* As world_open. No release waits for another rank: a context whose collectives are still queued
+   lingers instead. It ends in MPI_Finalize, when the process exits, or here, so that another can
+   become the process's rank. */
+Status context_join(Context *context, Device *asked, struct World **out);
 
 /* An exported tensor is not an owner. It keeps the context's memory valid, but it submits no work,
    and so would never run the release callbacks that wait for some. Queued work is therefore

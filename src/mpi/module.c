@@ -1,11 +1,11 @@
 /* The module through which gpugraph calls MPI. MPIs differ in their binary interfaces, so this is
    built against the system's, and only a process with several ranks loads it.
 
-   A rank finishes at the start of MPI_Finalize, whoever calls that: it waits for what a closed
-   context left queued, and then for the other ranks. If the job has failed it aborts instead, once
-   the others have had time to report. If the module started MPI, it finalizes when the process
-   exits, and a watchdog thread aborts for a rank that is too busy to notice a failure, or ignores
-   the error. A host that started MPI has neither. */
+   A rank finishes at the start of MPI_Finalize, whoever calls that: it waits for the
+   collectives that are still queued, and then for the other ranks. If the job has failed it aborts
+   instead, once the others have had time to report. If the module started MPI, it finalizes when
+   the process exits, and a watchdog thread aborts for a rank that is too busy to notice a failure,
+   or ignores the error. A host that started MPI has neither. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,7 +18,7 @@ enum { WATCHDOG_INTERVAL = 100 * MILLISECOND };
 /* Under the job's lock. */
 static bool owns_mpi, joined, signed_off, running;
 static pid_t process;
-static void (*_Atomic first_at_finalize)(void);
+static void (*first_at_end)(void);
 
 static void sign_off_locked(void) {
   if (!signed_off) job_tell_tally();
@@ -53,8 +53,7 @@ static void start_watchdog(void) {
   pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static void finish_locked(int status) {
-  if (status != 0) job_fail("rank %d ended with exit status %d", job.own.rank, status);
+static void finish(int status) {
   if (running) job_fail("rank %d ended in the middle of a collective", job.own.rank);
   sign_off_locked();
   fflush(stdout);
@@ -65,27 +64,39 @@ static void finish_locked(int status) {
   abort_job(status);
 }
 
-/* False if it had finished already. */
-static bool finish(int status) {
+/* Lets queued collectives end. Then, if `finalizes`, it tells whether MPI is still to be. */
+static bool end_rank(int status, bool finalizes) {
   job_lock();
-  bool is_due = !job.finished;
-  if (is_due) finish_locked(status);
+  void (*first)(void) = job.finished ? NULL : first_at_end;
+  if (status != 0 && !job.finished && (joined || finalizes))
+    job_fail("rank %d ended with exit status %d", job.own.rank, status);
   job_unlock();
-  return is_due;
+  if (first) first();
+  job_lock();
+  finalizes &= !job.finished;
+  if (finalizes) finish(status);
+  job_unlock();
+  return finalizes;
 }
 
 static void at_exit(int status, void *unused) {
-  if (getpid() == process && finish(status)) MPI_Finalize();
+  if (getpid() == process && end_rank(status, owns_mpi)) MPI_Finalize();
 }
 
 /* MPI_Finalize deletes the attributes of MPI_COMM_SELF first, while all of MPI still works. */
 static int on_delete(MPI_Comm self, int key, void *value, void *unused) {
-  if (first_at_finalize) first_at_finalize();
-  finish(0);
+  end_rank(0, true);
   return MPI_SUCCESS;
 }
 
-static void at_finalize(void (*first)(void)) { first_at_finalize = first; }
+/* Exit handlers run last to first. The driver must still be there, and NCCL may have to go on
+   sending for as long as this rank waits for the others. */
+static void at_end(void (*first)(void)) {
+  job_lock();
+  first_at_end = first;
+  on_exit(at_exit, NULL);
+  job_unlock();
+}
 
 /* --- Joining and leaving --- */
 
@@ -156,13 +167,10 @@ static void sign_off(int turn) {
   job_unlock();
 }
 
-/* The handler is registered again so that it runs before those of the libraries that were loaded
-   since. NCCL may have to go on sending for as long as that waits for the other ranks. */
 static void leave(void) {
   job_lock();
   sign_off_locked();
   joined = false;
-  if (owns_mpi) on_exit(at_exit, NULL);
   job_unlock();
 }
 
@@ -220,4 +228,4 @@ static const char *failure(void) {
 }
 
 __attribute__((visibility("default"))) const MpiModule MPI_MODULE = {
-    join, sign_off, leave, at_finalize, run, count, agree, run_checked, fail_job, failure};
+    join, sign_off, leave, at_end, run, count, agree, run_checked, fail_job, failure};

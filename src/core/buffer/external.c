@@ -24,13 +24,6 @@ void external_add_callback(Storage *storage, ReleaseCallback *callback) {
   storage->owner = callback;
 }
 
-/* Another thread may be letting go of it. */
-static bool retain_if_live(Storage *storage) {
-  int refs = storage->refs;
-  while (refs > 0 && !atomic_compare_exchange_weak(&storage->refs, &refs, refs + 1)) continue;
-  return refs > 0;
-}
-
 static Status note_timepoint(Search *search, Timepoint point) {
   return timepoint_done(point) ? OK : VECTOR_PUSH(search->points, point);
 }
@@ -40,7 +33,7 @@ static Status consider(Storage *storage, void *data) {
   Search *search = data;
   uintptr_t ours = (uintptr_t)storage->address, theirs = (uintptr_t)search->address;
   if (search->live || ours >= theirs + search->bytes || theirs >= ours + storage->bytes) return OK;
-  if (retain_if_live(storage)) {
+  if (refs_add_if_live(&storage->refs)) {
     search->live = storage;
     return OK;
   }

@@ -8,19 +8,14 @@
 
 /* --- Failing --- */
 
-/* The child of a fork has the world, but is no rank. */
-static bool has_peers(const World *world) {
-  return world->mpi && !(world->device && device_foreign(world->device));
-}
-
 static void blame_this_rank(const World *world) {
   error_prefix("rank %d failed", world->rank);
-  if (has_peers(world)) world->mpi->fail_job(error_message());
+  if (world_has_peers(world)) world->mpi->fail_job(error_message());
 }
 
 /* After a failure it also ends the collectives on the device. */
 Status world_check(World *world) {
-  if (!has_peers(world)) return OK;
+  if (!world_has_peers(world)) return OK;
   const Communicator *communicator = world->communicator;
   if (communicator && communicator->check() != OK) blame_this_rank(world);
   const char *reason = world->mpi->failure();
@@ -172,11 +167,6 @@ Status world_open(Context *context, Device *asked, World **out) {
   return status;
 }
 
-bool world_is_busy(const World *world) {
-  return world && has_peers(world) && !device_lost(world->device) && !world->mpi->failure() &&
-         !storage_poll(world->storage);
-}
-
 static Status sign_off(void *data, void *native_stream, const void *arguments) {
   const MpiModule *mpi = data;
   mpi->sign_off(*(const int *)arguments);
@@ -186,20 +176,33 @@ static Status sign_off(void *data, void *native_stream, const void *arguments) {
 /* A rank that expects more of this one must hear so without waiting for the process to end. A call
    on the stream runs once the last collective has been counted: on the CPU after it, and on a GPU
    at once. It goes straight to the back end, since to admit work may mean to wait. */
-Status world_linger(World *world, void (*end)(void)) {
+static Status queue_sign_off(World *world) {
   Work work = {WORK_CALL, .call = {sign_off, (void *)world->mpi}, .arguments = &world->turn,
                .arguments_size = sizeof world->turn};
-  world->mpi->at_finalize(end);
   return DEVICE_CALL_ONCE(world->device, issue, world->storage->write.stream->handle, &work);
+}
+
+/* A synchronous world is busy only if an error came between queuing a collective and waiting for
+   it. To fail the job ends that collective. */
+bool world_linger(World *world) {
+  if (device_lost(world->device) || world->mpi->failure() || storage_poll(world->storage))
+    return false;
+  if (world_is_synchronous(world)) error_set("it closed after an error, with a collective queued");
+  else if (queue_sign_off(world) == OK) return true;
+  world_fail(world);
+  return false;
+}
+
+void world_finish(World *world) {
+  if (storage_wait(world->storage, false) != OK) world_fail(world);
 }
 
 void world_close(Context *context) {
   World *world = context->world;
   if (!world) return;
-  if (has_peers(world)) {
+  if (world_has_peers(world)) {
     world->device->finishing = true;
-    if (storage_wait(world->storage, false) != OK) world_fail(world);
-    else world_check(world);
+    world_finish(world);
     world->mpi->leave();
   }
   context->world = NULL;

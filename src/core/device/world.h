@@ -30,14 +30,18 @@ typedef struct World {
  */
 Status world_open(Context *context, Device *asked, World **out);
 
-/* Whether collectives are still queued, which another rank could hold up. It takes a null world. */
-bool world_is_busy(const World *world);
+/* The child of a fork has the world, but is no rank. */
+static inline bool world_has_peers(const World *world) {
+  return world->mpi && !(world->device && device_foreign(world->device));
+}
 
-/* For a context that closes while its world is busy. MPI_Finalize will call `end` first. */
-Status world_linger(World *world, void (*end)(void));
+/* For a context that has lost its owners. True if it must outlast them, since collectives are still
+   queued. Otherwise world_close will not wait for another rank. */
+bool world_linger(World *world);
 
-/* Waits for queued collectives, and leaves the job. */
-void world_close(Context *context);
+/* Waits for queued collectives. Nobody is left to raise an error to, so one fails the job. */
+void world_finish(World *world);
+void world_close(Context *context); /* does that, and leaves the job */
 
 Call world_call(World *world); /* its arguments are a Collective */
 

@@ -119,8 +119,7 @@ static int get_world(lua_State *L) {
   object_new(L, &world_class);
   Scope scope = scope_now(L);
   World *world;
-  context_end_lingering();
-  check(L, world_open(scope.context, scope.stream ? scope.stream->device : NULL, &world));
+  check(L, context_join(scope.context, scope.stream ? scope.stream->device : NULL, &world));
   lua_pushvalue(L, -1);
   lua_setfield(L, LUA_REGISTRYINDEX, REGISTERED);
   return 1;
