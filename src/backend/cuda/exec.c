@@ -1,50 +1,8 @@
-/* Executables: a list of exec nodes as a CUDA graph, instantiated once and then patched in
-   place. Each of the pieces that the core has cut it into is a graph of its own, or an eager call.
-   They go to the stream in turn, but one that runs beside calls goes to a second stream. */
+/* The nodes of executables: each is added to its piece's CUDA graph once, and then patched in
+   place. */
+#include "backend/cuda/exec.h"
+
 #include <string.h>
-
-#include "backend/cuda/cuda_backend.h"
-
-/* NVTX is all in its headers, which a toolkit may be installed without. With no profiler attached,
-   a call tests one pointer. */
-#if __has_include(<nvtx3/nvToolsExt.h>)
-#include <nvtx3/nvToolsExt.h>
-#else
-#define nvtxRangePushA(name) ((void)0)
-#define nvtxRangePop() ((void)0)
-#endif
-
-/* What later nodes and patches need to know of a node. */
-typedef struct GpuNode {
-  CUgraphNode native;
-  union {
-    struct { /* a launch; a patch cannot change these */
-      Dim3 cluster;
-      bool cooperative;
-    };
-    struct { /* a conditional */
-      CUgraphConditionalHandle handle;
-      CUgraph *bodies; /* the driver's */
-    };
-    uint64_t variant; /* of a call */
-  };
-  uint32_t piece;
-  bool has_handle, disabled;
-} GpuNode;
-
-typedef struct Piece {
-  CUgraph graph; /* kept because patches name nodes by their handles in it */
-  CUgraphExec native;
-  Work call;   /* in place of those, with arguments of its own; WORK_NONE while it is disabled */
-  bool beside; /* the calls since the last piece that `forks` */
-  bool forks;
-} Piece;
-
-typedef struct GpuExec {
-  VECTOR(Piece) pieces;
-  bool is_uploaded;
-  GpuNode nodes[];
-} GpuExec;
 
 /* Where a new node goes. */
 typedef struct Place {
@@ -256,15 +214,6 @@ static Status add_node(Gpu *gpu, GpuExec *exec, Place *place, const ExecNode *ex
   }
 }
 
-static Status instantiate(Piece *piece) {
-  CUDA_GRAPH_INSTANTIATE_PARAMS params = {0};
-  CUgraphExec native;
-  TRY(check(cu.GraphInstantiateWithParams(&native, piece->graph, &params),
-            "instantiate the graph"));
-  piece->native = native;
-  return OK;
-}
-
 static Status keep_call(Piece *piece, const ExecNode *exec_node) {
   const Work *work = &exec_node->work;
   void *arguments = mem_copy(work->arguments, work->arguments_size);
@@ -304,9 +253,7 @@ static Status build(Gpu *gpu, GpuExec *exec, const ExecNode *exec_nodes, size_t 
     status = add_to_piece(gpu, exec, &place, &exec_nodes[i], &exec->nodes[i]);
   mem_free((void *)place.after.at);
   mem_free(place.programmatic.at);
-  for (size_t i = 0; i < exec->pieces.count && status == OK; i++)
-    if (exec->pieces.at[i].graph) status = instantiate(&exec->pieces.at[i]);
-  return status;
+  return status == OK ? instantiate_pieces(gpu, exec, count) : status;
 }
 
 Status cuda_exec_build(Handle device, const ExecNode *exec_nodes, size_t count, Handle *exec) {
@@ -387,61 +334,4 @@ Status cuda_exec_patch(Handle device, Handle exec, size_t index, const ExecNode 
   Status status = patch(device, patched, &patched->nodes[index], exec_node);
   if (status == FAILED || status == EXHAUSTED) status = UNPATCHABLE;
   return enters ? gpu_leave(status) : status;
-}
-
-static Status follow(const Gpu *gpu, CUstream stream, CUstream earlier) {
-  TRY(check(cu.EventRecord(gpu->side_event, earlier), "record an event"));
-  return check(cu.StreamWaitEvent(stream, gpu->side_event, 0), "order two streams");
-}
-
-static Status launch_piece(const Gpu *gpu, const Piece *piece, CUstream stream) {
-  const Work *call = &piece->call;
-  if (piece->forks) TRY(follow(gpu, gpu->side, stream));
-  if (call->kind == WORK_CALL) return call->call.run(call->call.data, stream, call->arguments);
-  if (!piece->native) return OK;
-  TRY(check(cu.GraphLaunch(piece->native, piece->beside ? gpu->side : stream), "launch the graph"));
-  return piece->beside ? follow(gpu, stream, gpu->side) : OK;
-}
-
-/* A launch that ran out of memory is tried again, so it must not have begun. The uploads take what
-   the pieces need first. */
-static Status launch_pieces(const Gpu *gpu, GpuExec *exec, CUstream stream) {
-  const Piece *first = exec->pieces.at, *end = first + exec->pieces.count;
-  for (const Piece *piece = first + 1; !exec->is_uploaded && piece < end; piece++)
-    if (piece->native) TRY(check(cu.GraphUpload(piece->native, stream), "upload the graph"));
-  exec->is_uploaded = true;
-  for (const Piece *piece = first; piece < end; piece++) {
-    Status status = launch_piece(gpu, piece, stream);
-    if (status == OK) continue;
-    if (piece == first || status == FAULTED) return status;
-    cu.StreamSynchronize(stream); /* the core will take it that nothing is running */
-    return fail("%s, after a part of it had run", error_message());
-  }
-  return OK;
-}
-
-Status cuda_exec_launch(Handle device, Handle exec, Handle stream, const char *name) {
-  const GpuStream *on = stream;
-  bool enters = !gpu_is_current(device);
-  if (enters) TRY(gpu_enter(device));
-  nvtxRangePushA(name ? name : "gpugraph");
-  Status status = launch_pieces(device, exec, on->native);
-  nvtxRangePop();
-  return enters ? gpu_leave(status) : status;
-}
-
-/* With a conditional in the graph, this waits for every kernel that runs on the device. */
-void cuda_exec_destroy(Handle device, Handle exec) {
-  GpuExec *self = exec;
-  if (gpu_try_enter(device)) {
-    for (size_t i = 0; i < self->pieces.count; i++) {
-      if (self->pieces.at[i].native) cu.GraphExecDestroy(self->pieces.at[i].native);
-      if (self->pieces.at[i].graph) cu.GraphDestroy(self->pieces.at[i].graph);
-    }
-    gpu_leave(OK);
-  }
-  for (size_t i = 0; i < self->pieces.count; i++)
-    mem_free((void *)self->pieces.at[i].call.arguments);
-  mem_free(self->pieces.at);
-  mem_free(self);
 }

@@ -9,17 +9,13 @@
    its place, and its slot only keeps the order. */
 #include "core/file/upload.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
-
+#include "base/helpers.h"
 #include "core/device/pool.h"
 #include "core/file/disk.h"
 #include "core/file/elements.h"
 
 enum {
   SLOTS = 16,
-  MOST_READERS = 8,
   PIECES_PER_READER = 4, /* fewer would not repay the start of a thread */
   PINNING_REPAID = 2 * SLOTS
 };
@@ -133,25 +129,11 @@ static Status store_pieces(Ring *ring) {
   return status;
 }
 
-static size_t readers_for(size_t bytes) {
-  cpu_set_t cores;
-  size_t spare = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) - 1
-                                                                 : MOST_READERS;
-  return least(least(spare, MOST_READERS), bytes / SLOT_BYTES / PIECES_PER_READER);
-}
-
-/* The readers inherit a mask that leaves every signal to the program's own threads. */
-static Status turn_ring(Ring *ring, size_t wanted) {
-  pthread_t readers[MOST_READERS];
-  size_t started = 0;
-  sigset_t all, usual;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &usual);
-  while (started < wanted && pthread_create(&readers[started], NULL, keep_reading, ring) == 0)
-    started++;
-  pthread_sigmask(SIG_SETMASK, &usual, NULL);
+static Status turn_ring(Ring *ring, size_t bytes) {
+  Helpers readers;
+  helpers_start(&readers, bytes / SLOT_BYTES / PIECES_PER_READER, keep_reading, ring);
   Status status = store_pieces(ring);
-  while (started > 0) pthread_join(readers[--started], NULL);
+  helpers_join(&readers);
   return status;
 }
 
@@ -191,7 +173,7 @@ Status upload(const Upload *upload) {
   }
   Storage *pinned = NULL;
   Status status = make_slots(&ring, staged_bytes, &pinned);
-  if (status == OK) status = turn_ring(&ring, readers_for(all_bytes));
+  if (status == OK) status = turn_ring(&ring, all_bytes);
   if (pinned) storage_release(pinned);
   else mem_free(ring.slots);
   return status;
