@@ -16,6 +16,13 @@ local kernels = {
 local launch, module = merge.module(kernels)
 local scale = gpu.module "__global__ void scale(int *y, float a) { y[threadIdx.x] *= a; }":kernel()
 
+local nested = gpu.module [[
+  #define I (blockIdx.x * blockDim.x + threadIdx.x)
+  struct Job { const int *x; int shift; };
+  __global__ void beside(int *y, const int *x, Job job) { y[I] += x[I + job.shift]; }
+  __global__ void in_struct(int *y, Job job) { y[I] += job.x[I + job.shift]; }
+  __global__ void in_list(int *y, const int *const *xs) { y[I] += xs[0][I + 70]; }]]
+
 local function chain(v)
   launch("own", v.a, gpu.param("x", v.c), 1)
   launch("shifted", v.b, v.a, gpu.param("shift", 0))
@@ -66,6 +73,30 @@ describe("an edit of a merged run", function()
       launch("gathered", v.b, v.a:slice(1, N), N + 100)
     end, {function(g, v) g.nodes[2]:set {x = v.a} v.b:slice(513):fill(-1) end, 2})
   end)
+
+  it("proves it again for a number in a struct", function()
+    edited(function(v)
+      launch("own", v.a)
+      nested:kernel "beside" {threads = N, block = 64} (v.b, v.a,
+        {x = gpu.null, shift = gpu.param("shift", 0)})
+    end, {set {shift = 70}, 2}, {set {shift = 0}, 1})
+  end)
+
+  for name, holding in pairs {
+    struct = function(x) return {x = x, shift = 70} end,
+    list = function(x) return {x} end,
+  } do
+    it(("sees a buffer in a %s come to be its neighbour's"):format(name), function()
+      local g, results, edit = merge.twins(function(v)
+        launch("own", v.a)
+        local x = holding(gpu.param("x", v.c))
+        nested:kernel("in_" .. name) {threads = N, block = 64} (v.b, x)
+      end)
+      agree(g, results, 1)
+      edit(function(h, v) h:set {x = v.a} end)
+      agree(g, results, 2)
+    end)
+  end
 
   it("brings the plain executable up to date with all that it missed", function()
     edited(chain, {function(g) g.nodes[1]:set {k = 9} end, 1},

@@ -19,6 +19,8 @@ local launch, module = merge.module {
   asserts = "assert(!k); y[I] += 1;",
   calls = "y[I] = twice(y[I]) + 1;",
   remembers = "y[I] += state;",
+  swizzles = [[extern __shared__ __align__(128) int tile[]; tile[T] = y[I]; __syncthreads();
+    y[I] = *(int *)((size_t)(tile + T) ^ 64);]],
   divides = ("y[I] = 1000 / (y[I] + 1);"):rep(120),
   rounds = [[float p = y[I] * 0.3f, q = x[I] * 0.7f;
     if (k) x[I + 256] = p + q;
@@ -75,6 +77,19 @@ describe("a kernel is not merged", function()
     takes(2, function(v)
       for _ = 1, 2 do launch("own", v.a, v.a, 0, {threads = N, shared = 32 << 10}) end
     end, "too much shared memory")
+  end)
+
+  it("with dynamic shared memory that asks for more alignment than it would get", function()
+    takes(2, function(v)
+      launch("own", v.a)
+      launch("swizzles", v.a, v.a, 0, {threads = N, block = 64, shared = 256})
+    end, "aligned to more than 16 bytes")
+  end)
+
+  it("with an approximate reciprocal, whose last product the assembler may contract", function()
+    local roughly = merge.module({inverts = "y[I] = 1 / (float)(y[I] + 1) + x[I];"},
+      {options = {"--prec-div=false"}})
+    takes(2, function(v) for _ = 1, 2 do roughly("inverts", v.a, v.b) end end, "rounded otherwise")
   end)
 
   for what, options in pairs {cooperative = {cooperative = true}, clustered = {cluster = 2}} do

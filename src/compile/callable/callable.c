@@ -27,7 +27,7 @@ static bool rounds_freely(Word opcode) {
          !word_has_suffix(opcode, "rn rz rm rp ");
 }
 
-/* A product with 1, 2, 4 and so on is not rounded. */
+/* A product with 1, 2, 4 and so on is not rounded, short of overflow. */
 static bool is_power_of_two(Word number) {
   if (!starts_with(number.at, "0f") && !starts_with(number.at, "0d")) return false;
   int fraction = number.at[1] == 'f' ? 23 : 52, bias = number.at[1] == 'f' ? 127 : 1023;
@@ -35,9 +35,13 @@ static bool is_power_of_two(Word number) {
   return bits << (64 - fraction) == 0 && (int)(bits >> fraction & (2 * (unsigned)bias + 1)) >= bias;
 }
 
+/* The assembler ends an approximate quotient with a product. So it does a reciprocal, if that must
+   be scaled to keep subnormal numbers. */
 static bool is_free_product(const Callable *callable, const Instruction *i) {
-  return word_has_stem(i->opcode, "mul div ") && rounds_freely(i->opcode) &&
-         !(i->operands == 3 && is_power_of_two(operands_of(callable, i)[2].word));
+  if (!rounds_freely(i->opcode)) return false;
+  if (word_has_stem(i->opcode, "mul "))
+    return !(i->operands == 3 && is_power_of_two(operands_of(callable, i)[2].word));
+  return word_has_stem(i->opcode, word_has_suffix(i->opcode, "ftz ") ? "div " : "div rcp ");
 }
 
 /* The compiler makes most FMAs itself, and leaves the assembler the products that are far from

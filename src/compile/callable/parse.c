@@ -79,6 +79,16 @@ static Word find_declaration(const Parser *p, const char *start, Word word) {
   return (Word){0};
 }
 
+/* A merged kernel aligns its own to 16 bytes. With more, a kernel may work on the low bits of an
+   address, as a swizzle does. */
+static Status declare_dynamic(Parser *p, Word word, Word declaration) {
+  static const char start[] = ".extern .shared .align ";
+  if (starts_with(declaration.at, start) && strtol(declaration.at + strlen(start), NULL, 10) > 16)
+    return refuse(p, "its dynamic shared memory is aligned to more than 16 bytes");
+  p->callable->has_shared = true;
+  return declare(p, word, OPERAND_DYNAMIC, 0);
+}
+
 static Status declare_outsider(Parser *p, Word word) {
   static const char *const specials[SPECIALS] = {"%tid.x",   "%tid.y",    "%tid.z",    "%ctaid.x",
                                                  "%ctaid.y", "%ctaid.z",  "%ntid.x",   "%ntid.y",
@@ -90,10 +100,8 @@ static Status declare_outsider(Parser *p, Word word) {
       (p->trusted && word_has_stem(word, "%globaltimer cudaGraphSetConditional ")))
     return declare(p, word, OPERAND_OTHER, 0);
   if (*word.at == '%') return refuse(p, "it reads a clock, or asks where on the GPU it runs");
-  if (find_declaration(p, ".extern .shared ", word).at) {
-    p->callable->has_shared = true;
-    return declare(p, word, OPERAND_DYNAMIC, 0);
-  }
+  Word dynamic = find_declaration(p, ".extern .shared ", word);
+  if (dynamic.at) return declare_dynamic(p, word, dynamic);
   if (starts_with(word.at, "$str")) return refuse(p, CALLS); /* the text for one comes first */
   Word table = find_declaration(p, ".global ", word);
   if (!table.at || !starts_with(word.at, "__cudart_"))
