@@ -32,6 +32,8 @@ local launch = merge.module {
   chosen = "(y[I] & 1 ? x : y)[I] += 1;",
   first = "if (I == 0) y[0] += x[k];",
   wave = "y[I] = 1000 * sinf(y[I] * 100000.0f);",
+  from_last = "if (y + I <= x) x[-(int)I] += I;",
+  onward = "y[I] += y[I + k];",
   careful = "y[I] += __ldg(x + I);",
 }
 
@@ -65,6 +67,23 @@ describe("a run of launches", function()
       launch("own", v.a:slice(1, N), v.c)
       launch("behind", v.b, v.a:slice(N + 1), 100, {threads = N, block = 64, reads = {v.a}})
     end, "not proved")
+  end)
+
+  it("takes a pointer to reach into the launch's other views of its buffer", function()
+    takes(2, function(v)
+      launch("own", v.a, v.c, 0, {threads = N // 2, block = 64})
+      launch("from_last", v.a:slice(1, N), v.a:narrow(N, 1))
+    end, "not proved")
+    takes(2, function(v)
+      launch("own", v.a:slice(N + 1), v.c)
+      launch("onward", v.a:slice(1, N), v.a:slice(N + 1), N + 70)
+    end, "not proved")
+  end)
+
+  it("merges launches on rows of one buffer that keep to them", function()
+    takes(1, function(v)
+      for at = 1, 3 * N, N do launch("own", v.a:narrow(at + N, N), v.a:narrow(at, N)) end
+    end, "with no barrier")
   end)
 
   it("follows indices of two dimensions", function()

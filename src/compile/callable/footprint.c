@@ -6,7 +6,7 @@
    in bytes that a guard such as `if (i < n)` keeps the kernel from, but it never misses any. Each
    load, store and atomic then adds its address to the pattern of the parameter that it is based on.
 
-   An offset from a parameter is taken to stay in that parameter's buffer, as the edges take it. */
+   An offset from a parameter is taken to stay in its storage: see core/merge/step.c. */
 #include "compile/callable/footprint.h"
 
 #include <stdlib.h>

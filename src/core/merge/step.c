@@ -24,13 +24,33 @@ static void narrow(Reach *reach, const uint32_t *extents) {
   if (hi < (int64_t)reach->hi) reach->hi = hi < 0 ? 0 : (uintptr_t)hi;
 }
 
-static Status add_use(Step *step, Reach reach, AccessPattern pattern, bool write,
-                      const uint32_t *extents) {
-  reach.pattern = pattern;
-  reach.pattern.start += (int64_t)reach.lo;
-  reach.write = write;
-  narrow(&reach, extents);
-  return reach.lo < reach.hi ? VECTOR_PUSH(step->reaches, reach) : OK;
+static Reach reach_of(const Access *access) {
+  uintptr_t address = (uintptr_t)access->storage->address;
+  return (Reach){address + access->lo, address + access->hi, .write = access->write};
+}
+
+/* A pointer may lead out of its own view into another that the launch has of the same storage, as
+   the last of a range does, or a stencil's that is also given its rim. The edges allow for that. */
+static bool may_lead_into(const Access *own, const Access *other) {
+  return other == own ||
+         (other->storage == own->storage && (other->lo < own->lo || other->hi > own->hi));
+}
+
+static Status add_use(Step *step, const Task *task, const Access *own, AccessPattern pattern,
+                      bool write) {
+  uint32_t extents[COORDINATES];
+  step_extents(step, extents);
+  pattern.start += (int64_t)reach_of(own).lo;
+  for (const Access *view = task->accesses.at; view < task->accesses.at + task->accesses.count;
+       view++) {
+    if (!may_lead_into(own, view)) continue;
+    Reach reach = reach_of(view);
+    reach.pattern = pattern;
+    reach.write = write && (view == own || view->write);
+    narrow(&reach, extents);
+    if (reach.lo < reach.hi) TRY(VECTOR_PUSH(step->reaches, reach));
+  }
+  return OK;
 }
 
 /* A kernel may reach the buffers of `reads=` and `writes=` by an offset from any parameter, as a
@@ -42,17 +62,16 @@ static bool lists_buffers(const Task *task, const Signature *signature) {
 }
 
 /* The PTX says what is done through a pointer, whatever its type says. */
-static Status add_access(Step *step, const Access *access, const Footprint *footprint,
-                         const uint32_t *extents) {
-  uintptr_t address = (uintptr_t)access->storage->address;
-  Reach reach = {address + access->lo, address + access->hi, .write = access->write};
-  if (access->storage->is_code || reach.lo == reach.hi) return OK;
-  if (!footprint || footprint->wanders) return VECTOR_PUSH(step->reaches, reach);
+static Status add_access(Step *step, const Task *task, const Access *access,
+                         const Footprint *footprint) {
+  if (access->storage->is_code) return OK;
+  if (!footprint || footprint->wanders)
+    return access->lo < access->hi ? VECTOR_PUSH(step->reaches, reach_of(access)) : OK;
   if (access->value < 0) return OK; /* a variable of the module, which no callable uses */
   const PointerUse *use = &footprint->uses[access->value];
-  if (use->writes) TRY(add_use(step, reach, use->written, true, extents));
+  if (use->writes) TRY(add_use(step, task, access, use->written, true));
   bool is_covered = use->writes && memcmp(&use->read, &use->written, sizeof(AccessPattern)) == 0;
-  return use->reads && !is_covered ? add_use(step, reach, use->read, false, extents) : OK;
+  return use->reads && !is_covered ? add_use(step, task, access, use->read, false) : OK;
 }
 
 /* --- Reading --- */
@@ -97,7 +116,7 @@ Status step_read(Step *step, const Task *task, Device *device, bool disabled) {
     TRY(callable_footprint(callable, extents, step->arguments.at, &footprint));
   step->wanders = !footprint || footprint->wanders;
   for (size_t i = 0; i < task->accesses.count; i++)
-    TRY(add_access(step, &task->accesses.at[i], footprint, extents));
+    TRY(add_access(step, task, &task->accesses.at[i], footprint));
   return OK;
 }
 
