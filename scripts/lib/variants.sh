@@ -53,7 +53,7 @@ report_to() {
   export ASAN_OPTIONS=$common:detect_leaks=1:intercept_tls_get_addr=0
   export UBSAN_OPTIONS=$common:print_stacktrace=1
   export LSAN_OPTIONS=suppressions=$root/spec/support/leaks.txt:print_suppressions=0
-  export TSAN_OPTIONS=$common:die_after_fork=0
+  export TSAN_OPTIONS=$common:die_after_fork=0:suppressions=$root/spec/support/races.txt
 }
 
 # Prints the reports in the files that start with $1, and fails if there is none.

@@ -40,7 +40,7 @@ describe("check mode", function()
   end)
 
   -- In turn, each rank is late, and the others wait in a line that stops just short of a ring.
-  -- Then rank 0's send must go through while the other half of its peer's call still waits.
+  -- Then each half of rank 1's call in turn must go through while the other still waits.
   it("passes ranks that wait in sendrecv for a slow one", function()
     support.only_on "cpu"
     output_of(ranks.run(3, [[
@@ -55,10 +55,11 @@ describe("check mode", function()
         if rank ~= late then world:sendrecv(x, right) end
         assert(x[1] == late)
       end
-      if rank == 0 then world:sendrecv(x, 1) world:sendrecv(x, 2) end
-      if rank == 1 then world:sendrecv(x, 2, x:clone(), 0) end
-      if rank == 2 then world:sendrecv(nil, nil, x, 0) world:sendrecv(nil, nil, x, 1) end]],
-      {GPUGRAPH_CHECK = 1}))
+      local function send(to) world:sendrecv(x, to) end
+      local function receive(from) world:sendrecv(nil, nil, x, from) end
+      if rank == 0 then send(1) send(2) receive(2) send(1) end
+      if rank == 1 then for _ = 1, 2 do world:sendrecv(x, 2, x:clone(), 0) end end
+      if rank == 2 then receive(0) receive(1) receive(1) send(0) end]], {GPUGRAPH_CHECK = 1}))
   end)
 end)
 
