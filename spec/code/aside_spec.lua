@@ -69,11 +69,21 @@ describe("a source with trouble", function()
       template <class T> struct Box { __device__ float size() { return 1; } };
       template <> float Box<char>::size() { return mesh_box; }
       __global__ void method(float *out) { *out = Box<char>().size(); }
-      __global__ void sound(float *out) { *out = 2; }]=]
+      struct Turn { float by; };
+      __device__ float operator*(Turn, double) { return 1; }
+      __device__ float operator*(Turn, mesh_real) { return 2; }
+      __global__ void operand(float *out) { *out = Turn() * 1.0f; }
+      __device__ float half_of(double) { return 1; }
+      float half_of(mesh_wide) { return 2; }
+      __global__ void unmarked(float *out) { *out = half_of(1.0f); }
+      struct Lost { Mesh mesh; };
+      __device__ float two(Lost) { return 1; }
+      __device__ float two(int) { return 2; }
+      __global__ void sound(float *out) { *out = two(0); }]=]
     assert.equal(2, result_of(mod, "sound"))
     for name, word in pairs {
       ["inner::product"] = "mesh_size", trait = "mesh_trait", overload = "mesh_pick",
-      method = "mesh_box",
+      method = "mesh_box", operand = "mesh_real", unmarked = "mesh_wide",
     } do
       support.raises(function() mod:kernel(name) end, word)
     end
@@ -111,6 +121,38 @@ describe("a source with trouble", function()
     support.raises(function() mod:kernel "lost" end, "Mesh")
   end)
 
+  it("lets no call slip past a helper with no __device__, though it has host code", function()
+    local mod = gpu.module [=[
+      #include <vector>
+      __device__ float pick(float) { return 1; }
+      float pick(double) { return mesh_pick; }
+      __global__ void slips(float *out) { *out = pick(1.0); }
+      static float three() { return 3; }
+      __global__ void sound(float *out) { *out = three(); }]=]
+    assert.equal(3, result_of(mod, "sound"))
+    support.raises(function() mod:kernel "slips" end, "mesh_pick")
+  end)
+
+  it("is told of each #if that may have needed a header", function()
+    local mod = gpu.module [=[
+      #include "settings.h"
+      #ifndef TILE
+      #define TILE 4
+      #endif
+      #ifdef VERBOSE
+      void report() { puts("host"); }
+      #endif
+      __global__ void k(float *out) {
+      #if PRECISION == 2 && __CUDA_ARCH__ >= 700
+        *out = 1;
+      #endif
+        *out += TILE;
+      }]=]
+    assert.equal(4, result_of(mod, "k"))
+    support.contains(mod.log, "source:2: note: TILE was taken", "source:9: note: PRECISION was")
+    assert.is_nil(mod.log:find "VERBOSE")
+  end)
+
   it("has a kernel refused for what only the linker or the assembler finds", function()
     local mod = gpu.module [=[
       __device__ float elsewhere(float);
@@ -139,6 +181,8 @@ describe("a source with trouble", function()
   it("is refused whole if it says so itself", function()
     local assertion = 'static_assert(sizeof(int) == 2, "narrow");\n'
     support.raises(function() gpu.module(assertion .. SOUND) end, "narrow")
+    local by_macro = '#define NEED(x) static_assert(x, "wide")\nNEED(sizeof(int) == 8);\n'
+    support.raises(function() gpu.module(by_macro .. SOUND) end, "wide")
     support.raises(function() gpu.module("#error unfinished\n" .. SOUND) end, "unfinished")
   end)
 end)

@@ -1,28 +1,9 @@
--- What nvcc accepts, though NVRTC or a plain C++ compiler alone would not. With
--- GPUGRAPH_SPEC_NVCC set, nvcc itself is asked too, which takes seconds for each source.
+-- What nvcc accepts, though NVRTC or a plain C++ compiler alone would not.
 local gpu = require "gpugraph"
+local nvcc = require "spec.support.nvcc"
 local support = require "spec.support"
 
----@param path string
----@param options? table
-local function ask_nvcc(path, options)
-  if not os.getenv "GPUGRAPH_SPEC_NVCC" then return end
-  local words = {"nvcc", "-c", "-rdc=true", "-arch=sm_90", "--expt-relaxed-constexpr", "-o",
-    support.temp_dir() .. "/o", path}
-  for _, folder in ipairs(options and options.include or {}) do
-    words[#words + 1] = "-I" .. folder
-  end
-  local result = support.execute(words)
-  assert(result.status == 0, result.stderr)
-end
-
----@param source string
----@param options? table
----@return gpugraph.Module
-local function load(source, options)
-  ask_nvcc(support.write_file(support.temp_dir() .. "/source.cu", source), options)
-  return gpu.module(source, options)
-end
+local load = nvcc.load
 
 --- The `float` that `body` leaves in `*out`, in a kernel that follows `before`.
 ---@param before string
@@ -203,7 +184,7 @@ describe("a whole program, in the style of", function()
   ---@param name string
   ---@return gpugraph.Module
   local function load_file(name)
-    ask_nvcc("spec/code/styles/" .. name)
+    nvcc.ask("spec/code/styles/" .. name)
     return gpu.module_file("spec/code/styles/" .. name)
   end
 

@@ -77,25 +77,55 @@ static void put_omissions(const Source *source, const Failures *failures, Text *
 
 /* Each round does without what failed in those before. The log, or an error such as that a kernel
    is unknown, then says what is missing. */
-static Status compile(const Compiler *compiler, const char *target, const Source *source,
-                      Program *program) {
-  Failures failures = {0};
+static Status compile_in_rounds(const Compiler *compiler, const char *target, const Source *source,
+                                Failures *failures, Program *program) {
   Status status;
   for (size_t before = 0;; before++) {
-    status = compiler->compile(target, source, &failures, program);
-    if (status == OK || failures.rounds.count == before) break;
+    status = compiler->compile(target, source, failures, program);
+    if (status == OK || failures->rounds.count == before) break;
     program_free(program);
   }
-  if (!failures.reported && (failures.rounds.count || failures.absent.size)) {
+  if (!failures->reported && (failures->rounds.count || failures->absent.size)) {
     Text *log = &program->log;
     if (status != OK) text_free(log), text_put(log, error_message());
-    put_omissions(source, &failures, log);
+    put_omissions(source, failures, log);
     if (text_status(log) != OK) status = FAILED;
     else if (status != OK) error_set("%s", log->data);
   }
-  program->refused = failures.refused;
-  failures.refused = (Refusals){0};
-  failures_free(&failures);
+  program->refused = failures->refused;
+  failures->refused = (Refusals){0};
+  failures_free(failures);
+  return status;
+}
+
+static bool has_more_kernels(const Program *program, const Program *than) {
+  for (size_t i = 0; i < than->kernels.count; i++)
+    if (!program_find_kernel(program, than->kernels.at[i].name)) return false;
+  return program->kernels.count > than->kernels.count;
+}
+
+/* A source is first read by NVRTC's rules, under which any function may run on the device and
+   int64_t is long long. If that costs a kernel, it is read again by nvcc's: a function with no
+   __device__ is the host's, int64_t is long, and the library needs no #include. The second reading
+   counts only if it loses nothing by comparison, and gains a kernel. */
+static Status compile(const Compiler *compiler, const char *target, const Source *source,
+                      Program *program) {
+  Failures first = {0}, second = {.as_nvcc = true};
+  Status status = compile_in_rounds(compiler, target, source, &first, program);
+  if (!first.ambiguous || (status == OK && !program->refused.count)) return status;
+  char *why = mem_string(status == OK ? "" : error_message());
+  if (!why) return FAILED;
+  Program other = {0};
+  if (compile_in_rounds(compiler, target, source, &second, &other) == OK &&
+      (status != OK || has_more_kernels(&other, program))) {
+    program_free(program);
+    *program = other;
+    status = OK;
+  } else {
+    program_free(&other);
+    if (status != OK) error_set("%s", why);
+  }
+  mem_free(why);
   return status;
 }
 

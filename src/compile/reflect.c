@@ -48,9 +48,9 @@ static void probe_free(Probe *probe) {
   mem_free(probe->carrier);
 }
 
-Status reflect_probe(Probes *probes, const char *name, bool is_kernel) {
+static Status add_probe(Probes *probes, const char *name, const char *full, bool is_kernel) {
   Text address = {0}, carrier = {0};
-  put_address(&address, name);
+  put_address(&address, full);
   text_format(&carrier, "&__gg::__carrier<%zu, __gg::%s<decltype(%s)>::__type>", probes->count,
               is_kernel ? "__of_kernel" : "__of_variable", text_string(&address));
   Probe probe = {mem_string(name), address.data, carrier.data, is_kernel};
@@ -61,6 +61,10 @@ Status reflect_probe(Probes *probes, const char *name, bool is_kernel) {
   return FAILED;
 }
 
+Status reflect_probe(Probes *probes, const char *name, bool is_kernel) {
+  return add_probe(probes, name, name, is_kernel);
+}
+
 void probes_free(Probes *probes) {
   for (size_t i = 0; i < probes->count; i++) probe_free(&probes->at[i]);
   mem_free(probes->at);
@@ -68,13 +72,25 @@ void probes_free(Probes *probes) {
 }
 
 /* `probes` has been reserved in full, so the pointers in `known` stay valid. */
-static Status find_or_add(Probes *probes, Map *known, const char *name, bool is_kernel,
-                          Probe **probe) {
+static Status find_or_add(Probes *probes, Map *known, const char *name, const char *full,
+                          bool is_kernel, Probe **probe) {
   uint64_t key = key_of_string(name) ^ (is_kernel ? 0 : 2);
   if ((*probe = map_get(known, key))) return OK;
-  TRY(reflect_probe(probes, name, is_kernel));
+  TRY(add_probe(probes, name, full, is_kernel));
   *probe = &probes->at[probes->count - 1];
   return map_set(known, key, *probe);
+}
+
+/* Code that loads a compiled module knows an extern "C" kernel without its namespaces. */
+static const char *full_name(const Scan *scan, const char *name) {
+  const char *full = name;
+  for (size_t i = 0; i < scan->kernels.count; i++) {
+    const Declared *kernel = &scan->kernels.at[i];
+    const char *colon = strrchr(kernel->name, ':');
+    if (strcmp(kernel->name, name) == 0) return name;
+    if (kernel->is_c && colon && strcmp(colon + 1, name) == 0) full = kernel->name;
+  }
+  return full;
 }
 
 static Status plan(const Scan *scan, const Source *source, Probes *probes, Map *known) {
@@ -84,19 +100,20 @@ static Status plan(const Scan *scan, const Source *source, Probes *probes, Map *
     const Declared *kernel = &scan->kernels.at[i];
     if (kernel->is_template || kernel->in_macro) continue;
     size_t before = probes->count;
-    TRY(find_or_add(probes, known, kernel->name, true, &probe));
+    TRY(find_or_add(probes, known, kernel->name, kernel->name, true, &probe));
     probe->unresolved = probes->count == before;
   }
   for (size_t i = 0; i < source->names.count; i++) {
     const char *name = source->names.at[i];
     if (!*name || strpbrk(name, "\n\r;{}#\"\\") || strstr(name, "/*") || strstr(name, "//"))
       return fail("'%s' is not the name of a kernel", name);
-    TRY(find_or_add(probes, known, name, true, &probe));
+    TRY(find_or_add(probes, known, name, full_name(scan, name), true, &probe));
     probe->wanted = true;
   }
   for (size_t i = 0; i < scan->variables.count; i++) {
     if (scan->variables.at[i].in_macro) continue;
-    TRY(find_or_add(probes, known, scan->variables.at[i].name, false, &probe));
+    const char *name = scan->variables.at[i].name;
+    TRY(find_or_add(probes, known, name, name, false, &probe));
     probe->constant = scan->variables.at[i].constant;
   }
   return OK;
@@ -155,6 +172,10 @@ Status reflect_refuse(const Scan *scan, const char *name, const char *diagnostic
     if (templates)
       return fail("kernel '%s' is a template: add its arguments, as in '%s<float>'", name, name);
   }
+  if (templates > 1 && !strchr(name, '(') && strstr(diagnostics, "overloaded"))
+    return fail("kernel '%s' may be overloaded: add its parameter types, as in '%s(float *, int)'"
+                "\n%s",
+                name, name, diagnostics);
   return fail("the source has no kernel '%s'%s%s", name, *diagnostics ? ":\n" : "", diagnostics);
 }
 
@@ -179,6 +200,7 @@ static bool same_names(const Strings *a, const Strings *b) {
 /* The parameters' names, where all the definitions that could be this kernel's agree on them. */
 static const Strings *names_of(const Scan *scan, const char *name, size_t count) {
   const Strings *names = NULL;
+  name = full_name(scan, name);
   const char *colon = strrchr(name, ':'); /* a macro may have opened its namespace */
   if (colon && !reflect_knows(scan, name)) name = colon + 1;
   bool from_macro = !reflect_knows(scan, name);

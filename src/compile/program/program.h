@@ -136,6 +136,8 @@ typedef struct Failures {
   Refusals refused; /* the kernels that those have cost */
   Text absent;      /* notes on the headers that were not found */
   bool reported;    /* the latest failure's message has all that matters of these */
+  bool as_nvcc;     /* these are the attempts of the second reading: see compile/build.c */
+  bool ambiguous;   /* the source has something that the two readings take differently */
 } Failures;
 
 /* `target` is a back end's own word for a kind of device, such as "sm_90". */

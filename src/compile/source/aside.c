@@ -8,7 +8,8 @@
 
    A function with no __device__ is most likely the host's, and kept only because a kernel uses the
    same word. It loses just its body, and spoils nothing. If a kernel does call it, the next round
-   fails to link and names it, and then it is removed like any other. */
+   fails to link and names it, and then it is removed like any other. A class, too, may lose just
+   its body, so that what only points to it can stay. */
 #include "compile/source/aside.h"
 
 #include "compile/source/diagnostic.h"
@@ -16,8 +17,8 @@
 
 enum { MOST_ROUNDS = 24 };
 
-/* Ways to be spoilt that matter after a `.` or a `->`. */
-enum { AS_METHOD = 1, AS_STATIC = 2 };
+/* Ways to be spoilt. The first two matter after a `.` or a `->`, and the last spares pointers. */
+enum { AS_METHOD = 1, AS_STATIC = 2, AS_INCOMPLETE = 4 };
 
 typedef struct Aside {
   Pruner *pruner;
@@ -42,41 +43,17 @@ static Status spoil(Aside *a, Token word, unsigned as, size_t cause) {
   /* The outline may take the `void` of `typedef void (S::*f)();` for a name. */
   if (token_is_keyword(word) && !token_is(word, "operator")) return OK;
   TRY(name_intern(a->pruner, word, &name));
-  name->spoilt_as |= as;
+  name->spoilt_as |= as & (AS_METHOD | AS_STATIC);
+  a->changes += !name->is_gone && as != AS_INCOMPLETE;
+  name->is_gone |= as != AS_INCOMPLETE;
   lower(a, &name->cause, cause);
   return OK;
-}
-
-/* The S of a function that is defined as S::f or S<T>::f, or a token of no kind. */
-static Token qualifier_of(const Piece *function) {
-  const Tokens *tokens = function->tokens;
-  size_t i = function->d.name - 1 - (token_at(tokens, function->d.name - 1).kind == '~');
-  if (token_at(tokens, i).kind != TOKEN_SCOPE) return (Token){""};
-  for (long depth = 0; --i > function->d.start;) {
-    depth += (token_at(tokens, i).kind == '>') - (token_at(tokens, i).kind == '<');
-    if (!depth && token_at(tokens, i).kind != '<') break;
-  }
-  return token_at(tokens, i);
-}
-
-/* Where a function's body starts, with a constructor's initialisers. */
-static size_t body_of(const Piece *function) {
-  size_t i = function->d.name;
-  for (Token t; i < function->d.end && (t = token_at(function->tokens, i)).kind != '{';
-       i = t.last + 1)
-    if (t.kind == ':') break;
-  return i;
 }
 
 static bool has_word(const Piece *piece, const char *word) {
   for (size_t i = piece->d.start; i < piece->d.name; i++)
     if (token_is(token_at(piece->tokens, i), word)) return true;
   return false;
-}
-
-static bool is_explicit_instance(const Piece *function) {
-  return token_is(token_at(function->tokens, function->d.start), "template") &&
-         token_at(function->tokens, function->d.start + 1).kind != '<';
 }
 
 static bool is_specialization(const Piece *function) {
@@ -109,7 +86,7 @@ static Status spoil_declared(Aside *a, const Piece *macro, const Piece *use) {
       bool is_class = token_among(word, "struct class union");
       Token name = substitute(macro, use, is_class ? t : word);
       const Name *known = name_find(a->pruner, name);
-      bool is_macro = known && known->is_macro;
+      bool is_macro = known && known->definitions;
       if ((is_class || t.kind == '(') && name.kind == TOKEN_WORD && !is_macro &&
           !token_is_attribute(name) && !token_is_keyword(name))
         TRY(spoil(a, name, 0, use->cause));
@@ -138,11 +115,41 @@ static Status condemn_owner(Aside *a, const Piece *member) {
   return condemn(a, &a->pruner->pieces.at[member->owner], member->cause, false);
 }
 
+/* An operator has no name to spoil, so the classes and vectors that it takes stand for it. */
+static Status spoil_operands(Aside *a, const Piece *piece) {
+  for (size_t i = 0; (i = function_next_type(piece, i));) {
+    Token type = token_at(piece->tokens, i);
+    const Name *name = name_find(a->pruner, type);
+    if ((name && name->is_class) || token_is_vector_type(type))
+      TRY(spoil(a, type, 0, piece->cause));
+  }
+  return OK;
+}
+
+/* Whether the class that is named at `i` is incomplete, and that is enough there. */
+static bool needs_no_body(const Tokens *tokens, size_t i, const Name *class) {
+  bool is_tagged = token_among(token_at(tokens, i - 1), "struct class union");
+  if (token_at(tokens, i + 1).kind == '<') i = tokens_close_angle(tokens, i + 1);
+  i += token_is(token_at(tokens, i + 1), "const");
+  int after = token_at(tokens, i + 1).kind;
+  return !class->is_gone && (after == '*' || (is_tagged && after == ';'));
+}
+
+/* Whether it takes a class that has been left out. No call that remains can have meant it. */
+static bool is_uncallable(const Pruner *p, const Piece *function) {
+  for (size_t i = 0; (i = function_next_type(function, i));) {
+    const Name *name = name_find(p, token_at(function->tokens, i));
+    if (name && name->is_class && name->cause && !needs_no_body(function->tokens, i, name))
+      return true;
+  }
+  return false;
+}
+
 static Status condemn_function(Aside *a, Piece *piece, bool in_body) {
-  Token word = token_at(piece->tokens, piece->d.name), qualifier = qualifier_of(piece);
+  Token word = token_at(piece->tokens, piece->d.name), qualifier = function_qualifier(piece);
   /* Without a specialization, calls would go to its template, and no link would fail. */
   bool for_device =
-      piece->flags & DEVICE || a->certain ||
+      piece->flags & DEVICE || (a->certain && !piece->is_hosts) ||
       (is_specialization(piece) && (qualifier.kind || name_find(a->pruner, word)->for_device));
   bool implicit = piece->is_implicit || token_key(qualifier) == token_key(word);
   bool free_operator = implicit && !piece->is_member && !qualifier.kind; /* no name to spoil */
@@ -152,13 +159,25 @@ static Status condemn_function(Aside *a, Piece *piece, bool in_body) {
   if (in_body && (!for_device || free_operator || is_structor) && piece->fate != REMOVED)
     return piece->fate = BODILESS, OK;
   piece->fate = REMOVED;
-  if (is_explicit_instance(piece)) return OK; /* the template's other instances may be sound */
+  if (piece_is_instance(piece)) return OK; /* the template's other instances may be sound */
   if (piece->is_member && (has_word(piece, "virtual") || (implicit && for_device)))
     return condemn_owner(a, piece);
+  if (piece->is_hosts || (!(piece->flags & KERNEL) && is_uncallable(a->pruner, piece))) return OK;
+  /* Only where there is host code may a function with no __device__ be the host's. */
+  bool may_be_hosts = !for_device && a->pruner->has_host_code;
+  if (free_operator) return may_be_hosts || in_body ? OK : spoil_operands(a, piece);
   if (implicit) return for_device && qualifier.kind ? spoil(a, qualifier, 0, piece->cause) : OK;
-  /* The host may have an overload of a device function or a kernel. */
-  if (!for_device && name_find(a->pruner, word)->for_device) return OK;
+  if (may_be_hosts && name_find(a->pruner, word)->for_device) return OK;
   return spoil(a, word, piece->is_member || qualifier.kind ? AS_METHOD : 0, piece->cause);
+}
+
+/* One with bases cannot, since a cast to a base would still compile, and be wrong. */
+static bool can_be_incomplete(const Piece *class) {
+  const Tokens *tokens = class->tokens;
+  size_t i = class->first_name;
+  if (!class->d.members || class->is_member || i > class->d.members) return false;
+  if (token_at(tokens, i + 1).kind == '<') i = tokens_close_angle(tokens, i + 1);
+  return i + 1 == class->d.members && token_at(tokens, i + 1).last + 2 == class->d.end;
 }
 
 static Status condemn(Aside *a, Piece *piece, size_t cause, bool in_body) {
@@ -168,6 +187,10 @@ static Status condemn(Aside *a, Piece *piece, size_t cause, bool in_body) {
   if (!piece->tokens) return spoil(a, piece->macro_name, 0, piece->cause);
   DeclarationKind kind = piece->d.kind;
   if (kind == DECLARES_FUNCTION) return condemn_function(a, piece, in_body);
+  if (piece->fate != REMOVED && can_be_incomplete(piece)) {
+    piece->fate = BODILESS;
+    return spoil(a, token_at(piece->tokens, piece->first_name), AS_INCOMPLETE, piece->cause);
+  }
   piece->fate = REMOVED;
   if (piece->is_member && kind != DECLARES_TYPE && !piece->d.is_static)
     return condemn_owner(a, piece); /* or its layout would change */
@@ -219,14 +242,14 @@ static Status check_mentions(Aside *a, Piece *piece) {
   for (Token t; !piece->tokens && (t = lexer_next(&macro)).kind != TOKEN_END;)
     if (name_find(p, t) && name_find(p, t)->cause)
       TRY(condemn(a, piece, name_find(p, t)->cause, false));
-  size_t body = piece->d.has_body ? body_of(piece) : piece->d.end;
+  size_t body = piece->d.has_body ? function_body(piece) : piece->d.end;
   bool valued = false; /* an initialiser or an array's size has begun */
   for (size_t i = piece->d.start; i < (piece->fate == BODILESS ? body : piece->d.end); i++) {
     if (i && i == piece->d.members) i = token_at(piece->tokens, i).last;
     int kind = token_at(piece->tokens, i).kind;
     valued |= piece->d.kind != DECLARES_FUNCTION && (kind == '=' || kind == '[' || kind == '{');
     Name *name = name_find(p, token_at(piece->tokens, i));
-    if (!name || !name->cause) continue;
+    if (!name || !name->cause || needs_no_body(piece->tokens, i, name)) continue;
     int before = token_at(piece->tokens, i - 1).kind, after = token_at(piece->tokens, i + 1).kind;
     if (hides(piece, i, name, valued || i >= body)) name->shadowed_in = piece;
     bool outer = after == '(' || after == '<' || before == TOKEN_SCOPE; /* so not the local */
@@ -246,7 +269,7 @@ static Status spread(Aside *a) {
     for (size_t i = 0; i < p->pieces.count;) {
       Piece *piece = &p->pieces.at[i];
       if (piece->kept) TRY(check_mentions(a, piece));
-      i = piece->kept && piece->fate != REMOVED ? i + 1 : piece->after; /* members go with it */
+      i = piece->kept && piece->fate == STANDS ? i + 1 : piece->after; /* members go with it */
     }
   }
   return OK;
@@ -267,6 +290,14 @@ static bool overlaps(const Piece *piece, size_t file, const char *start, const c
          token_at(piece->tokens, piece->d.end - 1).at >= start;
 }
 
+/* Outside a class or a function, a false assertion is about the whole source. */
+static bool is_assertion(const Pruner *p, const Piece *piece) {
+  Token first = token_at(piece->tokens, piece->d.start);
+  const Name *macro = name_find(p, first);
+  return !piece->is_member && !piece->d.has_body &&
+         (token_is(first, "static_assert") || (macro && macro->flags & ASSERTS));
+}
+
 /* Blames the innermost pieces from `first` up to `limit` that have a part in this line. */
 static Status blame_line(Aside *a, size_t first, size_t limit, const Diagnostic *error, Line line,
                          bool *found) {
@@ -277,19 +308,20 @@ static Status blame_line(Aside *a, size_t first, size_t limit, const Diagnostic 
     *found |= a->first && !piece->kept; /* the strict marking has dropped it */
     if (!piece->kept) continue;
     if (piece->fate == REMOVED && piece->cause <= a->earlier) continue;
-    a->certain |= piece->fate == BODILESS && piece->cause <= a->earlier; /* its body is missed */
-    /* Outside a class or a function, a false assertion is about the whole source. */
-    a->forbidden |= !piece->is_member &&
-                    token_is(token_at(piece->tokens, piece->d.start), "static_assert") &&
-                    diagnostic_is_assertion(error);
+    if (diagnostic_misses_body(error)) piece->is_hosts = false;
+    bool again = piece->fate == BODILESS && piece->cause <= a->earlier && !piece->is_hosts;
+    if (again && piece->d.members) piece->fate = REMOVED;
+    else a->certain |= again; /* its body is missed */
+    a->forbidden |= is_assertion(a->pruner, piece) && diagnostic_is_assertion(error);
     /* On the line that opens a class, the fault may be the class's own. */
     bool in_member = false;
-    if (piece->d.members && token_at(piece->tokens, piece->d.members).at < line.start)
+    if (piece->d.members && !again && token_at(piece->tokens, piece->d.members).at < line.start)
       TRY(blame_line(a, i + 1, piece->after, error, line, &in_member));
     *found = true;
     if (in_member) continue;
-    bool in_body = piece->d.has_body && (!piece->cause || piece->cause > a->earlier) &&
-                   token_at(piece->tokens, body_of(piece)).at < line.end;
+    bool in_body = piece->d.has_body && !piece->is_hosts &&
+                   (!piece->cause || piece->cause > a->earlier) &&
+                   token_at(piece->tokens, function_body(piece)).at < line.end;
     size_t cause = piece->cause;
     TRY(add_cause(a, error, &cause));
     TRY(condemn(a, piece, cause, in_body));
@@ -308,7 +340,8 @@ static Status blame_name(Aside *a, const Diagnostic *error, bool *found) {
   size_t cause = 0;
   for (size_t i = 0; !cause && i < p->pieces.count; i++) {
     const Piece *piece = &p->pieces.at[i];
-    if (piece->fate == BODILESS && name_find(p, token_at(piece->tokens, piece->d.name)) == name)
+    if (piece->fate == BODILESS && piece->d.has_body &&
+        name_find(p, token_at(piece->tokens, piece->d.name)) == name)
       cause = piece->cause;
   }
   if (!cause) TRY(add_cause(a, error, &cause));
@@ -406,10 +439,11 @@ static Status list_refused(const Aside *a, Scan *scan) {
 static void blank_condemned(const Pruner *p) {
   for (size_t i = p->pieces.count; i-- > 0;) { /* members first, as their class may go too */
     const Piece *piece = &p->pieces.at[i];
+    if (piece->fate == STANDS || !piece->kept) continue;
     /* Outside its class, a member cannot be only declared. */
-    if (piece->fate == REMOVED || (piece->fate == BODILESS && qualifier_of(piece).kind))
+    if (piece->fate == REMOVED || (!piece->d.members && function_qualifier(piece).kind))
       piece_blank(p, piece, piece->d.start);
-    else if (piece->fate == BODILESS) *piece_blank(p, piece, body_of(piece)) = ';';
+    else *piece_blank(p, piece, piece->d.members ? piece->d.members : function_body(piece)) = ';';
   }
 }
 

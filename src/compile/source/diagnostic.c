@@ -65,6 +65,12 @@ bool diagnostic_is_assertion(const Diagnostic *error) {
   return find(error->at, end, "assertion failed") || find(error->at, end, "static_assert failed");
 }
 
+bool diagnostic_misses_body(const Diagnostic *error) {
+  const char *end = strchrnul(error->at, '\n');
+  return find(error->at, end, "not defined") || find(error->at, end, "never defined") ||
+         find(error->at, end, "must be defined");
+}
+
 Token diagnostic_subject(const Diagnostic *error) {
   const char *end = strchrnul(error->at, '\n'), *quote = find(error->at, end, " '");
   Token word = {""};

@@ -22,8 +22,7 @@ bool name_matches(const char *name, const char *patterns) {
 bool header_is_for_gpus(const char *name) {
   return name_matches(name,
                       "cuda/* cub/* nv/* cooperative_groups* cuda_fp* cuda_bf16* cuda_pipeline* "
-                      "cuda_awbarrier* curand_* cuComplex.h math_constants.h mma.h nvfunctional "
-                      "thrust/complex.h") &&
+                      "cuda_awbarrier* curand_* cuComplex.h math_constants.h mma.h nvfunctional") &&
          !name_matches(name, "cub/device/* cub/util_allocator.cuh *_host.h");
 }
 

@@ -21,17 +21,36 @@ static const struct {
     {"limits.h", "CHAR_BIT CHAR_M?? ?CHAR_M?? SHRT_M?? USHRT_MAX INT_M?? UINT_MAX LONG_M?? "
                  "ULONG_MAX LLONG_M?? ULLONG_MAX"},
     {"float.h", "FLT_M?? FLT_EPSILON DBL_M?? DBL_EPSILON"},
+    {"gg_gnu.h", "typeof __typeof __typeof__ __extension__ __asm__ __signed__ __null __*_MAX__ "
+                 "__*_MIN__ __*_EPSILON__ __*_TYPE__ __builtin_p[oa]* __builtin_c[lt]z* "
+                 "__builtin_f[fa]* __builtin_inf* __builtin_huge* __builtin_nan* __builtin_sqrt* "
+                 "__builtin_mem* __builtin_trap __builtin_offsetof"},
     {"gg_utility.h", "std::move std::forward std::initializer_list"},
     {"algorithm", "std::min std::max std::clamp std::swap"},
     {"limits", "std::numeric_limits"},
     {"array", "std::array"},
-    {"cuda/std/tuple", "std::*tuple* std::tie"},
-    {"cuda/std/functional", "std::plus std::minus std::multiplies std::less std::greater"},
+    {"complex", "std::complex"},
+    {"gg_tuple.h", "std::*tuple* std::tie std::apply"},
+    {"gg_functional.h", "std::plus std::minus std::multiplies std::divides std::modulus "
+                        "std::negate std::less* std::greater* std::*equal_to std::logical_* "
+                        "std::bit_and std::bit_or std::bit_xor std::invoke std::ref std::cref"},
+    {"gg_iterator.h", "std::iterator std::iterator_traits std::*_iterator_tag std::distance "
+                      "std::reverse_iterator std::advance std::next std::prev std::begin std::end "
+                      "std::size"},
+    {"gg_optional.h", "std::*optional std::nullopt*"},
+    {"thrust/complex.h", "thrust::complex"},
+    {"gg_thrust.h",
+     "thrust::*pair thrust::*tuple* thrust::tie thrust::get thrust::min* thrust::max* "
+     "thrust::swap thrust::plus thrust::multiplies thrust::divides thrust::modulus "
+     "thrust::negate thrust::less* thrust::greater* thrust::*equal_to "
+     "thrust::logical_* thrust::bit_* thrust::*ary_function thrust::seq "
+     "thrust::device_ptr thrust::*_pointer_cast"},
     {"type_traits", "std::is_* std::enable_if* std::conditional* std::remove_* std::decay* "
                     "std::make_* std::common_type* std::underlying_type* std::*_constant "
                     "std::true_type std::false_type std::void_t std::declval std::*_sequence "
-                    "std::pair std::*tuple* std::tie std::plus std::minus std::multiplies "
-                    "std::less std::greater"},
+                    "std::pair std::add_* std::*junction* std::negation* std::invoke_result* "
+                    "std::aligned_storage* std::alignment_of* std::extent* std::rank* "
+                    "std::exchange std::as_const"},
 };
 
 /* Bit i stands for library[i]. */
@@ -42,12 +61,12 @@ typedef struct Usage {
 
 static unsigned headers_with(const char *scope, Token word) {
   /* This rules out most words, at less cost than the patterns. */
-  if (!*scope && !memchr(word.at, '_', word.size)) return 0;
+  if (!*scope && !memchr(word.at, '_', word.size) && !token_is(word, "typeof")) return 0;
   char name[48];
   snprintf(name, sizeof name, "%s%.*s", scope, (int)word.size, word.at);
   unsigned headers = 0;
   for (size_t i = 0; i < COUNT_OF(library); i++)
-    if (*scope || !starts_with(library[i].names, "std::"))
+    if (*scope || library[i].names[strcspn(library[i].names, " :")] != ':')
       headers |= (unsigned)name_matches(name, library[i].names) << i;
   return headers;
 }
@@ -64,33 +83,42 @@ static void read_names(Lexer lexer, Usage *usage) {
         token_is(t, "std") && token_is(before[0], "namespace") && !token_is(before[1], "using");
     if (t.kind == TOKEN_WORD && before[0].kind == TOKEN_SCOPE && token_is(before[1], "std"))
       usage->used |= before[2].kind == TOKEN_SCOPE ? 0 : headers_with("std::", t);
+    else if (t.kind == TOKEN_WORD && before[0].kind == TOKEN_SCOPE && token_is(before[1], "thrust"))
+      usage->used |= headers_with("thrust::", t);
     else if (t.kind == TOKEN_WORD)
       *(token_is(before[0], "define") ? &usage->defined : &usage->used) |= headers_with("", t);
     before[2] = before[1], before[1] = before[0], before[0] = t;
   }
 }
 
-/* To define __NVCC__ would mislead the toolkit's headers. So the user's files get a macro of ours
-   in its place, which has the same length. */
+/* To define these would mislead the toolkit's headers, and on the CPU some are taken. So the user's
+   files get macros of ours in their places, which have the same lengths: see kernels/nvrtc/nvcc.h.
+ */
 static void pose_as_nvcc(Text *text) {
-  for (char *at = strchr(text->data, '\n'); (at = strstr(at, "__NVCC__"));)
-    memcpy(at + strlen("__NV"), "GG", sizeof "GG" - 1);
+  static const char *const macros[][2] = {
+      {"__NVCC__", "__NVGG__"}, {"__GNUC_", "__GGUC_"}, {"__GNUG__", "__GGUG__"}};
+  for (size_t i = 0; i < COUNT_OF(macros); i++)
+    for (char *at = strchr(text->data, '\n'); (at = strstr(at, macros[i][0]));)
+      memcpy(at, macros[i][1], strlen(macros[i][1]));
 }
 
-Status implied_add(Unit *unit, Text *includes) {
-  for (size_t i = 0; i < unit->files.count; i++)
-    if (strstr(unit->files.at[i].text.data, "__CUDACC_RTC__")) return OK; /* it knows what it has */
+Status implied_add(Unit *unit, bool as_nvcc, Text *includes) {
+  bool for_nvrtc = unit_mentions(unit, "__CUDACC_RTC__"); /* so it knows what it has */
+  if (for_nvrtc && !as_nvcc) return OK;
+  if (as_nvcc && !for_nvrtc) text_put(includes, "#define __GG_LONG\n#include <stdint.h>\n");
   Usage usage = {0};
   for (size_t i = 0; i < unit->files.count; i++) {
     Text *text = &unit->files.at[i].text;
     read_names((Lexer){text->data, text->data + text->size}, &usage);
-    pose_as_nvcc(text);
+    if (!for_nvrtc) pose_as_nvcc(text);
   }
-  for (size_t i = 0; !unit->open_ended && i < COUNT_OF(library); i++) {
+  if (as_nvcc && unit->wraps_foreign) text_put(includes, "#include <gg_long.h>\n");
+  for (size_t i = 0; (as_nvcc || !unit->open_ended) && i < COUNT_OF(library); i++) {
     if (!((usage.used & ~usage.defined) >> i & 1)) continue;
-    if (usage.opens_std && starts_with(library[i].names, "std::")) continue;
+    if (usage.opens_std && !as_nvcc && starts_with(library[i].names, "std::")) continue;
     const char *header = unit->find_header(unit->compiler, library[i].header);
     if (header) text_format(includes, "#include <%s>\n", header);
   }
+  if (as_nvcc && unit->wraps_foreign) text_put(includes, "#include <gg_long.h>\n");
   return text_status(includes);
 }

@@ -5,7 +5,7 @@
 #include "compile/source/unit.h"
 
 /* For a pruned unit: appends the #includes that the compiler must read before it, and makes its
-   tests of __NVCC__ succeed. */
-Status implied_add(Unit *unit, Text *includes);
+   tests of __NVCC__ and __GNUC__ succeed. */
+Status implied_add(Unit *unit, bool as_nvcc, Text *includes);
 
 #endif

@@ -78,6 +78,9 @@ Status outline_read(const Tokens *tokens, size_t start, size_t limit, Declaratio
     }
     if (t.kind == TOKEN_WORD) note_word(&seen, d, t, i);
     else if (t.kind == '(' && naming && is_one_of(next.kind, "*&")) TRY(VECTOR_PUSH(*names, i + 2));
+    else if (t.kind == '(' && naming && token_at(tokens, i + 2).kind == TOKEN_SCOPE &&
+             token_at(tokens, i + 3).kind == '*')
+      TRY(VECTOR_PUSH(*names, i + 4)); /* a pointer to a member */
     else if (t.kind == '(' && naming && seen.word != SIZE_MAX && !seen.bases) {
       if (seen.alias) TRY(VECTOR_PUSH(*names, seen.word));
       else seen.function = true, d->name = seen.word;

@@ -19,6 +19,50 @@ bool declares_local(const Tokens *tokens, size_t i) {
          (after == ',' || after == ')' || after == '=' || after == ';' || after == '[');
 }
 
+Token function_qualifier(const Piece *function) {
+  const Tokens *tokens = function->tokens;
+  size_t i = function->d.name - 1 - (token_at(tokens, function->d.name - 1).kind == '~');
+  if (token_at(tokens, i).kind != TOKEN_SCOPE) return (Token){""};
+  for (long depth = 0; --i > function->d.start;) {
+    depth += (token_at(tokens, i).kind == '>') - (token_at(tokens, i).kind == '<');
+    if (!depth && token_at(tokens, i).kind != '<') break;
+  }
+  return token_at(tokens, i);
+}
+
+size_t function_body(const Piece *function) {
+  size_t i = function->d.name;
+  for (Token t; i < function->d.end && (t = token_at(function->tokens, i)).kind != '{';
+       i = t.last + 1)
+    if (t.kind == ':') break;
+  return i;
+}
+
+size_t function_next_type(const Piece *function, size_t i) {
+  const Tokens *tokens = function->tokens;
+  size_t open = function->d.name + 1;
+  while (open < function->d.end && token_at(tokens, open).kind != '(') open++;
+  for (i = (i > open ? i : open) + 1; i < token_at(tokens, open).last; i++) {
+    Token t = token_at(tokens, i);
+    size_t last = token_at(tokens, i + 1).kind == '<' ? tokens_close_angle(tokens, i + 1) : i;
+    size_t end = last; /* of this parameter, or where its default starts */
+    while (end < token_at(tokens, open).last && !strchr(",=", *token_at(tokens, end).at))
+      end = token_at(tokens, end).last + 1;
+    if (token_at(tokens, end).kind == '=') return 0;
+    if (t.kind == TOKEN_WORD && token_at(tokens, last + 1).kind != TOKEN_SCOPE &&
+        !declares_local(tokens, i))
+      return i;
+    i = t.kind == '<' ? tokens_close_angle(tokens, i) : t.last;
+  }
+  return 0;
+}
+
+bool piece_is_instance(const Piece *piece) {
+  size_t i = piece->d.start + token_is(token_at(piece->tokens, piece->d.start), "extern");
+  return token_is(token_at(piece->tokens, i), "template") &&
+         token_at(piece->tokens, i + 1).kind != '<';
+}
+
 char *piece_blank(const Pruner *p, const Piece *piece, size_t first) {
   char *text = p->unit->files.at[piece->file].text.data;
   for (size_t i = first; i < piece->d.end; i++) {

@@ -17,6 +17,10 @@
       is then strict as well: a __device__ function is kept only if it is mentioned, and what is in
       a namespace only if that is, which rules out whole libraries that share a word with a kernel.
 
+   When a source is read as nvcc would read it, the marking is strict from the start, and a function
+   with no __device__ is known to be the host's. It is kept with no body, so what that mentions is
+   not kept. Yet a call that means it still finds it, and fails to link.
+
    Nothing is preprocessed or type-checked, since the host's headers may not even be installed. So a
    word stands for every declaration of that name, in any scope and any branch of an #if. If device
    code does need something that was ruled out as host code, the compiler reports an unknown name,
@@ -27,15 +31,20 @@
 #include <string.h>
 
 #include "compile/source/aside.h"
+#include "compile/source/conditions.h"
 
 enum { DEEPEST = 16, MOST_NOTES = 64, MOST_PASTES = 256 };
+
+static Status await(Pruner *p, size_t index, Name *name, unsigned reason) {
+  p->pieces.at[index].unmet |= reason;
+  return VECTOR_PUSH(name->dependents, (Dependent){index, reason});
+}
 
 /* Adds a condition to the newest piece, which is met once `word` is reached. */
 static Status add_condition(Pruner *p, Token word, unsigned reason) {
   Name *name;
   TRY(name_intern(p, word, &name));
-  p->pieces.at[p->pieces.count - 1].unmet |= reason;
-  return VECTOR_PUSH(name->dependents, (Dependent){p->pieces.count - 1, reason});
+  return await(p, p->pieces.count - 1, name, reason);
 }
 
 static bool has_prefix(Token word, const char *prefix) {
@@ -59,6 +68,7 @@ static unsigned flags_of(const Pruner *p, Token before, Token t, Token after) {
   if (token_is(t, "__global__")) return DEVICE | KERNEL;
   if (token_among(t, "__device__ __constant__ __managed__ __shared__ threadIdx blockIdx"))
     return DEVICE;
+  if (token_is(t, "constexpr")) return CONSTEXPR;
   if (before.kind == '.' || before.kind == TOKEN_ARROW) return 0;
   if (token_among(t, "__host__ throw try cout cerr endl ostream istream ifstream ofstream "
                      "stringstream ostringstream chrono mt19937 unique_ptr shared_ptr "
@@ -67,7 +77,7 @@ static unsigned flags_of(const Pruner *p, Token before, Token t, Token after) {
       (after.kind == '(' && calls_host(t)))
     return HOST;
   const Name *name = name_find(p, t);
-  return name ? name->flags & (DEVICE | KERNEL | HOST) : 0;
+  return name ? name->flags & (DEVICE | KERNEL | HOST | CONSTEXPR) : 0;
 }
 
 /* Follows the braces outside declarations, and those that macros stand for. */
@@ -80,14 +90,23 @@ static void nest(const Pruner *p, Nesting *nesting, Token before, Token t) {
   if (step && !nesting->depth) nesting->space = (Token){0};
 }
 
-static Status add_macro(Pruner *p, Token word, Lexer body) {
+/* What a token in a macro's text shows of the declarations that it writes. */
+static unsigned writes(const Pruner *p, long depth, Token t, Token after) {
+  const Name *used = name_find(p, t);
+  unsigned flags = used ? used->flags & (STATEMENT | INSTANCE | BRACES | ASSERTS) : 0;
+  if (t.kind == '{') flags |= BRACES;
+  if (token_is(t, "template") && after.kind != '<') flags |= INSTANCE;
+  if (token_is(t, "static_assert")) flags |= ASSERTS;
+  return depth ? flags & ~(unsigned)ASSERTS : flags;
+}
+
+static Status add_macro(Pruner *p, Token word, Lexer body, bool is_new) {
   Piece piece = {.macro_name = word, .macro = body, .after = p->pieces.count + 1};
   Token before = {""}, t = lexer_next(&body);
   Nesting nesting = {0};
   while (t.kind != TOKEN_END) {
     Token after = lexer_next(&body);
-    const Name *used = name_find(p, t);
-    piece.flags |= flags_of(p, before, t, after) | (used ? used->flags & STATEMENT : 0);
+    piece.flags |= flags_of(p, before, t, after) | writes(p, nesting.depth, t, after);
     nest(p, &nesting, before, t);
     if (after.kind == TOKEN_END && (t.kind == '{' || t.kind == '}' || t.kind == ';'))
       piece.flags |= STATEMENT;
@@ -96,7 +115,7 @@ static Status add_macro(Pruner *p, Token word, Lexer body) {
   TRY(VECTOR_PUSH(p->pieces, piece));
   TRY(add_condition(p, word, ITS_NAME));
   name_find(p, word)->flags |= piece.flags;
-  name_find(p, word)->is_macro = true;
+  name_find(p, word)->definitions += is_new;
   if (nesting.depth) name_find(p, word)->nesting = nesting;
   return OK;
 }
@@ -106,7 +125,7 @@ static Status add_macros(Pruner *p, const Strings *defines) {
   for (size_t i = 0; i < defines->count; i++) {
     Lexer body = {defines->at[i], strchr(defines->at[i], '\0'), true};
     Token name = lexer_next(&body);
-    if (name.kind == TOKEN_WORD) TRY(add_macro(p, name, body));
+    if (name.kind == TOKEN_WORD) TRY(add_macro(p, name, body, true));
   }
   for (int pass = 0; pass < 2; pass++)
     for (size_t file = p->unit->files.count; file-- > 0;)
@@ -114,7 +133,7 @@ static Status add_macros(Pruner *p, const Strings *defines) {
         Token name;
         Lexer body;
         if (directive_defines(p->tokens[file].directives.at[i], &name, &body))
-          TRY(add_macro(p, name, body));
+          TRY(add_macro(p, name, body, pass == 0));
       }
   return OK;
 }
@@ -217,6 +236,10 @@ static Status read_declaration(Pruner *p, Piece *piece, size_t i, size_t limit) 
   if (macro && macro->flags & STATEMENT)
     piece->d = (Declaration){.start = i, .end = next.kind == '(' ? next.last + 1 : i + 1};
   else TRY(outline_read(tokens, i, limit, &piece->d, &p->declared));
+  /* `CHECK(x);` looks like a prototype, which nothing would mention. */
+  if (macro && macro->definitions && piece->d.kind == DECLARES_FUNCTION && piece->d.name == i &&
+      !piece->d.has_body && (p->as_nvcc || macro->flags & ASSERTS))
+    piece->d = (Declaration){.start = i, .end = piece->d.end};
   /* What comes before a macro that opens or closes a namespace is one that needs no semicolon. */
   for (size_t j = i + 1; j < piece->d.end; j = token_at(tokens, j).last + 1) {
     const Name *edge = name_find(p, token_at(tokens, j));
@@ -232,9 +255,11 @@ static Status read_declaration(Pruner *p, Piece *piece, size_t i, size_t limit) 
   if (p->unit->files.at[piece->file].whole) piece->flags |= DEVICE;
   for (; i < piece->d.end; i++) {
     if (i && i == piece->d.members) i = token_at(tokens, i).last;
-    piece->flags |=
+    unsigned flags =
         flags_of(p, token_at(tokens, i - 1), token_at(tokens, i), token_at(tokens, i + 1));
+    piece->flags |= i < piece->d.name ? flags : flags & ~(unsigned)CONSTEXPR;
   }
+  if (macro && (macro->flags & (INSTANCE | BRACES)) == INSTANCE) piece->flags |= INSTANCE;
   return OK;
 }
 
@@ -291,8 +316,15 @@ static Status count_definitions(Pruner *p) {
   for (size_t i = 0; i < p->pieces.count; i++) {
     const Piece *piece = &p->pieces.at[i];
     Name *name;
+    if (piece->d.members && piece->first_name != SIZE_MAX) {
+      TRY(name_intern(p, token_at(piece->tokens, piece->first_name), &name));
+      name->is_class = true;
+    }
     if (piece->d.kind != DECLARES_FUNCTION) continue;
     TRY(name_intern(p, token_at(piece->tokens, piece->d.name), &name));
+    p->has_host_code |= piece->unmet & NEVER;
+    name->is_defined_kernel |=
+        piece->flags & KERNEL && piece->d.has_body && !function_qualifier(piece).kind;
     name->is_function = true;
     name->for_device |= piece->flags & DEVICE;
     if (piece->unmet & NEVER) name->for_host = true;
@@ -315,6 +347,46 @@ static void spread_host_calls(Pruner *p) {
     }
 }
 
+/* A kernel's prototype that has fallen behind its definition would be an overload. */
+static bool is_needless_prototype(const Pruner *p, const Piece *piece) {
+  if (piece->d.kind != DECLARES_FUNCTION || !(piece->flags & KERNEL) || piece->d.has_body ||
+      piece->is_member)
+    return false;
+  for (size_t i = piece->d.start; i < piece->d.end; i++)
+    if (token_at(piece->tokens, i).kind == '=') return false;
+  return name_find(p, token_at(piece->tokens, piece->d.name))->is_defined_kernel;
+}
+
+/* A function may have its __device__ from another declaration. */
+static bool is_hosts(const Pruner *p, const Piece *piece) {
+  return p->has_host_code && is_plain_function(piece) && !(piece->flags & CONSTEXPR) &&
+         (piece->is_member || piece->is_implicit ||
+          !name_find(p, token_at(piece->tokens, piece->d.name))->for_device);
+}
+
+static Status leave_to_host(Pruner *p, size_t index) {
+  Piece *piece = &p->pieces.at[index];
+  piece->is_hosts = true;
+  /* An empty constructor is needed by a __shared__ or __device__ variable. */
+  if (piece->d.has_body && function_body(piece) + 2 < piece->d.end) piece->fate = BODILESS;
+  for (size_t i = 0; (i = function_next_type(piece, i));) {
+    Name *type = name_find(p, token_at(piece->tokens, i));
+    if (type && type->is_class) return await(p, index, type, AN_ARGUMENT);
+  }
+  return OK;
+}
+
+static Status apply_nvccs_rules(Pruner *p) {
+  for (size_t i = 0; i < p->pieces.count; i++) {
+    Piece *piece = &p->pieces.at[i];
+    if (!piece->tokens) continue;
+    if (piece->flags & INSTANCE || piece_is_instance(piece) || is_needless_prototype(p, piece))
+      piece->unmet |= NEEDLESS;
+    else if (is_hosts(p, piece)) TRY(leave_to_host(p, i));
+  }
+  return OK;
+}
+
 static Status satisfy(Pruner *p, size_t index, unsigned reason) {
   Piece *piece = &p->pieces.at[index];
   piece->unmet &= ~reason;
@@ -328,6 +400,20 @@ static Status reach(Pruner *p, Name *name) {
   name->reached = true;
   for (size_t i = 0; i < name->dependents.count; i++)
     TRY(satisfy(p, name->dependents.at[i].piece, name->dependents.at[i].reason));
+  return OK;
+}
+
+/* After a dot, a word can mean only members. */
+static Status reach_members(Pruner *p, Name *name) {
+  if (name->selected) return OK;
+  name->selected = true;
+  for (size_t i = 0; i < name->dependents.count; i++) {
+    Dependent dependent = name->dependents.at[i];
+    const Piece *piece = &p->pieces.at[dependent.piece];
+    if (dependent.reason == ITS_NAME && (piece->is_member || (piece->d.kind == DECLARES_FUNCTION &&
+                                                              function_qualifier(piece).kind)))
+      TRY(satisfy(p, dependent.piece, ITS_NAME));
+  }
   return OK;
 }
 
@@ -409,10 +495,16 @@ static Status follow(Pruner *p, size_t index) {
   if (p->strict && piece->is_edge && !(piece->flags & DEVICE)) return OK;
   TRY(reach(p, name_find(p, piece->space)));
   if (piece->uses_parts) TRY(reach_parts(p, piece->within));
-  for (size_t i = piece->d.start; i < piece->d.end; i++) {
+  size_t end = piece->fate == BODILESS ? function_body(piece) : piece->d.end;
+  for (size_t i = piece->d.start; i < end; i++) {
     if (i && i == piece->d.members) i = token_at(piece->tokens, i).last;
     Name *name = name_find(p, token_at(piece->tokens, i));
     if (!name) continue;
+    if (p->as_nvcc && token_at(piece->tokens, i - 1).kind == '.' && !name->definitions &&
+        token_at(piece->tokens, i + 1).kind != TOKEN_SCOPE) {
+      TRY(reach_members(p, name));
+      continue;
+    }
     if (name->parts.count && !needs_no_object(p, piece, i)) TRY(reach_parts(p, name));
     if (name->is_datum) TRY(reach_parts(p, piece->within));
     /* A local that shares a host function's name must not bring that function in. */
@@ -438,8 +530,7 @@ static Status reach_strings(Pruner *p, const Strings *strings) {
 
 static Status note_skipped(Unit *unit, const Piece *piece, Token word) {
   const UnitFile *file = &unit->files.at[piece->file];
-  long line = file->line - 1; /* the first line is the #line directive */
-  for (const char *c = file->text.data; c < word.at; c++) line += *c == '\n';
+  long line = unit_line_number(file, word.at);
   TRY(strings_add(&unit->skipped, word.at, word.size));
   return strings_format(&unit->skipped, "%s:%ld: note: %.*s was skipped as host code; %s",
                         file->path, line, (int)word.size, word.at,
@@ -469,7 +560,11 @@ static Status prune(Pruner *p, const Source *source, Failures *failures) {
   for (size_t i = 0; i < p->unit->files.count; i++)
     TRY(add_pieces(p, i, 0, p->tokens[i].code.count, 0, (Token){""}));
   TRY(count_definitions(p));
+  p->has_host_code |= p->unit->host_headers.count > 0;
+  failures->ambiguous = p->has_host_code || unit_mentions(p->unit, "int64_t") ||
+                        unit_mentions(p->unit, "intptr_t") || unit_designates(p->unit);
   spread_host_calls(p);
+  if (p->as_nvcc) TRY(apply_nvccs_rules(p));
 
   for (size_t i = 0; i < p->pieces.count; i++) TRY(satisfy(p, i, 0));
   TRY(reach_strings(p, &source->names));
@@ -481,7 +576,8 @@ static Status prune(Pruner *p, const Source *source, Failures *failures) {
     if (!piece->kept && piece->tokens) TRY(blank(p, piece));
     i = piece->kept ? i + 1 : piece->after;
   }
-  return failures->rounds.count ? set_aside(p, source, failures) : OK;
+  TRY(conditions_note(p, &failures->absent));
+  return p->strict ? set_aside(p, source, failures) : OK;
 }
 
 /* A header included with <> is exempt from pruning only if some such header tests __CUDACC_RTC__,
@@ -496,10 +592,10 @@ static void choose_whole_libraries(Unit *unit) {
 Status prune_host_code(const Source *source, Failures *failures, Unit *unit) {
   choose_whole_libraries(unit);
   text_free(&failures->absent);
-  failures->absent = unit->log;
-  unit->log = (Text){0};
+  text_put(&failures->absent, text_string(&unit->log));
   Pruner p = {unit, mem_array(unit->files.count, sizeof(Tokens)),
-              .strict = failures->rounds.count > 0};
+              .strict = failures->rounds.count > 0 || failures->as_nvcc,
+              .as_nvcc = failures->as_nvcc};
   if (!p.tokens) return FAILED;
   Status status = prune(&p, source, failures);
   for (size_t i = 0; i < p.names.capacity; i++) {

@@ -20,12 +20,13 @@ enum { DEEPEST = 32, LONGEST_SCOPE = 1024, LONGEST_FIELDS = 16384, MOST_MEMBERS 
 
 /* What a declaration's words say about it. */
 enum { GLOBAL = 1, DEVICE = 2, CONSTANT = 4, SHARED = 8, TEMPLATE = 16, EXTERN = 32, ALIAS = 64 };
+enum { C_LINKAGE = 128 };
 
 typedef struct Scanner {
   Scan *scan;
   const Tokens *tokens;
   Text scope; /* "outer::inner::" */
-  bool in_macro;
+  bool in_macro, in_c;
 } Scanner;
 
 static Token at(const Scanner *s, size_t i) { return token_at(s->tokens, i); }
@@ -127,7 +128,7 @@ static Status declare(Scanner *s, size_t name, size_t open, unsigned specifiers)
   while (at(s, first - 1).kind == TOKEN_SCOPE && at(s, first - 2).kind == TOKEN_WORD) first -= 2;
   for (size_t i = first; i <= name; i++) token_put(&text, at(s, i));
   Declared d = {text.data, .is_template = specifiers & TEMPLATE, .in_macro = s->in_macro,
-                .constant = specifiers & CONSTANT};
+                .is_c = s->in_c || specifiers & C_LINKAGE, .constant = specifiers & CONSTANT};
   Status status = text_status(&text);
   if (status == OK && open) status = read_parameters(s, open, &d.parameters);
   if (status == OK)
@@ -175,7 +176,7 @@ static Status scan_declaration(Scanner *s, size_t *position) {
     if (i > start && token_is(t, "namespace") && !(specifiers & ALIAS)) return *position = i, OK;
     unsigned found = specifiers_of(s->scan, t);
     specifiers |= found;
-    if (t.kind == TOKEN_LITERAL) specifiers &= ~(unsigned)EXTERN; /* extern "C" */
+    if (t.kind == TOKEN_LITERAL && specifiers & EXTERN) specifiers ^= EXTERN | C_LINKAGE;
     function |= token_is(t, "operator");
     valued |= t.kind == '=' && !function;
     if (t.kind == '(' && word != SIZE_MAX && !valued && at(s, i + 1).kind != '*' &&
@@ -219,7 +220,10 @@ static Status scan_block(Scanner *s, size_t i, size_t end, int depth) {
     size_t outer = s->scope.size, brace = enter_block(s, i);
     TRY(text_status(&s->scope));
     if (brace) {
+      bool in_c = s->in_c;
+      s->in_c |= at(s, brace - 1).kind == TOKEN_LITERAL;
       TRY(scan_block(s, brace + 1, at(s, brace).last, depth + 1));
+      s->in_c = in_c;
       if (s->scope.data) s->scope.data[s->scope.size = outer] = '\0';
       i = at(s, brace).last + 1;
     } else if (token_is(at(s, i), "namespace")) {

@@ -10,6 +10,7 @@ typedef struct Declared {
   Strings parameters; /* their names, "" where there is none */
   uintptr_t body;     /* the address just inside a kernel's brace, or 0 */
   bool is_template;
+  bool is_c;     /* extern "C", so nvcc calls it by its last name alone */
   bool in_macro; /* it stands in a #define, so only its parameters mean anything */
   bool constant;
 } Declared;

@@ -156,6 +156,12 @@ bool token_is_keyword(Token token) {
   return token_among(token, keywords);
 }
 
+bool token_is_vector_type(Token token) {
+  if (token.kind != TOKEN_WORD || !strchr("1234", token.at[--token.size])) return false;
+  return token_among(token, "char uchar short ushort int uint long ulong longlong ulonglong float "
+                            "double half __half __nv_bfloat16");
+}
+
 bool token_is_attribute(Token token) {
   return token_among(token, "__launch_bounds__ __cluster_dims__ __maxnreg__ __block_size__ "
                             "__attribute__ __declspec __align__ __builtin_align__ alignas "

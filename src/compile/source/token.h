@@ -48,6 +48,7 @@ void token_put(Text *text, Token token);
 /* Whether the word and the parentheses after it only decorate a declaration. */
 bool token_is_attribute(Token token);
 bool token_is_keyword(Token token);
+bool token_is_vector_type(Token token); /* such as float3 */
 
 /* A text's code and its directives, apart, and without what `#if 0` hides. */
 typedef struct Tokens {

@@ -285,10 +285,31 @@ Status unit_alias(UnitFile *file, const char *path) {
   return text_status(&file->text);
 }
 
+bool unit_mentions(const Unit *unit, const char *text) {
+  for (size_t i = 0; i < unit->files.count; i++)
+    if (strstr(unit->files.at[i].text.data, text)) return true;
+  return false;
+}
+
+bool unit_designates(const Unit *unit) {
+  for (size_t i = 0; i < unit->files.count; i++)
+    for (const char *at = unit->files.at[i].text.data; (at = strchr(at, '{'));) {
+      at += 1 + strspn(at + 1, " \t\n\\");
+      if (*at == '.' && (isalpha((unsigned char)at[1]) || at[1] == '_')) return true;
+    }
+  return false;
+}
+
 const char *unit_line(const UnitFile *file, long number) {
   const char *at = strchr(text_string(&file->text), '\n'); /* the end of the #line directive */
   for (long line = file->line; at && line < number; line++) at = strchr(at + 1, '\n');
   return at && number >= file->line ? at + 1 : NULL;
+}
+
+long unit_line_number(const UnitFile *file, const char *at) {
+  long line = file->line - 1; /* the first line is the #line directive */
+  for (const char *c = file->text.data; c < at; c++) line += *c == '\n';
+  return line;
 }
 
 /* How NVRTC, GCC and Clang say that they do not know a name. */

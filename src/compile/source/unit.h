@@ -42,8 +42,12 @@ typedef struct Unit {
 Status unit_read(const Source *source, Unit *unit);
 /* Has the compiler know a file by another path. */
 Status unit_alias(UnitFile *file, const char *path);
+bool unit_mentions(const Unit *unit, const char *text);
+/* Whether it has an initializer such as {.x = 1}, for which NVRTC needs C++20. */
+bool unit_designates(const Unit *unit);
 /* Where the line of this number starts, or NULL. */
 const char *unit_line(const UnitFile *file, long number);
+long unit_line_number(const UnitFile *file, const char *at);
 /* Adds notes to a failure's diagnostics, on host code and headers that would explain them. */
 void unit_explain(const Unit *unit, Text *diagnostics);
 void unit_free(Unit *unit);

@@ -1,4 +1,5 @@
-// <stdint.h>. The 64-bit types are long long, as in the toolkit's own headers.
+// <stdint.h>. The 64-bit types are long long, as in the toolkit's headers under NVRTC. A source that
+// is read as nvcc would read it gets long, and those headers then get theirs under other names.
 #ifndef __GG_STDINT_H
 #define __GG_STDINT_H
 
@@ -18,11 +19,33 @@
 __GG_WIDTH(8, char)
 __GG_WIDTH(16, short)
 __GG_WIDTH(32, int)
-__GG_WIDTH(64, long long)
-__GG_INTEGER(intptr_t, long long)
-__GG_INTEGER(uintptr_t, unsigned long long)
-__GG_INTEGER(intmax_t, long long)
-__GG_INTEGER(uintmax_t, unsigned long long)
+#ifdef __GG_LONG
+#define __GG_64(n) n##L
+#else
+#define __GG_64(n) n##LL
+#endif
+#if defined __GG_LONG && defined __CUDACC_RTC__
+#define __GG_WIDE(name, sign)                                                                      \
+  __GG_INTEGER(name, sign long)                                                                    \
+  __GG_INTEGER(__gg_##name, sign long long)                                                        \
+  namespace cuda {                                                                                 \
+  namespace std {                                                                                  \
+  using ::name;                                                                                    \
+  }                                                                                                \
+  }
+#elif defined __GG_LONG
+#define __GG_WIDE(name, sign) __GG_INTEGER(name, sign long)
+#else
+#define __GG_WIDE(name, sign) __GG_INTEGER(name, sign long long)
+#endif
+#define __GG_SIGNS(name) __GG_WIDE(name, signed) __GG_WIDE(u##name, unsigned)
+__GG_SIGNS(int64_t)
+__GG_SIGNS(int_least64_t)
+__GG_SIGNS(int_fast64_t)
+__GG_SIGNS(intptr_t)
+__GG_SIGNS(intmax_t)
+#undef __GG_SIGNS
+#undef __GG_WIDE
 #undef __GG_WIDTH
 #undef __GG_INTEGER
 
@@ -55,11 +78,11 @@ typedef unsigned long u_long;
 #define UINT32_MAX 4294967295U
 #define INT32_C(n) n
 #define UINT32_C(n) n##U
-#define INT64_MAX 9223372036854775807LL
+#define INT64_MAX __GG_64(9223372036854775807)
 #define INT64_MIN (-INT64_MAX - 1)
-#define UINT64_MAX 18446744073709551615ULL
-#define INT64_C(n) n##LL
-#define UINT64_C(n) n##ULL
+#define UINT64_MAX __GG_64(18446744073709551615U)
+#define INT64_C(n) __GG_64(n)
+#define UINT64_C(n) __GG_64(n##U)
 #define SIZE_MAX UINT64_MAX
 #define PTRDIFF_MAX INT64_MAX
 #define INTPTR_MAX INT64_MAX

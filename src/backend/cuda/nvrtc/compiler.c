@@ -11,6 +11,7 @@
 #include "backend/cuda/nvrtc/assemble.h"
 #include "backend/cuda/nvrtc/constants.h"
 #include "backend/cuda/nvrtc/defines.h"
+#include "backend/cuda/nvrtc/gnu.h"
 #include "backend/cuda/nvrtc/library.h"
 #include "backend/cuda/nvrtc/log.h"
 #include "backend/cuda/nvrtc/pdl.h"
@@ -34,6 +35,14 @@ static const struct {
     {"kernels/reflect.h", {"gg_reflect.h"}},
     {"kernels/host.h", {"gg_host.h"}},
     {"kernels/machine.h", {"gg_machine.h"}},
+    {"kernels/library/functional.h", {"gg_functional.h"}},
+    {"kernels/library/iterator.h", {"gg_iterator.h"}},
+    {"kernels/library/optional.h", {"gg_optional.h"}},
+    {"kernels/library/thrust.h", {"gg_thrust.h"}},
+    {"kernels/library/thrust_complex.h", {"thrust/complex.h"}},
+    {"kernels/library/tuple.h", {"gg_tuple.h"}},
+    {"kernels/nvrtc/gnu.h", {"gg_gnu.h"}},
+    {"kernels/nvrtc/long.h", {"gg_long.h"}},
     {"kernels/nvrtc/nccl.h", {"gg_nccl.h"}},
     {"kernels/nvrtc/driver.h", {"gg_driver.h"}},
     {"kernels/nvrtc/blas.h", {"gg_blas.h"}},
@@ -131,7 +140,8 @@ static Status add_toolkit_folders(Job *job) {
 static Status list_options(Job *job, const char *target, const Source *source) {
   if (!has_option(source, "-arch", "--gpu-architecture")) TRY(add_architecture(job, target));
   Strings *options = &job->options;
-  if (!has_option(source, "-std", "--std")) TRY(strings_format(options, "-std=c++17"));
+  int standard = job->failures->as_nvcc && unit_designates(&job->unit) ? 20 : 17;
+  if (!has_option(source, "-std", "--std")) TRY(strings_format(options, "-std=c++%d", standard));
   TRY(strings_format(options, "-default-device"));
   if (!has_option(source, "-device-int128", "--device-int128"))
     TRY(strings_format(options, "-device-int128"));
@@ -372,12 +382,13 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
   TRY(defines_read(source, &job->defines));
   job->unit.find_header = find_header;
   job->unit.compiler = &job->nvrtc.toolkit;
-  job->unit.wraps_foreign = job->defines.any;
+  job->unit.wraps_foreign = job->defines.any || job->failures->as_nvcc;
   TRY(unit_read(source, &job->unit));
   TRY(prune_host_code(source, job->failures, &job->unit));
-  TRY(implied_add(&job->unit, &job->implied));
+  TRY(implied_add(&job->unit, job->failures->as_nvcc, &job->implied));
   if (source->copy) TRY(unit_alias(&job->unit.files.at[0], source->copy));
   TRY(constants_promote(&job->unit));
+  TRY(gnu_rewrite(&job->unit, &job->implied));
   TRY(defines_guard(&job->defines, &job->unit));
   TRY(scan_text(job->defines.header.data, job->defines.header.size, &job->scan));
   TRY(scan_unit(&job->unit, &job->scan));

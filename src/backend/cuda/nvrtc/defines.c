@@ -94,6 +94,8 @@ static bool undefines(const Unit *unit, Token name) {
 
 Status defines_guard(Defines *defines, const Unit *unit) {
   Lexer lexer = {defines->header.data, defines->header.data + defines->header.size};
+  text_put(&defines->hide, "#include <gg_long.h>\n");
+  text_put(&defines->show, "#include <gg_long.h>\n");
   for (Token t; (t = lexer_next(&lexer)).kind != TOKEN_END;) {
     Lexer inside = lexer_inside(t);
     Token verb = lexer_next(&inside), name = lexer_next(&inside);

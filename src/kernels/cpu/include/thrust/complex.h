@@ -1,6 +1,0 @@
-#pragma once
-#include <complex>
-
-namespace thrust {
-using namespace ::std;
-}

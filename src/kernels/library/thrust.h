@@ -1,0 +1,91 @@
+// What kernels use of Thrust, whose own headers need the host's library. Most of it is libcu++
+// under another name.
+#ifndef __GG_THRUST_H
+#define __GG_THRUST_H
+
+#include <cuda/std/functional>
+#include <cuda/std/tuple>
+#include <cuda/std/utility>
+
+namespace __gg_thrust {
+// clang-format off
+using cuda::std::pair; using cuda::std::make_pair; using cuda::std::swap;
+using cuda::std::tuple; using cuda::std::make_tuple; using cuda::std::tie; using cuda::std::get;
+using cuda::std::tuple_element; using cuda::std::tuple_size;
+using cuda::std::plus; using cuda::std::minus; using cuda::std::multiplies;
+using cuda::std::divides; using cuda::std::modulus; using cuda::std::negate;
+using cuda::std::equal_to; using cuda::std::not_equal_to; using cuda::std::less;
+using cuda::std::less_equal; using cuda::std::greater; using cuda::std::greater_equal;
+using cuda::std::logical_and; using cuda::std::logical_or; using cuda::std::logical_not;
+using cuda::std::bit_and; using cuda::std::bit_or; using cuda::std::bit_xor;
+// clang-format on
+
+template <class _T, class _Less = less<>> constexpr _T min(const _T &__a, const _T &__b, _Less __less = {}) {
+  return __less(__b, __a) ? __b : __a;
+}
+template <class _T, class _Less = less<>> constexpr _T max(const _T &__a, const _T &__b, _Less __less = {}) {
+  return __less(__a, __b) ? __b : __a;
+}
+
+#define __GG_EXTREME(name, function)                                                               \
+  template <class _T = void> struct name {                                                         \
+    constexpr _T operator()(const _T &__a, const _T &__b) const { return function(__a, __b); }     \
+  };                                                                                               \
+  template <> struct name<void> {                                                                  \
+    template <class _T, class _U> constexpr auto operator()(const _T &__a, const _U &__b) const {  \
+      return function<cuda::std::common_type_t<_T, _U>>(__a, __b);                                 \
+    }                                                                                              \
+  };
+__GG_EXTREME(minimum, __gg_thrust::min)
+__GG_EXTREME(maximum, __gg_thrust::max)
+#undef __GG_EXTREME
+
+template <class _A, class _R> struct unary_function {
+  typedef _A argument_type;
+  typedef _R result_type;
+};
+template <class _A, class _B, class _R> struct binary_function {
+  typedef _A first_argument_type;
+  typedef _B second_argument_type;
+  typedef _R result_type;
+};
+
+template <class _T> struct device_ptr {
+  _T *pointer;
+  device_ptr() = default;
+  explicit device_ptr(_T *__p) : pointer(__p) {}
+  template <class _U> device_ptr(device_ptr<_U> __p) : pointer(__p.pointer) {}
+  _T *get() const { return pointer; }
+  _T &operator*() const { return *pointer; }
+  _T &operator[](long __i) const { return pointer[__i]; }
+  device_ptr operator+(long __n) const { return device_ptr(pointer + __n); }
+};
+template <class _T> device_ptr<_T> device_pointer_cast(_T *__p) { return device_ptr<_T>(__p); }
+template <class _T> _T *raw_pointer_cast(device_ptr<_T> __p) { return __p.pointer; }
+template <class _T> _T *raw_pointer_cast(_T *__p) { return __p; }
+
+struct __sequential {};
+constexpr __sequential seq{};
+
+template <class _I, class _T, class _Less = less<>>
+_I lower_bound(__sequential, _I __first, _I __last, const _T &__value, _Less __less = {}) {
+  while (__first != __last) {
+    _I __middle = __first + (__last - __first) / 2;
+    if (__less(*__middle, __value)) __first = __middle + 1;
+    else __last = __middle;
+  }
+  return __first;
+}
+template <class _I, class _T, class _Less = less<>>
+_I upper_bound(__sequential, _I __first, _I __last, const _T &__value, _Less __less = {}) {
+  auto __not_after = [&](const auto &__x, const _T &__v) { return !__less(__v, __x); };
+  return __gg_thrust::lower_bound(seq, __first, __last, __value, __not_after);
+}
+} // namespace __gg_thrust
+
+// Not declared there, since CUB's headers may bring some of Thrust's own, which then win.
+namespace thrust {
+using namespace ::__gg_thrust;
+}
+
+#endif
