@@ -124,7 +124,7 @@ end)
 
 describe("what needs a GPU", function()
   local cases = {
-    ["inline PTX"] = '\n__global__ void k(int *p) { asm("mov.u32 %0, %%laneid;" : "=r"(*p)); }',
+    ["inline PTX"] = '\n__global__ void k(int *p) { asm("mov.u32 %0, %%smid;" : "=r"(*p)); }',
     ["<mma.h>"] = "\n#include <mma.h>\n__global__ void k() { nvcuda::wmma::row_major order; }",
     ["<cub/cub.cuh>"] = "\n#include <cub/cub.cuh>\n__global__ void k() { cub::LaneId(); }",
     ["cluster"] = "\n__global__ void __cluster_dims__(2, 1, 1) k() {}",
@@ -139,7 +139,7 @@ describe("what needs a GPU", function()
   end
 
   it("includes PTX that starts with an empty string", function()
-    for _, ptx in ipairs {'"" "add.s32 %0, %0, 1;" : "+r"(*p)', '"" : "=r"(*p) : "0"(p[1])'} do
+    for _, ptx in ipairs {'"" "exit;"', '"" "addc.s32 %0, %0, 1;" : "+r"(*p)'} do
       support.raises(function()
         gpu.use("cpu:0", function()
           return gpu.module("__global__ void k(int *p) { asm(" .. ptx .. "); }").kernels
@@ -151,7 +151,7 @@ describe("what needs a GPU", function()
   it("does no harm in a function that no kernel calls", function()
     gpu.use("cpu:0", function()
       assert.equal("k", gpu.kernel [[
-        __device__ inline void unused() { asm volatile("membar.gl;"); }
+        __device__ inline void unused() { asm volatile("exit;"); }
         __global__ void k() { asm volatile("" ::: "memory"); }]].name)
     end)
   end)

@@ -1,6 +1,6 @@
 // The 16-bit floats, in software. cuda_fp16.h and cuda_bf16.h each include this once, with:
 //   __GG_H, __GG_H2      the type and its pair
-//   __GG_RAW             the struct of its bits
+//   __GG_RAW, __GG_RAW2  the structs of their bits
 //   __GG_FRACTION        the bits of its fraction
 //   __GG_NAME(a, b)      a name with "half" or "bfloat16" between a and b
 //   __GG_PAIR(a, b)      likewise, with "half2" or "bfloat162"
@@ -55,6 +55,7 @@ template <class _T> struct __arithmetic<_T, _T, false> { typedef int type; };
 #endif
 
 struct __GG_RAW { unsigned short x; };
+struct alignas(4) __GG_RAW2 { unsigned short x, y; };
 
 struct __GG_H {
   typedef __gg::__format<__GG_FRACTION> __format;
@@ -84,6 +85,8 @@ struct alignas(4) __GG_H2 {
   __GG_H x, y;
   __GG_H2() = default;
   constexpr __GG_H2(const __GG_H &x, const __GG_H &y) : x(x), y(y) {}
+  constexpr __GG_H2(__GG_RAW2 raw) : x(__GG_RAW{raw.x}), y(__GG_RAW{raw.y}) {}
+  operator __GG_RAW2() const { return {x.__x, y.__x}; }
 };
 
 #define __GG_EXACT(h) double(float(h))
@@ -219,6 +222,7 @@ inline __GG_H2 atomicAdd(__GG_H2 *address, __GG_H2 v) {
 #undef __GG_H
 #undef __GG_H2
 #undef __GG_RAW
+#undef __GG_RAW2
 #undef __GG_DOUBLED
 #undef __GG_FRACTION
 #undef __GG_NAME

@@ -52,7 +52,8 @@ void *memcpy(void *, const void *, size_t) noexcept;
 void *memset(void *, int, size_t) noexcept;
 }
 
-void __gg_inline_ptx() __attribute__((error("gpu only: inline PTX")));
+void __gg_inline_ptx() __attribute__((error("gpu only: this inline PTX")));
+size_t __cvta_generic_to_shared(const void *) __attribute__((error("gpu only: a shared address")));
 
 #include <math.h>
 #include "../nvrtc/nvcc.h"

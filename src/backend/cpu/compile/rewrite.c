@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/cpu/compile/inline_ptx.h"
 #include "backend/cpu/compile/recursion.h"
+#include "base/embedded.h"
 
 typedef struct Rewriter {
   Lexer lexer;
@@ -34,12 +36,14 @@ static void rewrite_directive(Rewriter *rewriter, Token directive) {
     rewriter->in_system_header = memchr(inside.at, '3', (size_t)(inside.end - inside.at)) != NULL;
   if (is_macro && rewriter->after_prelude)
     text_format(&rewriter->macros, "#%.*s\n", (int)directive.size, directive.at);
+  const char *with = "";
   if (is_macro && token_is(subject, PRELUDE_END)) {
+    if (strstr(rewriter->lexer.at, "asm")) with = embedded_find("kernels/cpu/ptx.h");
     rewriter->after_prelude = true;
     rewriter->output->failed |= recursion_find(rewriter->lexer, &rewriter->recursive) != OK;
   }
   if (is_macro || (token_is(verb, "pragma") && token_is(subject, "unroll")))
-    replace(rewriter, directive.at - 1, "");
+    replace(rewriter, directive.at - 1, with);
 }
 
 /* Reads to the end of the next parentheses, and appends them to `group` on one line. */
@@ -65,15 +69,17 @@ static bool does_nothing(const char *group) {
   return quotes && quotes % 2 == 0 && !strstr(operands, "\"=");
 }
 
-/* An asm statement that does nothing becomes a compiler barrier. Any other is PTX, and needs a
-   GPU. */
+/* An asm statement that does nothing becomes a compiler barrier. Any other is PTX, which needs a
+   GPU unless it can be translated. */
 static void rewrite_assembly(Rewriter *rewriter, Token keyword) {
-  Text group = {0};
+  Text group = {0}, statement = {0};
   read_group(rewriter, &group);
-  bool empty = does_nothing(text_string(&group));
-  replace(rewriter, keyword.at,
-          empty ? "__asm__ volatile(\"\" ::: \"memory\")" : "__gg_inline_ptx()");
-  rewriter->output->failed |= group.failed;
+  if (does_nothing(text_string(&group)))
+    text_put(&statement, "__asm__ volatile(\"\" ::: \"memory\")");
+  else statement.failed = inline_ptx_translate(text_string(&group), &statement) != OK;
+  replace(rewriter, keyword.at, statement.size ? statement.data : "__gg_inline_ptx()");
+  rewriter->output->failed |= group.failed || statement.failed;
+  text_free(&statement);
   text_free(&group);
 }
 

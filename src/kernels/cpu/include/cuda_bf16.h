@@ -1,9 +1,12 @@
 #pragma once
+#define __CUDA_BF16_H__
+#define __CUDA_BF16_TYPES_EXIST__
 #include <cuda_fp16.h>
 
 #define __GG_H __nv_bfloat16
 #define __GG_H2 __nv_bfloat162
 #define __GG_RAW __nv_bfloat16_raw
+#define __GG_RAW2 __nv_bfloat162_raw
 #define __GG_DOUBLED __bfloat162bfloat162
 #define __GG_FRACTION 7
 #define __GG_NAME(before, after) before##bfloat16##after

@@ -1,8 +1,11 @@
 #pragma once
+#define __CUDA_FP16_H__
+#define __CUDA_FP16_TYPES_EXIST__
 
 #define __GG_H __half
 #define __GG_H2 __half2
 #define __GG_RAW __half_raw
+#define __GG_RAW2 __half2_raw
 #define __GG_DOUBLED __half2half2
 #define __GG_FRACTION 10
 #define __GG_NAME(before, after) before##half##after
