@@ -35,7 +35,8 @@ describe("a source that is written for nvcc", function()
         out[2] = SQUARE(n++);
         ({ if (n) { out[3] = 1; } out[3] += n; });
         out[4] = sum((float2){1, 2});
-        out[5] = __builtin_popcount(n) + 10 * __builtin_popcountll(n * 10ull) + 100 * __builtin_clz(n);
+        out[5] = __builtin_popcount(n) + 10 * __builtin_popcountll(n * 10ull);
+        out[5] += 100 * __builtin_clz(n);
         char bits[__builtin_popcountl(0xFF) + __builtin_ffs(4)];
         typeof(*out) most = __INT_MAX__;
         out[6] = sizeof bits, out[7] = most, out[8] = __builtin_inff();
@@ -68,6 +69,7 @@ describe("a source that is written for nvcc", function()
       #include <optional>
       #include <thrust/binary_search.h>
       #include <thrust/complex.h>
+      #include <thrust/count.h>
       #include <thrust/device_vector.h>
       #include <thrust/execution_policy.h>
       #include <thrust/extrema.h>
@@ -84,9 +86,15 @@ describe("a source that is written for nvcc", function()
         out[5] = sizeof(std::iterator_traits<Step>::value_type);
         out[6] = std::optional<int>().value_or(std::negate<int>()(8));
         out[7] = thrust::abs(thrust::complex<double>(3, 4));
+        int copy[4];
+        thrust::copy(thrust::seq, first, first + 4, copy);
+        thrust::fill(thrust::seq, copy, copy + 1, 10);
+        thrust::for_each(thrust::seq, copy, copy + 4, [](int &x) { x++; });
+        out[8] = thrust::reduce(thrust::seq, copy, copy + 4);
+        out[9] = thrust::count_if(thrust::device, copy, copy + 4, [](int x) { return x > 6; });
       }]]
-    assert.same({21, 4.5, 35, 1, 3, 2, -8, 5},
-      results_of(mod, "k", 8, {pointer = gpu.buffer({2, 5, 5, 9}, "int32")}))
+    assert.same({21, 4.5, 35, 1, 3, 2, -8, 5, 33, 2},
+      results_of(mod, "k", 10, {pointer = gpu.buffer({2, 5, 5, 9}, "int32")}))
   end)
 
   it("may share its kernels' words with a library of the host's", function()
@@ -114,6 +122,17 @@ describe("a source that is written for nvcc", function()
     assert.same({3}, results_of(mod, "algebra::root<double>", 1, 9))
     local job = {tree = gpu.zeros(1), never = gpu.zeros(1), x = 4}
     assert.same({4}, results_of(mod, "work", 1, job))
+  end)
+
+  it("may hold the host's containers and times in a kernel's struct", function()
+    local mod = nvcc.load [[
+      #include <algorithm>
+      #include <functional>
+      #include <map>
+      #include <sys/time.h>
+      struct Run { std::map<int, int> ids; std::function<void()> done; struct timeval start; };
+      __global__ void k(double *out) { *out = std::max({sizeof(Run), sizeof(time_t)}); }]]
+    assert.same({48 + 32 + 16}, results_of(mod, "k", 1))
   end)
 
   it("has overloaded templates told apart by their parameters", function()

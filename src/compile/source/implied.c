@@ -13,6 +13,7 @@
 /* A compiler that lacks one of these headers has its names built in. */
 static const struct {
   const char *header, *names;
+  bool only_as_nvcc;
 } library[] = {
     {"stdint.h", "int[1368]*_t uint[1368]*_t *int_least*_t *int_fast*_t intptr_t uintptr_t u_char "
                  "u_short u_int u_long u_int[1368]*_t std::*int*_t INT[1368]*_M?? UINT[1368]*_MAX "
@@ -26,7 +27,10 @@ static const struct {
                  "__builtin_f[fa]* __builtin_inf* __builtin_huge* __builtin_nan* __builtin_sqrt* "
                  "__builtin_mem* __builtin_trap __builtin_offsetof"},
     {"gg_utility.h", "std::move std::forward std::initializer_list"},
-    {"algorithm", "std::min std::max std::clamp std::swap"},
+    {"algorithm", "std::min std::max std::clamp std::swap std::m??_element"},
+    {"gg_system.h", "time_t off_t pid_t pthread_t timeval timespec", true},
+    {"gg_containers.h", "std::map std::set std::unordered_set std::list std::deque std::function",
+     true},
     {"limits", "std::numeric_limits"},
     {"array", "std::array"},
     {"complex", "std::complex"},
@@ -44,7 +48,7 @@ static const struct {
      "thrust::swap thrust::plus thrust::multiplies thrust::divides thrust::modulus "
      "thrust::negate thrust::less* thrust::greater* thrust::*equal_to "
      "thrust::logical_* thrust::bit_* thrust::*ary_function thrust::seq "
-     "thrust::device_ptr thrust::*_pointer_cast"},
+     "thrust::device thrust::device_ptr thrust::*_pointer_cast"},
     {"type_traits", "std::is_* std::enable_if* std::conditional* std::remove_* std::decay* "
                     "std::make_* std::common_type* std::underlying_type* std::*_constant "
                     "std::true_type std::false_type std::void_t std::declval std::*_sequence "
@@ -61,7 +65,8 @@ typedef struct Usage {
 
 static unsigned headers_with(const char *scope, Token word) {
   /* This rules out most words, at less cost than the patterns. */
-  if (!*scope && !memchr(word.at, '_', word.size) && !token_is(word, "typeof")) return 0;
+  if (!*scope && !memchr(word.at, '_', word.size) && !token_among(word, "typeof timeval timespec"))
+    return 0;
   char name[48];
   snprintf(name, sizeof name, "%s%.*s", scope, (int)word.size, word.at);
   unsigned headers = 0;
@@ -105,7 +110,7 @@ static void pose_as_nvcc(Text *text) {
 Status implied_add(Unit *unit, bool as_nvcc, Text *includes) {
   bool for_nvrtc = unit_mentions(unit, "__CUDACC_RTC__"); /* so it knows what it has */
   if (for_nvrtc && !as_nvcc) return OK;
-  if (as_nvcc && !for_nvrtc) text_put(includes, "#define __GG_LONG\n#include <stdint.h>\n");
+  if (as_nvcc && !for_nvrtc) text_put(includes, "#define __GG_AS_NVCC\n#include <stdint.h>\n");
   Usage usage = {0};
   for (size_t i = 0; i < unit->files.count; i++) {
     Text *text = &unit->files.at[i].text;
@@ -114,7 +119,7 @@ Status implied_add(Unit *unit, bool as_nvcc, Text *includes) {
   }
   if (as_nvcc && unit->wraps_foreign) text_put(includes, "#include <gg_long.h>\n");
   for (size_t i = 0; (as_nvcc || !unit->open_ended) && i < COUNT_OF(library); i++) {
-    if (!((usage.used & ~usage.defined) >> i & 1)) continue;
+    if (!((usage.used & ~usage.defined) >> i & 1) || library[i].only_as_nvcc > as_nvcc) continue;
     if (usage.opens_std && !as_nvcc && starts_with(library[i].names, "std::")) continue;
     const char *header = unit->find_header(unit->compiler, library[i].header);
     if (header) text_format(includes, "#include <%s>\n", header);

@@ -562,7 +562,8 @@ static Status prune(Pruner *p, const Source *source, Failures *failures) {
   TRY(count_definitions(p));
   p->has_host_code |= p->unit->host_headers.count > 0;
   failures->ambiguous = p->has_host_code || unit_mentions(p->unit, "int64_t") ||
-                        unit_mentions(p->unit, "intptr_t") || unit_designates(p->unit);
+                        unit_mentions(p->unit, "intptr_t") || unit_mentions(p->unit, "cub::") ||
+                        unit_designates(p->unit);
   spread_host_calls(p);
   if (p->as_nvcc) TRY(apply_nvccs_rules(p));
 

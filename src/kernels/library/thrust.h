@@ -64,8 +64,34 @@ template <class _T> device_ptr<_T> device_pointer_cast(_T *__p) { return device_
 template <class _T> _T *raw_pointer_cast(device_ptr<_T> __p) { return __p.pointer; }
 template <class _T> _T *raw_pointer_cast(_T *__p) { return __p; }
 
+// Within a kernel, either policy runs an algorithm on the thread that calls it.
 struct __sequential {};
-constexpr __sequential seq{};
+constexpr __sequential seq{}, device{};
+
+template <class _I, class _F> _I for_each(__sequential, _I __first, _I __last, _F __f) {
+  for (; __first != __last; ++__first) __f(*__first);
+  return __last;
+}
+template <class _I, class _O, class _F> _O transform(__sequential, _I __first, _I __last, _O __to, _F __f) {
+  for (; __first != __last; ++__first, ++__to) *__to = __f(*__first);
+  return __to;
+}
+template <class _I, class _O> _O copy(__sequential, _I __first, _I __last, _O __to) {
+  return __gg_thrust::transform(seq, __first, __last, __to, [](const auto &__x) { return __x; });
+}
+template <class _I, class _T> void fill(__sequential, _I __first, _I __last, const _T &__value) {
+  for (; __first != __last; ++__first) *__first = __value;
+}
+template <class _I, class _T = cuda::std::decay_t<decltype(*cuda::std::declval<_I>())>, class _F = plus<_T>>
+_T reduce(__sequential, _I __first, _I __last, _T __total = _T(), _F __f = {}) {
+  for (; __first != __last; ++__first) __total = __f(__total, *__first);
+  return __total;
+}
+template <class _I, class _F> long count_if(__sequential, _I __first, _I __last, _F __f) {
+  long __count = 0;
+  for (; __first != __last; ++__first) __count += bool(__f(*__first));
+  return __count;
+}
 
 template <class _I, class _T, class _Less = less<>>
 _I lower_bound(__sequential, _I __first, _I __last, const _T &__value, _Less __less = {}) {

@@ -17,6 +17,16 @@ template <class _T> void swap(_T &__a, _T &__b) {
   __a = __b;
   __b = __old;
 }
+template <class _T, class _Less> constexpr const _T &min(const _T &__a, const _T &__b, _Less __less) {
+  return __less(__b, __a) ? __b : __a;
+}
+template <class _T, class _Less> constexpr const _T &max(const _T &__a, const _T &__b, _Less __less) {
+  return __less(__a, __b) ? __b : __a;
+}
 } // namespace std
+
+#ifdef __CUDACC_RTC__
+#include <gg_extremes.h>
+#endif
 
 #endif

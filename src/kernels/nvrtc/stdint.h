@@ -19,12 +19,12 @@
 __GG_WIDTH(8, char)
 __GG_WIDTH(16, short)
 __GG_WIDTH(32, int)
-#ifdef __GG_LONG
+#ifdef __GG_AS_NVCC
 #define __GG_64(n) n##L
 #else
 #define __GG_64(n) n##LL
 #endif
-#if defined __GG_LONG && defined __CUDACC_RTC__
+#if defined __GG_AS_NVCC && defined __CUDACC_RTC__
 #define __GG_WIDE(name, sign)                                                                      \
   __GG_INTEGER(name, sign long)                                                                    \
   __GG_INTEGER(__gg_##name, sign long long)                                                        \
@@ -33,7 +33,7 @@ __GG_WIDTH(32, int)
   using ::name;                                                                                    \
   }                                                                                                \
   }
-#elif defined __GG_LONG
+#elif defined __GG_AS_NVCC
 #define __GG_WIDE(name, sign) __GG_INTEGER(name, sign long)
 #else
 #define __GG_WIDE(name, sign) __GG_INTEGER(name, sign long long)
