@@ -109,6 +109,18 @@ int main() { auto s = R"x(})x"; ns::scale<float><<<1'000, 1>>>('\''); /* { */ } 
   "α β\tγ\xFF\n#define größe 2\nstruct Ω { int α; static int \xE9(); };\nconst float π = größe;\n"
     .. 'namespace ñ { extern "C"__global__ void λ(float *α) { *α = Ω::\xE9() * π; } }'}
 
+table.insert(seeds.source, [=[
+("{ .reg .pred p; setp.ne.u32 p, %2, 0;\n"
+ "@!p ld.global.v2.u32 {%0, %1}, [%3+8]; mov.b64 %3, {%0, %%laneid}; }"
+ : "=r"(x), "+r"(y) : "0"(z), "l"(at) : "memory")]=])
+table.insert(seeds.source, [[
+#include "absent.h"
+#define PACKED __attribute__((packed))
+#if N > 1
+struct Wire { int a; } PACKED;
+#endif
+void start(Wire *w) { cudaFree(w); }
+__global__ void k(Wire *w) { *w = (Wire){({ f(); 1; })}; start(w); }]])
 for _, name in ipairs {"transpose.cu", "sparse.cu"} do
   local file <close> = assert(io.open("spec/cpu/corpus/" .. name))
   table.insert(seeds.source, file:read "a")

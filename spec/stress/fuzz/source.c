@@ -2,6 +2,7 @@
    blanked, which must move no line and no column. */
 #include <sys/stat.h>
 
+#include "backend/cpu/compile/inline_ptx.h"
 #include "backend/cuda/nvrtc/constants.h"
 #include "backend/cuda/nvrtc/gnu.h"
 #include "backend/cuda/nvrtc/pdl.h"
@@ -70,11 +71,22 @@ static Status look_for_names(const char *bytes, size_t size) {
   return OK;
 }
 
+static Status translate_assembly(const char *bytes, size_t size) {
+  char *group = mem_copy(bytes, size);
+  if (!group) return FAILED;
+  Text statement = {0};
+  Status status = inline_ptx_translate(group, &statement);
+  text_free(&statement);
+  mem_free(group);
+  return status;
+}
+
 Status fuzz(const char *bytes, size_t size) {
   Scan raw = {0}, scan = {0};
   Unit whole = {0}, pruned = {0};
   parsing = true;
   Status status = look_for_names(bytes, size);
+  if (status == OK) status = translate_assembly(bytes, size);
   if (status == OK) status = scan_text(bytes, size, &raw);
   if (status == OK)
     status = prepare(&(Source){bytes, size, "spec/cpu/corpus/fuzzed.cu"}, &whole, &pruned, &scan);
