@@ -13,7 +13,7 @@ add_subdirectory("${src}/.." library EXCLUDE_FROM_ALL)
 find_package(PNG REQUIRED)
 
 # The scans of PTX are the only part of the CUDA back end that reads text. They need no toolkit.
-set(scans coherent.c constants.c pdl.c ptx_function.c tables.c)
+set(scans coherent.c constants.c gnu.c pdl.c ptx_function.c tables.c)
 list(TRANSFORM scans PREPEND "${src}/backend/cuda/nvrtc/")
 add_library(parsers STATIC ${scans} fuzz.c)
 target_include_directories(parsers PUBLIC "${src}")
