@@ -23,11 +23,12 @@ describe("a source that is written for nvcc", function()
       #if !defined __GNUC__ || __GNUC__ * 100 + __GNUC_MINOR__ < 409
       #error this needs GCC
       #endif
+      #pragma GCC diagnostic ignored "-Wunused"
       #define PACKED __attribute__((packed))
       #define SQUARE(x) __extension__({ __typeof__(x) once = (x); \
                                         once * once; })
       struct Wire { char tag; int value; } PACKED;
-      typedef struct { float x, y, z; } __attribute__((aligned(16))) Padded;
+      typedef struct { float x, y, z; } __attribute__((aligned(16), may_alias, unused)) Padded;
       struct Pair { int a, b; __device__ Pair &operator=(Pair){ return *this; } };
       __device__ float sum(float2 v) { return v.x + v.y; }
       __global__ void k(double *out, int n) {

@@ -109,6 +109,15 @@ describe("an existing .cu file", function()
       __global__ void k(float *out) { *out = 5; }]]}))
   end)
 
+  it("may leave a brace open in a branch that is not taken", function()
+    assert.equal(6, result_of(load {["main.cu"] = [[
+      #ifdef UNFINISHED
+      __device__ int twice(int x) { return 2 * x;
+      #endif
+      __global__ void k(float *out) { *out = std::pair<int, int>(6, 7).first; }
+      int main() { k<<<1, 1>>>(nullptr); }]]}))
+  end)
+
   it("may have a byte-order mark, CRLF, Latin-1 and an odd path", function()
     local text = "\xEF\xBB\xBF#define N \\\r\n 7\r\n// caf\xE9, caf\xC3\xA9\r\n"
       .. "__global__ void k(float *out) { *out = N; }\r\n"

@@ -26,7 +26,8 @@ static const struct {
                  "__*_MIN__ __*_EPSILON__ __*_TYPE__ __builtin_p[oa]* __builtin_c[lt]z* "
                  "__builtin_f[fa]* __builtin_inf* __builtin_huge* __builtin_nan* __builtin_sqrt* "
                  "__builtin_mem* __builtin_trap __builtin_offsetof"},
-    {"gg_utility.h", "std::move std::forward std::initializer_list"},
+    {"gg_utility.h", "std::move std::forward std::initializer_list std::*pair std::*_sequence "
+                     "std::exchange std::as_const"},
     {"algorithm", "std::min std::max std::clamp std::swap std::m??_element"},
     {"gg_system.h", "time_t off_t pid_t pthread_t timeval timespec", true},
     {"gg_containers.h", "std::map std::set std::unordered_set std::list std::deque std::function",

@@ -57,6 +57,15 @@ size_t function_next_type(const Piece *function, size_t i) {
   return 0;
 }
 
+Status piece_await(Pruner *p, size_t index, Name *name, unsigned reason) {
+  p->pieces.at[index].unmet |= reason;
+  return VECTOR_PUSH(name->dependents, (Dependent){index, reason});
+}
+
+bool is_plain_function(const Piece *piece) {
+  return piece->d.kind == DECLARES_FUNCTION && !(piece->flags & DEVICE);
+}
+
 bool piece_is_instance(const Piece *piece) {
   size_t i = piece->d.start + token_is(token_at(piece->tokens, piece->d.start), "extern");
   return token_is(token_at(piece->tokens, i), "template") &&

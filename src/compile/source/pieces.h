@@ -17,8 +17,8 @@ enum {
   CONSTEXPR = 32,
   /* Of macros: what their text has. */
   INSTANCE = 64, /* an explicit instantiation */
-  BRACES = 128,
-  ASSERTS = 256 /* a static_assert outside any braces */
+  DEFINES = 128, /* braces or a value */
+  ASSERTS = 256  /* a static_assert outside any braces */
 };
 
 /* The conditions for keeping a piece: its name is mentioned, its class is kept, an object of its
@@ -113,6 +113,10 @@ size_t function_body(const Piece *function);
    a scope nor a template's argument; else 0. The search starts from the function's name. */
 size_t function_next_type(const Piece *function, size_t i);
 
+/* Adds a condition to a piece, which is met once the name is reached. */
+Status piece_await(Pruner *p, size_t index, Name *name, unsigned reason);
+
+bool is_plain_function(const Piece *piece); /* one that is not flagged DEVICE */
 bool piece_is_instance(const Piece *piece); /* an explicit instantiation */
 
 /* Overwrites a piece with spaces from its token `first` on, and gives that token's place. */

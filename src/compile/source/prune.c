@@ -17,9 +17,8 @@
       is then strict as well: a __device__ function is kept only if it is mentioned, and what is in
       a namespace only if that is, which rules out whole libraries that share a word with a kernel.
 
-   When a source is read as nvcc would read it, the marking is strict from the start, and a function
-   with no __device__ is known to be the host's. It is kept with no body, so what that mentions is
-   not kept. Yet a call that means it still finds it, and fails to link.
+   When a source is read by nvcc's rules, the marking is strict from the start, and nvcc_rules.c
+   adds to the conditions.
 
    Nothing is preprocessed or type-checked, since the host's headers may not even be installed. So a
    word stands for every declaration of that name, in any scope and any branch of an #if. If device
@@ -32,19 +31,15 @@
 
 #include "compile/source/aside.h"
 #include "compile/source/conditions.h"
+#include "compile/source/nvcc_rules.h"
 
 enum { DEEPEST = 16, MOST_NOTES = 64, MOST_PASTES = 256 };
-
-static Status await(Pruner *p, size_t index, Name *name, unsigned reason) {
-  p->pieces.at[index].unmet |= reason;
-  return VECTOR_PUSH(name->dependents, (Dependent){index, reason});
-}
 
 /* Adds a condition to the newest piece, which is met once `word` is reached. */
 static Status add_condition(Pruner *p, Token word, unsigned reason) {
   Name *name;
   TRY(name_intern(p, word, &name));
-  return await(p, p->pieces.count - 1, name, reason);
+  return piece_await(p, p->pieces.count - 1, name, reason);
 }
 
 static bool has_prefix(Token word, const char *prefix) {
@@ -91,11 +86,12 @@ static void nest(const Pruner *p, Nesting *nesting, Token before, Token t) {
 }
 
 /* What a token in a macro's text shows of the declarations that it writes. */
-static unsigned writes(const Pruner *p, long depth, Token t, Token after) {
+static unsigned writes(const Pruner *p, long depth, Token before, Token t, Token after) {
   const Name *used = name_find(p, t);
-  unsigned flags = used ? used->flags & (STATEMENT | INSTANCE | BRACES | ASSERTS) : 0;
-  if (t.kind == '{') flags |= BRACES;
-  if (token_is(t, "template") && after.kind != '<') flags |= INSTANCE;
+  unsigned flags = used ? used->flags & (STATEMENT | INSTANCE | DEFINES | ASSERTS) : 0;
+  if (t.kind == '{' || t.kind == '=') flags |= DEFINES;
+  bool leads = before.kind == TOKEN_END || before.kind == ';' || token_is(before, "extern");
+  if (leads && token_is(t, "template") && after.kind != '<') flags |= INSTANCE;
   if (token_is(t, "static_assert")) flags |= ASSERTS;
   return depth ? flags & ~(unsigned)ASSERTS : flags;
 }
@@ -106,7 +102,7 @@ static Status add_macro(Pruner *p, Token word, Lexer body, bool is_new) {
   Nesting nesting = {0};
   while (t.kind != TOKEN_END) {
     Token after = lexer_next(&body);
-    piece.flags |= flags_of(p, before, t, after) | writes(p, nesting.depth, t, after);
+    piece.flags |= flags_of(p, before, t, after) | writes(p, nesting.depth, before, t, after);
     nest(p, &nesting, before, t);
     if (after.kind == TOKEN_END && (t.kind == '{' || t.kind == '}' || t.kind == ';'))
       piece.flags |= STATEMENT;
@@ -259,7 +255,9 @@ static Status read_declaration(Pruner *p, Piece *piece, size_t i, size_t limit) 
         flags_of(p, token_at(tokens, i - 1), token_at(tokens, i), token_at(tokens, i + 1));
     piece->flags |= i < piece->d.name ? flags : flags & ~(unsigned)CONSTEXPR;
   }
-  if (macro && (macro->flags & (INSTANCE | BRACES)) == INSTANCE) piece->flags |= INSTANCE;
+  if (macro && piece->d.kind == DECLARES_UNKNOWN &&
+      (macro->flags & (INSTANCE | DEFINES)) == INSTANCE)
+    piece->flags |= INSTANCE;
   return OK;
 }
 
@@ -294,10 +292,6 @@ static Status add_pieces(Pruner *p, size_t file, size_t i, size_t limit, int dep
     i = piece.d.end;
   }
   return OK;
-}
-
-static bool is_plain_function(const Piece *piece) {
-  return piece->d.kind == DECLARES_FUNCTION && !(piece->flags & DEVICE);
 }
 
 static bool only_for_host(const Name *name) { return name && name->for_host && !name->usable; }
@@ -345,46 +339,6 @@ static void spread_host_calls(Pruner *p) {
       name->for_host = true;
       name->usable -= piece->d.has_body;
     }
-}
-
-/* A kernel's prototype that has fallen behind its definition would be an overload. */
-static bool is_needless_prototype(const Pruner *p, const Piece *piece) {
-  if (piece->d.kind != DECLARES_FUNCTION || !(piece->flags & KERNEL) || piece->d.has_body ||
-      piece->is_member)
-    return false;
-  for (size_t i = piece->d.start; i < piece->d.end; i++)
-    if (token_at(piece->tokens, i).kind == '=') return false;
-  return name_find(p, token_at(piece->tokens, piece->d.name))->is_defined_kernel;
-}
-
-/* A function may have its __device__ from another declaration. */
-static bool is_hosts(const Pruner *p, const Piece *piece) {
-  return p->has_host_code && is_plain_function(piece) && !(piece->flags & CONSTEXPR) &&
-         (piece->is_member || piece->is_implicit ||
-          !name_find(p, token_at(piece->tokens, piece->d.name))->for_device);
-}
-
-static Status leave_to_host(Pruner *p, size_t index) {
-  Piece *piece = &p->pieces.at[index];
-  piece->is_hosts = true;
-  /* An empty constructor is needed by a __shared__ or __device__ variable. */
-  if (piece->d.has_body && function_body(piece) + 2 < piece->d.end) piece->fate = BODILESS;
-  for (size_t i = 0; (i = function_next_type(piece, i));) {
-    Name *type = name_find(p, token_at(piece->tokens, i));
-    if (type && type->is_class) return await(p, index, type, AN_ARGUMENT);
-  }
-  return OK;
-}
-
-static Status apply_nvccs_rules(Pruner *p) {
-  for (size_t i = 0; i < p->pieces.count; i++) {
-    Piece *piece = &p->pieces.at[i];
-    if (!piece->tokens) continue;
-    if (piece->flags & INSTANCE || piece_is_instance(piece) || is_needless_prototype(p, piece))
-      piece->unmet |= NEEDLESS;
-    else if (is_hosts(p, piece)) TRY(leave_to_host(p, i));
-  }
-  return OK;
 }
 
 static Status satisfy(Pruner *p, size_t index, unsigned reason) {
@@ -561,11 +515,9 @@ static Status prune(Pruner *p, const Source *source, Failures *failures) {
     TRY(add_pieces(p, i, 0, p->tokens[i].code.count, 0, (Token){""}));
   TRY(count_definitions(p));
   p->has_host_code |= p->unit->host_headers.count > 0;
-  failures->ambiguous = p->has_host_code || unit_mentions(p->unit, "int64_t") ||
-                        unit_mentions(p->unit, "intptr_t") || unit_mentions(p->unit, "cub::") ||
-                        unit_designates(p->unit);
+  failures->ambiguous = nvcc_rules_matter(p);
   spread_host_calls(p);
-  if (p->as_nvcc) TRY(apply_nvccs_rules(p));
+  if (p->as_nvcc) TRY(nvcc_rules_apply(p));
 
   for (size_t i = 0; i < p->pieces.count; i++) TRY(satisfy(p, i, 0));
   TRY(reach_strings(p, &source->names));

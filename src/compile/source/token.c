@@ -188,25 +188,12 @@ typedef struct Reader {
   VECTOR(Conditional) conditionals;
   VECTOR(size_t) open; /* brackets */
   long depth;
+  bool repairs; /* a conditional closes the braces that it has left open */
 } Reader;
 
 static Conditional enclosing(const Reader *r, size_t levels_out) {
   size_t count = r->conditionals.count;
   return count > levels_out ? r->conditionals.at[count - 1 - levels_out] : (Conditional){0};
-}
-
-static Status read_directive(Reader *r, Token directive) {
-  Lexer l = lexer_inside(directive);
-  Token verb = lexer_next(&l), first = lexer_next(&l);
-  bool never = first.size == 1 && *first.at == '0' && lexer_next(&l).kind == TOKEN_END;
-  Conditional now = enclosing(r, 0);
-  if (token_among(verb, "if ifdef ifndef"))
-    TRY(VECTOR_PUSH(r->conditionals, (Conditional){r->depth, now.hidden || never, now.inert}));
-  else if (r->conditionals.count && token_is(verb, "endif")) r->conditionals.count--;
-  else if (r->conditionals.count && token_among(verb, "else elif elifdef elifndef"))
-    r->conditionals.at[r->conditionals.count - 1] = (Conditional){
-        now.depth, enclosing(r, 1).hidden || never, now.inert || r->depth != now.depth};
-  return now.hidden && enclosing(r, 0).hidden ? OK : VECTOR_PUSH(r->tokens->directives, directive);
 }
 
 /* A '}' also closes the brackets left open since its '{'. An unmatched ')' or ']' is ignored. */
@@ -220,6 +207,26 @@ static void close_bracket(Reader *r, int kind, size_t index) {
     opener->last = matches ? index : index - 1;
     if (matches) return;
   }
+}
+
+static void end_conditional(Reader *r) {
+  long depth = r->conditionals.at[--r->conditionals.count].depth;
+  for (; r->repairs && r->depth > depth; r->depth--)
+    close_bracket(r, '}', r->tokens->code.count - 1);
+}
+
+static Status read_directive(Reader *r, Token directive) {
+  Lexer l = lexer_inside(directive);
+  Token verb = lexer_next(&l), first = lexer_next(&l);
+  bool never = first.size == 1 && *first.at == '0' && lexer_next(&l).kind == TOKEN_END;
+  Conditional now = enclosing(r, 0);
+  if (token_among(verb, "if ifdef ifndef"))
+    TRY(VECTOR_PUSH(r->conditionals, (Conditional){r->depth, now.hidden || never, now.inert}));
+  else if (r->conditionals.count && token_is(verb, "endif")) end_conditional(r);
+  else if (r->conditionals.count && token_among(verb, "else elif elifdef elifndef"))
+    r->conditionals.at[r->conditionals.count - 1] = (Conditional){
+        now.depth, enclosing(r, 1).hidden || never, now.inert || r->depth != now.depth};
+  return now.hidden && enclosing(r, 0).hidden ? OK : VECTOR_PUSH(r->tokens->directives, directive);
 }
 
 static Status read_code(Reader *r, Token token) {
@@ -236,8 +243,8 @@ static Status read_code(Reader *r, Token token) {
   return OK;
 }
 
-Status tokens_read(Lexer lexer, Tokens *tokens) {
-  Reader r = {tokens};
+static Status read_all(Lexer lexer, Tokens *tokens, bool repairs, long *depth) {
+  Reader r = {tokens, .repairs = repairs};
   Status status = OK;
   for (Token t; status == OK && (t = lexer_next(&lexer)).kind != TOKEN_END;)
     status = t.kind == TOKEN_DIRECTIVE ? read_directive(&r, t) : read_code(&r, t);
@@ -245,7 +252,17 @@ Status tokens_read(Lexer lexer, Tokens *tokens) {
     tokens->code.at[r.open.at[i]].last = tokens->code.count - 1;
   mem_free(r.conditionals.at);
   mem_free(r.open.at);
+  *depth = r.depth;
   return status;
+}
+
+/* A brace that is never closed is most likely in a branch that no compiler has ever taken. */
+Status tokens_read(Lexer lexer, Tokens *tokens) {
+  long depth;
+  TRY(read_all(lexer, tokens, false, &depth));
+  if (depth <= 0 || !tokens->directives.count) return OK;
+  tokens_free(tokens);
+  return read_all(lexer, tokens, true, &depth);
 }
 
 void tokens_free(Tokens *tokens) {

@@ -65,12 +65,13 @@ static Status open_literal(Rewriter *r, const Tokens *tokens, size_t open) {
   Token before = token_at(tokens, open - 1);
   size_t close = token_at(tokens, open).last;
   size_t first = open + 1 + token_among(token_at(tokens, open + 1), "struct union");
-  bool in_expression = before.kind == TOKEN_END || strchr("=(,?{", *before.at) ||
-                       before.kind == ':' || token_is(before, "return");
+  Token type = token_at(tokens, first);
+  bool in_expression = before.kind == TOKEN_END || token_is(before, "return") ||
+                       (before.kind < TOKEN_WORD && strchr("=(,?:{", before.kind));
+  for (size_t back = 2; back <= 4; back++) /* as in operator<<=(int) { */
+    in_expression &= !token_is(token_at(tokens, open - back), "operator");
   if (!in_expression || token_at(tokens, close + 1).kind != '{' || first + 1 != close ||
-      token_at(tokens, first).kind != TOKEN_WORD ||
-      token_is(token_at(tokens, open - 2), "operator") ||
-      (before.kind == '=' && token_is(token_at(tokens, open - 3), "operator")))
+      type.kind != TOKEN_WORD || token_is_keyword(type))
     return OK;
   for (size_t i = open; i <= close; i++)
     if (i != first) TRY(replace(r, token_at(tokens, i).at, token_at(tokens, i).size, " "));
@@ -99,9 +100,13 @@ static Status list_edits(Rewriter *r, Lexer lexer) {
   Tokens tokens = {0};
   Status status = tokens_read(lexer, &tokens);
   for (size_t i = 0; status == OK && i < tokens.directives.count; i++) {
-    Token name;
-    Lexer body;
-    if (directive_defines(tokens.directives.at[i], &name, &body)) status = list_edits(r, body);
+    Token directive = tokens.directives.at[i], name;
+    Lexer body, words = lexer_inside(directive);
+    if (directive_defines(directive, &name, &body)) status = list_edits(r, body);
+    /* NVRTC would warn of each. */
+    else if (token_is(lexer_next(&words), "pragma") && token_is(lexer_next(&words), "GCC") &&
+             !memchr(directive.at, '\n', directive.size))
+      status = replace(r, directive.at, directive.size, "");
   }
   for (size_t i = 0; status == OK && i < tokens.code.count; i++) {
     Token t = tokens.code.at[i];

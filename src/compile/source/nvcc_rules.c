@@ -1,0 +1,56 @@
+/* Under nvcc no kernel can call a function that lacks __device__, unless it is constexpr. Yet a
+   kernel may share a word, such as `size` or `sqrt`, with thousands of lines of such functions.
+
+   They cannot simply go: in a source that nvcc would refuse, a call could then slip to another
+   overload. So each keeps its declaration, and a call that means it fails to link. Its body goes,
+   and so does all that only the body mentions. The declaration goes too if it takes a class that
+   nothing else needs, since no call could then have an argument for it. */
+#include "compile/source/nvcc_rules.h"
+
+bool nvcc_rules_matter(const Pruner *p) {
+  bool has_kernel = false;
+  for (size_t i = 0; i < p->pieces.count; i++) has_kernel |= p->pieces.at[i].flags & KERNEL;
+  return has_kernel && (p->has_host_code || unit_mentions(p->unit, "int64_t") ||
+                        unit_mentions(p->unit, "intptr_t") || unit_mentions(p->unit, "cub::") ||
+                        unit_designates(p->unit));
+}
+
+/* A kernel's prototype that has fallen behind its definition would be an overload. */
+static bool is_needless_prototype(const Pruner *p, const Piece *piece) {
+  if (piece->d.kind != DECLARES_FUNCTION || !(piece->flags & KERNEL) || piece->d.has_body ||
+      piece->is_member)
+    return false;
+  for (size_t i = piece->d.start; i < piece->d.end; i++)
+    if (token_at(piece->tokens, i).kind == '=') return false;
+  return name_find(p, token_at(piece->tokens, piece->d.name))->is_defined_kernel;
+}
+
+/* A function may have its __device__ from another declaration. */
+static bool is_hosts(const Pruner *p, const Piece *piece) {
+  return p->has_host_code && is_plain_function(piece) && !(piece->flags & CONSTEXPR) &&
+         (piece->is_member || (piece->is_implicit && !function_qualifier(piece).kind) ||
+          !name_find(p, token_at(piece->tokens, piece->d.name))->for_device);
+}
+
+static Status leave_to_host(Pruner *p, size_t index) {
+  Piece *piece = &p->pieces.at[index];
+  piece->is_hosts = true;
+  /* An empty constructor is needed by a __shared__ or __device__ variable. */
+  if (piece->d.has_body && function_body(piece) + 2 < piece->d.end) piece->fate = BODILESS;
+  for (size_t i = 0; (i = function_next_type(piece, i));) {
+    Name *type = name_find(p, token_at(piece->tokens, i));
+    if (type && type->is_class) return piece_await(p, index, type, AN_ARGUMENT);
+  }
+  return OK;
+}
+
+Status nvcc_rules_apply(Pruner *p) {
+  for (size_t i = 0; i < p->pieces.count; i++) {
+    Piece *piece = &p->pieces.at[i];
+    if (!piece->tokens) continue;
+    if (piece->flags & INSTANCE || piece_is_instance(piece) || is_needless_prototype(p, piece))
+      piece->unmet |= NEEDLESS;
+    else if (is_hosts(p, piece)) TRY(leave_to_host(p, i));
+  }
+  return OK;
+}
