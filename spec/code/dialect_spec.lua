@@ -125,6 +125,35 @@ describe("a source that is written for nvcc", function()
     assert.same({4}, results_of(mod, "work", 1, job))
   end)
 
+  it("may have a macro that writes a kernel and its launcher, after a stream's operator", function()
+    local mod = nvcc.load [[
+      #include <istream>
+      namespace numbers {
+        template <class T> struct Fixed { T raw; };
+        template <class T, class C>
+        std::basic_istream<C> &operator>>(std::basic_istream<C> &in, Fixed<T> &x) {
+          if (in.good()) { in >> x.raw; }
+          return in;
+        }
+      }
+      typedef numbers::Fixed<int> fixed;
+      #define UNARY(name, formula)         __global__ void name##_kernel(double *out, fixed x) { *out = formula; }         void start_##name(double *out) { name##_kernel<<<1, 1>>>(out, {1}); }         void run_##name(double *out) { start_##name(out); }
+      UNARY(triple, 3 * x.raw)]]
+    assert.same({15}, results_of(mod, "triple_kernel", 1, {raw = 5}))
+  end)
+
+  it("may open std, and still call the C library's functions", function()
+    local mod = nvcc.load [[
+      #include <complex>
+      #include <limits>
+      using namespace std;
+      __global__ void k(double *out, float x) {
+        *out = fabsf(x) + sqrt(4.0) + isinf(x) + numeric_limits<char>::digits / 7;
+        *out += complex<double>(0, 10).imag();
+      }]]
+    assert.same({3 + 2 + 1 + 10}, results_of(mod, "k", 1, -3))
+  end)
+
   it("may hold the host's containers and times in a kernel's struct", function()
     local mod = nvcc.load [[
       #include <algorithm>

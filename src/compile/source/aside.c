@@ -15,7 +15,7 @@
 #include "compile/source/diagnostic.h"
 #include "compile/source/scan.h"
 
-enum { MOST_ROUNDS = 24 };
+enum { MOST_ROUNDS = 24, WARY_ROUNDS = 12 };
 
 /* Ways to be spoilt. The first two matter after a `.` or a `->`, and the last spares pointers. */
 enum { AS_METHOD = 1, AS_STATIC = 2, AS_INCOMPLETE = 4 };
@@ -360,13 +360,16 @@ static Status blame(Aside *a, const Diagnostic *error, bool *found) {
   return OK;
 }
 
-static Status replay_round(Aside *a, const char *diagnostics, bool *helps) {
+/* After an error of syntax a compiler may lose its place, and find fault with sound code. A wary
+   round believes nothing beyond that error, at the cost of more rounds. */
+static Status replay_round(Aside *a, const char *diagnostics, bool wary, bool *helps) {
   a->earlier = a->causes.count;
   a->certain = *helps = false;
   for (Diagnostic error = {diagnostics}; diagnostic_next_error(&error);) {
     bool found = false;
     TRY(blame(a, &error, &found));
     *helps |= found;
+    if (wary && found && diagnostic_is_syntax(&error)) break;
   }
   return spread(a);
 }
@@ -390,7 +393,7 @@ static Status decide(Aside *a, const Source *source, const Strings *rounds, Text
   bool helps = rounds->count <= MOST_ROUNDS;
   for (size_t i = 0; helps && i < rounds->count; i++) {
     a->first = i == 0;
-    TRY(replay_round(a, rounds->at[i], &helps));
+    TRY(replay_round(a, rounds->at[i], a->pruner->as_nvcc && i < WARY_ROUNDS, &helps));
   }
   if (!helps || a->forbidden || !has_kernel_left(a->pruner)) {
     diagnostics_put_rounds(rounds, why);

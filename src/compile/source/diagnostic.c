@@ -65,6 +65,10 @@ bool diagnostic_is_assertion(const Diagnostic *error) {
   return find(error->at, end, "assertion failed") || find(error->at, end, "static_assert failed");
 }
 
+bool diagnostic_is_syntax(const Diagnostic *error) {
+  return find(error->at, strchrnul(error->at, '\n'), "error: expected ");
+}
+
 bool diagnostic_misses_body(const Diagnostic *error) {
   const char *end = strchrnul(error->at, '\n');
   return find(error->at, end, "not defined") || find(error->at, end, "never defined") ||

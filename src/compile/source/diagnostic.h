@@ -31,6 +31,8 @@ bool diagnostic_line(const Diagnostic *error, size_t place, const Unit *unit, Li
 /* Whether it says that the condition of a static_assert is false. */
 bool diagnostic_is_assertion(const Diagnostic *error);
 
+bool diagnostic_is_syntax(const Diagnostic *error);
+
 /* Whether it says that a function is called, but only declared. */
 bool diagnostic_misses_body(const Diagnostic *error);
 

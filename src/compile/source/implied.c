@@ -97,15 +97,17 @@ static void read_names(Lexer lexer, Usage *usage) {
   }
 }
 
+static void rename_all(Text *text, const char *from, const char *to) {
+  ASSERT(strlen(from) == strlen(to));
+  for (char *at = strchr(text->data, '\n'); (at = strstr(at, from));) memcpy(at, to, strlen(from));
+}
+
 /* To define these would mislead the toolkit's headers, and on the CPU some are taken. So the user's
-   files get macros of ours in their places, which have the same lengths: see kernels/nvrtc/nvcc.h.
- */
+   files get macros of ours in their places: see kernels/nvrtc/nvcc.h. */
 static void pose_as_nvcc(Text *text) {
-  static const char *const macros[][2] = {
-      {"__NVCC__", "__NVGG__"}, {"__GNUC_", "__GGUC_"}, {"__GNUG__", "__GGUG__"}};
-  for (size_t i = 0; i < COUNT_OF(macros); i++)
-    for (char *at = strchr(text->data, '\n'); (at = strstr(at, macros[i][0]));)
-      memcpy(at, macros[i][1], strlen(macros[i][1]));
+  rename_all(text, "__NVCC__", "__NVGG__");
+  rename_all(text, "__GNUC_", "__GGUC_");
+  rename_all(text, "__GNUG__", "__GGUG__");
 }
 
 Status implied_add(Unit *unit, bool as_nvcc, Text *includes) {
@@ -116,7 +118,10 @@ Status implied_add(Unit *unit, bool as_nvcc, Text *includes) {
   for (size_t i = 0; i < unit->files.count; i++) {
     Text *text = &unit->files.at[i].text;
     read_names((Lexer){text->data, text->data + text->size}, &usage);
-    if (!for_nvrtc) pose_as_nvcc(text);
+    if (for_nvrtc) continue;
+    pose_as_nvcc(text);
+    /* See kernels/nvrtc/unqualified.h. */
+    if (as_nvcc && !unit->for_cpu) rename_all(text, "using namespace std;", "using namespace _Sd;");
   }
   if (as_nvcc && unit->wraps_foreign) text_put(includes, "#include <gg_long.h>\n");
   for (size_t i = 0; (as_nvcc || !unit->open_ended) && i < COUNT_OF(library); i++) {

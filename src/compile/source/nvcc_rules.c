@@ -9,10 +9,14 @@
 
 bool nvcc_rules_matter(const Pruner *p) {
   bool has_kernel = false;
-  for (size_t i = 0; i < p->pieces.count; i++) has_kernel |= p->pieces.at[i].flags & KERNEL;
+  for (size_t i = 0; i < p->pieces.count; i++) {
+    unsigned flags = p->pieces.at[i].flags;
+    has_kernel |= flags & KERNEL;
+    if (!p->pieces.at[i].tokens && flags & KERNEL && flags & HOST) return true;
+  }
   return has_kernel && (p->has_host_code || unit_mentions(p->unit, "int64_t") ||
                         unit_mentions(p->unit, "intptr_t") || unit_mentions(p->unit, "cub::") ||
-                        unit_designates(p->unit));
+                        unit_mentions(p->unit, "using namespace std") || unit_designates(p->unit));
 }
 
 /* A kernel's prototype that has fallen behind its definition would be an overload. */
@@ -44,6 +48,38 @@ static Status leave_to_host(Pruner *p, size_t index) {
   return OK;
 }
 
+/* A macro may write a kernel together with the functions that launch it. */
+static Status prune_macro(Pruner *p, const Piece *macro, Tokens *tokens) {
+  TRY(tokens_read(macro->macro, tokens));
+  Piece piece = {.tokens = tokens, .file = macro->file};
+  for (size_t i; (i = outline_skip(tokens, piece.d.end)) < tokens->code.count;) {
+    TRY(outline_read(tokens, i, tokens->code.count, &piece.d, &p->declared));
+    unsigned flags = 0;
+    for (; i < piece.d.end; i++)
+      flags |=
+          token_flags(p, token_at(tokens, i - 1), token_at(tokens, i), token_at(tokens, i + 1));
+    if (piece.d.kind != DECLARES_FUNCTION || piece.d.name == piece.d.start || flags & DEVICE)
+      continue;
+    if (piece_is_instance(&piece) || (piece.d.has_body && flags & HOST))
+      piece_blank(p, &piece, piece.d.start);
+    else if (piece.d.has_body && !(flags & CONSTEXPR) && !function_qualifier(&piece).kind)
+      *piece_blank(p, &piece, function_body(&piece)) = ';';
+  }
+  return OK;
+}
+
+static Status prune_macros(Pruner *p) {
+  Status status = OK;
+  for (size_t i = 0; status == OK && i < p->pieces.count && !p->pieces.at[i].tokens; i++) {
+    const Piece *macro = &p->pieces.at[i];
+    if (!(macro->flags & KERNEL) || !(macro->flags & HOST) || macro->file == SIZE_MAX) continue;
+    Tokens tokens = {0};
+    status = prune_macro(p, macro, &tokens);
+    tokens_free(&tokens);
+  }
+  return status;
+}
+
 Status nvcc_rules_apply(Pruner *p) {
   for (size_t i = 0; i < p->pieces.count; i++) {
     Piece *piece = &p->pieces.at[i];
@@ -52,5 +88,5 @@ Status nvcc_rules_apply(Pruner *p) {
       piece->unmet |= NEEDLESS;
     else if (is_hosts(p, piece)) TRY(leave_to_host(p, i));
   }
-  return OK;
+  return prune_macros(p);
 }

@@ -1,5 +1,7 @@
 #include "compile/source/pieces.h"
 
+#include <ctype.h>
+
 Name *name_find(const Pruner *p, Token word) {
   return word.kind == TOKEN_WORD ? map_get(&p->names, token_key(word)) : NULL;
 }
@@ -10,6 +12,39 @@ Status name_intern(Pruner *p, Token word, Name **name) {
     return OK;
   mem_free(*name);
   return FAILED;
+}
+
+static bool has_prefix(Token word, const char *prefix) {
+  size_t size = strlen(prefix);
+  return word.size > size && !memcmp(word.at, prefix, size) &&
+         isupper((unsigned char)word.at[size]);
+}
+
+static bool calls_host(Token word) {
+  static const char *const libraries[] = {"cuda",     "cublas",   "cudnn", "cufft", "curand",
+                                          "cusolver", "cusparse", "nccl",  "nvtx",  "checkCuda"};
+  for (size_t i = 0; *word.at != '_' && i < COUNT_OF(libraries); i++)
+    if (has_prefix(word, libraries[i])) return true;
+  return token_among(word, "fprintf fopen fread fwrite sprintf snprintf puts perror exit rand "
+                           "srand calloc realloc gettimeofday clock_gettime");
+}
+
+unsigned token_flags(const Pruner *p, Token before, Token t, Token after) {
+  if (t.kind == TOKEN_LAUNCH) return token_is(before, "operator") ? 0 : HOST;
+  if (t.kind != TOKEN_WORD) return t.kind == TOKEN_PASTE ? PASTES : 0;
+  if (token_is(t, "__global__")) return DEVICE | KERNEL;
+  if (token_among(t, "__device__ __constant__ __managed__ __shared__ threadIdx blockIdx"))
+    return DEVICE;
+  if (token_is(t, "constexpr")) return CONSTEXPR;
+  if (before.kind == '.' || before.kind == TOKEN_ARROW) return 0;
+  if (token_among(t, "__host__ throw try cout cerr endl ostream istream ifstream ofstream "
+                     "stringstream ostringstream chrono mt19937 unique_ptr shared_ptr "
+                     "device_vector host_vector") ||
+      (token_among(t, "vector string map") && (before.kind == TOKEN_SCOPE || after.kind == '<')) ||
+      (after.kind == '(' && calls_host(t)))
+    return HOST;
+  const Name *name = name_find(p, t);
+  return name ? name->flags & (DEVICE | KERNEL | HOST | CONSTEXPR) : 0;
 }
 
 bool declares_local(const Tokens *tokens, size_t i) {
@@ -77,7 +112,7 @@ char *piece_blank(const Pruner *p, const Piece *piece, size_t first) {
   for (size_t i = first; i < piece->d.end; i++) {
     Token t = token_at(piece->tokens, i);
     for (char *c = text + (t.at - text); c < t.at + t.size; c++)
-      if (*c != '\n') *c = ' ';
+      if (*c != '\n' && (*c != '\\' || c[1] != '\n')) *c = ' '; /* a macro's lines stay joined */
   }
   return text + (token_at(piece->tokens, first).at - text);
 }

@@ -48,7 +48,7 @@ typedef struct Piece {
   const Tokens *tokens; /* NULL for a macro */
   Token macro_name;
   Lexer macro;
-  size_t file;
+  size_t file;  /* SIZE_MAX for one of Source.defines */
   size_t owner; /* of a member: its class's piece */
   size_t after; /* the first piece that is not among its members, which follow it */
   unsigned flags, unmet;
@@ -99,6 +99,9 @@ typedef struct Pruner {
 
 Name *name_find(const Pruner *p, Token word); /* or NULL */
 Status name_intern(Pruner *p, Token word, Name **name);
+
+/* What `t` implies about the code that holds it, between these neighbours. */
+unsigned token_flags(const Pruner *p, Token before, Token t, Token after);
 
 /* Whether the word at `i` looks like the `n` of `int n;` or `float *n,`. */
 bool declares_local(const Tokens *tokens, size_t i);

@@ -26,7 +26,6 @@
    and unit_explain adds the note that is recorded here. */
 #include "compile/source/prune.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "compile/source/aside.h"
@@ -40,39 +39,6 @@ static Status add_condition(Pruner *p, Token word, unsigned reason) {
   Name *name;
   TRY(name_intern(p, word, &name));
   return piece_await(p, p->pieces.count - 1, name, reason);
-}
-
-static bool has_prefix(Token word, const char *prefix) {
-  size_t size = strlen(prefix);
-  return word.size > size && !memcmp(word.at, prefix, size) &&
-         isupper((unsigned char)word.at[size]);
-}
-
-static bool calls_host(Token word) {
-  static const char *const libraries[] = {"cuda",     "cublas",   "cudnn", "cufft", "curand",
-                                          "cusolver", "cusparse", "nccl",  "nvtx",  "checkCuda"};
-  for (size_t i = 0; *word.at != '_' && i < COUNT_OF(libraries); i++)
-    if (has_prefix(word, libraries[i])) return true;
-  return token_among(word, "fprintf fopen fread fwrite sprintf snprintf puts perror exit rand "
-                           "srand calloc realloc gettimeofday clock_gettime");
-}
-
-static unsigned flags_of(const Pruner *p, Token before, Token t, Token after) {
-  if (t.kind == TOKEN_LAUNCH) return token_is(before, "operator") ? 0 : HOST;
-  if (t.kind != TOKEN_WORD) return t.kind == TOKEN_PASTE ? PASTES : 0;
-  if (token_is(t, "__global__")) return DEVICE | KERNEL;
-  if (token_among(t, "__device__ __constant__ __managed__ __shared__ threadIdx blockIdx"))
-    return DEVICE;
-  if (token_is(t, "constexpr")) return CONSTEXPR;
-  if (before.kind == '.' || before.kind == TOKEN_ARROW) return 0;
-  if (token_among(t, "__host__ throw try cout cerr endl ostream istream ifstream ofstream "
-                     "stringstream ostringstream chrono mt19937 unique_ptr shared_ptr "
-                     "device_vector host_vector") ||
-      (token_among(t, "vector string map") && (before.kind == TOKEN_SCOPE || after.kind == '<')) ||
-      (after.kind == '(' && calls_host(t)))
-    return HOST;
-  const Name *name = name_find(p, t);
-  return name ? name->flags & (DEVICE | KERNEL | HOST | CONSTEXPR) : 0;
 }
 
 /* Follows the braces outside declarations, and those that macros stand for. */
@@ -96,13 +62,13 @@ static unsigned writes(const Pruner *p, long depth, Token before, Token t, Token
   return depth ? flags & ~(unsigned)ASSERTS : flags;
 }
 
-static Status add_macro(Pruner *p, Token word, Lexer body, bool is_new) {
-  Piece piece = {.macro_name = word, .macro = body, .after = p->pieces.count + 1};
+static Status add_macro(Pruner *p, size_t file, Token word, Lexer body, bool is_new) {
+  Piece piece = {.macro_name = word, .macro = body, .file = file, .after = p->pieces.count + 1};
   Token before = {""}, t = lexer_next(&body);
   Nesting nesting = {0};
   while (t.kind != TOKEN_END) {
     Token after = lexer_next(&body);
-    piece.flags |= flags_of(p, before, t, after) | writes(p, nesting.depth, before, t, after);
+    piece.flags |= token_flags(p, before, t, after) | writes(p, nesting.depth, before, t, after);
     nest(p, &nesting, before, t);
     if (after.kind == TOKEN_END && (t.kind == '{' || t.kind == '}' || t.kind == ';'))
       piece.flags |= STATEMENT;
@@ -121,7 +87,7 @@ static Status add_macros(Pruner *p, const Strings *defines) {
   for (size_t i = 0; i < defines->count; i++) {
     Lexer body = {defines->at[i], strchr(defines->at[i], '\0'), true};
     Token name = lexer_next(&body);
-    if (name.kind == TOKEN_WORD) TRY(add_macro(p, name, body, true));
+    if (name.kind == TOKEN_WORD) TRY(add_macro(p, SIZE_MAX, name, body, true));
   }
   for (int pass = 0; pass < 2; pass++)
     for (size_t file = p->unit->files.count; file-- > 0;)
@@ -129,7 +95,7 @@ static Status add_macros(Pruner *p, const Strings *defines) {
         Token name;
         Lexer body;
         if (directive_defines(p->tokens[file].directives.at[i], &name, &body))
-          TRY(add_macro(p, name, body, pass == 0));
+          TRY(add_macro(p, file, name, body, pass == 0));
       }
   return OK;
 }
@@ -252,7 +218,7 @@ static Status read_declaration(Pruner *p, Piece *piece, size_t i, size_t limit) 
   for (; i < piece->d.end; i++) {
     if (i && i == piece->d.members) i = token_at(tokens, i).last;
     unsigned flags =
-        flags_of(p, token_at(tokens, i - 1), token_at(tokens, i), token_at(tokens, i + 1));
+        token_flags(p, token_at(tokens, i - 1), token_at(tokens, i), token_at(tokens, i + 1));
     piece->flags |= i < piece->d.name ? flags : flags & ~(unsigned)CONSTEXPR;
   }
   if (macro && piece->d.kind == DECLARES_UNKNOWN &&

@@ -33,4 +33,6 @@
 #define INT64_MIN (-INT64_MAX - 1)
 #define UINT64_MAX __GG_64(18446744073709551615U)
 
+#include <gg_unqualified.h>
+
 #endif

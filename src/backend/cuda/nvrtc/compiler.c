@@ -46,6 +46,7 @@ static const struct {
     {"kernels/library/tuple.h", {"gg_tuple.h"}},
     {"kernels/nvrtc/gnu.h", {"gg_gnu.h"}},
     {"kernels/nvrtc/long.h", {"gg_long.h"}},
+    {"kernels/nvrtc/unqualified.h", {"gg_unqualified.h"}},
     {"kernels/nvrtc/nccl.h", {"gg_nccl.h"}},
     {"kernels/nvrtc/driver.h", {"gg_driver.h"}},
     {"kernels/nvrtc/blas.h", {"gg_blas.h"}},
