@@ -95,7 +95,7 @@ describe("a source that is written for nvcc", function()
         out[9] = thrust::count_if(thrust::device, copy, copy + 4, [](int x) { return x > 6; });
       }]]
     assert.same({21, 4.5, 35, 1, 3, 2, -8, 5, 33, 2},
-      results_of(mod, "k", 10, {pointer = gpu.buffer({2, 5, 5, 9}, "int32")}))
+      results_of(mod, "k", 10, {ptr = gpu.buffer({2, 5, 5, 9}, "int32")}))
   end)
 
   it("may share its kernels' words with a library of the host's", function()
@@ -137,7 +137,10 @@ describe("a source that is written for nvcc", function()
         }
       }
       typedef numbers::Fixed<int> fixed;
-      #define UNARY(name, formula)         __global__ void name##_kernel(double *out, fixed x) { *out = formula; }         void start_##name(double *out) { name##_kernel<<<1, 1>>>(out, {1}); }         void run_##name(double *out) { start_##name(out); }
+      #define UNARY(name, formula) \
+        __global__ void name##_kernel(double *out, fixed x) { *out = formula; } \
+        void start_##name(double *out) { name##_kernel<<<1, 1>>>(out, {1}); } \
+        void run_##name(double *out) { start_##name(out); }
       UNARY(triple, 3 * x.raw)]]
     assert.same({15}, results_of(mod, "triple_kernel", 1, {raw = 5}))
   end)
@@ -152,6 +155,22 @@ describe("a source that is written for nvcc", function()
         *out += complex<double>(0, 10).imag();
       }]]
     assert.same({3 + 2 + 1 + 10}, results_of(mod, "k", 1, -3))
+  end)
+
+  it("may pass an object that only the host can copy, and integers for doubles", function()
+    local mod = nvcc.load [[
+      #include <cuda_runtime.h>
+      struct Owner {
+        Owner(const Owner &);
+        ~Owner();
+        int bits;
+        void *memory;
+      };
+      Owner::~Owner() { cudaFree(memory); }
+      __global__ void k(double *out, Owner owner) {
+        *out = ldexp(3, owner.bits) + copysign(1, -0.5f) + std::isnan(owner.bits);
+      }]]
+    assert.same({47}, results_of(mod, "k", 1, {bits = 4, memory = gpu.zeros(1)}))
   end)
 
   it("may hold the host's containers and times in a kernel's struct", function()

@@ -27,7 +27,8 @@ __global__ void integers(int *wrong, unsigned zero) {
   U32(4, "mad.hi.u32 %0, %1, %2, 2;", R(-7), R(3))
   U32(-2, "div.s32 %0, %1, %2;", R(-7), R(3))
   U32(1, "rem.u32 %0, %1, %2;", R(7), R(3))
-  U32(-7, "abs.s32 %0, %1; neg.s32 %0, %0;", R(-7))
+  U32(7, "abs.s32 %0, %1;", R(-7)) // apart, since ptxas 13.0 takes neg of abs to be never negative
+  U32(-7, "neg.s32 %0, %1;", R(7))
   U32(-7, "min.s32 %0, %1, %2;", R(-7), R(3))
   U32(-7, "max.u32 %0, %1, %2;", R(-7), R(3))
   U32(9, "dp4a.s32.s32 %0, %1, %2, 10;", R(0x01FF), R(0x0203))

@@ -7,7 +7,8 @@ describe("inline PTX", function()
   ---@param argument integer|gpugraph.Buffer
   local function check(name, threads, argument)
     local wrong = gpu.zeros(1, "int32")
-    gpu.module_file "spec/cpu/inline_ptx.cu":kernel(name) {grid = 1, block = threads} (wrong, argument)
+    local kernel = gpu.module_file "spec/cpu/inline_ptx.cu":kernel(name)
+    kernel {grid = 1, block = threads} (wrong, argument)
     assert.equal(0, wrong[1], "the line with a wrong result")
   end
 

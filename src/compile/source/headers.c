@@ -23,7 +23,7 @@ bool header_is_for_gpus(const char *name) {
   return name_matches(name,
                       "cuda/* cub/* nv/* cooperative_groups* cuda_fp* cuda_bf16* cuda_pipeline* "
                       "cuda_awbarrier* curand_* cuComplex.h math_constants.h mma.h nvfunctional") &&
-         !name_matches(name, "cub/device/* cub/util_allocator.cuh *_host.h");
+         !name_matches(name, "cub/device/* cub/util_allocator.cuh cuda/stream_ref *_host.h");
 }
 
 bool header_is_framework(const char *name) {

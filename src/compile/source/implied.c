@@ -113,7 +113,8 @@ static void pose_as_nvcc(Text *text) {
 Status implied_add(Unit *unit, bool as_nvcc, Text *includes) {
   bool for_nvrtc = unit_mentions(unit, "__CUDACC_RTC__"); /* so it knows what it has */
   if (for_nvrtc && !as_nvcc) return OK;
-  if (as_nvcc && !for_nvrtc) text_put(includes, "#define __GG_AS_NVCC\n#include <stdint.h>\n");
+  if (as_nvcc && !for_nvrtc)
+    text_put(includes, "#define __GG_AS_NVCC\n#include <stdint.h>\n#include <gg_promotions.h>\n");
   Usage usage = {0};
   for (size_t i = 0; i < unit->files.count; i++) {
     Text *text = &unit->files.at[i].text;

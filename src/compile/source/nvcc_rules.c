@@ -36,6 +36,20 @@ static bool is_hosts(const Pruner *p, const Piece *piece) {
           !name_find(p, token_at(piece->tokens, piece->d.name))->for_device);
 }
 
+/* A destructor or a copy constructor that only the host has, and that is only declared. The CPU
+   would call it to pass an argument, where a GPU copies the bytes. */
+static bool is_hosts_copying(const Pruner *p, const Piece *piece) {
+  if (!is_hosts(p, piece) || !piece->is_member || !piece->is_implicit || piece->d.has_body)
+    return false;
+  const Tokens *tokens = piece->tokens;
+  const Name *class = name_find(p, token_at(tokens, piece->d.name));
+  size_t i = piece->d.name + 2 + token_is(token_at(tokens, piece->d.name + 2), "const");
+  bool destroys = token_at(tokens, piece->d.start).kind == '~'; /* so it is not virtual */
+  bool copies = name_find(p, token_at(tokens, i)) == class && token_at(tokens, i + 1).kind == '&';
+  return (destroys || copies) && token_at(tokens, piece->d.end - 3).kind != '=' &&
+         !class->is_defined_outside;
+}
+
 static Status leave_to_host(Pruner *p, size_t index) {
   Piece *piece = &p->pieces.at[index];
   piece->is_hosts = true;
@@ -84,7 +98,8 @@ Status nvcc_rules_apply(Pruner *p) {
   for (size_t i = 0; i < p->pieces.count; i++) {
     Piece *piece = &p->pieces.at[i];
     if (!piece->tokens) continue;
-    if (piece->flags & INSTANCE || piece_is_instance(piece) || is_needless_prototype(p, piece))
+    if (piece->flags & INSTANCE || piece_is_instance(piece) || is_needless_prototype(p, piece) ||
+        is_hosts_copying(p, piece))
       piece->unmet |= NEEDLESS;
     else if (is_hosts(p, piece)) TRY(leave_to_host(p, i));
   }

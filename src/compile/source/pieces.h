@@ -77,7 +77,7 @@ typedef struct Name {
   size_t local_in;    /* one more than the last piece that declared a local of this name */
   size_t usable;      /* functions of this name that a device could run */
   size_t definitions; /* as a macro */
-  bool is_function, is_datum, is_class, is_defined_kernel, for_host, for_device;
+  bool is_function, is_datum, is_class, is_defined_kernel, is_defined_outside, for_host, for_device;
   bool reached, selected; /* the second: after a dot, where it can only be a member */
   VECTOR(size_t) parts;   /* pieces that only an object of this class needs, until one may exist */
   size_t cause;           /* the error that spoilt it, or 0 */

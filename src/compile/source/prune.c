@@ -285,6 +285,7 @@ static Status count_definitions(Pruner *p) {
     p->has_host_code |= piece->unmet & NEVER;
     name->is_defined_kernel |=
         piece->flags & KERNEL && piece->d.has_body && !function_qualifier(piece).kind;
+    name->is_defined_outside |= !piece->is_member && !(piece->unmet & NEVER);
     name->is_function = true;
     name->for_device |= piece->flags & DEVICE;
     if (piece->unmet & NEVER) name->for_host = true;

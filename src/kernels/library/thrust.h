@@ -51,17 +51,17 @@ template <class _A, class _B, class _R> struct binary_function {
 };
 
 template <class _T> struct device_ptr {
-  _T *pointer;
+  _T *ptr; // a name that the scan knows, so that a table can give it
   device_ptr() = default;
-  explicit device_ptr(_T *__p) : pointer(__p) {}
-  template <class _U> device_ptr(device_ptr<_U> __p) : pointer(__p.pointer) {}
-  _T *get() const { return pointer; }
-  _T &operator*() const { return *pointer; }
-  _T &operator[](long __i) const { return pointer[__i]; }
-  device_ptr operator+(long __n) const { return device_ptr(pointer + __n); }
+  explicit device_ptr(_T *__p) : ptr(__p) {}
+  template <class _U> device_ptr(device_ptr<_U> __p) : ptr(__p.ptr) {}
+  _T *get() const { return ptr; }
+  _T &operator*() const { return *ptr; }
+  _T &operator[](long __i) const { return ptr[__i]; }
+  device_ptr operator+(long __n) const { return device_ptr(ptr + __n); }
 };
 template <class _T> device_ptr<_T> device_pointer_cast(_T *__p) { return device_ptr<_T>(__p); }
-template <class _T> _T *raw_pointer_cast(device_ptr<_T> __p) { return __p.pointer; }
+template <class _T> _T *raw_pointer_cast(device_ptr<_T> __p) { return __p.ptr; }
 template <class _T> _T *raw_pointer_cast(_T *__p) { return __p; }
 
 // Within a kernel, either policy runs an algorithm on the thread that calls it.

@@ -37,6 +37,7 @@ static const struct {
     {"kernels/machine.h", {"gg_machine.h"}},
     {"kernels/library/containers.h", {"gg_containers.h"}},
     {"kernels/library/extremes.h", {"gg_extremes.h"}},
+    {"kernels/library/promotions.h", {"gg_promotions.h"}},
     {"kernels/library/system.h", {"gg_system.h"}},
     {"kernels/library/functional.h", {"gg_functional.h"}},
     {"kernels/library/iterator.h", {"gg_iterator.h"}},
