@@ -23,6 +23,7 @@ describe("a source with trouble", function()
     __global__ void slips(float *out) { *out = pick(1.0); }
     struct Holder { Mesh mesh; int n; };
     __global__ void measures(float *out) { *out = sizeof(Holder); }
+    __global__ void points(Holder *holder) { holder->n = 1; }
     template <class T> __device__ float width(T) { return 3; }
     template <> __device__ float width(char) { return mesh_width; }
     __global__ void special(float *out) { *out = width('a'); }
@@ -43,13 +44,14 @@ describe("a source with trouble", function()
       allocates = {"cudaMalloc", "dynamic parallelism"},
       slips = {"source:6:", "mesh_count", 'source:1: note: "mesh_library.h" was not found'},
       measures = {"source:8:", "Mesh", "mesh_library.h"},
-      special = {"source:11:", "mesh_width"},
-      ["a::scalar"] = {"source:13:"},
+      points = {"source:8:", "Mesh"},
+      special = {"source:12:", "mesh_width"},
+      ["a::scalar"] = {"source:14:"},
     } do
       local message = support.raises(function() mod:kernel(name) end, table.unpack(words))
       assert.is_nil(message:find("misspelt", 1, true))
     end
-    assert.equal(9, #mod.kernels)
+    assert.equal(10, #mod.kernels)
     support.contains(mod.log, "mesh_library.h", "left out", "mesh_count")
   end)
 

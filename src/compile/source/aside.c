@@ -160,11 +160,12 @@ static Status condemn_function(Aside *a, Piece *piece, bool in_body) {
     return piece->fate = BODILESS, OK;
   piece->fate = REMOVED;
   if (piece_is_instance(piece)) return OK; /* the template's other instances may be sound */
-  if (piece->is_member && (has_word(piece, "virtual") || (implicit && for_device)))
-    return condemn_owner(a, piece);
-  if (piece->is_hosts || (!(piece->flags & KERNEL) && is_uncallable(a->pruner, piece))) return OK;
   /* Only where there is host code may a function with no __device__ be the host's. */
   bool may_be_hosts = !for_device && a->pruner->has_host_code;
+  if (piece->is_member && (has_word(piece, "virtual") || (implicit && for_device) ||
+                           (token_is(word, "operator") && !may_be_hosts)))
+    return condemn_owner(a, piece);
+  if (piece->is_hosts || (!(piece->flags & KERNEL) && is_uncallable(a->pruner, piece))) return OK;
   if (free_operator) return may_be_hosts || in_body ? OK : spoil_operands(a, piece);
   if (implicit) return for_device && qualifier.kind ? spoil(a, qualifier, 0, piece->cause) : OK;
   if (may_be_hosts && name_find(a->pruner, word)->for_device) return OK;
@@ -249,7 +250,9 @@ static Status check_mentions(Aside *a, Piece *piece) {
     int kind = token_at(piece->tokens, i).kind;
     valued |= piece->d.kind != DECLARES_FUNCTION && (kind == '=' || kind == '[' || kind == '{');
     Name *name = name_find(p, token_at(piece->tokens, i));
-    if (!name || !name->cause || needs_no_body(piece->tokens, i, name)) continue;
+    /* A function that points to an incomplete class and has failed has most likely used it. */
+    bool failed = piece->fate == REMOVED && piece->d.has_body;
+    if (!name || !name->cause || (!failed && needs_no_body(piece->tokens, i, name))) continue;
     int before = token_at(piece->tokens, i - 1).kind, after = token_at(piece->tokens, i + 1).kind;
     if (hides(piece, i, name, valued || i >= body)) name->shadowed_in = piece;
     bool outer = after == '(' || after == '<' || before == TOKEN_SCOPE; /* so not the local */
