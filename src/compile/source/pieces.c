@@ -77,6 +77,8 @@ size_t function_next_type(const Piece *function, size_t i) {
   const Tokens *tokens = function->tokens;
   size_t open = function->d.name + 1;
   while (open < function->d.end && token_at(tokens, open).kind != '(') open++;
+  enum { LONGEST = 512 }; /* since the search is quadratic */
+  if (token_at(tokens, open).last > function->d.name + LONGEST) return 0;
   for (i = (i > open ? i : open) + 1; i < token_at(tokens, open).last; i++) {
     Token t = token_at(tokens, i);
     size_t last = token_at(tokens, i + 1).kind == '<' ? tokens_close_angle(tokens, i + 1) : i;
