@@ -81,6 +81,7 @@ describe("a source that is written for nvcc", function()
         out[0] = pair.first * 10 + pair.second;
         out[1] = thrust::get<1>(thrust::make_tuple(3, 4.5f));
         out[2] = thrust::plus<int>()(thrust::min(7, 5), thrust::maximum<int>()(20, 30));
+        out[2] *= thrust::minimum<float>()(NAN, 1);
         const int *first = thrust::raw_pointer_cast(sorted);
         out[3] = thrust::lower_bound(thrust::seq, first, first + 4, 5) - first;
         out[4] = std::distance(first, thrust::upper_bound(thrust::seq, first, first + 4, 5));
@@ -171,6 +172,32 @@ describe("a source that is written for nvcc", function()
         *out = ldexp(3, owner.bits) + copysign(1, -0.5f) + std::isnan(owner.bits);
       }]]
     assert.same({47}, results_of(mod, "k", 1, {bits = 4, memory = gpu.zeros(1)}))
+  end)
+
+  it("keeps its own names, its portable branches and its blocks", function()
+    local mod = gpu.module [[
+      #include <algorithm>
+      using namespace std;
+      #ifdef __GNUC__
+      #define SWAPPED(x) __builtin_bswap16(x)
+      #else
+      #define SWAPPED(x) (x << 8)
+      #endif
+      #define TWICE(...) __VA_ARGS__ __VA_ARGS__
+      namespace thrust { template <class T> struct complex { T re; }; }
+      template <class T> __device__ T max(T a, T, T) { return a; }
+      __device__ int typeof(int cell) { return cell & 3; }
+      struct Loose { char c; int i; }
+      #ifdef TIGHT
+      __attribute__((packed))
+      #endif
+      ;
+      __global__ void k(double *out) {
+        TWICE({ out[0]++; })
+        out[1] = SWAPPED(1), out[2] = thrust::complex<int>{typeof(7)}.re;
+        out[3] = max(4, 5, 6), out[4] = sizeof(Loose);
+      }]]
+    assert.same({2, 256, 3, 4, 8}, results_of(mod, "k", 5))
   end)
 
   it("may hold the host's containers and times in a kernel's struct", function()

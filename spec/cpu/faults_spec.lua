@@ -139,7 +139,8 @@ describe("what needs a GPU", function()
   end
 
   it("includes PTX that starts with an empty string", function()
-    for _, ptx in ipairs {'"" "exit;"', '"" "addc.s32 %0, %0, 1;" : "+r"(*p)'} do
+    for _, ptx in ipairs {'"" "exit;"', '"sub.cc.u32 %0, 1, 2; addc.u32 %0, 0, 0;" : "=r"(*p)',
+      '"" "addc.s32 %0, %0, 1;" : "+r"(*p)'} do
       support.raises(function()
         gpu.use("cpu:0", function()
           return gpu.module("__global__ void k(int *p) { asm(" .. ptx .. "); }").kernels

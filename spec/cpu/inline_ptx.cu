@@ -76,6 +76,7 @@ __global__ void bits(int *wrong, unsigned zero) {
 __global__ void floats(int *wrong, unsigned zero) {
   F32(7.5, "fma.rn.f32 %0, %1, %2, 1.5;", F(2), F(3))
   F32(3, "add.f32 %0, %1, 0f3F800000;", F(2))
+  F32(6, "mul.f32 %0, %1, 0d4000000000000000;", F(3))
   F32(0.5, "div.approx.ftz.f32 %0, %1, %2;", F(2), F(4))
   F32(2, "min.f32 %0, %1, %2;", F(NAN), F(2))
   F32(3, "abs.f32 %0, %1; max.f32 %0, %0, %2;", F(-3), F(2))

@@ -104,19 +104,13 @@ static bool has_more_kernels(const Program *program, const Program *than) {
   return program->kernels.count > than->kernels.count;
 }
 
-/* A source is first read by NVRTC's rules, under which any function may run on the device and
-   int64_t is long long. If that costs a kernel, it is read again by nvcc's: a function with no
-   __device__ is the host's, int64_t is long, and the library needs no #include. The second reading
-   counts only if it loses nothing by comparison, and gains a kernel. */
-static Status compile(const Compiler *compiler, const char *target, const Source *source,
-                      Program *program) {
-  Failures first = {0}, second = {.as_nvcc = true};
-  Status status = compile_in_rounds(compiler, target, source, &first, program);
-  if (!first.ambiguous || (status == OK && !program->refused.count)) return status;
+/* Replaces the result so far if these rules lose nothing by comparison, and gain a kernel. */
+static Status read_again(const Compiler *compiler, const char *target, const Source *source,
+                         Rules rules, Status status, Program *program) {
   char *why = mem_string(status == OK ? "" : error_message());
   if (!why) return FAILED;
   Program other = {0};
-  if (compile_in_rounds(compiler, target, source, &second, &other) == OK &&
+  if (compile_in_rounds(compiler, target, source, &(Failures){.rules = rules}, &other) == OK &&
       (status != OK || has_more_kernels(&other, program))) {
     program_free(program);
     *program = other;
@@ -126,6 +120,21 @@ static Status compile(const Compiler *compiler, const char *target, const Source
     if (status != OK) error_set("%s", why);
   }
   mem_free(why);
+  return status;
+}
+
+/* A source is first read by NVRTC's rules, under which any function may run on the device and
+   int64_t is long long. While that costs a kernel, other rules are tried, each further from those:
+   without __GNUC__, for a source that has a portable branch; nvcc's, under which a function with no
+   __device__ is the host's and many more names are taken; and nvcc's with int64_t as long. */
+static Status compile(const Compiler *compiler, const char *target, const Source *source,
+                      Program *program) {
+  Failures first = {0};
+  Status status = compile_in_rounds(compiler, target, source, &first, program);
+  Rules next = first.needs_gnuc ? AS_NVCC : WITHOUT_GNUC;
+  for (Rules rules = next; first.has_kernel && rules < RULES_COUNT; rules++)
+    if (first.untried >> rules & 1 && (status != OK || program->refused.count))
+      status = read_again(compiler, target, source, rules, status, program);
   return status;
 }
 

@@ -40,7 +40,7 @@ static const char *any_header(const void *compiler, const char *name) { return n
 static Status prepare(const Source *source, Unit *whole, Unit *pruned, Scan *scan) {
   TRY(unit_read(source, whole));
   TRY(unit_read(source, pruned));
-  Failures failures = {.as_nvcc = source->size % 2};
+  Failures failures = {.rules = source->size % RULES_COUNT};
   Status status = blame_some_lines(source, &failures);
   if (status == OK) status = prune_host_code(source, &failures, pruned);
   failures_free(&failures);
@@ -49,8 +49,8 @@ static Status prepare(const Source *source, Unit *whole, Unit *pruned, Scan *sca
   check_places(&whole->files.at[0].text, text);
   Text includes = {0};
   pruned->find_header = any_header;
-  status = implied_add(pruned, source->size % 2, &includes);
-  if (status == OK) status = gnu_rewrite(pruned, &includes);
+  status = implied_add(pruned, &failures, &includes);
+  if (status == OK) status = gnu_rewrite(pruned, &failures, &includes);
   text_free(&includes);
   TRY(status);
   TRY(constants_promote(pruned));

@@ -130,14 +130,19 @@ typedef struct Program {
 
 enum { SOURCE_LIMIT = 16 << 20, ARGUMENTS_LIMIT = 32764 };
 
+/* The ways to read a source, in the order in which they are tried: see compile/build.c. */
+typedef enum Rules { USUAL_RULES, WITHOUT_GNUC, AS_NVCC, AS_NVCC_WITH_LONG, RULES_COUNT } Rules;
+
 /* What one source has had to do without, over the attempts to compile it. */
 typedef struct Failures {
   Strings rounds;   /* the diagnostics of each attempt, in the form of source/diagnostic.h */
   Refusals refused; /* the kernels that those have cost */
   Text absent;      /* notes on the headers that were not found */
   bool reported;    /* the latest failure's message has all that matters of these */
-  bool as_nvcc;     /* these are the attempts of the second reading: see compile/build.c */
-  bool ambiguous;   /* the source has something that the two readings take differently */
+  Rules rules;      /* by which all these attempts read it */
+  unsigned untried; /* a bit for each of the rules that could do better */
+  bool has_kernel;
+  bool needs_gnuc; /* without that macro, a struct might lose its layout unnoticed */
 } Failures;
 
 /* `target` is a back end's own word for a kind of device, such as "sm_90". */

@@ -22,34 +22,40 @@ static const struct {
     {"limits.h", "CHAR_BIT CHAR_M?? ?CHAR_M?? SHRT_M?? USHRT_MAX INT_M?? UINT_MAX LONG_M?? "
                  "ULONG_MAX LLONG_M?? ULLONG_MAX"},
     {"float.h", "FLT_M?? FLT_EPSILON DBL_M?? DBL_EPSILON"},
-    {"gg_gnu.h", "typeof __typeof __typeof__ __extension__ __asm__ __signed__ __null __*_MAX__ "
-                 "__*_MIN__ __*_EPSILON__ __*_TYPE__ __builtin_p[oa]* __builtin_c[lt]z* "
-                 "__builtin_f[fa]* __builtin_inf* __builtin_huge* __builtin_nan* __builtin_sqrt* "
-                 "__builtin_mem* __builtin_trap __builtin_offsetof"},
+    {"gg_gnu.h",
+     "typeof __typeof __typeof__ __extension__ __asm__ __signed__ __null __*_MAX__ "
+     "__*_MIN__ __*_EPSILON__ __*_TYPE__ __builtin_p[oa]* __builtin_c[lt]z* "
+     "__builtin_f[fa]* __builtin_inf* __builtin_huge* __builtin_nan* __builtin_sqrt* "
+     "__builtin_mem* __builtin_trap __builtin_offsetof",
+     true},
     {"gg_utility.h", "std::move std::forward std::initializer_list std::*pair std::*_sequence "
                      "std::exchange std::as_const"},
-    {"algorithm", "std::min std::max std::clamp std::swap std::m??_element"},
+    {"algorithm", "std::min std::max std::clamp std::swap"},
+    {"algorithm", "std::m??_element", true},
     {"gg_system.h", "time_t off_t pid_t pthread_t timeval timespec", true},
     {"gg_containers.h", "std::map std::set std::unordered_set std::list std::deque std::function",
      true},
     {"limits", "std::numeric_limits"},
     {"array", "std::array"},
-    {"complex", "std::complex"},
+    {"complex", "std::complex", true},
     {"gg_tuple.h", "std::*tuple* std::tie std::apply"},
     {"gg_functional.h", "std::plus std::minus std::multiplies std::divides std::modulus "
                         "std::negate std::less* std::greater* std::*equal_to std::logical_* "
                         "std::bit_and std::bit_or std::bit_xor std::invoke std::ref std::cref"},
-    {"gg_iterator.h", "std::iterator std::iterator_traits std::*_iterator_tag std::distance "
-                      "std::reverse_iterator std::advance std::next std::prev std::begin std::end "
-                      "std::size"},
-    {"gg_optional.h", "std::*optional std::nullopt*"},
-    {"thrust/complex.h", "thrust::complex"},
+    {"gg_iterator.h",
+     "std::iterator std::iterator_traits std::*_iterator_tag std::distance "
+     "std::reverse_iterator std::advance std::next std::prev std::begin std::end "
+     "std::size",
+     true},
+    {"gg_optional.h", "std::*optional std::nullopt*", true},
+    {"thrust/complex.h", "thrust::complex", true},
     {"gg_thrust.h",
      "thrust::*pair thrust::*tuple* thrust::tie thrust::get thrust::min* thrust::max* "
      "thrust::swap thrust::plus thrust::multiplies thrust::divides thrust::modulus "
      "thrust::negate thrust::less* thrust::greater* thrust::*equal_to "
      "thrust::logical_* thrust::bit_* thrust::*ary_function thrust::seq "
-     "thrust::device thrust::device_ptr thrust::*_pointer_cast"},
+     "thrust::device thrust::device_ptr thrust::*_pointer_cast",
+     true},
     {"type_traits", "std::is_* std::enable_if* std::conditional* std::remove_* std::decay* "
                     "std::make_* std::common_type* std::underlying_type* std::*_constant "
                     "std::true_type std::false_type std::void_t std::declval std::*_sequence "
@@ -104,32 +110,39 @@ static void rename_all(Text *text, const char *from, const char *to) {
 
 /* To define these would mislead the toolkit's headers, and on the CPU some are taken. So the user's
    files get macros of ours in their places: see kernels/nvrtc/nvcc.h. */
-static void pose_as_nvcc(Text *text) {
+static void pose_as_nvcc(const Unit *unit, Text *text, Rules rules) {
   rename_all(text, "__NVCC__", "__NVGG__");
+  if (rules == WITHOUT_GNUC) return;
   rename_all(text, "__GNUC_", "__GGUC_");
   rename_all(text, "__GNUG__", "__GGUG__");
+  /* See kernels/nvrtc/unqualified.h. */
+  if (rules >= AS_NVCC && !unit->for_cpu)
+    rename_all(text, "using namespace std;", "using namespace _Sd;");
 }
 
-Status implied_add(Unit *unit, bool as_nvcc, Text *includes) {
+Status implied_add(Unit *unit, Failures *failures, Text *includes) {
+  bool as_nvcc = failures->rules >= AS_NVCC;
   bool for_nvrtc = unit_mentions(unit, "__CUDACC_RTC__"); /* so it knows what it has */
   if (for_nvrtc && !as_nvcc) return OK;
+  if (!unit->for_cpu && unit_mentions(unit, "__GNU")) failures->untried |= 1 << WITHOUT_GNUC;
   if (as_nvcc && !for_nvrtc)
-    text_put(includes, "#define __GG_AS_NVCC\n#include <stdint.h>\n#include <gg_promotions.h>\n");
+    text_format(includes,
+                "#define __GG_AS_NVCC\n%s#include <stdint.h>\n#include <gg_promotions.h>\n",
+                failures->rules == AS_NVCC_WITH_LONG ? "#define __GG_LONG\n" : "");
   Usage usage = {0};
   for (size_t i = 0; i < unit->files.count; i++) {
     Text *text = &unit->files.at[i].text;
     read_names((Lexer){text->data, text->data + text->size}, &usage);
-    if (for_nvrtc) continue;
-    pose_as_nvcc(text);
-    /* See kernels/nvrtc/unqualified.h. */
-    if (as_nvcc && !unit->for_cpu) rename_all(text, "using namespace std;", "using namespace _Sd;");
+    if (!for_nvrtc) pose_as_nvcc(unit, text, failures->rules);
   }
   if (as_nvcc && unit->wraps_foreign) text_put(includes, "#include <gg_long.h>\n");
-  for (size_t i = 0; (as_nvcc || !unit->open_ended) && i < COUNT_OF(library); i++) {
-    if (!((usage.used & ~usage.defined) >> i & 1) || library[i].only_as_nvcc > as_nvcc) continue;
-    if (usage.opens_std && !as_nvcc && starts_with(library[i].names, "std::")) continue;
+  for (size_t i = 0; i < COUNT_OF(library); i++) {
+    if (!((usage.used & ~usage.defined) >> i & 1)) continue;
+    bool may_clash = library[i].only_as_nvcc || unit->open_ended ||
+                     (usage.opens_std && starts_with(library[i].names, "std::"));
     const char *header = unit->find_header(unit->compiler, library[i].header);
-    if (header) text_format(includes, "#include <%s>\n", header);
+    if (may_clash && !as_nvcc) failures->untried |= 1 << AS_NVCC;
+    else if (header) text_format(includes, "#include <%s>\n", header);
   }
   if (as_nvcc && unit->wraps_foreign) text_put(includes, "#include <gg_long.h>\n");
   return text_status(includes);

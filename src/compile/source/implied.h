@@ -6,6 +6,6 @@
 
 /* For a pruned unit: appends the #includes that the compiler must read before it, and makes its
    tests of __NVCC__ and __GNUC__ succeed. */
-Status implied_add(Unit *unit, bool as_nvcc, Text *includes);
+Status implied_add(Unit *unit, Failures *failures, Text *includes);
 
 #endif

@@ -7,16 +7,17 @@
    nothing else needs, since no call could then have an argument for it. */
 #include "compile/source/nvcc_rules.h"
 
-bool nvcc_rules_matter(const Pruner *p) {
-  bool has_kernel = false;
+void nvcc_rules_weigh(const Pruner *p, Failures *failures) {
+  bool matter = p->has_host_code || unit_mentions(p->unit, "cub::") ||
+                unit_mentions(p->unit, "using namespace std") || unit_designates(p->unit);
   for (size_t i = 0; i < p->pieces.count; i++) {
     unsigned flags = p->pieces.at[i].flags;
-    has_kernel |= flags & KERNEL;
-    if (!p->pieces.at[i].tokens && flags & KERNEL && flags & HOST) return true;
+    failures->has_kernel |= flags & KERNEL;
+    matter |= !p->pieces.at[i].tokens && flags & KERNEL && flags & HOST;
   }
-  return has_kernel && (p->has_host_code || unit_mentions(p->unit, "int64_t") ||
-                        unit_mentions(p->unit, "intptr_t") || unit_mentions(p->unit, "cub::") ||
-                        unit_mentions(p->unit, "using namespace std") || unit_designates(p->unit));
+  if (matter) failures->untried |= 1 << AS_NVCC;
+  if (unit_mentions(p->unit, "int64_t") || unit_mentions(p->unit, "intptr_t"))
+    failures->untried |= 1 << AS_NVCC_WITH_LONG;
 }
 
 /* A kernel's prototype that has fallen behind its definition would be an overload. */

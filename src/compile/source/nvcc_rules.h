@@ -4,8 +4,8 @@
 
 #include "compile/source/pieces.h"
 
-/* Whether that reading could give a kernel that the usual one does not. */
-bool nvcc_rules_matter(const Pruner *pruner);
+/* Notes whether such a reading could give a kernel that the usual one does not. */
+void nvcc_rules_weigh(const Pruner *pruner, Failures *failures);
 
 /* For pieces that have their conditions, and have not yet been marked. */
 Status nvcc_rules_apply(Pruner *pruner);

@@ -482,7 +482,7 @@ static Status prune(Pruner *p, const Source *source, Failures *failures) {
     TRY(add_pieces(p, i, 0, p->tokens[i].code.count, 0, (Token){""}));
   TRY(count_definitions(p));
   p->has_host_code |= p->unit->host_headers.count > 0;
-  failures->ambiguous = nvcc_rules_matter(p);
+  nvcc_rules_weigh(p, failures);
   spread_host_calls(p);
   if (p->as_nvcc) TRY(nvcc_rules_apply(p));
 
@@ -514,8 +514,8 @@ Status prune_host_code(const Source *source, Failures *failures, Unit *unit) {
   text_free(&failures->absent);
   text_put(&failures->absent, text_string(&unit->log));
   Pruner p = {unit, mem_array(unit->files.count, sizeof(Tokens)),
-              .strict = failures->rounds.count > 0 || failures->as_nvcc,
-              .as_nvcc = failures->as_nvcc};
+              .strict = failures->rounds.count > 0 || failures->rules >= AS_NVCC,
+              .as_nvcc = failures->rules >= AS_NVCC};
   if (!p.tokens) return FAILED;
   Status status = prune(&p, source, failures);
   for (size_t i = 0; i < p.names.capacity; i++) {

@@ -27,17 +27,17 @@ template <class _T, class _Less = less<>> constexpr _T max(const _T &__a, const 
   return __less(__a, __b) ? __b : __a;
 }
 
-#define __GG_EXTREME(name, function)                                                               \
+#define __GG_EXTREME(name, result)                                                                 \
   template <class _T = void> struct name {                                                         \
-    constexpr _T operator()(const _T &__a, const _T &__b) const { return function(__a, __b); }     \
+    constexpr _T operator()(const _T &__a, const _T &__b) const { return result; }                 \
   };                                                                                               \
   template <> struct name<void> {                                                                  \
     template <class _T, class _U> constexpr auto operator()(const _T &__a, const _U &__b) const {  \
-      return function<cuda::std::common_type_t<_T, _U>>(__a, __b);                                 \
+      return result;                                                                               \
     }                                                                                              \
   };
-__GG_EXTREME(minimum, __gg_thrust::min)
-__GG_EXTREME(maximum, __gg_thrust::max)
+__GG_EXTREME(minimum, __a < __b ? __a : __b) // unlike min, on a tie
+__GG_EXTREME(maximum, __a < __b ? __b : __a)
 #undef __GG_EXTREME
 
 template <class _A, class _R> struct unary_function {

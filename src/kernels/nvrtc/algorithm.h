@@ -17,15 +17,17 @@ template <class _T> void swap(_T &__a, _T &__b) {
   __a = __b;
   __b = __old;
 }
+#ifdef __GG_AS_NVCC
 template <class _T, class _Less> constexpr const _T &min(const _T &__a, const _T &__b, _Less __less) {
   return __less(__b, __a) ? __b : __a;
 }
 template <class _T, class _Less> constexpr const _T &max(const _T &__a, const _T &__b, _Less __less) {
   return __less(__a, __b) ? __b : __a;
 }
+#endif
 } // namespace std
 
-#ifdef __CUDACC_RTC__
+#if defined __GG_AS_NVCC && defined __CUDACC_RTC__
 #include <gg_extremes.h>
 #endif
 

@@ -40,19 +40,19 @@ __GG_BITS(ll, unsigned long long)
 #undef __GG_BITS
 #undef __GG_BIT
 
-#define __builtin_inff() INFINITY
-#define __builtin_inf() HUGE_VAL
-#define __builtin_huge_valf() INFINITY
-#define __builtin_huge_val() HUGE_VAL
-#define __builtin_nanf(tag) NAN
-#define __builtin_nan(tag) ((double)NAN)
-#define __builtin_fabsf fabsf
-#define __builtin_fabs fabs
-#define __builtin_sqrtf sqrtf
-#define __builtin_sqrt sqrt
-#define __builtin_memcpy memcpy
-#define __builtin_memset memset
-#define __builtin_trap __trap
+#define __builtin_inff() __builtin_bit_cast(float, 0x7f800000)
+#define __builtin_inf() ((double)__builtin_inff())
+#define __builtin_huge_valf() __builtin_bit_cast(float, 0x7f800000)
+#define __builtin_huge_val() ((double)__builtin_inff())
+#define __builtin_nanf(tag) __builtin_bit_cast(float, 0x7fc00000)
+#define __builtin_nan(tag) ((double)__builtin_nanf(tag))
+#define __builtin_fabsf ::fabsf
+#define __builtin_fabs ::fabs
+#define __builtin_sqrtf ::sqrtf
+#define __builtin_sqrt ::sqrt
+#define __builtin_memcpy ::memcpy
+#define __builtin_memset ::memset
+#define __builtin_trap ::__trap
 #define __builtin_offsetof offsetof
 
 #define __SCHAR_MAX__ 0x7f

@@ -1,6 +1,6 @@
 // Goes before and after each of the toolkit's headers. Under NVRTC those insist that int64_t is long
 // long, so where it is long for the source, they get types of other names: see stdint.h.
-#if defined __GG_AS_NVCC && !defined int64_t
+#if defined __GG_LONG && !defined int64_t
 
 #define int64_t __gg_int64_t
 #define uint64_t __gg_uint64_t
@@ -13,7 +13,7 @@
 #define intmax_t __gg_intmax_t
 #define uintmax_t __gg_uintmax_t
 
-#elif defined __GG_AS_NVCC
+#elif defined __GG_LONG
 
 #undef int64_t
 #undef uint64_t
@@ -33,6 +33,8 @@
 #define INT64_MIN (-INT64_MAX - 1)
 #define UINT64_MAX __GG_64(18446744073709551615U)
 
-#include <gg_unqualified.h>
+#endif
 
+#if defined __GG_AS_NVCC && !defined int64_t
+#include <gg_unqualified.h>
 #endif

@@ -1,5 +1,5 @@
 // <stdint.h>. The 64-bit types are long long, as in the toolkit's headers under NVRTC. A source that
-// is read as nvcc would read it gets long, and those headers then get theirs under other names.
+// needs it gets long, and those headers then get theirs under other names.
 #ifndef __GG_STDINT_H
 #define __GG_STDINT_H
 
@@ -19,12 +19,12 @@
 __GG_WIDTH(8, char)
 __GG_WIDTH(16, short)
 __GG_WIDTH(32, int)
-#ifdef __GG_AS_NVCC
+#ifdef __GG_LONG
 #define __GG_64(n) n##L
 #else
 #define __GG_64(n) n##LL
 #endif
-#if defined __GG_AS_NVCC && defined __CUDACC_RTC__
+#if defined __GG_LONG && defined __CUDACC_RTC__
 #define __GG_WIDE(name, sign)                                                                      \
   __GG_INTEGER(name, sign long)                                                                    \
   __GG_INTEGER(__gg_##name, sign long long)                                                        \
@@ -33,7 +33,7 @@ __GG_WIDTH(32, int)
   using ::name;                                                                                    \
   }                                                                                                \
   }
-#elif defined __GG_AS_NVCC
+#elif defined __GG_LONG
 #define __GG_WIDE(name, sign) __GG_INTEGER(name, sign long)
 #else
 #define __GG_WIDE(name, sign) __GG_INTEGER(name, sign long long)

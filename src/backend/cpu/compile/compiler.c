@@ -107,7 +107,7 @@ static Status write_inputs(Build *build) {
     if (starts_with(file->path, "kernels/")) TRY(write_string(build, file->path, file->text));
   TRY(write_short_headers(build));
   text_put(&build->scratch, "#include \"" OWN_FILES "prelude.h\"\n");
-  TRY(implied_add(&build->unit, build->failures->as_nvcc, &build->scratch));
+  TRY(implied_add(&build->unit, build->failures, &build->scratch));
   for (size_t i = 0; i < build->unit.files.count; i++) {
     char name[64];
     snprintf(name, sizeof name, OWN_FILES "include/%s", build->unit.files.at[i].name);

@@ -64,7 +64,7 @@ typedef struct Translator {
   Text *out;
   Strings registers;
   size_t operands; /* of the asm statement */
-  bool has_carry;
+  char carry;      /* the first letter of the instruction that set it, or 0 */
 } Translator;
 
 /* --- Reading PTX. False always means that it needs a GPU. --- */
@@ -119,7 +119,9 @@ static bool read_value(Translator *t, Word *value) {
   if (isdigit((unsigned char)*name) && has_percent)
     return !name[strspn(name, "0123456789")] && strtoul(name, NULL, 10) < t->operands &&
            spell(value, "%s$%s", sign, name);
-  if (name_matches(name, "0[fFdD]*")) return !*sign && spell(value, "0x%sull", name + 2);
+  if (name_matches(name, "0[fFdD]*"))
+    return !*sign && spell(value, "__ptx::__number<$T>(__ptx::__typed<%s>(0x%sull))",
+                           strchr("fF", name[1]) ? "float" : "double", name + 2);
   if (isdigit((unsigned char)*name)) return spell(value, "__ptx::__number<$T>(%s%s)", sign, name);
   for (size_t i = 0; i < t->registers.count; i++)
     if (strcmp(t->registers.at[i], name) == 0) return spell(value, "%s$_%s", sign, name);
@@ -213,9 +215,9 @@ static void put_parts(Translator *t, const Instruction *in) {
 static bool put_instruction(Translator *t, Word *name) {
   Instruction in = {.result = types, .source = types};
   if (!read_name(name, &in) || !read_operands(t, &in)) return false;
-  /* A carry that an earlier asm statement left is gone. */
-  if (name_matches(in.stem.text, "addc* subc* madc*") && !t->has_carry) return false;
-  t->has_carry |= name_matches(in.stem.text, "*.cc");
+  /* A carry that an earlier asm statement left is gone, and a borrow is no carry. */
+  if (name_matches(in.stem.text, "addc* subc* madc*") && t->carry != *in.stem.text) return false;
+  if (name_matches(in.stem.text, "*.cc")) t->carry = *in.stem.text;
   text_format(t->out, "{typedef %s $R; typedef %s $T;", in.result->in_c, in.source->in_c);
   if (in.lanes && in.count != in.lanes + 1) return false;
   if (!in.lanes) {

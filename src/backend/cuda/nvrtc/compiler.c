@@ -145,7 +145,7 @@ static Status add_toolkit_folders(Job *job) {
 static Status list_options(Job *job, const char *target, const Source *source) {
   if (!has_option(source, "-arch", "--gpu-architecture")) TRY(add_architecture(job, target));
   Strings *options = &job->options;
-  int standard = job->failures->as_nvcc && unit_designates(&job->unit) ? 20 : 17;
+  int standard = job->failures->rules >= AS_NVCC && unit_designates(&job->unit) ? 20 : 17;
   if (!has_option(source, "-std", "--std")) TRY(strings_format(options, "-std=c++%d", standard));
   TRY(strings_format(options, "-default-device"));
   if (!has_option(source, "-device-int128", "--device-int128"))
@@ -387,13 +387,13 @@ static Status run(Job *job, const char *target, const Source *source, Program *p
   TRY(defines_read(source, &job->defines));
   job->unit.find_header = find_header;
   job->unit.compiler = &job->nvrtc.toolkit;
-  job->unit.wraps_foreign = job->defines.any || job->failures->as_nvcc;
+  job->unit.wraps_foreign = job->defines.any || job->failures->rules >= AS_NVCC;
   TRY(unit_read(source, &job->unit));
   TRY(prune_host_code(source, job->failures, &job->unit));
-  TRY(implied_add(&job->unit, job->failures->as_nvcc, &job->implied));
+  TRY(implied_add(&job->unit, job->failures, &job->implied));
   if (source->copy) TRY(unit_alias(&job->unit.files.at[0], source->copy));
   TRY(constants_promote(&job->unit));
-  TRY(gnu_rewrite(&job->unit, &job->implied));
+  TRY(gnu_rewrite(&job->unit, job->failures, &job->implied));
   TRY(defines_guard(&job->defines, &job->unit));
   TRY(scan_text(job->defines.header.data, job->defines.header.size, &job->scan));
   TRY(scan_unit(&job->unit, &job->scan));

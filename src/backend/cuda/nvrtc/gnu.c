@@ -5,7 +5,9 @@
      ({ int t = f(); t * t; })                    a lambda, called at once
 
    NVRTC takes the first as it is written, but ignores the attribute, and so lays the struct out
-   unlike nvcc and the CPU. */
+   unlike nvcc and the CPU. Where it cannot be moved for certain, it is made an error. The other two
+   are only guessed at from their tokens, so they are left alone unless the source is read by nvcc's
+   rules. */
 #include "backend/cuda/nvrtc/gnu.h"
 
 #include <stdlib.h>
@@ -28,8 +30,9 @@ typedef struct Edit {
 } Edit;
 
 typedef struct Rewriter {
+  Failures *failures;
   VECTOR(Edit) edits;
-  Map attributes; /* the macros that stand for one */
+  Map attributes; /* the macros that stand for one that bears on a layout */
   bool has_statements;
 } Rewriter;
 
@@ -37,9 +40,22 @@ static Status replace(Rewriter *r, const char *at, size_t dropped, const char *t
   return VECTOR_PUSH(r->edits, (Edit){at, text, dropped, strlen(text)});
 }
 
+static bool may_guess(Rewriter *r) {
+  r->failures->untried |= 1 << AS_NVCC;
+  return r->failures->rules >= AS_NVCC;
+}
+
 static bool is_attribute(const Rewriter *r, Token t) {
-  return token_among(t, "__attribute__ __align__ __builtin_align__") ||
+  return token_among(t, "__attribute__ __attribute __align__ __builtin_align__") ||
          (t.kind == TOKEN_WORD && map_get(&r->attributes, token_key(t)));
+}
+
+static bool bears_on_layout(const Rewriter *r, Lexer text) {
+  for (Token t; (t = lexer_next(&text)).kind != TOKEN_END;)
+    if (token_among(t, "packed __packed__ aligned __aligned__ __align__ __builtin_align__") ||
+        (t.kind == TOKEN_WORD && map_get(&r->attributes, token_key(t))))
+      return true;
+  return false;
 }
 
 static Status move_attributes(Rewriter *r, const Tokens *tokens, size_t keyword) {
@@ -48,13 +64,22 @@ static Status move_attributes(Rewriter *r, const Tokens *tokens, size_t keyword)
     if (t.kind == TOKEN_END || strchr(";=)}*&", *t.at) || token_among(t, "struct class union") ||
         (t.kind == '(' && !is_attribute(r, token_at(tokens, i - 1))))
       return OK;
-  size_t first = i = token_at(tokens, i).last + 1;
+  size_t open = i, first = i = token_at(tokens, i).last + 1;
   while (is_attribute(r, token_at(tokens, i)))
     i = 1 + (token_at(tokens, i + 1).kind == '(' ? token_at(tokens, i + 1).last : i);
   Token word = token_at(tokens, keyword), last = token_at(tokens, i - 1);
   const char *start = token_at(tokens, first).at;
   size_t size = i > first ? (size_t)(last.at + last.size - start) : 0;
-  if (!size || memchr(start, '\n', size)) return OK;
+  if (!bears_on_layout(r, (Lexer){start, start + size, true})) return OK;
+  /* Another branch of an #if may have the struct's head, or lack the attribute. */
+  const char *brace = token_at(tokens, first - 1).at;
+  bool is_certain = !memchr(brace, '#', (size_t)(start - brace)) && !memchr(start, '\n', size) &&
+                    !token_is(word, "enum");
+  for (size_t k = open + 1; is_certain && k + 1 < first; k = token_at(tokens, k).last + 1)
+    is_certain = token_at(tokens, k).kind != TOKEN_INERT;
+  r->failures->needs_gnuc |= memmem(brace, (size_t)(start - brace), "__GGU", 5) != NULL;
+  if (!is_certain)
+    return replace(r, start, 0, "\"NVRTC would ignore this attribute; put it before the name\" ");
   TRY(replace(r, word.at + word.size, 0, " "));
   TRY(VECTOR_PUSH(r->edits, (Edit){word.at + word.size, start, 0, size}));
   TRY(replace(r, word.at + word.size, 0, " "));
@@ -71,7 +96,7 @@ static Status open_literal(Rewriter *r, const Tokens *tokens, size_t open) {
   for (size_t back = 2; back <= 4; back++) /* as in operator<<=(int) { */
     in_expression &= !token_is(token_at(tokens, open - back), "operator");
   if (!in_expression || token_at(tokens, close + 1).kind != '{' || first + 1 != close ||
-      type.kind != TOKEN_WORD || token_is_keyword(type))
+      type.kind != TOKEN_WORD || token_is_keyword(type) || !may_guess(r))
     return OK;
   for (size_t i = open; i <= close; i++)
     if (i != first) TRY(replace(r, token_at(tokens, i).at, token_at(tokens, i).size, " "));
@@ -82,6 +107,10 @@ static Status call_statements(Rewriter *r, const Tokens *tokens, size_t open) {
   size_t brace = open + 1, close = token_at(tokens, brace).last, last = brace + 1;
   if (token_at(tokens, brace).kind != '{' || token_at(tokens, close + 1).kind != ')' ||
       token_at(tokens, close - 1).kind != ';')
+    return OK;
+  Token before = token_at(tokens, open - 1); /* after a name, it is a macro's argument */
+  if ((before.kind == TOKEN_WORD && !token_among(before, "return else __extension__")) ||
+      !may_guess(r))
     return OK;
   for (size_t i = last; i + 1 < close; i = token_at(tokens, i).last + 1) {
     Token t = token_at(tokens, i), next = token_at(tokens, t.last + 1);
@@ -110,7 +139,7 @@ static Status list_edits(Rewriter *r, Lexer lexer) {
   }
   for (size_t i = 0; status == OK && i < tokens.code.count; i++) {
     Token t = tokens.code.at[i];
-    if (token_among(t, "struct class union")) status = move_attributes(r, &tokens, i);
+    if (token_among(t, "struct class union enum")) status = move_attributes(r, &tokens, i);
     if (t.kind == '(') status = open_literal(r, &tokens, i);
     if (t.kind == '(' && status == OK) status = call_statements(r, &tokens, i);
   }
@@ -122,7 +151,7 @@ static Status note_attributes(Rewriter *r, const Text *text) {
   Lexer lexer = {text->data, text->data + text->size}, body;
   for (Token t, name; (t = lexer_next(&lexer)).kind != TOKEN_END;)
     if (t.kind == TOKEN_DIRECTIVE && directive_defines(t, &name, &body) &&
-        is_attribute(r, lexer_next(&body)))
+        bears_on_layout(r, body) && is_attribute(r, lexer_next(&body)))
       TRY(map_set(&r->attributes, token_key(name), r));
   return OK;
 }
@@ -153,8 +182,8 @@ static Status rewrite(Rewriter *r, Text *text) {
   return text_status(text);
 }
 
-Status gnu_rewrite(Unit *unit, Text *first) {
-  Rewriter r = {0};
+Status gnu_rewrite(Unit *unit, Failures *failures, Text *first) {
+  Rewriter r = {failures};
   Status status = OK;
   for (size_t i = unit->files.count; status == OK && i-- > 0;)
     status = note_attributes(&r, &unit->files.at[i].text);

@@ -5,6 +5,6 @@
 #include "compile/source/unit.h"
 
 /* Every line stays where it was. Appends to `first` what must be declared before the unit. */
-Status gnu_rewrite(Unit *unit, Text *first);
+Status gnu_rewrite(Unit *unit, Failures *failures, Text *first);
 
 #endif
