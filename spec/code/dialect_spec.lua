@@ -23,6 +23,7 @@ describe("a source that is written for nvcc", function()
       #if !defined __GNUC__ || __GNUC__ * 100 + __GNUC_MINOR__ < 409
       #error this needs GCC
       #endif
+      #include <limits>
       #pragma GCC diagnostic ignored "-Wunused"
       #define PACKED __attribute__((packed))
       #define SQUARE(x) __extension__({ __typeof__(x) once = (x); \
@@ -40,7 +41,7 @@ describe("a source that is written for nvcc", function()
         out[5] += 100 * __builtin_clz(n);
         char bits[__builtin_popcountl(0xFF) + __builtin_ffs(4)];
         typeof(*out) most = __INT_MAX__;
-        out[6] = sizeof bits, out[7] = most, out[8] = __builtin_inff();
+        out[6] = sizeof bits, out[7] = most, out[8] = __builtin_fabsf(-__builtin_inff());
       }]]
     assert.same({5, 16, 25, 7, 3, 2 + 40 + 2900, 11, 2 ^ 31 - 1, math.huge},
       results_of(mod, "k", 9, 5))

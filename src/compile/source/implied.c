@@ -23,7 +23,7 @@ static const struct {
                  "ULONG_MAX LLONG_M?? ULLONG_MAX"},
     {"float.h", "FLT_M?? FLT_EPSILON DBL_M?? DBL_EPSILON"},
     {"gg_gnu.h",
-     "typeof __typeof __typeof__ __extension__ __asm__ __signed__ __null __*_MAX__ "
+     "typeof __typeof __typeof__ __asm__ __signed__ __null __*_MAX__ "
      "__*_MIN__ __*_EPSILON__ __*_TYPE__ __builtin_p[oa]* __builtin_c[lt]z* "
      "__builtin_f[fa]* __builtin_inf* __builtin_huge* __builtin_nan* __builtin_sqrt* "
      "__builtin_mem* __builtin_trap __builtin_offsetof",

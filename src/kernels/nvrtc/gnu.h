@@ -11,7 +11,6 @@ template <class _T> using __gg_typeof = typename __gg_referent<_T>::__type;
 #define __typeof typeof
 #define __typeof__ typeof
 
-#define __extension__
 #define __asm__ asm
 #define __signed__ signed
 #define __null 0L
@@ -40,20 +39,21 @@ __GG_BITS(ll, unsigned long long)
 #undef __GG_BITS
 #undef __GG_BIT
 
+// Each takes arguments, so that __has_builtin in the toolkit's headers still sees its name.
 #define __builtin_inff() __builtin_bit_cast(float, 0x7f800000)
 #define __builtin_inf() ((double)__builtin_inff())
 #define __builtin_huge_valf() __builtin_bit_cast(float, 0x7f800000)
 #define __builtin_huge_val() ((double)__builtin_inff())
 #define __builtin_nanf(tag) __builtin_bit_cast(float, 0x7fc00000)
 #define __builtin_nan(tag) ((double)__builtin_nanf(tag))
-#define __builtin_fabsf ::fabsf
-#define __builtin_fabs ::fabs
-#define __builtin_sqrtf ::sqrtf
-#define __builtin_sqrt ::sqrt
-#define __builtin_memcpy ::memcpy
-#define __builtin_memset ::memset
-#define __builtin_trap ::__trap
-#define __builtin_offsetof offsetof
+#define __builtin_fabsf(...) ::fabsf(__VA_ARGS__)
+#define __builtin_fabs(...) ::fabs(__VA_ARGS__)
+#define __builtin_sqrtf(...) ::sqrtf(__VA_ARGS__)
+#define __builtin_sqrt(...) ::sqrt(__VA_ARGS__)
+#define __builtin_memcpy(...) ::memcpy(__VA_ARGS__)
+#define __builtin_memset(...) ::memset(__VA_ARGS__)
+#define __builtin_trap(...) ::__trap(__VA_ARGS__)
+#define __builtin_offsetof(...) offsetof(__VA_ARGS__)
 
 #define __SCHAR_MAX__ 0x7f
 #define __SHRT_MAX__ 0x7fff
