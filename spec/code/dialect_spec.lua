@@ -47,6 +47,24 @@ describe("a source that is written for nvcc", function()
       results_of(mod, "k", 9, 5))
   end)
 
+  it("is refused where NVRTC would lay a type out in another way", function()
+    for declaration, size in pairs {
+      ["PACK(struct S { char c; int i; });"] = 5,
+      ["typedef PACK(struct { char c; int i; }) S;"] = 5,
+      ["enum S { A } __attribute__((packed));"] = 1,
+    } do
+      local function measure()
+        return results_of(nvcc.load("#define PACK(d) d __attribute__((packed))\n" .. declaration
+          .. "\n__global__ void k(double *out) { *out = sizeof(S); }"), "k", 1)
+      end
+      if support.backend == "cuda" or os.getenv "GPUGRAPH_CROSS_COMPILE" then
+        support.raises(measure, "put it before the name")
+      else
+        assert.same({size}, measure())
+      end
+    end
+  end)
+
   it("may tell int64_t from long long, and name the fields that it initializes", function()
     local mod = nvcc.load [[
       #include <cooperative_groups.h>

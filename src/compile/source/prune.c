@@ -198,10 +198,17 @@ static Status read_declaration(Pruner *p, Piece *piece, size_t i, size_t limit) 
   if (macro && macro->flags & STATEMENT)
     piece->d = (Declaration){.start = i, .end = next.kind == '(' ? next.last + 1 : i + 1};
   else TRY(outline_read(tokens, i, limit, &piece->d, &p->declared));
-  /* `CHECK(x);` looks like a prototype, which nothing would mention. */
+  /* `CHECK(x);` and `PACK(struct S { ... });` look like prototypes, which nothing would mention. */
   if (macro && macro->definitions && piece->d.kind == DECLARES_FUNCTION && piece->d.name == i &&
-      !piece->d.has_body && (p->as_nvcc || macro->flags & ASSERTS))
-    piece->d = (Declaration){.start = i, .end = piece->d.end};
+      !piece->d.has_body) {
+    if (p->as_nvcc || macro->flags & ASSERTS) {
+      piece->d = (Declaration){.start = i, .end = piece->d.end};
+    } else if (token_among(token_at(tokens, i + 2), "struct class union") &&
+               token_at(tokens, i + 4).kind == '{') {
+      piece->d = (Declaration){.start = i, .end = piece->d.end, .kind = DECLARES_TYPE};
+      p->declared.at[0] = i + 3;
+    }
+  }
   /* What comes before a macro that opens or closes a namespace is one that needs no semicolon. */
   for (size_t j = i + 1; j < piece->d.end; j = token_at(tokens, j).last + 1) {
     const Name *edge = name_find(p, token_at(tokens, j));

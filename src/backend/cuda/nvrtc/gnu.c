@@ -33,6 +33,7 @@ typedef struct Rewriter {
   Failures *failures;
   VECTOR(Edit) edits;
   Map attributes; /* the macros that stand for one that bears on a layout */
+  Map wrappers;   /* those that put one after their argument, as PACK(struct S { ... }) does */
   bool has_statements;
 } Rewriter;
 
@@ -58,6 +59,17 @@ static bool bears_on_layout(const Rewriter *r, Lexer text) {
   return false;
 }
 
+static Status refuse_attribute(Rewriter *r, const char *at) {
+  return replace(r, at, 0, "\"NVRTC would ignore this attribute; put it before the name\" ");
+}
+
+static bool ends_wrapped(const Rewriter *r, const Tokens *tokens, size_t keyword, size_t end) {
+  size_t open = keyword - 1 - token_is(token_at(tokens, keyword - 1), "typedef");
+  Token macro = token_at(tokens, open - 1);
+  return token_at(tokens, open).kind == '(' && token_at(tokens, open).last == end &&
+         macro.kind == TOKEN_WORD && map_get(&r->wrappers, token_key(macro));
+}
+
 static Status move_attributes(Rewriter *r, const Tokens *tokens, size_t keyword) {
   size_t i = keyword + 1;
   for (Token t; (t = token_at(tokens, i)).kind != '{'; i = t.last + 1)
@@ -65,6 +77,7 @@ static Status move_attributes(Rewriter *r, const Tokens *tokens, size_t keyword)
         (t.kind == '(' && !is_attribute(r, token_at(tokens, i - 1))))
       return OK;
   size_t open = i, first = i = token_at(tokens, i).last + 1;
+  if (ends_wrapped(r, tokens, keyword, i)) return refuse_attribute(r, token_at(tokens, i).at);
   while (is_attribute(r, token_at(tokens, i)))
     i = 1 + (token_at(tokens, i + 1).kind == '(' ? token_at(tokens, i + 1).last : i);
   Token word = token_at(tokens, keyword), last = token_at(tokens, i - 1);
@@ -78,8 +91,7 @@ static Status move_attributes(Rewriter *r, const Tokens *tokens, size_t keyword)
   for (size_t k = open + 1; is_certain && k + 1 < first; k = token_at(tokens, k).last + 1)
     is_certain = token_at(tokens, k).kind != TOKEN_INERT;
   r->failures->needs_gnuc |= memmem(brace, (size_t)(start - brace), "__GGU", 5) != NULL;
-  if (!is_certain)
-    return replace(r, start, 0, "\"NVRTC would ignore this attribute; put it before the name\" ");
+  if (!is_certain) return refuse_attribute(r, start);
   TRY(replace(r, word.at + word.size, 0, " "));
   TRY(VECTOR_PUSH(r->edits, (Edit){word.at + word.size, start, 0, size}));
   TRY(replace(r, word.at + word.size, 0, " "));
@@ -149,10 +161,13 @@ static Status list_edits(Rewriter *r, Lexer lexer) {
 
 static Status note_attributes(Rewriter *r, const Text *text) {
   Lexer lexer = {text->data, text->data + text->size}, body;
-  for (Token t, name; (t = lexer_next(&lexer)).kind != TOKEN_END;)
-    if (t.kind == TOKEN_DIRECTIVE && directive_defines(t, &name, &body) &&
-        bears_on_layout(r, body) && is_attribute(r, lexer_next(&body)))
-      TRY(map_set(&r->attributes, token_key(name), r));
+  for (Token t, name; (t = lexer_next(&lexer)).kind != TOKEN_END;) {
+    if (t.kind != TOKEN_DIRECTIVE || !directive_defines(t, &name, &body) ||
+        !bears_on_layout(r, body))
+      continue;
+    if (is_attribute(r, lexer_next(&body))) TRY(map_set(&r->attributes, token_key(name), r));
+    else if (is_attribute(r, lexer_next(&body))) TRY(map_set(&r->wrappers, token_key(name), r));
+  }
   return OK;
 }
 
@@ -192,5 +207,6 @@ Status gnu_rewrite(Unit *unit, Failures *failures, Text *first) {
   if (r.has_statements) text_put(first, STATEMENTS);
   mem_free(r.edits.at);
   map_free(&r.attributes);
+  map_free(&r.wrappers);
   return status == OK ? text_status(first) : status;
 }
