@@ -76,9 +76,8 @@ static void push_buffers(lua_State *L, Input *input, BufferOptions options) {
 
 /* A graph has no dtype, so one says that a file of this name has raw bytes, as b:save writes. */
 static bool is_graph_file(lua_State *L, int format, const char *path, DType dtype) {
-  const char *dot = strrchr(path, '.');
   if (!lua_isnil(L, format)) return strcasecmp(check_text(L, format, "'format'"), "gpugraph") == 0;
-  return dtype == DT_NONE && dot && strcasecmp(dot, ".gpugraph") == 0;
+  return dtype == DT_NONE && path_has_extension(path, "gpugraph");
 }
 
 /* Fills the buffers in the table on top. If that fails, their memory is given back at once. */
