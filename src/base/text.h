@@ -35,4 +35,9 @@ Status strings_add(Strings *strings, const char *data, size_t size);
 PRINTF_LIKE(2) Status strings_format(Strings *strings, const char *format, ...);
 void strings_free(Strings *strings);
 
+/* The size of the byte-order mark that a text starts with, or 0. */
+static inline size_t bom_size(const char *text, size_t size) {
+  return size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}
+
 #endif

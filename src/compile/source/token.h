@@ -34,11 +34,6 @@ typedef struct Lexer {
 Token lexer_next(Lexer *lexer);
 static inline Lexer lexer_inside(Token t) { return (Lexer){t.at, t.at + t.size, true}; }
 
-/* The size of the byte-order mark that a text starts with, or 0. */
-static inline size_t bom_size(const char *text, size_t size) {
-  return size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-}
-
 /* These see through line splices. */
 bool token_is(Token token, const char *word);
 bool token_among(Token token, const char *words); /* separated by single spaces */

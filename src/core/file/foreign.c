@@ -59,8 +59,7 @@ static const char textual[] = "html json jsonl svg toml tsv txt xml yaml yml";
 
 /* Numbers may be all printing characters, as the float 0.7 is, but text also has separators. */
 static bool is_text(const char *head, size_t size) {
-  static const char utf8_mark[] = "\xef\xbb\xbf";
-  size_t i = starts_with(head, utf8_mark) ? sizeof utf8_mark - 1 : 0;
+  size_t i = bom_size(head, size);
   while (i < size && isascii(head[i]) && (isgraph(head[i]) || isspace(head[i]))) i++;
   return i == size && strpbrk(head, " \t\n,");
 }

@@ -18,7 +18,6 @@ static Status refill(Lines *lines) {
 }
 
 Status lines_open(Lines *lines, TextSource source) {
-  static const char mark[] = "\xEF\xBB\xBF";
   char *window = mem_resize(NULL, (source.size < LINE_LIMIT ? source.size : LINE_LIMIT) + 1);
   *lines = (Lines){source, .window = window, window, window};
   if (!window) return FAILED;
@@ -26,7 +25,7 @@ Status lines_open(Lines *lines, TextSource source) {
   if (starts_with(window, "\xFF\xFE") || starts_with(window, "\xFE\xFF"))
     return fail("it is UTF-16 or UTF-32 text: save it as UTF-8");
   if (starts_with(window, "\x1F\x8B")) return fail("it is compressed: unpack it with gunzip");
-  if (starts_with(window, mark)) lines->next += sizeof mark - 1;
+  lines->next += bom_size(window, (size_t)(lines->end - window));
   return OK;
 }
 
